@@ -1,0 +1,12 @@
+/* The Ruby face of the C code. Each file defines its part under Pf2c::Native, which is private. Needs the GVL. */
+#ifndef PF2C_BINDING_BINDING_H
+#define PF2C_BINDING_BINDING_H
+
+#include <ruby.h>
+
+#include "base/error.h"
+
+/* Raises Pf2c::Error. */
+_Noreturn void pf2c_binding_raise(const pf2c_error *error);
+
+#endif

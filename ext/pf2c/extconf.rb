@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+require "mkmf"
+
+def need(name, header:, libraries:, function:, packages:)
+  return if have_header(header) && libraries.any? { |library| have_library(library, function, header) }
+
+  abort "pf2c needs #{name}. Install #{packages[0]} (Debian, Ubuntu) or #{packages[1]} (Fedora), then try again."
+end
+
+abort "pf2c needs CRuby 3.3 or later on Linux." unless RUBY_PLATFORM.include?("linux") &&
+                                                       have_func("rb_profile_thread_frames", "ruby/debug.h")
+
+need "msgpack-c", header: "msgpack.h", libraries: %w[msgpack-c msgpackc], function: "msgpack_version",
+                  packages: %w[libmsgpack-dev msgpack-devel]
+need "libyaml", header: "yaml.h", libraries: %w[yaml], function: "yaml_get_version_string",
+                packages: %w[libyaml-dev libyaml-devel]
+need "zlib", header: "zlib.h", libraries: %w[z], function: "zlibVersion", packages: %w[zlib1g-dev zlib-devel]
+have_library("rt")
+have_library("pthread")
+
+$CPPFLAGS << " -D_GNU_SOURCE"
+append_cflags %w[-std=gnu11 -fvisibility=hidden]
+append_cflags "-Werror" if ENV["PF2C_STRICT_BUILD"]
+# Lazy binding would run the dynamic linker inside a signal handler.
+append_ldflags "-Wl,-z,now"
+
+# mkmf flattens the objects of subfolders, so base names must be unique.
+sources = Dir.glob("*/*.c", base: __dir__)
+$srcs = sources.map { File.basename(_1) }
+$VPATH.concat(sources.map { "$(srcdir)/#{File.dirname(_1)}" }.uniq)
+create_makefile("pf2c/pf2c")
+File.write("Makefile", "\n$(OBJS): $(wildcard $(srcdir)/*/*.h)\n", mode: "a")

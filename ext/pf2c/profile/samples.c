@@ -1,0 +1,66 @@
+#include "profile/samples.h"
+
+#include "base/varint.h"
+
+/* Each sample opens with a shape: its state, which rare fields follow, and which metrics. */
+enum { STATE_MASK = 3, HAS_LABELS = 4, HAS_CLASS = 8, METRICS_SHIFT = 4 };
+enum { LARGEST_SAMPLE = (7 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
+
+_Static_assert(PF2C_STATE_COUNT <= STATE_MASK + 1, "a state fits the shape");
+
+bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
+    uint8_t *at = pf2c_buffer_room(&samples->packed, LARGEST_SAMPLE);
+    if (!at) return false;
+
+    at = pf2c_varint_put(at, sample->state | (sample->labels ? HAS_LABELS : 0) | (sample->class_name ? HAS_CLASS : 0) |
+                                 sample->metrics << METRICS_SHIFT);
+    at = pf2c_varint_put(at, pf2c_zigzag(sample->start - samples->last_start));
+    at = pf2c_varint_put(at, (uint64_t)sample->duration);
+    at = pf2c_varint_put(at, sample->thread);
+    at = pf2c_varint_put(at, sample->node);
+    if (sample->labels) at = pf2c_varint_put(at, sample->labels);
+    if (sample->class_name) at = pf2c_varint_put(at, sample->class_name);
+    for (uint32_t left = sample->metrics; left; left &= left - 1) {
+        at = pf2c_varint_put(at, pf2c_zigzag(sample->weights[__builtin_ctz(left)] - sample->duration));
+    }
+    samples->packed.size = (size_t)(at - samples->packed.bytes);
+    samples->last_start = sample->start;
+    samples->count++;
+    return true;
+}
+
+/* Unchecked: only pf2c_samples_add wrote these bytes. */
+static inline uint64_t take(const uint8_t **at) {
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*at)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) return value;
+    }
+}
+
+bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) {
+    if (cursor->offset >= samples->packed.size) return false;
+    const uint8_t *at = samples->packed.bytes + cursor->offset;
+    pf2c_sample *sample = &cursor->sample;
+
+    uint32_t shape = (uint32_t)take(&at);
+    sample->state = (pf2c_state)(shape & STATE_MASK);
+    sample->metrics = shape >> METRICS_SHIFT;
+    sample->start += pf2c_unzigzag(take(&at));
+    sample->duration = (int64_t)take(&at);
+    sample->thread = (uint32_t)take(&at);
+    sample->node = (uint32_t)take(&at);
+    sample->labels = shape & HAS_LABELS ? (uint32_t)take(&at) : 0;
+    sample->class_name = shape & HAS_CLASS ? (uint32_t)take(&at) : 0;
+    for (uint32_t left = sample->metrics; left; left &= left - 1) {
+        sample->weights[__builtin_ctz(left)] = sample->duration + pf2c_unzigzag(take(&at));
+    }
+    cursor->offset = (size_t)(at - samples->packed.bytes);
+    return true;
+}
+
+void pf2c_samples_free(pf2c_samples *samples) {
+    pf2c_buffer_free(&samples->packed);
+    *samples = (pf2c_samples){0};
+}
