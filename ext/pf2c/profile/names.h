@@ -1,0 +1,20 @@
+/* What reports call frames, threads and gems. No state. Not for signal handlers. */
+#ifndef PF2C_PROFILE_NAMES_H
+#define PF2C_PROFILE_NAMES_H
+
+#include "profile/profile.h"
+
+#define PF2C_FRAME_NONE "[no Ruby frames]"
+
+typedef struct {
+    char text[24];
+} pf2c_name_space;
+
+/* PF2C_FRAME_NONE for frame 0. */
+const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
+/* Its own name, else "main" or "thread TID", which is written into `space`. */
+const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
+/* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */
+const char *pf2c_names_gem(const char *path, size_t *length);
+
+#endif
