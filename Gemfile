@@ -1,0 +1,16 @@
+# frozen_string_literal: true
+
+# Whichever server `gem` is set up to use.
+source Gem.sources.to_a.first
+
+gemspec
+
+# One checkout serves several Rubies, so versions are pinned here and no lock file is kept.
+gem "rake", "~> 13.1"
+gem "rake-compiler", "1.3.2"
+gem "rspec", "3.13.2"
+
+group :lint do
+  gem "rubocop", "1.92.2"
+  gem "steep", "2.1.0"
+end

@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+require "etc"
+require "rake"
+
+# Builds the Ruby-free C code into programs under tmp/, with one set of sanitizers. It compiles only what changed.
+class CBuild
+  include Rake::FileUtilsExt
+
+  RUBY_FREE = %w[base profile capture config format].freeze
+  LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
+  WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter].freeze
+  DEBUGGING = %w[-g -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread].freeze
+
+  # The paths that contain one of the comma-separated words in ONLY; all of them if it is not set.
+  def self.chosen(pattern)
+    words = ENV.fetch("ONLY", "").split(",")
+    return Dir[pattern] if words.empty?
+
+    paths = Dir[pattern].select { |path| words.any? { path.include?(_1) } }
+    paths.empty? ? abort("ONLY=#{words.join(",")} matches nothing in #{pattern}") : paths
+  end
+
+  def initialize(name, compiler:, sanitizers:, folders: RUBY_FREE)
+    @directory = File.join("tmp", name)
+    @compiler = [compiler, *DEBUGGING, "-fsanitize=#{sanitizers}"]
+    @product = Dir["ext/pf2c/{#{folders.join(",")}}/*.c"]
+  end
+
+  # Links `sources` with what they use of the product and of `support`, and returns the program's path.
+  def program(name, sources, support: [], libraries: [])
+    path = File.join(@directory, name)
+    locked do
+      compile(@product + support + sources)
+      run(*@compiler, "-o", path, *sources.map { object_of(_1) }, archive(@product + support), *libraries,
+          msgpack_library, "-lyaml", "-lz", "-lm")
+    end
+    path
+  end
+
+  private
+
+  def locked
+    mkdir_p @directory, verbose: false
+    File.open(File.join(@directory, "lock"), "w") do |lock|
+      lock.flock(File::LOCK_EX)
+      yield
+    end
+  end
+
+  def compile(sources)
+    pending = Queue.new(sources.select { stale?(_1) }).close
+    failures = Array.new(Etc.nprocessors) { Thread.new { compile_each(pending) } }.flat_map(&:value)
+    abort "Could not compile #{failures.join(", ")}" if failures.any?
+  end
+
+  def compile_each(pending)
+    Enumerator.produce { pending.pop }.lazy.take_while(&:itself).reject do |source|
+      mkdir_p File.dirname(object_of(source)), verbose: false
+      system(*@compiler, *LANGUAGE, *WARNINGS, "-MMD", "-c", source, "-o", object_of(source))
+    end.to_a
+  end
+
+  def stale?(source)
+    object = object_of(source)
+    inputs = File.read(object.ext("d")).split(":", 2).last.delete("\\").split
+    [__FILE__, *inputs].any? { File.mtime(_1) > File.mtime(object) }
+  rescue Errno::ENOENT
+    true
+  end
+
+  def archive(sources)
+    path = File.join(@directory, "product.a")
+    rm_f path, verbose: false
+    run "ar", "rcsT", path, *sources.map { object_of(_1) }
+    path
+  end
+
+  def object_of(source) = File.join(@directory, "objects", source.ext("o"))
+
+  # The library was renamed in version 6.
+  def msgpack_library
+    `#{@compiler.first} -print-file-name=libmsgpack-c.so`.start_with?("/") ? "-lmsgpack-c" : "-lmsgpackc"
+  end
+
+  def run(*command)
+    system(*command) or abort "Failed: #{command.first(9).join(" ")} ..."
+  end
+end

@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "open3"
+require_relative "c_build"
+
+desc "Run every linter (ONLY=word,word chooses files, except for Steep)"
+task lint: %w[lint:rubocop lint:format lint:tidy lint:steep]
+
+namespace :lint do
+  desc "Run RuboCop"
+  task :rubocop do
+    sh "rubocop", "--format=quiet", *(CBuild.chosen("{bench,examples,ext,lib,rakelib,spec}/**/*.rb") if ENV["ONLY"])
+  end
+
+  desc "Check the layout of the C code"
+  task :format do
+    sh "clang-format", "--dry-run", "--Werror", *CBuild.chosen("{bench,ext,spec}/**/*.{c,h}"), verbose: false
+  end
+
+  desc "Run clang-tidy"
+  task :tidy do
+    ruby_headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").flat_map { ["-isystem", _1] }
+    pending = Queue.new(CBuild.chosen("{bench,ext,spec}/**/*.c")).close
+    failures = Queue.new
+    Array.new(Etc.nprocessors) do
+      Thread.new do
+        while (source = pending.pop)
+          output, status = Open3.capture2e("clang-tidy", "--quiet", source, "--", *CBuild::LANGUAGE, *ruby_headers)
+          failures << output unless status.success?
+        end
+      end
+    end.each(&:join)
+    abort Array.new(failures.size) { failures.pop }.join unless failures.empty?
+  end
+
+  desc "Check the types of lib/ against sig/"
+  task :steep do
+    sh "steep", "check", "--jobs=#{Etc.nprocessors}"
+  end
+end

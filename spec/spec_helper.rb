@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+require "tmpdir"
+
+# A developer's own settings must not reach the examples.
+ENV.delete_if { |name, _value| name.start_with?("PF2C_") }
+
+require "pf2c"
+
+Dir[File.join(__dir__, "support", "**", "*.rb")].each { require _1 }
+
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+  config.fail_if_no_examples = true
+  config.order = :random
+  config.mock_with(:rspec) { _1.verify_partial_doubles = true }
+  Kernel.srand config.seed
+
+  # Tag an example :tmpdir to run it in an empty directory of its own.
+  config.around(:example, :tmpdir) do |example|
+    Dir.mktmpdir("pf2c-spec") { |directory| Dir.chdir(directory) { example.run } }
+  end
+end
