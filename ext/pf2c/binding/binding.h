@@ -9,4 +9,6 @@
 /* Raises Pf2c::Error. */
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 
+void pf2c_binding_define_options(VALUE native);
+
 #endif

@@ -8,6 +8,6 @@ _Noreturn void pf2c_binding_raise(const pf2c_error *error) {
 RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE native = rb_define_module_under(pf2c, "Native");
-    (void)native;
+    pf2c_binding_define_options(native);
     rb_funcall(pf2c, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Native")));
 }
