@@ -1,7 +1,9 @@
 /* Reads profile files (docs/file-format.md), plain or gzipped, into a profile, from bytes in pieces of any size.
  * The holder frees it; the profile stays the caller's. Not for signal handlers.
  *
- * Damage becomes a notice in the profile. An error (another kind of file, a newer version, a limit) is final. */
+ * Damage becomes a notice in the profile. An error (another kind of file, a newer version, a limit) is final for
+ * its input, and starts with the input's name. Whatever the input, the profile keeps to the limits in format/chunk.h.
+ */
 #ifndef PF2C_FORMAT_READER_H
 #define PF2C_FORMAT_READER_H
 
@@ -16,6 +18,9 @@ typedef struct pf2c_reader_input pf2c_reader_input;
 pf2c_reader *pf2c_reader_new(pf2c_profile *profile);
 /* Frees its inputs too. */
 void pf2c_reader_free(pf2c_reader *reader);
+
+/* Replaces the limit on what the loaded profile may take. */
+void pf2c_reader_limit_memory(pf2c_reader *reader, size_t bytes);
 
 /* `name` goes into messages. NULL when memory runs out. */
 pf2c_reader_input *pf2c_reader_open(pf2c_reader *reader, const char *name);
