@@ -9,5 +9,9 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE native = rb_define_module_under(pf2c, "Native");
     pf2c_binding_define_options(native);
+    pf2c_binding_define_model(native);
+    pf2c_binding_define_selection(native);
+    pf2c_binding_define_figures(native);
+    pf2c_binding_define_export(native);
     rb_funcall(pf2c, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Native")));
 }

@@ -39,7 +39,9 @@ typedef struct {
 
 /* NULL if there is none of that name. */
 const pf2c_format *pf2c_export_find(const char *name);
-/* Runs the exporter, through gzip where that is due, and closes the sink. */
+/* NULL past the last. */
+const pf2c_format *pf2c_export_at(size_t position);
+/* Runs the exporter, through gzip where that is due. The caller closes the sink. */
 bool pf2c_export_run(const pf2c_format *format, const pf2c_selection *selection, const pf2c_export_options *options,
                      pf2c_sink *sink, pf2c_error *error);
 

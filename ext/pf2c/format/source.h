@@ -5,11 +5,9 @@
 
 #include "profile/profile.h"
 
-enum { PF2C_MAX_SOURCE_BYTES = 8 << 20 };
-
 typedef enum {
     PF2C_SOURCE_FOUND,
-    PF2C_SOURCE_NOT_RECORDED, /* the profile has no digest for it */
+    PF2C_SOURCE_NOT_RECORDED, /* it is there, but the profile has no digest for it */
     PF2C_SOURCE_MISSING,      /* absent, unreadable, not a regular file, or too large */
     PF2C_SOURCE_CHANGED,
 } pf2c_source_status;

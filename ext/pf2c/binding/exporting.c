@@ -1,0 +1,92 @@
+/* Native::Selection#export and #compress. */
+#include "binding/report.h"
+#include "format/gzip.h"
+
+enum { HELD_STRINGS = 4, GZIP_PIECE_BYTES = 1 << 16 };
+
+typedef struct {
+    const pf2c_format *format;
+    pf2c_export_options options;
+    VALUE given;
+    /* On the machine stack, which keeps them alive and in place. */
+    VALUE held[HELD_STRINGS];
+    size_t held_count;
+} export_request;
+
+static VALUE option(const export_request *request, const char *key) {
+    return rb_hash_lookup(request->given, ID2SYM(rb_intern(key)));
+}
+
+/* A copy, since other threads run while the export does. */
+static VALUE held_option(export_request *request, const char *key) {
+    VALUE value = option(request, key);
+    if (NIL_P(value)) return Qnil;
+    StringValue(value);
+    value = rb_str_new(RSTRING_PTR(value), RSTRING_LEN(value));
+    request->held[request->held_count++] = value;
+    return value;
+}
+
+static const char *text_option(export_request *request, const char *key) {
+    VALUE value = held_option(request, key);
+    return NIL_P(value) ? NULL : StringValueCStr(value);
+}
+
+static uint32_t number_option(const export_request *request, const char *key) {
+    VALUE value = option(request, key);
+    return NIL_P(value) ? 0 : NUM2UINT(value);
+}
+
+static void read_options(export_request *request, VALUE selection) {
+    pf2c_export_options *options = &request->options;
+    options->without_source = option(request, "source") == Qfalse;
+    options->gzip = RTEST(option(request, "gzip"));
+    options->colour = RTEST(option(request, "colour"));
+    options->limit = number_option(request, "limit");
+    options->width = number_option(request, "width");
+    options->source_directory = text_option(request, "source_directory");
+    options->working_directory = text_option(request, "working_directory");
+    options->group_by = text_option(request, "group_by");
+    VALUE methods = held_option(request, "methods");
+    if (!NIL_P(methods)) {
+        options->methods = pf2c_binding_flags(methods, pf2c_binding_selection(selection)->profile->frames.count);
+    }
+}
+
+static bool run_export(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    const export_request *request = context;
+    return pf2c_export_run(request->format, selection, &request->options, sink, error);
+}
+
+static VALUE selection_export(VALUE self, VALUE name, VALUE io, VALUE options) {
+    Check_Type(options, T_HASH);
+    export_request request = {.format = pf2c_export_find(StringValueCStr(name)), .given = options};
+    if (!request.format) rb_raise(rb_eArgError, "unknown format %+" PRIsVALUE, name);
+    read_options(&request, self);
+    pf2c_binding_stream(self, io, run_export, &request);
+    return io;
+}
+
+static bool run_gzip(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    (void)selection;
+    VALUE bytes = *(const VALUE *)context;
+    pf2c_sink compressed = pf2c_gzip_open(sink);
+    for (long at = 0; at < RSTRING_LEN(bytes); at += GZIP_PIECE_BYTES) {
+        long left = RSTRING_LEN(bytes) - at;
+        pf2c_sink_write(&compressed, RSTRING_PTR(bytes) + at,
+                        (size_t)(left < GZIP_PIECE_BYTES ? left : GZIP_PIECE_BYTES));
+    }
+    return pf2c_gzip_close(&compressed) || pf2c_error_no_memory(error);
+}
+
+static VALUE selection_compress(VALUE self, VALUE bytes, VALUE io) {
+    VALUE frozen = rb_str_new_frozen(StringValue(bytes));
+    pf2c_binding_stream(self, io, run_gzip, &frozen);
+    return io;
+}
+
+void pf2c_binding_define_export(VALUE native) {
+    VALUE selection = rb_const_get(native, rb_intern("Selection"));
+    rb_define_method(selection, "export", selection_export, 3);
+    rb_define_method(selection, "compress", selection_compress, 2);
+}

@@ -1,0 +1,118 @@
+/* Native::Selection#top and #stats: the figures behind Profile's methods of those names. */
+#include "binding/report.h"
+#include "profile/names.h"
+#include "profile/ranking.h"
+#include "profile/stat_names.h"
+#include "profile/summary.h"
+
+typedef struct {
+    VALUE selection;
+    size_t limit;
+    pf2c_ranking ranking;
+} top_query;
+
+static bool rank_frames(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    (void)sink;
+    top_query *query = context;
+    pf2c_aggregate aggregate;
+    pf2c_cost *costs = pf2c_aggregate_build(&aggregate, selection) ? pf2c_aggregate_frames(&aggregate) : NULL;
+    bool done = costs && pf2c_ranking_of_costs(&query->ranking, costs, selection->profile->frames.count);
+    pf2c_memory_free(costs);
+    pf2c_aggregate_free(&aggregate);
+    return done || pf2c_error_no_memory(error);
+}
+
+static VALUE top_rows(VALUE argument) {
+    top_query *query = (top_query *)argument;
+    pf2c_binding_stream(query->selection, Qnil, rank_frames, query);
+    const pf2c_profile *profile = pf2c_binding_selection(query->selection)->profile;
+    VALUE rows = rb_ary_new();
+    for (size_t at = 0; at < query->ranking.count && at < query->limit; at++) {
+        const pf2c_rank *rank = &query->ranking.items[at];
+        const pf2c_frame *frame = pf2c_profile_frame(profile, rank->id);
+        VALUE row = rb_ary_new_from_args(1, rb_utf8_str_new_cstr(pf2c_names_frame(profile, rank->id)));
+        rb_ary_push(row, frame->file ? pf2c_binding_text(profile, frame->file) : Qnil);
+        rb_ary_push(row, frame->first_line ? UINT2NUM(frame->first_line) : Qnil);
+        rb_ary_push(row, LL2NUM(rank->cost.self));
+        rb_ary_push(row, LL2NUM(rank->cost.total));
+        rb_ary_push(rows, row);
+    }
+    return rows;
+}
+
+static VALUE free_top_query(VALUE argument) {
+    pf2c_vector_free(&((top_query *)argument)->ranking);
+    return Qnil;
+}
+
+static VALUE selection_top(VALUE self, VALUE limit) {
+    top_query query = {.selection = self, .limit = NIL_P(limit) ? SIZE_MAX : NUM2SIZET(limit)};
+    return rb_ensure(top_rows, (VALUE)&query, free_top_query, (VALUE)&query);
+}
+
+static bool summarise(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    (void)sink;
+    bool done = pf2c_summary_build(context, selection);
+    pf2c_summary_free(context);
+    return done || pf2c_error_no_memory(error);
+}
+
+static void put(VALUE hash, const char *key, VALUE value) {
+    rb_hash_aset(hash, ID2SYM(rb_intern(key)), value);
+}
+
+static VALUE milliseconds(int64_t microseconds) {
+    return DBL2NUM((double)microseconds / 1000);
+}
+
+static VALUE losses_of(const pf2c_summary *summary, const pf2c_selection *selection) {
+    pf2c_loss losses[PF2C_MAX_LOSSES];
+    size_t count = pf2c_summary_losses(summary, selection, losses);
+    VALUE hash = rb_hash_new();
+    for (size_t at = 0; at < count; at++) {
+        rb_hash_aset(hash, rb_str_intern(rb_utf8_str_new_cstr(losses[at].reason)), milliseconds(losses[at].time));
+    }
+    return rb_obj_freeze(hash);
+}
+
+static VALUE notices_of(const pf2c_profile *profile) {
+    VALUE notices = rb_ary_new();
+    for (uint32_t id = 0; id < profile->notices.count; id++) {
+        rb_ary_push(notices, rb_obj_freeze(rb_utf8_str_new_cstr(pf2c_profile_notice(profile, id))));
+    }
+    return rb_obj_freeze(notices);
+}
+
+static VALUE selection_stats(VALUE self) {
+    pf2c_summary summary;
+    pf2c_binding_stream(self, Qnil, summarise, &summary);
+    const pf2c_selection *selection = pf2c_binding_selection(self);
+    const pf2c_profile *profile = selection->profile;
+
+    VALUE stats = rb_hash_new();
+    put(stats, "samples", LL2NUM(summary.all.samples));
+    put(stats, "duration_ms", milliseconds(summary.duration));
+    put(stats, "cpu_ms", milliseconds(summary.all.cpu));
+    if (summary.has_wall) {
+        put(stats, "wall_ms", milliseconds(summary.all.wall));
+        put(stats, "blocked_ms", milliseconds(summary.all.blocked));
+        put(stats, "gvl_wait_ms", milliseconds(summary.all.gvl_wait));
+    }
+    put(stats, "gc_ms", milliseconds(summary.all.gc));
+    put(stats, "lost_ms", milliseconds(summary.all.lost));
+    put(stats, "lost", losses_of(&summary, selection));
+    put(stats, "process_cpu_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_PROCESS_CPU_US)));
+    put(stats, "sampling_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_SAMPLING_US)));
+    put(stats, "background_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US)));
+    put(stats, "memory_bytes", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES)));
+    put(stats, "failed_walks", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_FAILED_WALKS)));
+    put(stats, "notices", notices_of(profile));
+    RB_GC_GUARD(self);
+    return rb_obj_freeze(stats);
+}
+
+void pf2c_binding_define_figures(VALUE native) {
+    VALUE selection = rb_const_get(native, rb_intern("Selection"));
+    rb_define_method(selection, "top", selection_top, 1);
+    rb_define_method(selection, "stats", selection_stats, 0);
+}

@@ -1,0 +1,148 @@
+/* Native::Model: a profile and the reader that fills it. */
+#include "binding/report.h"
+#include "profile/names.h"
+
+static void free_model(void *data) {
+    pf2c_model *model = data;
+    if (model->reader) pf2c_reader_free(model->reader);
+    pf2c_profile_free(&model->profile);
+    pf2c_vector_free(&model->inputs);
+    rb_gc_adjust_memory_usage(-(ssize_t)model->accounted);
+    ruby_xfree(model);
+}
+
+static size_t size_of_model(const void *data) {
+    const pf2c_profile *profile = &((const pf2c_model *)data)->profile;
+    return sizeof(pf2c_model) + profile->samples.packed.size + profile->strings.text.size +
+           (size_t)profile->nodes.count * (sizeof(pf2c_node) + 2 * sizeof(pf2c_index_slot));
+}
+
+static const rb_data_type_t model_type = {
+    .wrap_struct_name = "Pf2c::Native::Model",
+    .function = {.dfree = free_model, .dsize = size_of_model},
+    .flags = RUBY_TYPED_WB_PROTECTED,
+};
+
+pf2c_model *pf2c_binding_model(VALUE model) {
+    return rb_check_typeddata(model, &model_type);
+}
+
+static VALUE model_new(VALUE klass) {
+    pf2c_model *model = NULL;
+    VALUE self = TypedData_Make_Struct(klass, pf2c_model, &model_type, model);
+    if (pf2c_profile_init(&model->profile)) model->reader = pf2c_reader_new(&model->profile);
+    if (!model->reader) rb_memerror();
+    return self;
+}
+
+static VALUE model_open(VALUE self, VALUE name) {
+    pf2c_model *model = pf2c_binding_model(self);
+    pf2c_reader_input *input = pf2c_reader_open(model->reader, StringValueCStr(name));
+    if (!input || !pf2c_vector_push(&model->inputs, input)) rb_memerror();
+    return SIZET2NUM(model->inputs.count - 1);
+}
+
+static pf2c_reader_input *input_to_read(pf2c_model *model, VALUE number) {
+    size_t position = NUM2SIZET(number);
+    if (position >= model->inputs.count) rb_raise(rb_eIndexError, "no such input");
+    if (model->users > 0) {
+        pf2c_error error;
+        pf2c_error_set(&error, "the profile cannot grow while a report of it is being written");
+        pf2c_binding_raise(&error);
+    }
+    model->generation++;
+    return model->inputs.items[position];
+}
+
+static void account(pf2c_model *model) {
+    size_t size = size_of_model(model);
+    ssize_t growth = (ssize_t)size - (ssize_t)model->accounted;
+    model->accounted = size;
+    rb_gc_adjust_memory_usage(growth);
+}
+
+static VALUE model_feed(VALUE self, VALUE number, VALUE bytes) {
+    StringValue(bytes);
+    pf2c_model *model = pf2c_binding_model(self);
+    pf2c_reader_input *input = input_to_read(model, number);
+    pf2c_error error;
+    if (!pf2c_reader_feed(input, (const uint8_t *)RSTRING_PTR(bytes), (size_t)RSTRING_LEN(bytes), &error)) {
+        pf2c_binding_raise(&error);
+    }
+    RB_GC_GUARD(bytes);
+    account(model);
+    return self;
+}
+
+static VALUE model_finish(VALUE self, VALUE number) {
+    pf2c_error error;
+    if (!pf2c_reader_finish(input_to_read(pf2c_binding_model(self), number), &error)) pf2c_binding_raise(&error);
+    return self;
+}
+
+static VALUE model_warnings(VALUE self) {
+    const pf2c_reader *reader = pf2c_binding_model(self)->reader;
+    VALUE warnings = rb_ary_new();
+    for (size_t at = 0; at < pf2c_reader_warning_count(reader); at++) {
+        rb_ary_push(warnings, rb_utf8_str_new_cstr(pf2c_reader_warning(reader, at)));
+    }
+    RB_GC_GUARD(self);
+    return warnings;
+}
+
+static VALUE model_frames(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE frames = rb_ary_new_capa(profile->frames.count);
+    for (uint32_t id = 0; id < profile->frames.count; id++) {
+        VALUE name = rb_utf8_str_new_cstr(pf2c_names_frame(profile, id));
+        rb_ary_push(frames, rb_assoc_new(name, pf2c_binding_text(profile, pf2c_profile_frame(profile, id)->file)));
+    }
+    RB_GC_GUARD(self);
+    return frames;
+}
+
+static VALUE model_threads(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE threads = rb_ary_new_capa(profile->threads.count);
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const pf2c_thread *thread = pf2c_profile_thread(profile, id);
+        pf2c_name_space space;
+        VALUE name = rb_utf8_str_new_cstr(pf2c_names_thread(profile, id, &space));
+        uint32_t pid = pf2c_profile_process(profile, thread->process)->pid;
+        rb_ary_push(threads, rb_ary_new_from_args(3, name, UINT2NUM(thread->tid), UINT2NUM(pid)));
+    }
+    RB_GC_GUARD(self);
+    return threads;
+}
+
+static VALUE model_metrics(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE metrics = rb_ary_new();
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        const pf2c_metric *metric = pf2c_profile_metric(profile, id);
+        VALUE name = pf2c_binding_text(profile, metric->name);
+        rb_ary_push(metrics, rb_assoc_new(name, pf2c_binding_text(profile, metric->unit)));
+    }
+    RB_GC_GUARD(self);
+    return metrics;
+}
+
+static VALUE model_span(VALUE self) {
+    pf2c_selection all = pf2c_select_all(&pf2c_binding_model(self)->profile);
+    pf2c_span span = pf2c_select_span(&all);
+    return rb_assoc_new(LL2NUM(span.from), LL2NUM(span.to));
+}
+
+void pf2c_binding_define_model(VALUE native) {
+    VALUE model = rb_define_class_under(native, "Model", rb_cObject);
+    rb_undef_alloc_func(model);
+    rb_define_singleton_method(model, "new", model_new, 0);
+    rb_define_method(model, "open", model_open, 1);
+    rb_define_method(model, "feed", model_feed, 2);
+    rb_define_method(model, "finish", model_finish, 1);
+    rb_define_method(model, "warnings", model_warnings, 0);
+    rb_define_method(model, "frames", model_frames, 0);
+    rb_define_method(model, "threads", model_threads, 0);
+    rb_define_method(model, "metrics", model_metrics, 0);
+    rb_define_method(model, "span", model_span, 0);
+}

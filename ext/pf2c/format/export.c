@@ -1,0 +1,33 @@
+#include "format/export.h"
+
+#include <string.h>
+
+#include "format/collapsed.h"
+#include "format/gzip.h"
+
+static const pf2c_format formats[] = {
+    {"collapsed", pf2c_collapsed_write, PF2C_GZIP_IF_ASKED},
+};
+
+const pf2c_format *pf2c_export_at(size_t position) {
+    return position < PF2C_COUNT_OF(formats) ? &formats[position] : NULL;
+}
+
+const pf2c_format *pf2c_export_find(const char *name) {
+    for (size_t at = 0; at < PF2C_COUNT_OF(formats); at++) {
+        if (strcmp(formats[at].name, name) == 0) return &formats[at];
+    }
+    return NULL;
+}
+
+bool pf2c_export_run(const pf2c_format *format, const pf2c_selection *selection, const pf2c_export_options *options,
+                     pf2c_sink *sink, pf2c_error *error) {
+    bool compress = format->gzip == PF2C_GZIP_ALWAYS || (format->gzip == PF2C_GZIP_IF_ASKED && options->gzip);
+    if (!compress) return format->write(selection, options, sink, error);
+
+    pf2c_sink compressed = pf2c_gzip_open(sink);
+    bool done = format->write(selection, options, &compressed, error);
+    compressed.failed |= !done;
+    sink->failed |= !pf2c_gzip_close(&compressed);
+    return done;
+}

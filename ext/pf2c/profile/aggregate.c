@@ -1,0 +1,151 @@
+#include "profile/aggregate.h"
+
+bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
+    const pf2c_profile *profile = selection->profile;
+    *aggregate = (pf2c_aggregate){
+        .selection = selection,
+        .nodes = pf2c_memory_zeroed(profile->nodes.count, sizeof(pf2c_cost)),
+        .threads = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(int64_t)),
+        .labels = pf2c_memory_zeroed(profile->labels.count, sizeof(int64_t)),
+    };
+    if (!aggregate->nodes || !aggregate->threads || !aggregate->labels) return false;
+
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
+        int64_t weight = pf2c_sample_weight(sample, selection->metric);
+        /* No sum can overflow while the total does not. */
+        if (weight > INT64_MAX - aggregate->total) weight = INT64_MAX - aggregate->total;
+        if (weight <= 0) continue;
+        aggregate->total += weight;
+        aggregate->samples++;
+        aggregate->nodes[sample->node].self += weight;
+        aggregate->threads[sample->thread] += weight;
+        aggregate->labels[sample->labels] += weight;
+    }
+
+    for (uint32_t id = profile->nodes.count - 1; id > 0; id--) {
+        pf2c_cost *cost = &aggregate->nodes[id];
+        cost->total += cost->self;
+        aggregate->nodes[pf2c_profile_node(profile, id)->parent].total += cost->total;
+    }
+    aggregate->nodes[0].total = aggregate->total;
+    return true;
+}
+
+void pf2c_aggregate_free(pf2c_aggregate *aggregate) {
+    pf2c_memory_free(aggregate->nodes);
+    pf2c_memory_free(aggregate->threads);
+    pf2c_memory_free(aggregate->labels);
+    *aggregate = (pf2c_aggregate){0};
+}
+
+typedef struct {
+    uint32_t first_child;
+    uint32_t next_sibling;
+} node_links;
+
+static node_links *link_weighty_nodes(const pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    node_links *links = pf2c_memory_zeroed(profile->nodes.count, sizeof *links);
+    for (uint32_t id = profile->nodes.count - 1; links && id > 0; id--) {
+        if (aggregate->nodes[id].total == 0) continue;
+        node_links *parent = &links[pf2c_profile_node(profile, id)->parent];
+        links[id].next_sibling = parent->first_child;
+        parent->first_child = id;
+    }
+    return links;
+}
+
+/* Depth first. `open` counts each group's nodes on the current stack; only the outermost adds to the total. */
+static void walk_groups(const pf2c_aggregate *aggregate, const node_links *links, const uint32_t *group_of,
+                        uint32_t *open, pf2c_cost *costs) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    uint32_t node = links[0].first_child;
+    while (node != 0) {
+        uint32_t group = group_of[node];
+        if (group != PF2C_NO_ID) {
+            costs[group].self += aggregate->nodes[node].self;
+            if (open[group]++ == 0) costs[group].total += aggregate->nodes[node].total;
+        }
+        uint32_t next = links[node].first_child;
+        for (; next == 0 && node != 0; node = pf2c_profile_node(profile, node)->parent) {
+            if (group_of[node] != PF2C_NO_ID) open[group_of[node]]--;
+            next = links[node].next_sibling;
+        }
+        node = next;
+    }
+}
+
+bool pf2c_aggregate_groups(const pf2c_aggregate *aggregate, const uint32_t *group_of, uint32_t count,
+                           pf2c_cost *costs) {
+    node_links *links = link_weighty_nodes(aggregate);
+    uint32_t *open = pf2c_memory_zeroed((size_t)count + 1, sizeof *open);
+    bool ready = links && open;
+    if (ready) walk_groups(aggregate, links, group_of, open, costs);
+    if (ready && group_of[0] != PF2C_NO_ID) {
+        costs[group_of[0]].self += aggregate->nodes[0].self;
+        costs[group_of[0]].total += aggregate->nodes[0].self;
+    }
+    pf2c_memory_free(links);
+    pf2c_memory_free(open);
+    return ready;
+}
+
+pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    uint32_t *frame_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *frame_of);
+    pf2c_cost *costs = pf2c_memory_zeroed(profile->frames.count, sizeof *costs);
+    for (uint32_t id = 0; frame_of && id < profile->nodes.count; id++) {
+        frame_of[id] = pf2c_profile_node(profile, id)->frame;
+    }
+    if (!frame_of || !costs || !pf2c_aggregate_groups(aggregate, frame_of, profile->frames.count, costs)) {
+        pf2c_memory_free(costs);
+        costs = NULL;
+    }
+    pf2c_memory_free(frame_of);
+    return costs;
+}
+
+static bool intern_lines(const pf2c_aggregate *aggregate, pf2c_table *lines, uint32_t *line_of) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    for (uint32_t id = 0; id < profile->nodes.count; id++) {
+        line_of[id] = PF2C_NO_ID;
+        if ((id == 0 ? aggregate->nodes[0].self : aggregate->nodes[id].total) == 0) continue;
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        line_of[id] = pf2c_table_intern(lines, &(pf2c_line_cost){.frame = node->frame, .line = node->line});
+        if (line_of[id] == PF2C_NO_ID) return false;
+    }
+    return true;
+}
+
+/* Turns `line_of` into the line that owns each node's self. Parents come first, so theirs is already the owner. */
+static void charge_owners(const pf2c_aggregate *aggregate, pf2c_line_cost *rows, uint32_t *line_of) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    for (uint32_t id = 0; id < profile->nodes.count; id++) {
+        if (line_of[id] == PF2C_NO_ID) continue;
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        if (node->parent != 0 && pf2c_profile_frame(profile, node->frame)->file == 0 &&
+            pf2c_profile_frame(profile, rows[line_of[node->parent]].frame)->file != 0) {
+            line_of[id] = line_of[node->parent];
+        }
+        rows[line_of[id]].own += aggregate->nodes[id].self;
+    }
+}
+
+bool pf2c_aggregate_lines(const pf2c_aggregate *aggregate, pf2c_table *lines) {
+    *lines = PF2C_TABLE_KEYED(pf2c_line_cost, cost);
+    uint32_t *line_of = pf2c_memory_zeroed(aggregate->selection->profile->nodes.count, sizeof *line_of);
+    pf2c_cost *costs = NULL;
+    if (line_of && intern_lines(aggregate, lines, line_of)) {
+        costs = pf2c_memory_zeroed((size_t)lines->count + 1, sizeof *costs);
+    }
+    bool done = costs && pf2c_aggregate_groups(aggregate, line_of, lines->count, costs);
+    if (done) {
+        pf2c_line_cost *rows = lines->rows;
+        for (uint32_t id = 0; id < lines->count; id++) rows[id].cost = costs[id];
+        charge_owners(aggregate, rows, line_of);
+    }
+    pf2c_memory_free(line_of);
+    pf2c_memory_free(costs);
+    return done;
+}

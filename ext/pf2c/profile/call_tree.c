@@ -1,0 +1,79 @@
+#include "profile/call_tree.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int64_t total;
+    uint32_t id;
+} ranked_call;
+
+static int lightest_first(const void *left_row, const void *right_row) {
+    const ranked_call *left = left_row;
+    const ranked_call *right = right_row;
+    if (left->total != right->total) return left->total < right->total ? -1 : 1;
+    return left->id > right->id ? -1 : 1;
+}
+
+static void adopt(pf2c_call_tree *tree, uint32_t id) {
+    pf2c_call *call = pf2c_call_tree_call(tree, id);
+    pf2c_call *parent = pf2c_call_tree_call(tree, call->parent);
+    call->next_sibling = parent->first_child;
+    parent->first_child = id;
+}
+
+/* Sorts each family on its own: most calls are an only child. */
+static bool link_children(pf2c_call_tree *tree) {
+    for (uint32_t id = 1; id < tree->calls.count; id++) adopt(tree, id);
+
+    PF2C_VECTOR(ranked_call) family = {0};
+    bool fits = true;
+    for (uint32_t id = 0; fits && id < tree->calls.count; id++) {
+        pf2c_call *parent = pf2c_call_tree_call(tree, id);
+        family.count = 0;
+        for (uint32_t child = parent->first_child; fits && child != 0;) {
+            const pf2c_call *call = pf2c_call_tree_call(tree, child);
+            fits = pf2c_vector_push(&family, (ranked_call){call->cost.total, child});
+            child = call->next_sibling;
+        }
+        if (family.count < 2) continue;
+        qsort(family.items, family.count, sizeof *family.items, lightest_first);
+        parent->first_child = 0;
+        for (size_t at = 0; at < family.count; at++) adopt(tree, family.items[at].id);
+    }
+    pf2c_vector_free(&family);
+    return fits;
+}
+
+static bool merge_nodes(pf2c_call_tree *tree, const pf2c_aggregate *aggregate, const uint32_t *stand_ins,
+                        uint32_t *call_of) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    pf2c_call root = {.parent = PF2C_NO_ID, .cost = aggregate->nodes[0]};
+    if (pf2c_table_intern(&tree->calls, &root) == PF2C_NO_ID) return false;
+
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        if (aggregate->nodes[id].total == 0) continue;
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        pf2c_call key = {.parent = call_of[node->parent], .frame = stand_ins ? stand_ins[node->frame] : node->frame};
+        call_of[id] = pf2c_table_intern(&tree->calls, &key);
+        if (call_of[id] == PF2C_NO_ID) return false;
+        pf2c_cost *cost = &pf2c_call_tree_call(tree, call_of[id])->cost;
+        cost->self += aggregate->nodes[id].self;
+        cost->total += aggregate->nodes[id].total;
+    }
+    /* Until now it had to differ from a child of the root with frame 0. */
+    pf2c_call_tree_call(tree, 0)->parent = 0;
+    pf2c_index_free(&tree->calls.index);
+    return true;
+}
+
+bool pf2c_call_tree_build(pf2c_call_tree *tree, const pf2c_aggregate *aggregate, const uint32_t *stand_ins) {
+    tree->calls = PF2C_TABLE_KEYED(pf2c_call, first_child);
+    uint32_t *call_of = pf2c_memory_zeroed(aggregate->selection->profile->nodes.count, sizeof *call_of);
+    bool merged = call_of && merge_nodes(tree, aggregate, stand_ins, call_of);
+    pf2c_memory_free(call_of);
+    return merged && link_children(tree);
+}
+
+void pf2c_call_tree_free(pf2c_call_tree *tree) {
+    pf2c_table_free(&tree->calls);
+}

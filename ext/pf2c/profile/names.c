@@ -1,0 +1,42 @@
+#include "profile/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAIN_THREAD_SERIAL = 1, GIT_REVISION_DIGITS = 12 };
+
+const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame) {
+    return frame == 0 ? PF2C_FRAME_NONE : pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->name);
+}
+
+const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space) {
+    const pf2c_thread *row = pf2c_profile_thread(profile, thread);
+    if (row->name != 0) return pf2c_profile_text(profile, row->name);
+    if (row->serial == MAIN_THREAD_SERIAL) return "main";
+    (void)snprintf(space->text, sizeof space->text, "thread %" PRIu32, row->tid);
+    return space->text;
+}
+
+/* Bundler puts a revision in place of the version of a gem from git. */
+static bool is_version(const char *text) {
+    size_t digits = strspn(text, "0123456789");
+    if (digits > 0 && (text[digits] == '.' || text[digits] == '/')) return true;
+    return strspn(text, "0123456789abcdef") == GIT_REVISION_DIGITS && text[GIT_REVISION_DIGITS] == '/';
+}
+
+const char *pf2c_names_gem(const char *path, size_t *length) {
+    static const char folder[] = "/gems/";
+    const char *gem = NULL;
+    for (const char *at = strstr(path, folder); at; at = strstr(at + 1, folder)) {
+        const char *name = at + strlen(folder);
+        const char *end = strchr(name, '/');
+        for (const char *dash = name + 1; end && dash < end; dash++) {
+            if (*dash != '-' || !is_version(dash + 1)) continue;
+            gem = name;
+            *length = (size_t)(dash - name);
+            break;
+        }
+    }
+    return gem;
+}

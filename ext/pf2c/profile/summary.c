@@ -1,0 +1,133 @@
+#include "profile/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/stat_names.h"
+
+enum { IN_GC = 1, IS_LOST = 2 };
+
+static uint8_t *classify_nodes(const pf2c_profile *profile) {
+    uint32_t lost = pf2c_string_pool_find(&profile->strings, PF2C_FRAME_LOST, strlen(PF2C_FRAME_LOST));
+    uint8_t *kinds = pf2c_memory_zeroed(profile->nodes.count, sizeof *kinds);
+    for (uint32_t id = 1; kinds && id < profile->nodes.count; id++) {
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        const pf2c_frame *frame = pf2c_profile_frame(profile, node->frame);
+        kinds[id] = kinds[node->parent];
+        if (frame->category == PF2C_CATEGORY_GC) kinds[id] |= IN_GC;
+        if (frame->name == lost) kinds[id] |= IS_LOST;
+    }
+    return kinds;
+}
+
+static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
+    return metric == PF2C_NO_ID ? 0 : pf2c_sample_weight(sample, metric);
+}
+
+static void add_samples(pf2c_summary *summary, const pf2c_selection *selection, const uint8_t *kinds) {
+    uint32_t cpu_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_CPU);
+    uint32_t wall_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_WALL);
+    uint32_t mode_metric = pf2c_select_all(selection->profile).metric;
+    summary->has_wall = wall_metric != PF2C_NO_ID;
+
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
+        pf2c_times *times = &summary->threads[sample->thread];
+        int64_t cpu = weight_in(sample, cpu_metric);
+        int64_t wall = weight_in(sample, wall_metric);
+        times->samples++;
+        pf2c_weight_add(&times->cpu, cpu);
+        pf2c_weight_add(&times->wall, wall);
+        if (sample->state == PF2C_STATE_BLOCKED) pf2c_weight_add(&times->blocked, wall);
+        if (sample->state == PF2C_STATE_WAITING_FOR_GVL) pf2c_weight_add(&times->gvl_wait, wall);
+        if (kinds[sample->node] & IN_GC) pf2c_weight_add(&times->gc, cpu_metric == PF2C_NO_ID ? wall : cpu);
+        if (kinds[sample->node] & IS_LOST) pf2c_weight_add(&times->lost, weight_in(sample, mode_metric));
+    }
+}
+
+static void add_times(pf2c_times *sum, const pf2c_times *times) {
+    sum->samples += times->samples;
+    pf2c_weight_add(&sum->cpu, times->cpu);
+    pf2c_weight_add(&sum->wall, times->wall);
+    pf2c_weight_add(&sum->blocked, times->blocked);
+    pf2c_weight_add(&sum->gvl_wait, times->gvl_wait);
+    pf2c_weight_add(&sum->gc, times->gc);
+    pf2c_weight_add(&sum->lost, times->lost);
+}
+
+static int earliest_first(const void *left_row, const void *right_row) {
+    const pf2c_span *left = left_row;
+    const pf2c_span *right = right_row;
+    return (left->from > right->from) - (left->from < right->from);
+}
+
+/* Leaves out the gaps between merged recordings. */
+static bool measure_duration(pf2c_summary *summary, const pf2c_selection *selection) {
+    const pf2c_profile *profile = selection->profile;
+    pf2c_span *spans = pf2c_memory_zeroed((size_t)profile->processes.count + 1, sizeof *spans);
+    if (!spans) return false;
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        spans[id] = (pf2c_span){pf2c_profile_process(profile, id)->start, pf2c_profile_process(profile, id)->end};
+    }
+    qsort(spans, profile->processes.count, sizeof *spans, earliest_first);
+
+    pf2c_span left = pf2c_select_span(selection);
+    for (uint32_t at = 0; at < profile->processes.count; at++) {
+        int64_t from = spans[at].from > left.from ? spans[at].from : left.from;
+        int64_t to = spans[at].to < left.to ? spans[at].to : left.to;
+        if (to <= from) continue;
+        summary->duration += to - from;
+        left.from = to;
+    }
+    pf2c_memory_free(spans);
+    return true;
+}
+
+bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection) {
+    const pf2c_profile *profile = selection->profile;
+    *summary = (pf2c_summary){.threads = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(pf2c_times))};
+    uint8_t *kinds = classify_nodes(profile);
+    bool ready = summary->threads && kinds && measure_duration(summary, selection);
+    if (ready) add_samples(summary, selection, kinds);
+    for (uint32_t id = 0; ready && id < profile->threads.count; id++) add_times(&summary->all, &summary->threads[id]);
+    pf2c_memory_free(kinds);
+    return ready;
+}
+
+void pf2c_summary_free(pf2c_summary *summary) {
+    pf2c_memory_free(summary->threads);
+    summary->threads = NULL;
+}
+
+int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name) {
+    uint32_t wanted = pf2c_string_pool_find(&profile->strings, name, strlen(name));
+    int64_t sum = 0;
+    for (uint32_t id = 0; id < profile->stats.count; id++) {
+        const pf2c_stat *stat = pf2c_profile_stat(profile, id);
+        if (stat->name == wanted && stat->value > 0) pf2c_weight_add(&sum, stat->value);
+    }
+    return sum;
+}
+
+size_t pf2c_summary_losses(const pf2c_summary *summary, const pf2c_selection *selection, pf2c_loss *losses) {
+    const pf2c_profile *profile = selection->profile;
+    size_t prefix = strlen(PF2C_STAT_LOST_PREFIX);
+    size_t count = 0;
+    int64_t sum = 0;
+    for (uint32_t id = 0; id < profile->stats.count; id++) {
+        const pf2c_stat *stat = pf2c_profile_stat(profile, id);
+        const char *name = pf2c_profile_text(profile, stat->name);
+        if (stat->value <= 0 || strncmp(name, PF2C_STAT_LOST_PREFIX, prefix) != 0) continue;
+        size_t at = 0;
+        while (at < count && losses[at].reason != name + prefix) at++;
+        if (at == PF2C_MAX_LOSSES) continue;
+        if (at == count) losses[count++] = (pf2c_loss){.reason = name + prefix};
+        pf2c_weight_add(&losses[at].time, stat->value);
+        pf2c_weight_add(&sum, stat->value);
+    }
+    if (!pf2c_select_is_filtered(selection) || summary->all.lost >= sum) return count;
+
+    double share = (double)summary->all.lost / (double)sum;
+    for (size_t at = 0; at < count; at++) losses[at].time = (int64_t)((long double)losses[at].time * share);
+    return summary->all.lost > 0 ? count : 0;
+}

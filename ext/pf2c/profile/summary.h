@@ -1,0 +1,44 @@
+/* Where the time of a selection went, whatever its metric: CPU, waits, GC and lost time, in all and by thread.
+ * The holder frees it. Not for signal handlers. */
+#ifndef PF2C_PROFILE_SUMMARY_H
+#define PF2C_PROFILE_SUMMARY_H
+
+#include "profile/select.h"
+
+/* Microseconds, but for the count. */
+typedef struct {
+    int64_t samples;
+    int64_t cpu;
+    int64_t wall;
+    int64_t blocked;
+    int64_t gvl_wait;
+    int64_t gc;   /* CPU */
+    int64_t lost; /* in the metric of the time mode */
+} pf2c_times;
+
+typedef struct {
+    pf2c_times all;
+    pf2c_times *threads; /* by thread */
+    bool has_wall;
+    int64_t duration; /* for which some process was being recorded */
+} pf2c_summary;
+
+/* False when memory runs out; free it all the same. */
+bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection);
+void pf2c_summary_free(pf2c_summary *summary);
+
+/* A stat of profile/stat_names.h, over all processes. No filter applies to these. */
+int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name);
+
+typedef struct {
+    const char *reason; /* points into the profile */
+    int64_t time;
+} pf2c_loss;
+
+enum { PF2C_MAX_LOSSES = 16 };
+
+/* Fills `losses` with why time was lost, and gives their number. The recording knows only its sum for each reason, so
+ * under a filter the selection's lost time is shared out in those proportions. */
+size_t pf2c_summary_losses(const pf2c_summary *summary, const pf2c_selection *selection, pf2c_loss *losses);
+
+#endif

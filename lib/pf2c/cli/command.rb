@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+require_relative "../cli"
+require_relative "../filter"
+require_relative "../formats"
+require_relative "../loader"
+require_relative "filter_flags"
+require_relative "progress"
+require_relative "terminal"
+
+module Pf2c
+  module CLI
+    # What the commands that read profiles share.
+    class Command
+      MAX_LIMIT = 1_000_000
+
+      def initialize(out:, err:)
+        @out = out
+        @err = err
+        @filter_flags = FilterFlags.new
+        @progress = Progress.new(err)
+      end
+
+      private
+
+      attr_reader :out, :err, :progress
+
+      # Gives the arguments that are not flags.
+      def parse(argv, banner)
+        parser = OptionParser.new(banner, 26, "  ")
+        parser.base.long.clear
+        parser.separator ""
+        yield parser
+        parser.on_tail("-h", "--help", "Show this help") do
+          out.puts parser.help
+          throw :help, 0
+        end
+        parser.permute(argv)
+      end
+
+      def filter_flags(parser) = @filter_flags.add_to(parser)
+
+      def filter = @filter_flags.filter
+
+      def limit_flag(parser, options, text)
+        parser.on("-n", "--limit ROWS", text) do |value|
+          rows = value == "all" ? MAX_LIMIT : Integer(value, 10, exception: false)
+          raise UsageError, "--limit takes a number from 1 up, or all; not \"#{value}\"" unless rows&.positive?
+
+          options[:limit] = [rows, MAX_LIMIT].min
+        end
+      end
+
+      def one_of(names, value, what)
+        return value if names.include?(value)
+
+        hint = CLI.hint(value, names)
+        raise UsageError, "unknown #{what} \"#{value}\"#{hint.empty? ? "; choose from #{names.join(", ")}" : hint}"
+      end
+
+      def load_model(paths)
+        raise UsageError, "name a profile to read, such as profile.msgpack" if paths.empty?
+
+        files = paths.map { |path| path == "-" ? "/dev/stdin" : path }
+        model = progress.during("Reading") { Loader.load(files) { |share| progress.show(share) } }
+        model.warnings.each { |warning| err.puts "pf2c: warning: #{Output.printable(warning)}" }
+        model
+      end
+
+      def select_from(model) = filter.select(model).on_progress { |share| progress.show(share) }
+
+      # Yields something to write to: the file at `path`, else standard output.
+      def write_output(path)
+        output = Output.new(path || out)
+        progress.during("Writing") do
+          output.open { |io| yield path || !out.tty? ? io : progress.before(io) }
+        end
+      rescue Errno::EPIPE
+        raise
+      rescue SystemCallError, IOError => e
+        raise Error, Output.new(path || "the output").failure(e)
+      end
+
+      def text_options(path)
+        terminal = Terminal.new(path ? nil : out)
+        { width: terminal.width, colour: terminal.colour?, working_directory: }
+      end
+
+      def working_directory
+        Dir.pwd
+      rescue SystemCallError
+        nil
+      end
+    end
+  end
+end

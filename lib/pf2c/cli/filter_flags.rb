@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require_relative "../filter"
+
+module Pf2c
+  module CLI
+    # The flags that make up a Filter.
+    class FilterFlags
+      TIME = /\A(\d+(?:\.\d+)?|\.\d+)(us|ms|s|m|h)?\z/
+      MICROSECONDS = { "us" => 1, "ms" => 1000, "s" => 1_000_000, "m" => 60_000_000, "h" => 3_600_000_000 }.freeze
+
+      def initialize
+        @threads = []
+        @pids = []
+        @labels = []
+        @focus = []
+        @ignore = []
+      end
+
+      def add_to(parser)
+        parser.on("-m", "--metric METRIC", "cpu or wall (default: the time mode of the recording)") do |name|
+          @metric = text(name, "--metric")
+        end
+        add_origins(parser)
+        parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
+        parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }
+        parser.on("--focus REGEXP", "Only stacks with a matching method or file") { @focus << regexp(_1, "--focus") }
+        parser.on("--ignore REGEXP", "No stacks with a matching method or file") { @ignore << regexp(_1, "--ignore") }
+      end
+
+      def filter
+        from = @from
+        to = @to
+        raise UsageError, "--to must be later than #{from ? "--from" : "the start"}" if to && to <= (from || 0)
+
+        Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, focus: @focus,
+                   ignore: @ignore)
+      end
+
+      private
+
+      def add_origins(parser)
+        parser.on("--thread NAME", "Only this thread: a name, an id, or a pattern with *") do |name|
+          @threads << text(name, "--thread")
+        end
+        parser.on("--pid PID", "Only this process") { @pids << pid(_1) }
+        parser.on("--label KEY=VALUE", "Only samples with this label") { @labels << label(text(_1, "--label")) }
+      end
+
+      def text(value, flag)
+        return value if value.dup.force_encoding(Encoding::UTF_8).valid_encoding?
+
+        raise UsageError, "#{flag} takes UTF-8 text, not \"#{Output.printable(value)}\""
+      end
+
+      def pid(value)
+        Integer(value, 10, exception: false) or raise UsageError, "--pid takes a number, not \"#{value}\""
+      end
+
+      def label(pair)
+        key, equals, value = pair.partition("=")
+        raise UsageError, "--label takes KEY=VALUE, not \"#{pair}\"" if key.empty? || equals.empty?
+
+        [key, value]
+      end
+
+      def time(value, flag)
+        match = TIME.match(value) or raise UsageError, "#{flag} takes a time such as 1.5s or 200ms, not \"#{value}\""
+        ("0#{match[1]}".to_r * MICROSECONDS.fetch(match[2] || "s")).round
+      end
+
+      def regexp(source, flag)
+        Regexp.new(text(source, flag), Regexp::FIXEDENCODING)
+      rescue RegexpError => e
+        raise UsageError, "#{flag} takes a regular expression: #{e.message}"
+      end
+    end
+  end
+end

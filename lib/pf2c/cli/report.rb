@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+require_relative "command"
+
+module Pf2c
+  module CLI
+    class Report < Command
+      BANNER = <<~TEXT
+        Usage: pf2c report [options] FILE...
+
+        Shows where the time went, or converts a profile. Several files are merged.
+      TEXT
+      GROUPS = %w[method line file gem thread process label].freeze
+      BINARY_FORMATS = %i[msgpack pprof pf2prof].freeze
+      TEXT_FLAGS = { group_by: "--group-by", method: "--method", limit: "--limit" }.freeze
+
+      def run(argv)
+        options = {} #: Hash[Symbol, untyped]
+        paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
+        path = options.delete(:output)
+        name = path || redirect_name
+        format = options.delete(:format) || Formats.for_name(name) || :text
+        options[:gzip] = Output.new(name.to_s).gzip?
+        check(format, options, path)
+
+        selection = select_from(load_model(paths))
+        options = resolve(options, selection).merge(text_options(path))
+        write_output(path) { |io| Formats.write(format, selection, io, options) }
+        0
+      end
+
+      private
+
+      def add_flags(parser, options)
+        add_output_flags(parser, options)
+        parser.separator "\nText:"
+        parser.on("--group-by KEY", "One table, by #{GROUPS.join(", ")}") do |key|
+          options[:group_by] = one_of(GROUPS, key, "grouping")
+        end
+        parser.on("--method NAME", "The callers, callees and hot lines of a method") { options[:method] = _1 }
+        limit_flag(parser, options, "Rows in each table, or all")
+        parser.separator "\nFilters:"
+        filter_flags(parser)
+      end
+
+      def add_output_flags(parser, options)
+        names = Formats::NAMES.map(&:to_s)
+        parser.on("-o", "--output FILE", "Write to FILE, in the format that its name stands for") do |path|
+          options[:output] = path == "-" ? nil : path
+        end
+        parser.on("-f", "--format FORMAT", names.join(", ")) { options[:format] = one_of(names, _1, "format").to_sym }
+        parser.on("--no-source", "Leave out the text of source files") { options[:source] = false }
+        parser.on("--base FILE", "For html: a profile to compare with") { options[:base] = _1 }
+      end
+
+      def check(format, options, path)
+        flag = TEXT_FLAGS.find { |key, _flag| options.key?(key) }&.last
+        raise UsageError, "#{flag} is for the text format, not #{format}" if flag && format != :text
+        raise UsageError, "give --method or --group-by, not both" if options[:method] && options[:group_by]
+        raise UsageError, "--base is for the html format; for text, use pf2c diff" if options[:base] && format != :html
+        return unless path.nil? && out.tty? && BINARY_FORMATS.include?(format)
+
+        raise UsageError, "#{format} is a binary format; write it to a file with -o"
+      end
+
+      # The name of the file that the shell has made standard output.
+      def redirect_name
+        File.readlink("/proc/self/fd/#{out.fileno}") if out.is_a?(IO) && out.stat.file?
+      rescue SystemCallError
+        nil
+      end
+
+      def resolve(options, selection)
+        options[:base] &&= select_from(load_model([options[:base]])).use_metric(selection.metric)
+        name = options[:method]
+        name ? options.merge(methods: methods_named(selection.model, Output.printable(name))) : options
+      end
+
+      # The whole name, else the part after the class, else any part.
+      def methods_named(model, wanted)
+        names = model.frames.map(&:first).uniq
+        found = names & [wanted]
+        found = names.select { |name| name.end_with?("##{wanted}", ".#{wanted}", "::#{wanted}") } if found.empty?
+        found = names.select { |name| name.include?(wanted) } if found.empty?
+        raise Error, "the profile has no method \"#{wanted}\"#{CLI.hint(wanted, names)}" if found.empty?
+
+        chosen = found.to_h { |name| [name, true] }
+        Filter.frame_flags(model) { |name, _file| chosen.key?(name) }
+      end
+    end
+  end
+end

@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+require_relative "../profile"
+
+module Pf2c
+  module CLI
+    # A saved profile in one line, such as "1,204 samples, 2.31 s of CPU in 2.40 s; hottest: Foo#bar (41%)".
+    module Summary
+      class << self
+        def line(path_or_profile)
+          profile = path_or_profile.is_a?(Profile) ? path_or_profile : Profile.load(path_or_profile)
+          stats = profile.stats
+          count = stats[:samples].to_s.gsub(/\B(?=(?:\d{3})+\z)/, ",")
+          "#{count} sample#{"s" unless count == "1"}, #{time(stats[:cpu_ms])} of CPU in #{time(stats[:duration_ms])}" \
+            "#{hottest(profile, stats[:cpu_ms])}"
+        end
+
+        private
+
+        def time(milliseconds) = milliseconds < 1000 ? "#{milliseconds.round} ms" : format("%.2f s", milliseconds / 1000)
+
+        def hottest(profile, cpu_ms)
+          row = profile.top(metric: :cpu, limit: 1).first if cpu_ms.positive?
+          row ? "; hottest: #{Output.printable(row.name)} (#{(row.self * 100 / cpu_ms).round}%)" : ""
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+require_relative "engine"
+require_relative "errors"
+require_relative "output"
+
+module Pf2c
+  # Reads profiles into a model, in pieces, so that interrupts get through and a file is never in memory whole.
+  module Loader
+    GZIP_MAGIC = "\x1f\x8b".b.freeze
+    MARSHAL_MAGIC = "\x04\x08".b.freeze
+    PIECE_BYTES = 1 << 18
+
+    class << self
+      # Yields the share that is done, now and then.
+      def load(paths, &on_progress)
+        model = Native::Model.new
+        paths.each_with_index do |path, position|
+          read_file(model, checked(path)) { |share| on_progress&.call((position + share) / paths.size) }
+        end
+        model
+      end
+
+      def decode(bytes, name)
+        model = Native::Model.new
+        feed_all(model, bytes, name)
+        model
+      end
+
+      private
+
+      def checked(path)
+        File.path(path)
+      rescue TypeError, ArgumentError, EncodingError
+        raise Error, "#{path.inspect} is not the path of a profile"
+      end
+
+      def read_file(model, path, &)
+        File.open(path, "rb") { |file| feed_file(model, file, path, &) }
+      rescue SystemCallError => e
+        raise Error, "cannot read #{Output.printable(path)}: #{Output.reason(e)}"
+      end
+
+      def feed_file(model, file, path)
+        piece = file.read(PIECE_BYTES) || "".b
+        return feed_marshal(model, file, piece, path) if piece.start_with?(MARSHAL_MAGIC)
+
+        input = model.open(path)
+        size = file.size
+        until piece.empty?
+          model.feed(input, piece)
+          yield size.positive? ? file.pos.fdiv(size) : 0.0
+          file.read(PIECE_BYTES, piece)
+        end
+        model.finish(input)
+      end
+
+      def feed_marshal(model, file, start, path)
+        require_relative "pf2prof"
+        bytes = start + (file.read(Pf2prof::MAX_BYTES + 1 - start.bytesize) || "")
+        feed_all(model, Pf2prof.match?(bytes) ? Pf2prof.to_chunks(bytes, path) : bytes, path)
+      end
+
+      def feed_all(model, bytes, name)
+        input = model.open(name)
+        0.step(bytes.bytesize - 1, PIECE_BYTES) { |at| model.feed(input, bytes.byteslice(at, PIECE_BYTES) || "") }
+        model.finish(input)
+      end
+    end
+  end
+  private_constant :Loader
+end
