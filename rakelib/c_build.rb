@@ -9,7 +9,8 @@ class CBuild
 
   RUBY_FREE = %w[base profile capture config format].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
-  WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter].freeze
+  WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
+                -Wno-string-concatenation].freeze
   DEBUGGING = %w[-g -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread].freeze
 
   # The paths that contain one of the comma-separated words in ONLY; all of them if it is not set.

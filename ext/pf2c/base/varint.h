@@ -19,6 +19,7 @@ static inline bool pf2c_varint_get(const uint8_t **at, const uint8_t *end, uint6
     uint64_t sum = 0;
     for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
         uint8_t byte = *(*at)++;
+        if (shift == 63 && byte > 1) return false;
         sum |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
             *value = sum;

@@ -1,5 +1,6 @@
 #include "config/config_file.h"
 
+#include <ctype.h>
 #include <yaml.h>
 
 typedef struct {
@@ -51,7 +52,8 @@ static bool advance(file_reader *reader) {
 /* A bare :word is a Ruby symbol. */
 static pf2c_typed text_of(const yaml_event_t *event) {
     pf2c_typed text = {(const char *)event->data.scalar.value, event->data.scalar.length};
-    return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE ? pf2c_typed_word(text) : text;
+    bool is_bare = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    return is_bare && text.length > 1 && isalpha((unsigned char)text.bytes[1]) ? pf2c_typed_word(text) : text;
 }
 
 static bool is_null(const yaml_event_t *event) {

@@ -8,20 +8,29 @@ enum { LARGEST_SAMPLE = (7 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
 
 _Static_assert(PF2C_STATE_COUNT <= STATE_MASK + 1, "a state fits the shape");
 
+/* Differences wrap around, so that any two times have one. */
+static inline uint64_t difference(int64_t value, int64_t base) {
+    return pf2c_zigzag((int64_t)((uint64_t)value - (uint64_t)base));
+}
+
+static inline int64_t add_difference(int64_t base, uint64_t packed) {
+    return (int64_t)((uint64_t)base + (uint64_t)pf2c_unzigzag(packed));
+}
+
 bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
     uint8_t *at = pf2c_buffer_room(&samples->packed, LARGEST_SAMPLE);
     if (!at) return false;
 
     at = pf2c_varint_put(at, sample->state | (sample->labels ? HAS_LABELS : 0) | (sample->class_name ? HAS_CLASS : 0) |
                                  sample->metrics << METRICS_SHIFT);
-    at = pf2c_varint_put(at, pf2c_zigzag(sample->start - samples->last_start));
+    at = pf2c_varint_put(at, difference(sample->start, samples->last_start));
     at = pf2c_varint_put(at, (uint64_t)sample->duration);
     at = pf2c_varint_put(at, sample->thread);
     at = pf2c_varint_put(at, sample->node);
     if (sample->labels) at = pf2c_varint_put(at, sample->labels);
     if (sample->class_name) at = pf2c_varint_put(at, sample->class_name);
     for (uint32_t left = sample->metrics; left; left &= left - 1) {
-        at = pf2c_varint_put(at, pf2c_zigzag(sample->weights[__builtin_ctz(left)] - sample->duration));
+        at = pf2c_varint_put(at, difference(sample->weights[__builtin_ctz(left)], sample->duration));
     }
     samples->packed.size = (size_t)(at - samples->packed.bytes);
     samples->last_start = sample->start;
@@ -47,14 +56,14 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
     uint32_t shape = (uint32_t)take(&at);
     sample->state = (pf2c_state)(shape & STATE_MASK);
     sample->metrics = shape >> METRICS_SHIFT;
-    sample->start += pf2c_unzigzag(take(&at));
+    sample->start = add_difference(sample->start, take(&at));
     sample->duration = (int64_t)take(&at);
     sample->thread = (uint32_t)take(&at);
     sample->node = (uint32_t)take(&at);
     sample->labels = shape & HAS_LABELS ? (uint32_t)take(&at) : 0;
     sample->class_name = shape & HAS_CLASS ? (uint32_t)take(&at) : 0;
     for (uint32_t left = sample->metrics; left; left &= left - 1) {
-        sample->weights[__builtin_ctz(left)] = sample->duration + pf2c_unzigzag(take(&at));
+        sample->weights[__builtin_ctz(left)] = add_difference(sample->duration, take(&at));
     }
     cursor->offset = (size_t)(at - samples->packed.bytes);
     return true;

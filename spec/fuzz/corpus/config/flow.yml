@@ -1,0 +1,3 @@
+---
+{:time_mode: !ruby/symbol cpu, out: &a [b], labels: {a: *a}}
+---
