@@ -1,0 +1,277 @@
+#include "profile/diff.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/names.h"
+#include "profile/noise.h"
+
+/* A change is real beyond this many standard deviations. */
+static const double CONFIDENCE = 3;
+/* Standard deviations: of the machine's speed from one stretch of a run to the next, and of one method's speed. */
+static const double DRIFT = 0.08;
+static const double METHOD_DRIFT = 0.02;
+/* The most that a change in the whole run is put down to the machine: when that excuses a method, and when it counts
+ * against one. */
+static const double MOST_EXCUSED = 1.5;
+static const double MOST_BLAMED = 1.3;
+/* A callee that holds this much of a caller's change explains it. */
+static const double EXPLAINS = 0.7;
+
+typedef struct {
+    pf2c_aggregate aggregate;
+    uint32_t *row_of; /* by node; PF2C_NO_ID for those that weigh nothing */
+    pf2c_cost *costs; /* by row */
+    pf2c_noise *noise;
+} side;
+
+static const pf2c_profile *profile_of(const side *own) {
+    return own->aggregate.selection->profile;
+}
+
+/* Every file has a <top (required)>, so such names go with the file's own name. */
+static void write_key(pf2c_buffer *key, const pf2c_profile *profile, uint32_t frame) {
+    const char *name = pf2c_names_frame(profile, frame);
+    key->size = 0;
+    pf2c_buffer_append(key, name, strlen(name) + 1);
+    if (name[0] != '<' || strcmp(name, "<main>") == 0) return;
+    const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
+    const char *slash = strrchr(file, '/');
+    pf2c_buffer_append_text(key, slash ? slash + 1 : file);
+}
+
+static uint32_t row_for(pf2c_diff *diff, pf2c_string_pool *keys, const pf2c_profile *profile, uint32_t frame) {
+    pf2c_buffer key = {0};
+    write_key(&key, profile, frame);
+    uint32_t row = key.failed ? PF2C_NO_ID : pf2c_string_pool_intern(keys, (const char *)key.bytes, key.size);
+    pf2c_buffer_free(&key);
+    if (row != diff->rows.count) return row;
+    pf2c_diff_row fresh = {.profile = profile, .frame = frame, .caller = PF2C_NO_ID};
+    return pf2c_vector_push(&diff->rows, fresh) ? row : PF2C_NO_ID;
+}
+
+static bool name_rows(pf2c_diff *diff, pf2c_string_pool *keys, side *own, const pf2c_selection *selection) {
+    const pf2c_profile *profile = selection->profile;
+    if (!pf2c_aggregate_build(&own->aggregate, selection)) return false;
+    own->row_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *own->row_of);
+    uint32_t *row_plus_one = pf2c_memory_zeroed(profile->frames.count, sizeof *row_plus_one);
+    bool fits = own->row_of && row_plus_one;
+    for (uint32_t node = 0; fits && node < profile->nodes.count; node++) {
+        const pf2c_cost *cost = &own->aggregate.nodes[node];
+        own->row_of[node] = PF2C_NO_ID;
+        if ((node == 0 ? cost->self : cost->total) == 0) continue;
+        uint32_t frame = pf2c_profile_node(profile, node)->frame;
+        if (row_plus_one[frame] == 0) row_plus_one[frame] = row_for(diff, keys, profile, frame) + 1;
+        own->row_of[node] = row_plus_one[frame] - 1;
+        fits = row_plus_one[frame] != 0;
+    }
+    pf2c_memory_free(row_plus_one);
+    return fits;
+}
+
+static bool measure(side *own, uint32_t rows) {
+    own->costs = pf2c_memory_zeroed((size_t)rows + 1, sizeof *own->costs);
+    own->noise = pf2c_memory_zeroed((size_t)rows + 1, sizeof *own->noise);
+    return own->costs && own->noise && pf2c_aggregate_groups(&own->aggregate, own->row_of, rows, own->costs) &&
+           pf2c_noise_measure(&own->aggregate, own->row_of, rows, own->noise);
+}
+
+static void free_side(side *own) {
+    pf2c_aggregate_free(&own->aggregate);
+    pf2c_memory_free(own->row_of);
+    pf2c_memory_free(own->costs);
+    pf2c_memory_free(own->noise);
+}
+
+typedef struct {
+    double ratio;
+    double weight;
+} vote;
+
+static int lowest_ratio_first(const void *left, const void *right) {
+    double difference = ((const vote *)left)->ratio - ((const vote *)right)->ratio;
+    return (difference > 0) - (difference < 0);
+}
+
+/* The weighted median of the methods' ratios. "No change" gets as strong a vote as the largest method, so that one
+ * method alone never passes for the machine. */
+static bool estimate_speed(pf2c_diff *diff, const side *before, const side *after) {
+    vote *votes = pf2c_memory_zeroed(diff->rows.count + 1, sizeof *votes);
+    if (!votes) return false;
+    votes[0].ratio = 1;
+    size_t count = 1;
+    double sum = 0;
+    for (size_t row = 0; row < diff->rows.count; row++) {
+        double earlier = (double)before->costs[row].self;
+        double later = (double)after->costs[row].self;
+        /* A method of a few samples says nothing about speed. */
+        if (earlier * later <= 9 * (before->noise[row].self.sampling + after->noise[row].self.sampling)) continue;
+        votes[count] = (vote){later / earlier, sqrt(fmin(earlier, later))};
+        votes[0].weight = fmax(votes[0].weight, votes[count].weight);
+        sum += votes[count++].weight;
+    }
+    double half = (sum + votes[0].weight) / 2;
+    qsort(votes, count, sizeof *votes, lowest_ratio_first);
+
+    size_t low = 0;
+    size_t high = count - 1;
+    for (double passed = 0; low < count - 1 && (passed += votes[low].weight) < half;) low++;
+    for (double passed = 0; high > 0 && (passed += votes[high].weight) < half;) high--;
+    diff->speed = fmin(fmax(1, votes[low].ratio), votes[high].ratio);
+    pf2c_memory_free(votes);
+    return true;
+}
+
+/* A method has changed only if it moved against the rest of the program too, since a slower machine slows both. */
+static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, pf2c_spread spread) {
+    double before = (double)change->before;
+    double after = (double)change->after;
+    double rest_before = (double)(diff->before - change->before);
+    double rest = rest_before > 0 ? (double)(diff->after - change->after) / rest_before : diff->speed;
+    bool grew = after > before;
+    double typical = diff->speed >= 1 / MOST_BLAMED && diff->speed <= MOST_BLAMED ? diff->speed : 1;
+    double extreme = grew ? MOST_EXCUSED : 1 / MOST_EXCUSED;
+    double speed = grew ? fmin(fmax(rest, fmin(typical, 1)), extreme) : fmax(fmin(rest, fmax(typical, 1)), extreme);
+    double unexplained = after - before * speed;
+    change->change = (unexplained > 0) == grew && after != before ? unexplained : 0;
+
+    /* The smaller the rest, the less it tells about the machine, until only the most that is excused is left. */
+    double own = METHOD_DRIFT * before;
+    double share_of_rest = diff->before > 0 ? rest_before / (double)diff->before : 1;
+    double unknown_speed = fabs(extreme - speed) * before + CONFIDENCE * sqrt(spread.sampling + own * own);
+    double variance = spread.sampling + DRIFT * DRIFT * spread.drift;
+    change->noise = unknown_speed;
+    if (share_of_rest > 0) {
+        change->noise = fmin(unknown_speed, CONFIDENCE * sqrt(variance / (share_of_rest * share_of_rest) + own * own));
+    }
+}
+
+static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t before, int64_t after,
+                         pf2c_spread spread_before, pf2c_spread spread_after) {
+    pf2c_change change = {.before = before, .after = after};
+    if (mode == PF2C_DIFF_ALLOW_FOR_SPEED) {
+        pf2c_spread both = {spread_before.sampling + spread_after.sampling, spread_before.drift + spread_after.drift};
+        allow_for_speed(&change, diff, both);
+    } else {
+        double scale = mode == PF2C_DIFF_RELATIVE && diff->after > 0 ? (double)diff->before / (double)diff->after : 1;
+        double own = METHOD_DRIFT * (double)before;
+        change.change = (double)after * scale - (double)before;
+        change.noise = CONFIDENCE * sqrt(spread_before.sampling + spread_after.sampling * scale * scale + own * own);
+    }
+
+    /* In a large profile the noise of a rare method is not measured, so it needs a floor. */
+    double samples = (double)(diff->samples_before + diff->samples_after);
+    change.noise = fmax(change.noise, ((double)diff->before + (double)diff->after) * fmin(CONFIDENCE / samples, 0.001));
+    if (change.change > change.noise) change.verdict = before == 0 ? PF2C_VERDICT_APPEARED : PF2C_VERDICT_GREW;
+    if (change.change < -change.noise) change.verdict = after == 0 ? PF2C_VERDICT_VANISHED : PF2C_VERDICT_SHRANK;
+    return change;
+}
+
+static void judge_rows(pf2c_diff *diff, pf2c_diff_mode mode, const side *before, const side *after) {
+    for (size_t at = 0; at < diff->rows.count; at++) {
+        pf2c_diff_row *row = &diff->rows.items[at];
+        row->self = judge(diff, mode, before->costs[at].self, after->costs[at].self, before->noise[at].self,
+                          after->noise[at].self);
+        row->total = judge(diff, mode, before->costs[at].total, after->costs[at].total, before->noise[at].total,
+                           after->noise[at].total);
+        /* A method that was already there, as a caller, has not appeared. */
+        if (row->self.verdict == PF2C_VERDICT_APPEARED && row->total.before > 0) row->self.verdict = PF2C_VERDICT_GREW;
+        if (row->self.verdict == PF2C_VERDICT_VANISHED && row->total.after > 0) row->self.verdict = PF2C_VERDICT_SHRANK;
+    }
+}
+
+static bool moved(const pf2c_diff_row *row, int direction) {
+    const pf2c_change *change = pf2c_diff_headline(row);
+    return change->verdict != PF2C_VERDICT_SAME && change->change * direction > 0;
+}
+
+static bool has_file(const pf2c_diff_row *row) {
+    return pf2c_profile_frame(row->profile, row->frame)->file != 0;
+}
+
+/* `above` is, by node, the row of the nearest Ruby method on the stack that moved. `first_nodes` is by row: the first
+ * node under which it weighs something, so callers come before callees and no two rows can explain each other. */
+static void link_callers(pf2c_diff *diff, const side *own, int direction, uint32_t *above, uint32_t *first_nodes,
+                         int64_t *best_calls) {
+    const pf2c_profile *profile = profile_of(own);
+    above[0] = PF2C_NO_ID;
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t id = own->row_of[node];
+        uint32_t caller_id = above[node] = above[pf2c_profile_node(profile, node)->parent];
+        if (id == PF2C_NO_ID || !moved(&diff->rows.items[id], direction)) continue;
+        pf2c_diff_row *row = &diff->rows.items[id];
+        if (first_nodes[id] == 0) first_nodes[id] = node;
+        if (has_file(row)) above[node] = id;
+        if (caller_id == PF2C_NO_ID || caller_id == id) continue;
+
+        pf2c_diff_row *caller = &diff->rows.items[caller_id];
+        double size = fabs(pf2c_diff_headline(row)->change);
+        if (own->aggregate.nodes[node].total > best_calls[id]) {
+            best_calls[id] = own->aggregate.nodes[node].total;
+            row->caller = caller_id;
+        }
+        /* A helper that others call too does not say whose work has changed. */
+        bool only_under_caller = own->costs[id].total <= own->costs[caller_id].total;
+        caller->inherited |= has_file(row) && only_under_caller && first_nodes[caller_id] < first_nodes[id] &&
+                             caller->self.verdict == PF2C_VERDICT_SAME && size >= EXPLAINS * fabs(caller->total.change);
+    }
+}
+
+static bool explain(pf2c_diff *diff, const side *own, int direction) {
+    uint32_t *above = pf2c_memory_zeroed(profile_of(own)->nodes.count, sizeof *above);
+    uint32_t *first_nodes = pf2c_memory_zeroed(diff->rows.count + 1, sizeof *first_nodes);
+    int64_t *best_calls = pf2c_memory_zeroed(diff->rows.count + 1, sizeof *best_calls);
+    bool ready = above && first_nodes && best_calls;
+    if (ready) link_callers(diff, own, direction, above, first_nodes, best_calls);
+    pf2c_memory_free(above);
+    pf2c_memory_free(first_nodes);
+    pf2c_memory_free(best_calls);
+    return ready;
+}
+
+bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_selection *after, pf2c_diff_mode mode,
+                     pf2c_error *error) {
+    *diff = (pf2c_diff){.speed = 1};
+    if (strcmp(pf2c_select_metric_name(before), pf2c_select_metric_name(after)) != 0) {
+        return pf2c_error_set(error, "cannot compare %s with %s", pf2c_select_metric_name(before),
+                              pf2c_select_metric_name(after));
+    }
+    if (mode == PF2C_DIFF_ALLOW_FOR_SPEED && strcmp(pf2c_select_metric_unit(before), PF2C_UNIT_MICROSECONDS) != 0) {
+        mode = PF2C_DIFF_ABSOLUTE;
+    }
+
+    side earlier = {0};
+    side later = {0};
+    pf2c_string_pool keys = {0};
+    bool done = name_rows(diff, &keys, &later, after) && name_rows(diff, &keys, &earlier, before) &&
+                measure(&earlier, (uint32_t)diff->rows.count) && measure(&later, (uint32_t)diff->rows.count) &&
+                (mode != PF2C_DIFF_ALLOW_FOR_SPEED || estimate_speed(diff, &earlier, &later));
+    if (done) {
+        diff->before = earlier.aggregate.total;
+        diff->after = later.aggregate.total;
+        diff->samples_before = earlier.aggregate.samples;
+        diff->samples_after = later.aggregate.samples;
+        judge_rows(diff, mode, &earlier, &later);
+        done = explain(diff, &later, 1) && explain(diff, &earlier, -1);
+    }
+    free_side(&earlier);
+    free_side(&later);
+    pf2c_string_pool_free(&keys);
+    return done || pf2c_error_no_memory(error);
+}
+
+void pf2c_diff_free(pf2c_diff *diff) {
+    pf2c_vector_free(&diff->rows);
+}
+
+const pf2c_change *pf2c_diff_headline(const pf2c_diff_row *row) {
+    if (row->total.verdict == PF2C_VERDICT_SAME) return &row->self;
+    if (row->self.verdict == PF2C_VERDICT_SAME) return &row->total;
+    return fabs(row->total.change) > fabs(row->self.change) ? &row->total : &row->self;
+}
+
+const char *pf2c_diff_verdict_name(pf2c_verdict verdict) {
+    static const char *const names[] = {"same", "grew", "shrank", "appeared", "vanished"};
+    return names[verdict];
+}
