@@ -1,0 +1,10 @@
+/* The `pprof` export, before gzip: every metric, with threads and labels as tags. No state. Not for signal handlers. */
+#ifndef PF2C_FORMAT_PPROF_H
+#define PF2C_FORMAT_PPROF_H
+
+#include "format/export.h"
+
+bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                      pf2c_error *error);
+
+#endif
