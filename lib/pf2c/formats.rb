@@ -21,6 +21,10 @@ module Pf2c
 
     # The formats that are put together in Ruby. The others are exporters in C.
     RUBY_WRITERS = {
+      pf2prof: lambda do |selection, io, _options|
+        require_relative "pf2prof"
+        Pf2prof.write(selection, io)
+      end
     }.freeze
 
     # Gathers what a Ruby writer gives, to be compressed.

@@ -14,5 +14,7 @@ void pf2c_binding_define_model(VALUE native);
 void pf2c_binding_define_selection(VALUE native);
 void pf2c_binding_define_figures(VALUE native);
 void pf2c_binding_define_export(VALUE native);
+void pf2c_binding_define_pf2_import(VALUE native);
+void pf2c_binding_define_viewer(VALUE native);
 
 #endif

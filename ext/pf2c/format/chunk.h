@@ -7,6 +7,8 @@
 
 /* An array of eight, and its first element. */
 #define PF2C_CHUNK_MARKER "\x98\xa4pf2c"
+/* What Marshal.dump puts before the length and the chunks of a Pf2c::Profile. */
+#define PF2C_MARSHAL_PREFIX "\x04\x08u:\x12Pf2c::Profile"
 
 enum { PF2C_CHUNK_MARKER_BYTES = sizeof PF2C_CHUNK_MARKER - 1, PF2C_CHUNK_HEADER_BYTES = 29, PF2C_CHUNK_VERSION = 1 };
 enum { PF2C_CODEC_NONE = 0, PF2C_CODEC_ZLIB = 1 };

@@ -2,11 +2,22 @@
 
 #include <string.h>
 
+#include "format/callgrind.h"
 #include "format/collapsed.h"
+#include "format/derived.h"
 #include "format/gzip.h"
+#include "format/pprof.h"
+#include "format/speedscope.h"
+#include "format/viewer.h"
 
 static const pf2c_format formats[] = {
+    {"callgrind", pf2c_callgrind_write, PF2C_GZIP_IF_ASKED},
+    {"msgpack", pf2c_derived_write, PF2C_GZIP_BY_EXPORTER},
+    {"pprof", pf2c_pprof_write, PF2C_GZIP_ALWAYS},
+    {"speedscope", pf2c_speedscope_write, PF2C_GZIP_IF_ASKED},
     {"collapsed", pf2c_collapsed_write, PF2C_GZIP_IF_ASKED},
+    {"viewer", pf2c_viewer_export, PF2C_GZIP_IF_ASKED},
+    {"viewer-base", pf2c_viewer_export_base, PF2C_GZIP_IF_ASKED},
 };
 
 const pf2c_format *pf2c_export_at(size_t position) {

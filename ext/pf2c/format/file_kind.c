@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "format/chunk.h"
 
+#define NOTHING_WHOLE "the profile is cut or damaged, and not one chunk of it is whole"
 #define NOT_OURS(kind) "this is " kind ", not a pf2c profile"
 #define AN_EXPORT(kind) "this is " kind ", which pf2c can write but not read; use the .msgpack profile"
 
@@ -23,6 +24,7 @@ static const signature signatures[] = {
     {"[{", "", NOT_OURS("JSON")},
     {"<!", "", NOT_OURS("an HTML page")},
     {"# callgrind format", "", AN_EXPORT("a callgrind profile")},
+    {PF2C_MARSHAL_PREFIX, "", NOTHING_WHOLE},
     {"\x04\x08", "", NOT_OURS("Ruby Marshal data")},
     {"PERFILE2", "", NOT_OURS("a perf.data file")},
     {"\177ELF", "", NOT_OURS("an executable")},
@@ -54,7 +56,7 @@ static bool is_pprof(const uint8_t *head, size_t size) {
 const char *pf2c_file_kind_describe(const uint8_t *head, size_t size, bool was_gzipped) {
     if (size == 0) return was_gzipped ? "this is a gzip file with nothing readable in it" : "the file is empty";
     if (memcmp(head, PF2C_CHUNK_MARKER, size < PF2C_CHUNK_MARKER_BYTES ? size : PF2C_CHUNK_MARKER_BYTES) == 0) {
-        return "the profile is cut or damaged, and not one chunk of it is whole";
+        return NOTHING_WHOLE;
     }
     for (size_t at = 0; at < PF2C_COUNT_OF(signatures); at++) {
         if (matches(&signatures[at], head, size)) return signatures[at].description;

@@ -10,6 +10,7 @@
 
 enum {
     GZIP_MARKER_BYTES = sizeof GZIP_MARKER - 1,
+    MARSHAL_PREFIX_BYTES = sizeof PF2C_MARSHAL_PREFIX - 1,
     STEP_BYTES = 256 * 1024,
     INFLATE_LOOKAHEAD = 16, /* zlib may have taken this much input beyond what it has decoded */
     MAX_FALLBACK_BYTES = PF2C_MAX_BODY_BYTES + PF2C_MEGABYTE,
@@ -91,7 +92,19 @@ static bool is_readable(const pf2c_chunk_header *header, pf2c_error *error) {
     return pf2c_error_set(error, "a chunk is past the limit of %d MB", PF2C_MAX_BODY_BYTES / PF2C_MEGABYTE);
 }
 
+static progress pass_marshal_prefix(pf2c_scanner *scanner, pf2c_scan_stream *stream, bool ended, pf2c_error *error) {
+    enum { WIDEST_LENGTH = 4 };
+    size_t size = MARSHAL_PREFIX_BYTES + 1;
+    /* A length is one byte, or a count of the bytes that hold it. */
+    if (available(stream) >= size && position(stream)[size - 1] <= WIDEST_LENGTH) size += position(stream)[size - 1];
+    if (available(stream) < size) return ended ? skip(scanner, stream, error) : WAITING;
+    stream->at += size;
+    return MOVED;
+}
+
 static progress take_chunk(pf2c_scanner *scanner, pf2c_scan_stream *stream, bool ended, pf2c_error *error) {
+    if (is_at(stream, PF2C_MARSHAL_PREFIX, MARSHAL_PREFIX_BYTES))
+        return pass_marshal_prefix(scanner, stream, ended, error);
     if (!is_at(stream, PF2C_CHUNK_MARKER, PF2C_CHUNK_MARKER_BYTES)) return skip(scanner, stream, error);
     if (available(stream) < PF2C_CHUNK_HEADER_BYTES) return ended ? skip(scanner, stream, error) : WAITING;
     pf2c_chunk_header header;
