@@ -13,6 +13,7 @@ module Pf2c
 
     COMMANDS = {
       "report" => [:Report, "Show a profile as text, or convert it"],
+      "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],
       "diff" => [:Diff, "Compare two profiles"]
     }.freeze

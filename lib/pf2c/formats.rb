@@ -21,6 +21,10 @@ module Pf2c
 
     # The formats that are put together in Ruby. The others are exporters in C.
     RUBY_WRITERS = {
+      html: lambda do |selection, io, options|
+        require_relative "viewer"
+        Viewer.write(selection, io, options)
+      end,
       pf2prof: lambda do |selection, io, _options|
         require_relative "pf2prof"
         Pf2prof.write(selection, io)

@@ -1,0 +1,74 @@
+# frozen_string_literal: true
+
+require "json"
+require "tempfile"
+require "webrick"
+
+require_relative "../viewer"
+
+module Pf2c
+  class Server < WEBrick::HTTPServer
+    # What lies under the token. The page's side of this is viewer/feed.js.
+    class Routes
+      BINARY = "application/octet-stream"
+      JSON_TYPE = "application/json"
+
+      class << self
+        def reply(response, type, body)
+          response["content-type"] = type
+          response.body = body
+        end
+
+        def refuse(response, status, reason)
+          response.status = status
+          reply(response, "text/plain; charset=utf-8", "#{reason}\n")
+        end
+      end
+
+      def initialize(subject)
+        @subject = subject
+      end
+
+      def answer(route, response)
+        case route
+        when "" then Routes.reply(response, "text/html; charset=utf-8", Viewer.served_page)
+        when "status" then Routes.reply(response, JSON_TYPE, JSON.generate(@subject.status))
+        when "data" then Routes.reply(response, BINARY, @subject.data)
+        when "base" then send_if_any(response, BINARY, @subject.base_data)
+        when "diff" then send_if_any(response, JSON_TYPE, @subject.diff)
+        when "profile" then send_firefox(response)
+        when %r{\Asource/\d{1,9}\z} then send_source(response, route.delete_prefix("source/").to_i)
+        else send_if_any(response, BINARY, nil)
+        end
+      rescue Error, SystemCallError => e
+        Routes.refuse(response, 500, Output.printable(e.message))
+      end
+
+      private
+
+      def send_if_any(response, type, body)
+        body ? Routes.reply(response, type, body) : Routes.refuse(response, 404, "There is nothing here.")
+      end
+
+      # A file is asked for by the id of its path in the profile, so no request can name a path.
+      def send_source(response, file)
+        status, text = @subject.source(file)
+        response["pf2c-source"] = status
+        send_if_any(response, BINARY, (text if status == "found"))
+      end
+
+      # It can run to gigabytes, and a slow reader must not hold the profile up. WEBrick closes the file.
+      def send_firefox(response)
+        file = Tempfile.create("pf2c-firefox", binmode: true)
+        File.unlink(file.path)
+        @subject.write_firefox(file)
+        response["content-length"] = file.pos.to_s
+        file.rewind
+        Routes.reply(response, JSON_TYPE, file)
+      rescue StandardError
+        file&.close
+        raise
+      end
+    end
+  end
+end

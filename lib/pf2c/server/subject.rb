@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require "webrick"
+
+require_relative "../viewer"
+
+module Pf2c
+  class Server < WEBrick::HTTPServer
+    # The profile that is served. Requests come on many threads, and a model must not grow while it is read.
+    class Subject
+      # A profile that was read once, and the part of it to show. Follower is its counterpart.
+      Saved = Data.define(:selection) do
+        def progress = "saved"
+        def catch_up = 0
+      end
+
+      def initialize(origin, base: nil, source: true)
+        @origin = origin
+        @base = base
+        @source = source
+        @lock = Mutex.new
+        @version = 0
+        @cache = {}
+      end
+
+      # The progress is read first: once it says "ended", all that the program wrote is in this version.
+      def status
+        @lock.synchronize do
+          progress = @origin.progress
+          catch_up
+          { progress:, version: @version, compared: !@base.nil? }
+        end
+      end
+
+      def data = cached(:data) { export(@origin.selection, "viewer") }
+
+      def base_data
+        base = @base
+        base && cached(:base) { export(base, "viewer-base") }
+      end
+
+      def diff
+        base = @base
+        base && cached(:diff) { Viewer.diff(base, @origin.selection) }
+      end
+
+      # Why the file is not to be had, or "found"; and its text.
+      def source(file)
+        return ["withheld", ""] unless @source
+
+        buffer = Formats::Buffer.new
+        status = @lock.synchronize { Native.write_viewer_source(@origin.selection, file, buffer) }
+        [status, buffer.bytes]
+      end
+
+      def write_firefox(io)
+        @lock.synchronize do
+          catch_up
+          @origin.selection.export("firefox", io, { source: @source })
+        end
+      end
+
+      private
+
+      def catch_up
+        version = @origin.catch_up
+        @cache = @cache.slice(:base) if version != @version
+        @version = version
+      end
+
+      def cached(name) = @lock.synchronize { @cache[name] ||= yield }
+
+      def export(selection, format)
+        buffer = Formats::Buffer.new
+        selection.export(format, buffer, { source: false })
+        buffer.bytes
+      end
+    end
+  end
+end

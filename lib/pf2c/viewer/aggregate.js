@@ -1,0 +1,202 @@
+// Sums by method and by line. A sample counts once in a total, however often a recursive method is on its stack: a
+// scan remembers where the last counted subtree of each group ends, and skips the nodes before that.
+
+/**
+ * @typedef {import("./weights.js").Weights} Weights
+ * @typedef {import("./profile.js").Frame} Frame
+ * @typedef {{ frame: Frame, self: number, total: number }} MethodCost
+ * @typedef {{ frame: Frame, line: number, own: number, total: number }} LineCost
+ *   A line's own cost is its self, and the time in the opaque frames (C methods, GC) that it called.
+ * @typedef {{ frame: Frame, weight: number }} Share
+ * @typedef {{ frame: Frame, line: number }} Place
+ */
+
+/** By frame. @param {Weights} weights @returns {MethodCost[]} */
+export function methodCosts({ profile, self, total }) {
+  const { count, frame, end } = profile.stacks;
+  const [selves, totals] = [new Float64Array(profile.frames.length), new Float64Array(profile.frames.length)];
+  const countedUntil = new Uint32Array(profile.frames.length);
+  for (let node = 1; node < count; node++) {
+    selves[frame[node]] += self[node];
+    if (node < countedUntil[frame[node]]) continue;
+    totals[frame[node]] += total[node];
+    countedUntil[frame[node]] = end[node];
+  }
+  return profile.frames.map((each) => ({ frame: each, self: selves[each.id], total: totals[each.id] }));
+}
+
+/** By node. @param {Weights} weights */
+export function ownWeights({ profile, self }) {
+  const { count, frame, parent } = profile.stacks;
+  const opaque = Uint8Array.from(profile.frames, (each) => Number(each.opaque));
+  const own = self.slice();
+  for (let node = count - 1; node > 0; node--) if (opaque[frame[node]]) own[parent[node]] += own[node];
+  return own;
+}
+
+/** The lines of one file. @param {Weights} weights @param {Float64Array} own @param {number} file */
+export function lineCosts({ profile, total }, own, file) {
+  const { count, frame, line, end } = profile.stacks;
+  const inFile = Uint8Array.from(profile.frames, (each) => Number(each.file === file));
+  /** @type {Map<number, LineCost & { countedUntil: number }>} */
+  const lines = new Map();
+  for (let node = 1; node < count; node++) {
+    if (!inFile[frame[node]] || total[node] === 0) continue;
+    let cost = lines.get(line[node]);
+    if (!cost) {
+      cost = { frame: profile.frames[frame[node]], line: line[node], own: 0, total: 0, countedUntil: 0 };
+      lines.set(line[node], cost);
+    }
+    cost.own += own[node];
+    if (node < cost.countedUntil) continue;
+    cost.total += total[node];
+    cost.countedUntil = end[node];
+  }
+  return lines;
+}
+
+/** @param {Weights} weights @param {Float64Array} own @param {number} limit @returns {(Place & { weight: number })[]} */
+export function hottestLines({ profile }, own, limit) {
+  const { count, frame, line } = profile.stacks;
+  const byFrame = new Float64Array(profile.frames.length);
+  for (let node = 1; node < count; node++) byFrame[frame[node]] += own[node];
+
+  // A line weighs no more than its method, so only the heaviest methods need their lines told apart.
+  const methods = profile.frames.filter((each) => !each.opaque && byFrame[each.id] > 0);
+  methods.sort((a, b) => byFrame[b.id] - byFrame[a.id]);
+  for (let taken = limit * 4; ; taken *= 4) {
+    const wanted = new Uint8Array(profile.frames.length);
+    for (const each of methods.slice(0, taken)) wanted[each.id] = 1;
+    const tally = new PlaceTally(profile.frames);
+    for (let node = 1; node < count; node++) {
+      if (wanted[frame[node]] && own[node] > 0) tally.add(frame[node], line[node], own[node]);
+    }
+    const lines = tally.heaviestFirst().slice(0, limit);
+    if (taken >= methods.length || (lines[limit - 1]?.weight ?? 0) >= byFrame[methods[taken].id]) return lines;
+  }
+}
+
+/** @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[] }} */
+export function neighbours({ profile, total }, method) {
+  const { count, frame, parent, end } = profile.stacks;
+  const [callers, callees] = [new FrameTally(profile.frames), new FrameTally(profile.frames)];
+  for (let node = 1; node < count; node++) {
+    const above = parent[node];
+    if (above === 0 || total[node] === 0) continue;
+    if (frame[node] === method.id) callers.add(frame[above], node, end[node], total[node]);
+    if (frame[above] === method.id) callees.add(frame[node], node, end[node], total[node]);
+  }
+  return { callers: callers.heaviestFirst(), callees: callees.heaviestFirst() };
+}
+
+/**
+ * The line to show for a method. For an opaque one, that is the line that calls it most. For any other it is the line
+ * with the most cost of its own, unless the method spends nearly all its time in Ruby callees: then the heaviest call.
+ * @param {Weights} weights @param {Float64Array} own @param {Frame} method
+ * @returns {Place | undefined}
+ */
+export function hotLine(weights, own, method) {
+  const { profile, total } = weights;
+  const { count, frame, line, end } = profile.stacks;
+  const nodes = [];
+  for (let node = 1; node < count; node++) if (frame[node] === method.id && total[node] > 0) nodes.push(node);
+  if (method.opaque)
+    return callingLine(
+      weights,
+      nodes,
+      nodes.map((node) => own[node] || total[node]),
+    );
+
+  const [byOwn, byCall] = [new PlaceTally(profile.frames), new PlaceTally(profile.frames)];
+  /** @type {number[]} */
+  const enclosing = [];
+  for (const node of nodes) {
+    while (enclosing.length > 0 && end[enclosing[enclosing.length - 1]] <= node) enclosing.pop();
+    const outer = enclosing.at(-1);
+    // The time in a block belongs to the block's lines, and not to the `each` above them.
+    if (outer !== undefined) byCall.add(method.id, line[outer], -total[node]);
+    byCall.add(method.id, line[node], total[node]);
+    byOwn.add(method.id, line[node], own[node]);
+    enclosing.push(node);
+  }
+  const [[working], [calling]] = [byOwn.heaviestFirst(), byCall.heaviestFirst()];
+  return working && working.weight * 4 >= calling.weight ? working : calling;
+}
+
+/** The nearest line with source that leads to most of these nodes. @param {Weights} weights @param {number[]} nodes @param {number[]} amounts @returns {Place | undefined} */
+export function callingLine({ profile }, nodes, amounts) {
+  const { frame, line, parent } = profile.stacks;
+  const tally = new PlaceTally(profile.frames);
+  nodes.forEach((node, position) => {
+    while (node > 0 && profile.frames[frame[node]].opaque) node = parent[node];
+    if (node > 0) tally.add(frame[node], line[node], amounts[position]);
+  });
+  return tally.heaviestFirst()[0];
+}
+
+/** The weight of the samples with a matching frame anywhere on their stack. @param {Weights} weights @param {Uint8Array} matches */
+export function matchedWeight({ profile, total }, matches) {
+  const { count, frame, end } = profile.stacks;
+  let sum = 0;
+  for (let node = 1; node < count; node = matches[frame[node]] ? end[node] : node + 1) {
+    if (matches[frame[node]]) sum += total[node];
+  }
+  return sum;
+}
+
+/** Self weight by category, with the time that threads were blocked apart. @param {Weights} weights */
+export function categoryWeights({ profile, self, blocked }) {
+  const { count, frame } = profile.stacks;
+  const active = new Float64Array(profile.frames.length);
+  let waited = 0;
+  for (let node = 1; node < count; node++) {
+    active[frame[node]] += self[node] - blocked[node];
+    waited += blocked[node];
+  }
+  const sums = new Map([["blocked", waited]]);
+  for (const { id, category } of profile.frames) sums.set(category, (sums.get(category) ?? 0) + active[id]);
+  return sums;
+}
+
+class FrameTally {
+  /** @param {Frame[]} frames */
+  constructor(frames) {
+    this.frames = frames;
+    this.sums = new Float64Array(frames.length);
+    this.countedUntil = new Uint32Array(frames.length);
+  }
+
+  /** @param {number} frame @param {number} node @param {number} end @param {number} weight */
+  add(frame, node, end, weight) {
+    if (node < this.countedUntil[frame]) return;
+    this.sums[frame] += weight;
+    this.countedUntil[frame] = end;
+  }
+
+  heaviestFirst() {
+    const frames = this.frames.filter((frame) => this.sums[frame.id] > 0);
+    return frames.map((frame) => ({ frame, weight: this.sums[frame.id] })).sort((a, b) => b.weight - a.weight);
+  }
+}
+
+class PlaceTally {
+  /** @type {Map<number, Place & { weight: number }>} */
+  #places = new Map();
+
+  /** @param {Frame[]} frames */
+  constructor(frames) {
+    this.frames = frames;
+  }
+
+  /** @param {number} frame @param {number} line @param {number} weight */
+  add(frame, line, weight) {
+    const key = line * this.frames.length + frame;
+    const place = this.#places.get(key);
+    if (place) place.weight += weight;
+    else this.#places.set(key, { frame: this.frames[frame], line, weight });
+  }
+
+  heaviestFirst() {
+    return [...this.#places.values()].sort((a, b) => b.weight - a.weight);
+  }
+}

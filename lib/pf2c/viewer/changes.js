@@ -1,0 +1,52 @@
+// The side panel of the diff view: what grew, shrank, appeared and vanished.
+
+import { element } from "./dom.js";
+import { section } from "./entries.js";
+import { amount, change, plural, signedAmount } from "./format.js";
+import { matcher, selecting } from "./scene.js";
+
+/** @typedef {import("./comparison.js").Row} Row */
+
+const MOST_ROWS = 50;
+const VERDICTS = { grew: "Grew", appeared: "Appeared", shrank: "Shrank", vanished: "Vanished" };
+
+/** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
+export function changeSections(scene, update) {
+  const { diff, metric } = scene;
+  if (!diff) return [element("section", "", element("p", "muted", `The base profile has no metric "${metric.name}".`))];
+
+  /** @param {Row} row */
+  const entry = (row) => {
+    const { before, after } = row[row.headline];
+    const frame = diff.frameOf(row);
+    return element(
+      "button",
+      { className: "entry", title: row.name, disabled: !frame, onclick: () => frame && update(selecting(frame.id)) },
+      element("span", `number wide ${after > before ? "worse" : "better"}`, signedAmount(after - before, metric.unit)),
+      element("span", "name", row.name),
+      element("span", "where whole", `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}`),
+    );
+  };
+
+  const { before, after, rows } = diff.table;
+  const finds = matcher(scene.state.search);
+  const real = rows.filter((row) => row[row.headline].verdict !== "same");
+  const listed = real.filter((row) => !row.inherited && (finds(row.name) || finds(row.path)));
+  listed.sort((a, b) => Math.abs(b[b.headline].change) - Math.abs(a[a.headline].change));
+  const sections = Object.entries(VERDICTS).map(([verdict, title]) => {
+    const own = listed.filter((row) => row[row.headline].verdict === verdict);
+    const note = own.length > MOST_ROWS ? `${MOST_ROWS} of ${own.length}` : "";
+    return own.length > 0 && section(title, note, ...own.slice(0, MOST_ROWS).map(entry));
+  });
+
+  const totals = ` ${metric.name}, from ${amount(before, metric.unit)} to ${amount(after, metric.unit)}`;
+  const rest =
+    real.length === 0
+      ? "No method changed by more than the noise."
+      : `Within the noise: ${plural(rows.length - real.length, "method")}.`;
+  return [
+    element("section", "headline", element("p", "muted", element("strong", "", change(before, after)), totals)),
+    ...sections,
+    element("section", "", element("p", "muted", rest)),
+  ];
+}

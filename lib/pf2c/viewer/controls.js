@@ -1,0 +1,169 @@
+// The bars around the views: what the profile is, the switches, the search, and the legend.
+
+import { element, fill, find, part, swatch } from "./dom.js";
+import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
+import { Memo } from "./memo.js";
+import { ACTIVITIES } from "./profile.js";
+
+const LEGEND = ["application", "gem", "stdlib", "c-method", "native", "gc", "gvl-wait", "blocked", "other"];
+
+export class Controls {
+  #memo = new Memo();
+  #search = find("search", HTMLInputElement);
+  #threads = find("threads", HTMLSelectElement);
+  #labels = find("labels", HTMLSelectElement);
+  #tabs = [...part("views").querySelectorAll("button")];
+
+  /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {import("./commands.js").Commands} commands */
+  constructor(scene, update, commands) {
+    this.scene = scene;
+    this.update = update;
+    for (const tab of this.#tabs) tab.onclick = () => commands.showView(tab.value);
+    part("invert").onclick = commands.invert;
+    part("reset-zoom").onclick = () => update({ zoom: [] });
+    part("idle").onclick = commands.toggleIdle;
+    part("zoom-range").onclick = commands.zoomToRange;
+    part("clear-range").onclick = () => update({ range: null, window: null });
+    part("theme").onclick = commands.toggleTheme;
+    part("help-button").onclick = commands.showHelp;
+    this.#search.oninput = () => update({ search: this.#search.value });
+    this.#threads.onchange = () => update({ threads: this.#threads.value ? [this.#threads.value] : [] });
+    this.#labels.onchange = () => update({ label: this.#labels.value ? JSON.parse(this.#labels.value) : null });
+  }
+
+  render() {
+    const { profile, lanes, weights } = this.scene;
+    this.#memo.get("facts", [profile], () => this.#renderFacts());
+    this.#memo.get("thread options", [lanes.map((lane) => lane.key + lane.name).join()], () => this.#listThreads());
+    this.#memo.get("label options", [profile.labelSets.length], () => this.#listLabels());
+    this.#memo.get("buttons", [profile.header.metrics.length, this.scene.threads.activities.size], () =>
+      this.#listButtons(),
+    );
+    this.#memo.get("legend", [weights], () => this.#renderLegend());
+    this.#renderFilters();
+    this.#renderRange();
+    this.#renderStage();
+  }
+
+  #renderFacts() {
+    const { processes, from, to } = this.scene.profile.header;
+    const command = processes.toSorted((a, b) => a.start - b.start)[0]?.command ?? "";
+    const facts = [duration(to - from), processes.length > 1 && plural(processes.length, "process", "processes")];
+    document.title = command ? `${command} · pf2c` : "pf2c";
+    part("title").textContent = part("title").title = command;
+    part("facts").textContent = [...facts, plural(this.scene.threads.shown.length, "thread")]
+      .filter(Boolean)
+      .join(" · ");
+  }
+
+  #listThreads() {
+    const { lanes, profile } = this.scene;
+    const indent = profile.header.processes.length > 1 ? "\u2003" : "";
+    const options = lanes.flatMap(({ kind, key, name }) =>
+      key ? [new Option(kind === "process" ? name : indent + name, key)] : [],
+    );
+    fill(
+      this.#threads,
+      new Option("All threads", ""),
+      element("option", { value: "several", hidden: true }, "Chosen threads"),
+    );
+    for (const option of options) this.#threads.append(option);
+  }
+
+  #listLabels() {
+    const { labelSets, slices } = this.scene.profile;
+    // Markers keep their data in label sets too, and those are no use as a filter.
+    const used = new Set(slices.labels);
+    for (let id = labelSets.length - 1; id > 0; id--) if (used.has(id)) used.add(labelSets[id].parent);
+    used.delete(0);
+    const options = new Map(
+      [...used]
+        .map((id) => labelSets[id])
+        .map(({ key, value }) => [JSON.stringify({ key, value }), `${key} = ${value}`]),
+    );
+    fill(this.#labels, new Option("All labels", ""));
+    for (const [value, text] of [...options].sort()) this.#labels.append(new Option(text, value));
+  }
+
+  #listButtons() {
+    const { scene, update } = this;
+    const metrics = scene.profile.metrics.map(({ name }) =>
+      element("button", { value: name, title: "m", onclick: () => update({ metric: name }) }, name),
+    );
+    fill(part("metrics"), ...metrics);
+
+    const activities = [...scene.threads.activities].sort().map((activity) => {
+      const onclick = () => {
+        const others = scene.state.hidden.filter((each) => each !== activity);
+        update({ hidden: others.length < scene.state.hidden.length ? others : [...others, activity] });
+      };
+      const properties = { value: String(activity), title: "Count this state, or leave it out", onclick };
+      return element("button", properties, swatch(ACTIVITIES[activity]), TITLES[ACTIVITIES[activity]]);
+    });
+    fill(part("activities"), ...activities);
+  }
+
+  #renderFilters() {
+    const { state, metric, view, threads } = this.scene;
+    for (const button of part("metrics").querySelectorAll("button"))
+      button.ariaPressed = String(button.value === metric.name);
+    for (const button of part("activities").querySelectorAll("button")) {
+      button.ariaPressed = String(!state.hidden.includes(Number(button.value)));
+    }
+
+    this.#threads.value = state.threads.join();
+    if (this.#threads.selectedIndex < 0) this.#threads.value = "several";
+    this.#labels.value = state.label ? JSON.stringify(state.label) : "";
+    for (const select of [this.#threads, this.#labels]) {
+      select.classList.toggle("active", select.selectedIndex !== 0);
+      select.hidden = view === "diff";
+    }
+    this.#threads.hidden ||= threads.shown.length < 2 && state.threads.length === 0;
+    this.#labels.hidden ||= this.#labels.length < 2 && !state.label;
+
+    part("idle").hidden = threads.idle.size === 0;
+    part("idle").textContent = `Hide ${plural(threads.idle.size, "idle thread")}`;
+    part("idle").ariaPressed = String(state.hideIdle);
+  }
+
+  #renderRange() {
+    const { range, window } = this.scene.state;
+    const { resolution } = this.scene.profile.header;
+    const step = range ? (range.to - range.from) / 100 : 0;
+    const text = range
+      ? `${moment(range.from, step)} – ${moment(range.to, step)} (${duration(range.to - range.from)})`
+      : "Drag to select a range";
+    part("range-text").textContent = resolution > 0 ? `${text} · resolution ${duration(resolution)}` : text;
+    part("zoom-range").hidden = !range || (range.from === window?.from && range.to === window.to);
+    part("clear-range").hidden = !range && !window;
+  }
+
+  #renderStage() {
+    const { state, view, comparison, weights, matches, matched, metric, profile } = this.scene;
+    for (const tab of this.#tabs) {
+      tab.ariaCurrent = String(tab.value === view);
+      tab.hidden = tab.value === "diff" && !comparison;
+    }
+    part("invert").hidden = view === "table";
+    part("invert").ariaPressed = String(state.inverted);
+    part("reset-zoom").hidden = view === "table" || state.zoom.length === 0;
+    if (this.#search.value !== state.search) this.#search.value = state.search;
+    part("matched").textContent = matches && `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}`;
+    part("empty").hidden = weights.sum > 0;
+    part("empty").textContent = profile.header.samples === 0 ? "No samples." : "No samples in this selection.";
+  }
+
+  #renderLegend() {
+    const { view, weights } = this.scene;
+    /** @param {string} kind @param {string} title @param {string} note */
+    const item = (kind, title, note) => element("span", "", swatch(kind), title, element("span", "muted", ` ${note}`));
+    if (view === "diff") {
+      const items = [item("worse", "Grew", ""), item("better", "Shrank", ""), item("neutral", "Within the noise", "")];
+      return fill(part("legend"), ...items, element("span", "muted", "Widths are those of the later profile."));
+    }
+    const shares = LEGEND.map((kind) => ({ kind, weight: this.scene.categories.get(kind) ?? 0 }));
+    const present = new Set(this.scene.profile.frames.slice(1).map((frame) => String(frame.category)));
+    const shown = shares.filter(({ kind, weight }) => weight > 0 || present.has(kind));
+    fill(part("legend"), ...shown.map(({ kind, weight }) => item(kind, TITLES[kind], percent(weight, weights.sum))));
+  }
+}

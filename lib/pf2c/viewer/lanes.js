@@ -1,0 +1,155 @@
+// The rows of the timeline, and what each one holds at each pixel.
+
+import { ACTIVITIES, BLOCKED, GVL_WAIT } from "./profile.js";
+
+/**
+ * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {import("./weights.js").Span} Span
+ * @typedef {object} Lane
+ * @property {"process" | "threads" | "counter"} kind
+ * @property {string} key What a click on it selects: p (process), t (thread) or s (a process's short-lived threads), and an id.
+ * @property {string} name
+ * @property {number} process
+ * @property {number[]} threads
+ * @property {import("./profile.js").Counter} [counter]
+ */
+
+const MAIN_SERIAL = 1;
+/** Shares of a process's life, and of a thread's. */
+const SHORT_LIFE = 0.1;
+const IDLE_WORK = 0.005;
+const FEWEST_FOLDED = 3;
+
+/** The rows of a column, grouped by its values. @param {ArrayLike<number>} column @param {number} groups */
+function groupRows(column, groups) {
+  const starts = new Uint32Array(groups + 1);
+  for (let row = 0; row < column.length; row++) starts[column[row] + 1]++;
+  for (let group = 0; group < groups; group++) starts[group + 1] += starts[group];
+  const rows = new Uint32Array(column.length);
+  const next = starts.slice();
+  for (let row = 0; row < column.length; row++) rows[next[column[row]]++] = row;
+  return Array.from({ length: groups }, (_, group) => rows.subarray(starts[group], starts[group + 1]));
+}
+
+export class Threads {
+  /** @param {Profile} profile */
+  constructor(profile) {
+    const { threads, processes } = profile.header;
+    this.profile = profile;
+    this.slicesOf = groupRows(profile.slices.thread, threads.length);
+    this.markersOf = groupRows(profile.markers.thread, threads.length);
+    this.shown = threads.flatMap((thread, id) => (thread.selected || this.slicesOf[id].length > 0 ? [id] : []));
+    this.activities = new Set(profile.slices.activity);
+    this.idle = new Set(this.shown.filter((id) => this.#isIdle(id)));
+    this.ofProcess = processes.map(() => /** @type {number[]} */ ([]));
+    for (const id of this.shown) this.ofProcess[threads[id].process].push(id);
+  }
+
+  /** @param {boolean} hideIdle */
+  lanes(hideIdle) {
+    const { processes } = this.profile.header;
+    const inOrder = [...processes.keys()].sort((a, b) => processes[a].start - processes[b].start);
+    return inOrder.flatMap((process) => this.#lanesOf(process, hideIdle));
+  }
+
+  /** By thread, 1 for those that the keys select (all, if there are none). @param {string[]} keys @param {boolean} hideIdle */
+  select(keys, hideIdle) {
+    const chosen = new Uint8Array(this.profile.header.threads.length).fill(keys.length === 0 ? 1 : 0);
+    for (const key of keys) {
+      const id = Number(key.slice(1));
+      const ofProcess = this.ofProcess[id] ?? [];
+      const threads = { t: [id], p: ofProcess, s: ofProcess.filter((thread) => this.#isShortLived(thread)) }[key[0]];
+      for (const thread of threads ?? []) chosen[thread] = 1;
+    }
+    if (hideIdle) for (const thread of this.idle) chosen[thread] = 0;
+    return chosen;
+  }
+
+  /**
+   * For each activity, how many of the threads were at it in each of `width` equal parts of the window.
+   * @param {number[]} threads @param {Span} window @param {number} width @param {Uint8Array | null} labelSets
+   */
+  occupancy(threads, window, width, labelSets) {
+    const { start, duration, busy, activity, labels } = this.profile.slices;
+    const scale = width / (window.to - window.from);
+    // Steps in the level, so that a long wait costs no more than a short one.
+    const steps = ACTIVITIES.map(() => new Float64Array(width + 2));
+    /** @param {Float64Array} into @param {number} x @param {number} rise */
+    const step = (into, x, rise) => {
+      const pixel = Math.floor(x);
+      into[pixel] += rise * (pixel + 1 - x);
+      into[pixel + 1] += rise * (x - pixel);
+    };
+    for (const thread of threads) {
+      for (const slice of this.slicesOf[thread]) {
+        const left = (start[slice] - window.from) * scale;
+        const right = left + duration[slice] * scale;
+        if (right <= Math.max(left, 0) || left >= width || labelSets?.[labels[slice]] === 0) continue;
+        const level = busy[slice] / duration[slice];
+        step(steps[activity[slice]], Math.max(left, 0), level);
+        step(steps[activity[slice]], Math.min(right, width), -level);
+      }
+    }
+    for (const levels of steps) for (let x = 1; x < width; x++) levels[x] += levels[x - 1];
+    return steps.map((levels) => levels.subarray(0, width));
+  }
+
+  /** The markers of these threads that touch the span. @param {number[]} threads @param {Span} span */
+  markersIn(threads, span) {
+    const { start, duration } = this.profile.markers;
+    const touches = (/** @type {number} */ row) => start[row] <= span.to && start[row] + duration[row] >= span.from;
+    return threads.flatMap((thread) => [...this.markersOf[thread].filter(touches)]);
+  }
+
+  /** @param {number} process @param {boolean} hideIdle @returns {Lane[]} */
+  #lanesOf(process, hideIdle) {
+    const { threads, processes } = this.profile.header;
+    const shown = this.ofProcess[process].filter((id) => !(hideIdle && this.idle.has(id)));
+    if (shown.length === 0) return [];
+    shown.sort((a, b) => threads[a].serial - threads[b].serial);
+    const shortLived = shown.filter((id) => this.#isShortLived(id));
+    const folded = new Set(shortLived.length >= FEWEST_FOLDED ? shortLived : []);
+
+    /** @type {Lane[]} */
+    const lanes = [];
+    if (processes.length > 1) {
+      lanes.push({
+        kind: "process",
+        key: `p${process}`,
+        name: `pid ${processes[process].pid}`,
+        process,
+        threads: shown,
+      });
+    }
+    for (const id of shown) {
+      if (!folded.has(id))
+        lanes.push({ kind: "threads", key: `t${id}`, name: threads[id].name, process, threads: [id] });
+    }
+    if (folded.size > 0) {
+      const name = `${folded.size.toLocaleString("en")} short-lived threads`;
+      lanes.push({ kind: "threads", key: `s${process}`, name, process, threads: shortLived });
+    }
+    for (const counter of this.profile.counters.filter((each) => each.process === process)) {
+      lanes.push({ kind: "counter", key: "", name: counter.name, process, threads: shown, counter });
+    }
+    return lanes;
+  }
+
+  /** @param {number} id */
+  #isShortLived(id) {
+    const thread = this.profile.header.threads[id];
+    const process = this.profile.header.processes[thread.process];
+    return thread.serial !== MAIN_SERIAL && thread.end - thread.start < (process.end - process.start) * SHORT_LIFE;
+  }
+
+  /** @param {number} id */
+  #isIdle(id) {
+    const { activity, busy } = this.profile.slices;
+    const { threads, from, to } = this.profile.header;
+    let work = 0;
+    for (const slice of this.slicesOf[id]) {
+      if (activity[slice] !== BLOCKED && activity[slice] !== GVL_WAIT) work += busy[slice];
+    }
+    return work <= (Math.min(threads[id].end, to) - Math.max(threads[id].start, from)) * IDLE_WORK;
+  }
+}

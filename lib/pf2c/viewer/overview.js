@@ -1,0 +1,90 @@
+// The side panel while no method is selected: where to look first, and how far to trust the profile.
+
+import { hottestLines } from "./aggregate.js";
+import { changeSections } from "./changes.js";
+import { element, fill, part } from "./dom.js";
+import { entry, section } from "./entries.js";
+import { amount, baseName, duration, place, plural } from "./format.js";
+import { Memo } from "./memo.js";
+import { selecting } from "./scene.js";
+
+const MOST_METHODS = 10;
+const MOST_LINES = 8;
+const LOST_PREFIX = "lost_us.";
+
+export class Overview {
+  #memo = new Memo();
+
+  /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
+  constructor(scene, update) {
+    this.scene = scene;
+    this.update = update;
+  }
+
+  render() {
+    const { scene, update } = this;
+    part("overview").hidden = Boolean(scene.selectedMethod);
+    if (scene.selectedMethod) return;
+    this.#memo.get("sections", [scene.weights, scene.view === "diff" && scene.state.search], () =>
+      fill(part("overview"), ...(scene.view === "diff" ? changeSections(scene, update) : this.#sections())),
+    );
+  }
+
+  #sections() {
+    const { scene, update } = this;
+    const { weights, metric, profile } = scene;
+    const methods = scene.methods.filter(({ self }) => self > 0).sort((a, b) => b.self - a.self);
+    const methodEntries = methods
+      .slice(0, MOST_METHODS)
+      .map(({ frame, self }) =>
+        entry(scene, { frame, weight: self, where: baseName(frame.path) }, methods[0].self, () =>
+          update(selecting(frame.id)),
+        ),
+      );
+    const lines = hottestLines(weights, scene.own, MOST_LINES);
+    const lineEntries = lines.map(({ frame, line, weight }) =>
+      entry(scene, { frame, weight, where: place(baseName(frame.path), line) }, lines[0].weight, () =>
+        update(selecting(frame.id, [frame.id, line])),
+      ),
+    );
+    const total = element(
+      "strong",
+      { id: "total", title: `${weights.sum} ${metric.unit}` },
+      amount(weights.sum, metric.unit),
+    );
+    const notices = profile.header.notices.map((notice) => element("p", "notice", notice));
+    return [
+      element(
+        "section",
+        "headline",
+        element("p", "muted", total, ` ${metric.name}${metric.unit === "microseconds" ? " time" : ""}`),
+      ),
+      notices.length > 0 && section("Notices", "", ...notices),
+      methods.length > 0 && section("Hottest methods", "self", ...methodEntries),
+      lines.length > 0 && section("Hottest lines", "with C calls and GC", ...lineEntries),
+      section("Recording", "", ...describeRecording(profile.header).map((line) => element("p", "muted", line))),
+    ];
+  }
+}
+
+/** @param {import("./payload.js").Header} header */
+function describeRecording({ processes, stats, resolution, samples, filtered, origin }) {
+  const distinct = (/** @type {string[]} */ values) => [...new Set(values)].filter(Boolean).join(", ");
+  /** @type {Map<string, number>} */
+  const sums = new Map();
+  for (const { name, value } of stats) sums.set(name, (sums.get(name) ?? 0) + value);
+  const lost = [...sums].filter(([name, value]) => name.startsWith(LOST_PREFIX) && value > 0);
+  const cost = (sums.get("sampling_us") ?? 0) + (sums.get("background_us") ?? 0);
+  const interval = distinct(processes.map((process) => (process.interval > 0 ? duration(process.interval) : "")));
+  const began = new Date(origin / 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+  return [
+    distinct(processes.map((process) => process.ruby)),
+    `${plural(samples, "sample")}${interval && `, every ${interval}`}${origin > 0 ? `, from ${began}` : ""}`,
+    resolution > 0 &&
+      `Samples are merged into steps of ${duration(resolution)}. Totals are exact; the ends of a range are good to one step.`,
+    filtered && "This is a part of the recording: it was filtered before it came here.",
+    ...lost.map(([name, value]) => `${duration(value)} lost: ${name.slice(LOST_PREFIX.length).replaceAll("_", " ")}`),
+    cost > 0 && `The profiler itself used ${duration(cost)} of CPU`,
+  ].filter(Boolean);
+}

@@ -1,0 +1,172 @@
+// One profile, decoded from its payload. Nothing here changes once it is built.
+
+import { Payload } from "./payload.js";
+import { NO_FRAMES, Stacks } from "./stacks.js";
+
+/**
+ * @typedef {{ id: number, name: string, file: number, path: string, line: number, category: Category, opaque: boolean }} Frame
+ *   An opaque frame has no lines to show: a C method, say.
+ * @typedef {{ key: string, value: string }} Label
+ * @typedef {typeof CATEGORIES[number]} Category
+ */
+
+/** By pf2c_category. */
+const CATEGORIES = /** @type {const} */ ([
+  "other",
+  "application",
+  "gem",
+  "stdlib",
+  "c-method",
+  "gc",
+  "gvl-wait",
+  "native",
+]);
+
+/** By pf2c_state, then garbage collection. */
+export const ACTIVITIES = ["running", "without-gvl", "blocked", "gvl-wait", "gc"];
+export const BLOCKED = ACTIVITIES.indexOf("blocked");
+export const GVL_WAIT = ACTIVITIES.indexOf("gvl-wait");
+
+const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds" };
+
+export class Profile {
+  #payload;
+  /** @type {import("./payload.js").Column[]} */
+  #weights = [];
+
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    const payload = (this.#payload = new Payload(bytes));
+    this.header = payload.header;
+    this.metrics = this.header.metrics.length > 0 ? this.header.metrics : [NO_METRIC];
+    this.frames = readFrames(payload);
+    this.stacks = new Stacks(payload);
+    this.labelSets = readLabelSets(payload);
+    this.slices = readSlices(payload);
+    this.entryNodes = readEntryNodes(payload, this.slices.firstEntry);
+    this.markers = {
+      start: payload.steppedColumn("marker.start"),
+      duration: payload.column("marker.duration"),
+      thread: payload.column("marker.thread"),
+      name: payload.column("marker.name"),
+      data: payload.column("marker.data"),
+      category: Array.from(payload.column("marker.category"), categoryOf),
+    };
+    this.counters = readCounters(payload);
+  }
+
+  /** The metric of that name, else the default one. @param {string} name */
+  metric(name) {
+    return this.metrics.find((metric) => metric.name === name) ?? this.metrics[this.header.metric] ?? this.metrics[0];
+  }
+
+  /** @param {number} metric */
+  entryWeights(metric) {
+    return (this.#weights[metric] ??= this.#payload.column(`entry.weight.${metric}`, this.entryNodes.length));
+  }
+
+  /** @param {number} file */
+  embeddedSource(file) {
+    return this.#payload.bytes(`source.${file}`);
+  }
+}
+
+/** @param {number} number */
+function categoryOf(number) {
+  return CATEGORIES[number] ?? "other";
+}
+
+/** @param {Payload} payload @returns {Frame[]} */
+function readFrames(payload) {
+  const { strings } = payload.header;
+  const [files, lines, categories] = ["file", "line", "category"].map((name) => payload.column(`frame.${name}`));
+  return Array.from(payload.column("frame.name"), (name, id) => ({
+    id,
+    name: id === NO_FRAMES ? "[no Ruby frames]" : strings[name],
+    file: files[id],
+    path: strings[files[id]],
+    line: lines[id],
+    category: categoryOf(categories[id]),
+    opaque: files[id] === 0 || strings[files[id]].startsWith("<internal:"),
+  }));
+}
+
+/** Each set is the set `parent` and one more pair; set 0 is empty. @param {Payload} payload */
+function readLabelSets(payload) {
+  const { strings } = payload.header;
+  const [keys, values] = [payload.column("label.key"), payload.column("label.value")];
+  return Array.from(payload.column("label.parent"), (parent, id) => ({
+    parent,
+    key: strings[keys[id]],
+    value: strings[values[id]],
+  }));
+}
+
+/** The pairs of a label set; the innermost value of a key wins. @param {Profile} profile @param {number} set */
+export function labelsOf(profile, set) {
+  /** @type {Map<string, string>} */
+  const labels = new Map();
+  for (let id = set; id > 0; id = profile.labelSets[id].parent) {
+    const { key, value } = profile.labelSets[id];
+    if (!labels.has(key)) labels.set(key, value);
+  }
+  return labels;
+}
+
+/** @param {Payload} payload */
+function readSlices(payload) {
+  const entries = payload.column("slice.entries");
+  const count = entries.length;
+  const firstEntry = new Uint32Array(count + 1);
+  for (let slice = 0; slice < count; slice++) firstEntry[slice + 1] = firstEntry[slice] + entries[slice];
+
+  const duration = payload.column("slice.duration", count);
+  return {
+    count,
+    firstEntry,
+    duration,
+    start: payload.steppedColumn("slice.start"),
+    busy: payload.signedColumn("slice.gaps").map((gaps, slice) => duration[slice] - gaps),
+    thread: payload.column("slice.thread", count),
+    labels: payload.column("slice.labels", count),
+    activity: payload.column("slice.activity", count),
+  };
+}
+
+/** The payload's node ids, which ascend in a slice. @param {Payload} payload @param {Uint32Array} firstEntry */
+function readEntryNodes(payload, firstEntry) {
+  const nodes = payload.column("entry.node", firstEntry[firstEntry.length - 1]);
+  for (let slice = 1; slice < firstEntry.length; slice++) {
+    for (let entry = firstEntry[slice - 1] + 1; entry < firstEntry[slice]; entry++) nodes[entry] += nodes[entry - 1];
+  }
+  return nodes;
+}
+
+/** @typedef {{ process: number, name: string, unit: string, peak: number, readings: { time: number, value: number }[] }} Counter */
+
+/** @param {Payload} payload */
+function readCounters(payload) {
+  const { strings } = payload.header;
+  const [processes, names, units] = ["process", "name", "unit"].map((name) => payload.column(`counter.${name}`));
+  const values = payload.signedColumn("counter.value");
+  /** @type {Map<string, Counter>} */
+  const counters = new Map();
+  payload.steppedColumn("counter.time").forEach((time, row) => {
+    const key = `${processes[row]} ${names[row]}`;
+    let counter = counters.get(key);
+    if (!counter) {
+      counter = {
+        process: processes[row],
+        name: strings[names[row]],
+        unit: strings[units[row]],
+        peak: 0,
+        readings: [],
+      };
+      counters.set(key, counter);
+    }
+    counter.readings.push({ time, value: values[row] });
+    counter.peak = Math.max(counter.peak, values[row]);
+  });
+  for (const { readings } of counters.values()) readings.sort((a, b) => a.time - b.time);
+  return [...counters.values()];
+}

@@ -1,0 +1,138 @@
+// Everything that the page shows follows from the data and the view's state. Each part is worked out when it is asked
+// for, and kept until what it was made from changes.
+
+import { categoryWeights, matchedWeight, methodCosts, ownWeights } from "./aggregate.js";
+import { Box } from "./boxes.js";
+import { Threads } from "./lanes.js";
+import { Memo } from "./memo.js";
+import { labelSetsWith, weigh } from "./weights.js";
+
+/** @typedef {import("./state.js").State} State */
+/** @typedef {(changes: Partial<State>) => void} Update */
+
+export class Scene {
+  #memo = new Memo();
+
+  /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {State} state */
+  constructor(profile, comparison, state) {
+    this.profile = profile;
+    this.comparison = comparison;
+    this.state = state;
+  }
+
+  get view() {
+    return this.state.view === "diff" && !this.comparison ? "flame" : this.state.view;
+  }
+
+  get metric() {
+    return this.profile.metric(this.state.metric);
+  }
+
+  get threads() {
+    return this.#memo.get("threads", [this.profile], () => new Threads(this.profile));
+  }
+
+  get lanes() {
+    const { hideIdle } = this.state;
+    return this.#memo.get("lanes", [this.threads, hideIdle], () => this.threads.lanes(hideIdle));
+  }
+
+  get chosenThreads() {
+    const { threads: keys, hideIdle } = this.state;
+    return this.#memo.get("chosen", [this.threads, keys, hideIdle], () => this.threads.select(keys, hideIdle));
+  }
+
+  get labelSets() {
+    const { label } = this.state;
+    return this.#memo.get("labelSets", [this.profile, label], () => label && labelSetsWith(this.profile, label));
+  }
+
+  get window() {
+    const { from, to } = this.profile.header;
+    return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
+  }
+
+  /** A diff compares whole profiles, as `pf2c diff` does, so no filter of the page applies to it. */
+  get weights() {
+    const { profile, chosenThreads: threads, labelSets } = this;
+    const { range, hidden } = this.state;
+    const metric = this.metric.id;
+    if (this.view === "diff")
+      return this.#memo.get("weights", [profile, metric, "diff"], () => weigh(profile, { metric }));
+    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden], () =>
+      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden }),
+    );
+  }
+
+  get own() {
+    return this.#memo.get("own", [this.weights], () => ownWeights(this.weights));
+  }
+
+  get methods() {
+    return this.#memo.get("methods", [this.weights], () => methodCosts(this.weights));
+  }
+
+  get categories() {
+    return this.#memo.get("categories", [this.weights], () => categoryWeights(this.weights));
+  }
+
+  /** Null outside the diff view, and for a metric that the base lacks. */
+  get diff() {
+    const { comparison, metric } = this;
+    return this.view === "diff"
+      ? this.#memo.get("diff", [comparison, metric], () => comparison?.by(metric.name) ?? null)
+      : null;
+  }
+
+  get root() {
+    const { weights, diff } = this;
+    const { inverted } = this.state;
+    return this.#memo.get("root", [weights, inverted], () => Box.root(weights, inverted, diff?.frameOfNode));
+  }
+
+  get zoomed() {
+    return this.root.follow(this.state.zoom);
+  }
+
+  get selectedBox() {
+    const box = this.root.follow(this.state.box);
+    return box.parent && box.depth === this.state.box.length ? box : null;
+  }
+
+  get selectedMethod() {
+    return this.state.method === null ? undefined : this.profile.frames.at(this.state.method);
+  }
+
+  /** By frame, 1 for those that the search finds; null when nothing is searched for. */
+  get matches() {
+    const { search } = this.state;
+    return this.#memo.get("matches", [this.profile, search], () => {
+      if (search === "") return null;
+      const finds = matcher(search);
+      return Uint8Array.from(this.profile.frames, (frame) => Number(finds(frame.name) || finds(frame.path)));
+    });
+  }
+
+  get matched() {
+    const { weights, matches } = this;
+    return this.#memo.get("matched", [weights, matches], () => (matches ? matchedWeight(weights, matches) : 0));
+  }
+}
+
+/** Text in any case, or a /regexp/. One that is not valid yet, as while it is typed, is text. @param {string} search @returns {(text: string) => boolean} */
+export function matcher(search) {
+  const [, source, flags] = /^\/(.+)\/(i?)$/.exec(search) ?? [];
+  const lowered = search.toLowerCase();
+  const asText = (/** @type {string} */ text) => text.toLowerCase().includes(lowered);
+  try {
+    const pattern = source ? new RegExp(source, flags) : null;
+    return pattern ? (text) => pattern.test(text) : asText;
+  } catch {
+    return asText;
+  }
+}
+
+/** The changes that select a method from a list, at a given line or at its hottest. @param {number} method @param {State["line"]} line @returns {Partial<State>} */
+export function selecting(method, line = null) {
+  return { method, line, box: [] };
+}

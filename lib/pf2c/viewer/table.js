@@ -1,0 +1,114 @@
+// The sortable table of methods.
+
+import { element, fill, handleKey, part, swatch, withBar } from "./dom.js";
+import { amount, percent, place, shortPath } from "./format.js";
+import { Memo } from "./memo.js";
+import { selecting } from "./scene.js";
+import { VirtualList } from "./virtual_list.js";
+
+/** @typedef {import("./aggregate.js").MethodCost} MethodCost */
+
+const ROW_HEIGHT = 24;
+const alphabetical = new Intl.Collator("en").compare;
+
+/** @type {Record<string, { title: string, numeric: boolean, compare(a: MethodCost, b: MethodCost): number }>} */
+const COLUMNS = {
+  self: { title: "Self", numeric: true, compare: (a, b) => a.self - b.self || a.total - b.total },
+  total: { title: "Total", numeric: true, compare: (a, b) => a.total - b.total || a.self - b.self },
+  name: { title: "Method", numeric: false, compare: (a, b) => alphabetical(a.frame.name, b.frame.name) },
+  file: {
+    title: "File",
+    numeric: false,
+    compare: (a, b) => alphabetical(a.frame.path, b.frame.path) || a.frame.line - b.frame.line,
+  },
+};
+
+export class Table {
+  #memo = new Memo();
+  #list = new VirtualList(part("table-body"), ROW_HEIGHT);
+  /** @type {MethodCost[]} */
+  #rows = [];
+  #headers = Object.entries(COLUMNS).map(([key, { title, numeric }]) => {
+    const button = element("button", { onclick: () => this.#sortBy(key) }, title);
+    return { key, cell: element("div", { role: "columnheader", className: numeric ? "number" : "" }, button) };
+  });
+
+  /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
+  constructor(scene, update) {
+    this.scene = scene;
+    this.update = update;
+    fill(part("table-head"), ...this.#headers.map(({ cell }) => cell));
+    part("table").addEventListener("keydown", (event) =>
+      handleKey(event, {
+        ArrowUp: () => this.#step(-1),
+        ArrowDown: () => this.#step(1),
+        Home: () => this.#step(-Infinity),
+        End: () => this.#step(Infinity),
+      }),
+    );
+  }
+
+  render() {
+    part("table").hidden = this.scene.view !== "table";
+    if (this.scene.view !== "table") return;
+
+    const { methods, matches, state } = this.scene;
+    const ascending = state.sort.startsWith("-");
+    const sorted = this.#headers.find(({ key }) => key === state.sort.replace("-", "")) ?? this.#headers[0];
+    for (const { cell } of this.#headers) cell.ariaSort = null;
+    sorted.cell.ariaSort = ascending ? "ascending" : "descending";
+
+    this.#rows = this.#memo.get("rows", [methods, matches, state.sort], () => {
+      const { compare } = COLUMNS[sorted.key];
+      const rows = methods.filter(({ frame, total }) => total > 0 && matches?.[frame.id] !== 0);
+      return rows.sort(ascending ? compare : (a, b) => compare(b, a));
+    });
+    part("table").ariaRowCount = String(this.#rows.length + 1);
+    this.#memo.get("list", [this.#rows, state.method], () =>
+      this.#list.show(this.#rows.length, (row) => this.#row(row)),
+    );
+  }
+
+  /** Numbers start with the largest, and names with the first. @param {string} key */
+  #sortBy(key) {
+    const [first, second] = COLUMNS[key].numeric ? [key, `-${key}`] : [`-${key}`, key];
+    this.update({ sort: this.scene.state.sort === first ? second : first });
+  }
+
+  /** @param {number} rows */
+  #step(rows) {
+    if (this.#rows.length === 0) return;
+    const current = this.#rows.findIndex(({ frame }) => frame.id === this.scene.state.method);
+    const position = Math.max(0, Math.min(this.#rows.length - 1, current + rows));
+    this.update(selecting(this.#rows[position].frame.id));
+    this.#list.reveal(position);
+  }
+
+  /** @param {number} position */
+  #row(position) {
+    const { frame, self, total } = this.#rows[position];
+    const { weights, metric, state } = this.scene;
+    /** @param {string} className @param {import("./dom.js").Child[]} children */
+    const cell = (className, ...children) => element("div", { role: "gridcell", className }, ...children);
+    /** @param {number} weight */
+    const figure = (weight) =>
+      withBar(
+        cell("number barred", amount(weight, metric.unit), element("span", "muted", percent(weight, weights.sum))),
+        weight,
+        weights.sum,
+      );
+    const properties = {
+      className: "table-row",
+      role: "row",
+      title: `${frame.name}\n${place(frame.path, frame.line)}`,
+      ariaRowIndex: String(position + 2),
+      ariaSelected: String(frame.id === state.method),
+      onclick: () => this.update(selecting(frame.id)),
+    };
+    const names = [
+      cell("name", swatch(frame.category), frame.name),
+      cell("where", place(shortPath(frame.path), frame.line)),
+    ];
+    return element("div", properties, figure(self), figure(total), ...names);
+  }
+}

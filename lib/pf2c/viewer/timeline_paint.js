@@ -1,0 +1,174 @@
+// Draws the timeline: a ruler with the sum of all chosen threads, and under it the lanes that are in sight.
+
+import { fitText, prepareCanvas } from "./dom.js";
+import { amount, moment, tickStep } from "./format.js";
+import { Memo } from "./memo.js";
+import { ACTIVITIES } from "./profile.js";
+
+/**
+ * @typedef {import("./lanes.js").Lane} Lane
+ * @typedef {import("./scene.js").Scene} Scene
+ * @typedef {import("./palette.js").Palette} Palette
+ * @typedef {{ context: CanvasRenderingContext2D, scene: Scene, palette: Palette, width: number }} Sheet
+ */
+
+export const NAME_WIDTH = 190;
+export const RIGHT_MARGIN = 12;
+export const LANE_HEIGHT = 20;
+const AXIS_HEIGHT = 18;
+const SUM_HEIGHT = 30;
+const LEAST_TICK_GAP = 90;
+
+/** From the bottom up. A sum over threads leaves out the blocked ones, which would drown the rest. */
+const STACKED = ["running", "without-gvl", "gc", "gvl-wait", "blocked"];
+const SUMMED = STACKED.slice(0, -1);
+
+export class TimelinePainter {
+  #memo = new Memo();
+
+  /** @param {HTMLCanvasElement} ruler @param {HTMLCanvasElement} lanes */
+  constructor(ruler, lanes) {
+    this.ruler = ruler;
+    this.lanes = lanes;
+  }
+
+  /** @param {Scene} scene @param {Palette} palette @param {HTMLElement} scroller @param {number} width Of the plots. */
+  paint(scene, palette, { clientWidth, clientHeight, scrollTop }, width) {
+    const { lanes, window, labelSets, chosenThreads, state } = scene;
+    const inputs = [lanes, window, labelSets, chosenThreads, state.hidden, palette, width, devicePixelRatio];
+    this.#memo.get("ruler", inputs, () =>
+      paintRuler({ context: prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + SUM_HEIGHT), scene, palette, width }),
+    );
+    this.#memo.get("lanes", [...inputs, clientHeight, scrollTop], () => {
+      const sheet = { context: prepareCanvas(this.lanes, clientWidth, clientHeight), scene, palette, width };
+      const last = Math.min(lanes.length, Math.ceil((scrollTop + clientHeight) / LANE_HEIGHT));
+      for (let row = Math.floor(scrollTop / LANE_HEIGHT); row < last; row++) {
+        paintLane(sheet, lanes[row], row * LANE_HEIGHT - Math.round(scrollTop));
+      }
+    });
+  }
+}
+
+/** @param {Sheet} sheet @param {number} time */
+function xOf({ scene, width }, time) {
+  const { from, to } = scene.window;
+  return NAME_WIDTH + Math.max(0, Math.min(1, (time - from) / (to - from))) * width;
+}
+
+/** @param {Sheet} sheet */
+function paintRuler(sheet) {
+  const { context, scene, palette, width } = sheet;
+  const { from, to } = scene.window;
+  const step = tickStep(((to - from) * LEAST_TICK_GAP) / width);
+  const first = Math.ceil(from / step);
+  context.font = `10.5px ${palette.font}`;
+  for (let tick = 0; tick <= width / LEAST_TICK_GAP && (first + tick) * step <= to; tick++) {
+    const x = Math.round(xOf(sheet, (first + tick) * step));
+    const text = moment((first + tick) * step, step);
+    context.fillStyle = palette.colour("rule");
+    context.fillRect(x, 2, 1, AXIS_HEIGHT + SUM_HEIGHT);
+    context.fillStyle = palette.colour("muted");
+    if (x + context.measureText(text).width < NAME_WIDTH + width) context.fillText(text, x + 5, AXIS_HEIGHT / 2);
+  }
+
+  const threads = scene.threads.shown.filter((thread) => scene.chosenThreads[thread]);
+  paintActivity(sheet, threads, SUMMED, AXIS_HEIGHT, SUM_HEIGHT - 2);
+  context.fillStyle = palette.colour("rule");
+  context.fillRect(0, AXIS_HEIGHT + SUM_HEIGHT - 1, context.canvas.width, 1);
+  context.font = `600 12px ${palette.font}`;
+  context.fillStyle = palette.colour("text");
+  const name =
+    threads.length === scene.threads.shown.length
+      ? "All threads"
+      : `${threads.length} of ${scene.threads.shown.length} threads`;
+  context.fillText(name, 14, AXIS_HEIGHT + SUM_HEIGHT / 2);
+}
+
+/** @param {Sheet} sheet @param {Lane} lane @param {number} y */
+function paintLane(sheet, lane, y) {
+  const { context, scene, palette, width } = sheet;
+  const picked = scene.state.threads.includes(lane.key);
+  context.globalAlpha = 1;
+  if (picked || lane.kind === "process") {
+    context.fillStyle = palette.colour(picked ? "accent-wash" : "raised");
+    context.fillRect(0, y, NAME_WIDTH + width + RIGHT_MARGIN, LANE_HEIGHT);
+  }
+  context.globalAlpha = lane.threads.some((thread) => scene.chosenThreads[thread]) ? 1 : 0.35;
+
+  const indent = lane.kind !== "process" && scene.profile.header.processes.length > 1 ? 26 : 14;
+  const name = lane.counter ? `${lane.name} · ${amount(lane.counter.peak, lane.counter.unit)}` : lane.name;
+  context.font = `${lane.kind === "process" ? 600 : 400} 11.5px ${palette.font}`;
+  context.fillStyle = palette.colour(lane.counter ? "muted" : "text");
+  context.fillText(fitText(context, name, NAME_WIDTH - indent - 8), indent, y + LANE_HEIGHT / 2 + 0.5);
+
+  if (lane.counter) return paintCounter(sheet, lane.counter, y + 3, LANE_HEIGHT - 5);
+  if (lane.kind === "process") return paintActivity(sheet, lane.threads, SUMMED, y + 3, LANE_HEIGHT - 5);
+  paintLives(sheet, lane, y + LANE_HEIGHT - 2);
+  paintActivity(sheet, lane.threads, STACKED, y + 5, LANE_HEIGHT - 6);
+  paintMarkers(sheet, lane, y + 1);
+}
+
+/** @param {Sheet} sheet @param {Lane} lane @param {number} y */
+function paintLives(sheet, lane, y) {
+  sheet.context.fillStyle = sheet.palette.colour("rule");
+  for (const thread of lane.threads) {
+    const { start, end } = sheet.scene.profile.header.threads[thread];
+    sheet.context.fillRect(xOf(sheet, start), y, xOf(sheet, end) - xOf(sheet, start), 1);
+  }
+}
+
+/** One thread fills the height; a sum of threads is scaled to its peak. @param {Sheet} sheet @param {number[]} threads @param {string[]} names @param {number} y @param {number} height */
+function paintActivity({ context, scene, palette, width }, threads, names, y, height) {
+  const occupancy = scene.threads.occupancy(threads, scene.window, width, scene.labelSets);
+  const shown = names.filter((name) => !scene.state.hidden.includes(ACTIVITIES.indexOf(name)));
+  const layers = shown.map((name) => occupancy[ACTIVITIES.indexOf(name)]);
+  const sums = new Float64Array(width).map((_, x) => layers.reduce((sum, levels) => sum + levels[x], 0));
+  const full = names === SUMMED ? Math.max(1, ...sums) : 1;
+
+  const stacked = new Float64Array(width);
+  layers.forEach((levels, layer) => {
+    context.fillStyle = palette.tint(shown[layer]);
+    context.beginPath();
+    context.moveTo(NAME_WIDTH, y + height);
+    for (let x = 0; x < width; x++) {
+      const bottom = y + height - stacked[x];
+      const rise = (levels[x] / Math.max(full, sums[x])) * height;
+      stacked[x] += rise;
+      if (rise > 0.02) context.rect(NAME_WIDTH + x, bottom - rise, 1, rise);
+    }
+    context.fill();
+  });
+}
+
+/** @param {Sheet} sheet @param {Lane} lane @param {number} y */
+function paintMarkers(sheet, lane, y) {
+  const { context, scene, palette } = sheet;
+  const { start, duration, category } = scene.profile.markers;
+  let covered = { from: 0, to: 0 };
+  for (const row of scene.threads.markersIn(lane.threads, scene.window)) {
+    const from = Math.floor(xOf(sheet, start[row]));
+    const to = Math.max(from + 1, Math.round(xOf(sheet, start[row] + duration[row])));
+    if (from >= covered.from && to <= covered.to) continue;
+    covered = { from, to };
+    context.fillStyle = category[row] === "gc" ? palette.tint("gc", -3) : palette.colour("accent");
+    context.fillRect(from, y, to - from, 3);
+  }
+}
+
+/** @param {Sheet} sheet @param {import("./profile.js").Counter} counter @param {number} y @param {number} height */
+function paintCounter(sheet, { readings, peak, process }, y, height) {
+  const { context, scene, palette } = sheet;
+  const yOf = (/** @type {number} */ value) => y + height * (1 - Math.max(0, value) / Math.max(1, peak));
+  const end = xOf(sheet, scene.profile.header.processes[process].end);
+  const line = new Path2D();
+  readings.forEach(({ time, value }, position) => {
+    line.lineTo(xOf(sheet, time), yOf(value));
+    line.lineTo(position + 1 < readings.length ? xOf(sheet, readings[position + 1].time) : end, yOf(value));
+  });
+  context.strokeStyle = context.fillStyle = palette.tint("counter");
+  context.stroke(line);
+  line.lineTo(end, y + height);
+  line.lineTo(xOf(sheet, readings[0].time), y + height);
+  context.globalAlpha *= 0.16;
+  context.fill(line);
+}
