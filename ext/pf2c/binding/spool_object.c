@@ -1,0 +1,87 @@
+/* Pf2c::Native::Spool: the file that a recording appends to. */
+#include "binding/spool_object.h"
+#include "binding/binding.h"
+
+#include "base/memory.h"
+
+static void free_spool(void *data) {
+    pf2c_spool_object *object = data;
+    if (object->is_lent) return;
+    pf2c_spool_close(&object->spool);
+    pf2c_memory_free(object);
+}
+
+static const rb_data_type_t spool_type = {.wrap_struct_name = "Pf2c spool",
+                                          .function = {.dfree = free_spool},
+                                          .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED};
+
+pf2c_spool_object *pf2c_binding_spool(VALUE self) {
+    return rb_check_typeddata(self, &spool_type);
+}
+
+static VALUE new_closed(VALUE klass) {
+    VALUE self = rb_data_typed_object_wrap(klass, NULL, &spool_type);
+    pf2c_spool_object *object = pf2c_memory_zeroed(1, sizeof *object);
+    if (!object) rb_memerror();
+    object->spool.descriptor = -1;
+    RTYPEDDATA_DATA(self) = object;
+    return self;
+}
+
+static VALUE spool_open(VALUE klass, VALUE path, VALUE create) {
+    VALUE self = new_closed(klass);
+    pf2c_error error;
+    if (!pf2c_spool_open(&pf2c_binding_spool(self)->spool, StringValueCStr(path), RTEST(create), &error))
+        pf2c_binding_raise(&error);
+    return self;
+}
+
+static VALUE spool_temporary(VALUE klass, VALUE directory) {
+    VALUE self = new_closed(klass);
+    pf2c_error error;
+    if (!pf2c_spool_open_temporary(&pf2c_binding_spool(self)->spool, StringValueCStr(directory), &error))
+        pf2c_binding_raise(&error);
+    return self;
+}
+
+static VALUE copy_to_string(VALUE buffer) {
+    const pf2c_buffer *bytes = (const pf2c_buffer *)buffer; // NOLINT(performance-no-int-to-ptr): rb_ensure's argument
+    return rb_str_new((const char *)bytes->bytes, (long)bytes->size);
+}
+
+static VALUE free_buffer(VALUE buffer) {
+    pf2c_buffer_free((pf2c_buffer *)buffer); // NOLINT(performance-no-int-to-ptr): rb_ensure's argument
+    return Qnil;
+}
+
+VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer) {
+    return rb_ensure(copy_to_string, (VALUE)buffer, free_buffer, (VALUE)buffer);
+}
+
+VALUE pf2c_binding_read_spool(VALUE self) {
+    pf2c_buffer bytes = {0};
+    pf2c_error error;
+    if (pf2c_spool_read(&pf2c_binding_spool(self)->spool, &bytes, &error)) return pf2c_binding_take_bytes(&bytes);
+    pf2c_buffer_free(&bytes);
+    pf2c_binding_raise(&error);
+}
+
+static VALUE spool_busy_elsewhere(VALUE self) {
+    return pf2c_spool_is_busy_elsewhere(&pf2c_binding_spool(self)->spool) ? Qtrue : Qfalse;
+}
+
+static VALUE spool_close(VALUE self) {
+    pf2c_spool_object *object = pf2c_binding_spool(self);
+    if (!object->is_lent) pf2c_spool_close(&object->spool);
+    return Qnil;
+}
+
+void pf2c_binding_define_spool(VALUE native) {
+    VALUE klass = rb_define_class_under(native, "Spool", rb_cObject);
+    rb_undef_alloc_func(klass);
+    rb_define_singleton_method(klass, "open", spool_open, 2);
+    rb_define_singleton_method(klass, "temporary", spool_temporary, 1);
+    rb_define_method(klass, "read", pf2c_binding_read_spool, 0);
+    rb_define_method(klass, "busy_elsewhere?", spool_busy_elsewhere, 0);
+    rb_define_method(klass, "close", spool_close, 0);
+}

@@ -1,0 +1,19 @@
+/* The C side of Pf2c::Native::Spool, which the Ruby object owns. Needs the GVL. */
+#ifndef PF2C_BINDING_SPOOL_OBJECT_H
+#define PF2C_BINDING_SPOOL_OBJECT_H
+
+#include <ruby.h>
+
+#include "format/spool.h"
+
+typedef struct {
+    pf2c_spool spool;
+    bool is_lent; /* to a collector, so it may be neither closed nor freed */
+} pf2c_spool_object;
+
+pf2c_spool_object *pf2c_binding_spool(VALUE self);
+VALUE pf2c_binding_read_spool(VALUE self);
+/* A binary String of the bytes. Frees the buffer. */
+VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer);
+
+#endif

@@ -1,0 +1,112 @@
+#include "capture/meter.h"
+
+enum {
+    YOUTH_TICKS = 2,
+    OVERDRAFT_PERIODS = 4,
+    COST_MEMORY = 16,      /* samples */
+    MOST_COST_SHARE = 5,   /* of a period: a fifth */
+    LEAST_COST_SHARE = 15, /* far enough from that not to flap */
+    MOST_DOUBLINGS = 12,
+};
+
+static int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    if (value < low) return low;
+    return value > high ? high : value;
+}
+
+static bool is_young(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
+    return !meter->measured_from_start && cpu - meter->cpu_at_start < YOUTH_TICKS * cadence->kernel_tick;
+}
+
+static int64_t cpu_unclaimed(const pf2c_run_meter *meter, int64_t cpu) {
+    return cpu - meter->cpu_at_start - meter->cpu_claimed;
+}
+
+static void count_wall_until(pf2c_run_meter *meter, int64_t now) {
+    if (!meter->held_since) return;
+    meter->wall_unclaimed += now - meter->held_since;
+    meter->held_since = now;
+}
+
+static pf2c_weight claim(pf2c_run_meter *meter, pf2c_weight weight) {
+    weight = (pf2c_weight){clamp(weight.cpu, 0, INT64_MAX), clamp(weight.wall, 0, INT64_MAX)};
+    meter->cpu_claimed += weight.cpu;
+    meter->wall_unclaimed -= weight.wall;
+    return weight;
+}
+
+void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now) {
+    count_wall_until(meter, now);
+    meter->held_since = now;
+    meter->unbroken = false;
+}
+
+void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now) {
+    count_wall_until(meter, now);
+    meter->held_since = 0;
+    meter->unbroken = false;
+}
+
+pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks) {
+    count_wall_until(meter, clocks.wall);
+    if (!is_young(meter, cadence, clocks.cpu)) {
+        return claim(meter,
+                     (pf2c_weight){cpu_unclaimed(meter, clocks.cpu), meter->held_since ? meter->wall_unclaimed : 0});
+    }
+    int64_t tick = cadence->kernel_tick;
+    pf2c_weight weight = claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0});
+    /* Keeps the total of young threads at what the kernel measured. Relaxed: a race only delays that. */
+    int64_t share = clamp(atomic_load_explicit(&cadence->young_balance, memory_order_relaxed), -tick / 2, tick);
+    atomic_fetch_sub_explicit(&cadence->young_balance, share, memory_order_relaxed);
+    return (pf2c_weight){weight.cpu + share, weight.wall ? weight.wall + share : 0};
+}
+
+int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t period) {
+    int64_t age = cpu - meter->cpu_at_start;
+    return age < YOUTH_TICKS * cadence->kernel_tick ? PF2C_EVERY_KERNEL_TICK : clamp(age, 0, period);
+}
+
+pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks) {
+    count_wall_until(meter, clocks.wall);
+    int64_t cpu = cpu_unclaimed(meter, clocks.cpu);
+    if (!is_young(meter, cadence, clocks.cpu)) return claim(meter, (pf2c_weight){cpu, meter->wall_unclaimed});
+    atomic_fetch_add_explicit(&cadence->young_balance, cpu, memory_order_relaxed);
+    meter->cpu_claimed += cpu;
+    return (pf2c_weight){0, 0};
+}
+
+void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall) {
+    meter->wall_unclaimed -= wall;
+}
+
+pf2c_weight pf2c_meter_one_sided_tick(pf2c_run_meter *meter, pf2c_weight clocks, pf2c_weight nominal) {
+    pf2c_weight weight = {clocks.cpu - meter->last_reading.cpu, clocks.wall - meter->last_reading.wall};
+    if (!meter->unbroken) {
+        /* The thread may not have been on a CPU for all of the period: never run far ahead of its clock. */
+        int64_t most = cpu_unclaimed(meter, clocks.cpu) + OVERDRAFT_PERIODS * nominal.cpu;
+        weight = (pf2c_weight){most < nominal.cpu ? most : nominal.cpu, nominal.wall};
+    }
+    meter->last_reading = clocks;
+    meter->unbroken = true;
+    return claim(meter, (pf2c_weight){weight.cpu, meter->held_since ? weight.wall : 0});
+}
+
+int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length) {
+    if (length >= period) return length;
+    *credit -= clamp(length, 0, period);
+    if (*credit >= 0) return 0;
+    *credit += period;
+    return period;
+}
+
+int64_t pf2c_meter_throttle(pf2c_throttle *throttle, int64_t period, int64_t cost) {
+    int64_t current = period << throttle->doublings;
+    /* Capped, so that one sample in which the thread was descheduled changes nothing. */
+    throttle->mean_cost += (clamp(cost, 0, current) - throttle->mean_cost) / COST_MEMORY;
+    if (throttle->mean_cost > current / MOST_COST_SHARE && throttle->doublings < MOST_DOUBLINGS) {
+        throttle->doublings++;
+    } else if (throttle->mean_cost < current / LEAST_COST_SHARE && throttle->doublings > 0) {
+        throttle->doublings--;
+    }
+    return period << throttle->doublings;
+}

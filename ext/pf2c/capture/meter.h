@@ -1,0 +1,68 @@
+/* Decides how much time each sample stands for. Pure arithmetic on what the caller measured, in nanoseconds; the caller
+ * owns the meters. Safe in a signal handler.
+ *
+ * A weight is the time measured since the last sample wherever that is fair. It is not when the sample was one of few
+ * chances to be seen at all (a thread younger than two kernel ticks, a burst between two waits, a wait shorter than the
+ * interval): such a sample stands for the ones that were missed too, and weighs one period of its timer. */
+#ifndef PF2C_CAPTURE_METER_H
+#define PF2C_CAPTURE_METER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A period for a CPU timer that has always passed by the next kernel tick. */
+enum { PF2C_EVERY_KERNEL_TICK = 1000 };
+
+typedef struct {
+    int64_t cpu;
+    int64_t wall;
+} pf2c_weight;
+
+/* Shared by the meters of a recording. */
+typedef struct {
+    int64_t period;
+    int64_t kernel_tick;           /* CPU timers fire no faster */
+    _Atomic int64_t young_balance; /* CPU of threads that ended young, less what their samples claimed */
+} pf2c_cadence;
+
+/* Running time on one native thread. */
+typedef struct {
+    int64_t cpu_at_start;
+    int64_t cpu_claimed;
+    int64_t wall_unclaimed; /* with the GVL, up to `held_since` */
+    int64_t held_since;     /* zero without the GVL, or when wall time is not recorded */
+    bool measured_from_start;
+    bool unbroken; /* the GVL has neither come nor gone since the last sample */
+    pf2c_weight last_reading;
+} pf2c_run_meter;
+
+/* `now` is zero when wall time is not recorded. */
+void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now);
+void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now);
+
+/* A CPU timer fired, at intervals of a kernel tick or more. Wall time is claimed only while the GVL is held. */
+pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks);
+/* The period that such a timer should have now: young threads are sampled at every kernel tick, then ever less. */
+int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t period);
+/* What such a timer has not claimed when the thread or the recording ends. */
+pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks);
+/* The thread was found holding the GVL without running, by a poll that stands for `wall`. */
+void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
+
+/* A timer fired that sees only one side of the GVL; `nominal` is what one of its periods is worth. */
+pf2c_weight pf2c_meter_one_sided_tick(pf2c_run_meter *meter, pf2c_weight clocks, pf2c_weight nominal);
+
+/* What to record for a wait: all of a long one; of short ones, a period each time `*credit` runs out. */
+int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length);
+
+/* Stretches the period of a thread whose samples cost too much. Zeroed, it does not. */
+typedef struct {
+    int64_t mean_cost;
+    unsigned doublings;
+} pf2c_throttle;
+
+/* The period to use after a sample that took `cost`. */
+int64_t pf2c_meter_throttle(pf2c_throttle *throttle, int64_t period, int64_t cost);
+
+#endif

@@ -1,0 +1,35 @@
+/* The file that the processes of a recording append their chunks to. The holder closes it. One thread appends while
+ * another may read. Not for signal handlers. */
+#ifndef PF2C_FORMAT_SPOOL_H
+#define PF2C_FORMAT_SPOOL_H
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    atomic_int descriptor;
+    char *path; /* NULL for a temporary file, and once closed */
+    dev_t device;
+    ino_t inode;
+} pf2c_spool;
+
+/* `path` is absolute. What it holds is kept. */
+bool pf2c_spool_open(pf2c_spool *spool, const char *path, bool create, pf2c_error *error);
+/* A file with no name, which goes when its last process does. */
+bool pf2c_spool_open_temporary(pf2c_spool *spool, const char *directory, pf2c_error *error);
+void pf2c_spool_close(pf2c_spool *spool);
+
+bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error);
+/* In one write, so that processes never mix their chunks. After a failure a part may be in the file. */
+bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error *error);
+/* Appends the whole file to `out`. */
+bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error);
+
+/* Says whether this process is recording into the file. The kernel forgets a process that dies. */
+void pf2c_spool_set_busy(pf2c_spool *spool, bool busy);
+bool pf2c_spool_is_busy_elsewhere(pf2c_spool *spool);
+
+#endif

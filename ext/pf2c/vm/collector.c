@@ -1,0 +1,210 @@
+#include "vm/collector.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "capture/process_facts.h"
+#include "profile/stat_names.h"
+#include "vm/drain.h"
+#include "vm/gvl_hooks.h"
+#include "vm/waits.h"
+
+static const int64_t DRAIN_PERIOD = 100 * PF2C_MILLISECOND;
+static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection runs, or a name waits for the job */
+static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
+static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
+static const int64_t JOIN_TIMEOUT = 20 * PF2C_SECOND;
+enum { BYTES_PER_SKIPPED_RETRY = 1 << 20 };
+
+typedef struct {
+    pf2c_collector *collector;
+    int64_t last_poll;
+    int64_t next_drain;
+    int64_t next_flush;
+    int64_t next_unpin;
+    int64_t next_write;
+    int64_t cpu_reported;
+    uint64_t head_at_counters;
+    bool has_reported_waits;
+} schedule;
+
+static int64_t earliest(int64_t one, int64_t other) {
+    return one < other ? one : other;
+}
+
+static bool polls_stalls(void) {
+    return pf2c_engine.records_wall && !pf2c_engine.is_fine;
+}
+
+static bool ring_is_filling(void) {
+    return pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4;
+}
+
+/* Goes on from thread `*next` until the ring needs draining. True when all are done. */
+static bool report_waits(const pf2c_recording *recording, uint32_t *next, bool final) {
+    for (pf2c_vm_thread *thread = NULL; pf2c_engine.records_wall && (thread = pf2c_threads_at(*next));) {
+        pf2c_waits_report(thread, recording->generation, final);
+        ++*next;
+        if (ring_is_filling()) return false;
+    }
+    return true;
+}
+
+void pf2c_collector_catch_up(pf2c_collector *collector) {
+    bool is_done = false;
+    for (uint32_t next = 0; !is_done;) {
+        pf2c_drain_lock();
+        is_done = report_waits(collector->writer.recording, &next, true);
+        pf2c_drain_unlock();
+        pf2c_drain_run_with_gvl();
+    }
+    pf2c_drain_lock();
+    pf2c_drain_settle();
+    pf2c_self_report_stats(&collector->report, collector->writer.recording);
+    pf2c_drain_unlock();
+}
+
+static void report_own_cpu(schedule *schedule) {
+    int64_t cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pf2c_profile_add_stat(&schedule->collector->writer.recording->profile, 0, PF2C_STAT_BACKGROUND_US,
+                          pf2c_clock_microseconds(cpu - schedule->cpu_reported));
+    schedule->cpu_reported = cpu;
+}
+
+static void poll_stall(schedule *schedule, int64_t now) {
+    int64_t elapsed = now - schedule->last_poll;
+    if (!polls_stalls() || elapsed < pf2c_engine.cadence.period) return;
+    schedule->last_poll = now;
+    pf2c_carrier *holder = pf2c_gvl_hooks_last_holder();
+    /* A poll that is late because this thread was held up says nothing of the time in between. */
+    if (holder && pf2c_engine.active) pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * pf2c_engine.cadence.period));
+}
+
+/* False if it should be tried again soon. */
+static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
+    pf2c_recording *recording = schedule->collector->writer.recording;
+    if (pf2c_carriers_flee_stolen_signals()) {
+        pf2c_profile_add_notice(&recording->profile,
+                                "Another handler took the profiler's signal, so it moved to a free one.");
+    }
+    if (rb_during_gc()) return false;
+    bool is_overdue = is_flush_due && now > schedule->next_flush + MOST_FLUSH_DELAY;
+    pf2c_drain_names names = is_overdue ? PF2C_DRAIN_NAMES_STAND_IN : PF2C_DRAIN_NAMES_EXACT;
+    if (!pf2c_drain_run(names)) return false;
+
+    bool is_done = !is_flush_due || schedule->has_reported_waits;
+    for (uint32_t next = 0; !is_done && pf2c_engine.active;) {
+        is_done = report_waits(recording, &next, false);
+        schedule->has_reported_waits = is_done;
+        if (!pf2c_drain_run(names)) return false;
+    }
+    if (now >= schedule->next_unpin) {
+        pf2c_drain_unpin();
+        schedule->next_unpin = now + UNPIN_PERIOD;
+    }
+    return true;
+}
+
+/* Under the drain lock. Returns whether to end a chunk. */
+static bool do_what_is_due(schedule *schedule, int64_t resident_bytes) {
+    pf2c_collector *collector = schedule->collector;
+    pf2c_recording *recording = collector->writer.recording;
+    int64_t now = pf2c_clock_now();
+    poll_stall(schedule, now);
+    if (resident_bytes) pf2c_self_report_counters(&collector->report, recording, resident_bytes);
+    if (now < schedule->next_drain && !ring_is_filling()) return false;
+
+    bool is_flush_due = now >= schedule->next_flush;
+    bool is_drained = drain(schedule, now, is_flush_due);
+    schedule->next_drain = now + (is_drained ? DRAIN_PERIOD : RETRY_DELAY);
+    /* A collection that lasts must not hold back what was drained before it. */
+    is_flush_due &= is_drained || now > schedule->next_flush + 2 * MOST_FLUSH_DELAY;
+    if (is_flush_due) {
+        schedule->next_flush = now + collector->flush_period;
+        schedule->has_reported_waits = false;
+    }
+    if (is_drained) schedule->next_drain = earliest(schedule->next_drain, schedule->next_flush);
+
+    bool has_events = recording->profile.samples.count || pf2c_engine.has_lost_time || recording->unwritten.size;
+    if (!(is_flush_due && has_events) && (!pf2c_recording_is_full(recording) || pf2c_recording_is_backed_up(recording)))
+        return false;
+    pf2c_self_report_stats(&collector->report, recording);
+    report_own_cpu(schedule);
+    return true;
+}
+
+static void flush(schedule *schedule) {
+    pf2c_collector *collector = schedule->collector;
+    pf2c_writer_cut(&collector->writer, false);
+    int64_t now = pf2c_clock_now();
+    if (now < schedule->next_write || pf2c_writer_write(&collector->writer)) return;
+    /* Each try compresses the whole backlog again. */
+    pf2c_drain_lock();
+    schedule->next_write =
+        now + (int64_t)(collector->writer.recording->unwritten.size / BYTES_PER_SKIPPED_RETRY) * PF2C_SECOND;
+    pf2c_drain_unlock();
+}
+
+/* False once the recording has been detached. */
+static bool take_turn(schedule *schedule) {
+    pf2c_writer *writer = &schedule->collector->writer;
+    uint64_t head = pf2c_ring_head(&pf2c_engine.ring);
+    bool reads_counters = pf2c_clock_now() >= schedule->next_drain && head != schedule->head_at_counters;
+    if (reads_counters) schedule->head_at_counters = head;
+    int64_t resident_bytes = reads_counters ? pf2c_process_facts_resident_bytes() : 0;
+
+    pf2c_drain_lock();
+    bool is_attached = pf2c_drain_recording() == writer->recording;
+    bool ends_chunk = is_attached && do_what_is_due(schedule, resident_bytes);
+    int64_t next = polls_stalls() ? earliest(schedule->next_drain, schedule->last_poll + pf2c_engine.cadence.period)
+                                  : schedule->next_drain;
+    pf2c_drain_unlock();
+    if (!is_attached) return false;
+
+    pf2c_writer_digest_sources(writer);
+    if (ends_chunk) flush(schedule);
+    pf2c_doorbell_wait(&pf2c_engine.doorbell, next - pf2c_clock_now());
+    return true;
+}
+
+static void *collect(void *argument) {
+    pf2c_collector *collector = argument;
+    pthread_setname_np(pthread_self(), "pf2c");
+    int64_t now = pf2c_clock_now();
+    schedule schedule = {.collector = collector,
+                         .last_poll = now,
+                         .next_drain = now + earliest(DRAIN_PERIOD, collector->flush_period),
+                         .next_flush = now + collector->flush_period,
+                         .next_unpin = now + UNPIN_PERIOD};
+    /* At once, so that the file is a profile however soon the process is killed. */
+    flush(&schedule);
+    while (take_turn(&schedule)) continue;
+
+    pf2c_writer_digest_sources(&collector->writer);
+    report_own_cpu(&schedule);
+    pf2c_writer_cut(&collector->writer, true);
+    collector->has_saved = pf2c_writer_write(&collector->writer);
+    return NULL;
+}
+
+bool pf2c_collector_start(pf2c_collector *collector, pf2c_error *error) {
+    /* None of the program's signals may land on this thread. It inherits the mask. */
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int failure = pthread_create(&collector->thread, NULL, collect, collector);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    errno = failure;
+    return failure == 0 || pf2c_error_from_errno(error, "cannot start the profiler's thread");
+}
+
+bool pf2c_collector_join(pf2c_collector *collector) {
+    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + JOIN_TIMEOUT);
+    if (pthread_timedjoin_np(collector->thread, NULL, &deadline) == 0) return true;
+    pthread_detach(collector->thread);
+    return false;
+}

@@ -1,0 +1,74 @@
+/* The state that the signal handler, the VM's hooks and the drain share. There is one, since a process has one set of
+ * signals. vm/session.c fills it before `active` is set, and empties it once nobody can be inside.
+ *
+ * Locks, in the order in which they are taken: the drain lock (vm/drain.h), the registry (vm/threads.c), a carrier's
+ * latch, a thread's latch, a lane's latch. Nothing that can start a collection runs under any of them. */
+#ifndef PF2C_VM_ENGINE_H
+#define PF2C_VM_ENGINE_H
+
+#include <ruby.h>
+#include <ruby/debug.h>
+
+#include "capture/doorbell.h"
+#include "capture/latch.h"
+#include "capture/meter.h"
+#include "capture/ring.h"
+
+enum {
+    PF2C_LANE_COUNT = 16,
+    PF2C_MAX_DEPTH = 2048,
+    PF2C_ROOT_DEPTH = 512, /* of a deeper stack, this many frames from the root are kept */
+};
+
+/* Room to take one stack in. Records hold only what differs from the last stack of their lane. */
+typedef struct {
+    _Alignas(64) pf2c_latch latch;
+    VALUE *walked_frames; /* leaf first, as the VM gives them */
+    int *walked_lines;
+    VALUE *frames; /* the last stack recorded, root first */
+    int *lines;
+    int depth;
+} pf2c_lane;
+
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+} pf2c_address_range;
+
+typedef struct {
+    atomic_bool active; /* read after taking a latch; the session clears it, then takes every latch once */
+    bool records_wall;
+    bool is_fine;     /* the interval is below the kernel tick: a monotonic timer samples code that holds the GVL */
+    bool only_listed; /* new threads are left alone */
+    VALUE main_thread;
+    pf2c_cadence cadence;
+    pf2c_address_range interpreter_code[2]; /* libruby and libc */
+    rb_postponed_job_handle_t drain_job;
+
+    void *pages; /* the ring and the lanes */
+    size_t pages_size;
+    pf2c_ring ring;
+    int walk_capacity;
+    pf2c_lane lanes[PF2C_LANE_COUNT];
+    pf2c_doorbell doorbell; /* the collector's */
+
+    atomic_bool gc_is_marking;
+    atomic_bool has_ractors; /* the VM now takes a lock to read a name, which only a Ruby thread can */
+    atomic_bool wants_job;
+    atomic_bool has_lost_time;
+
+    /* Taken, and zeroed, by each flush. */
+    _Atomic int64_t sampling_time;
+    _Atomic int64_t failed_walks;
+    _Atomic int64_t failed_timers;
+    _Atomic int64_t slowed_period;
+} pf2c_engine_state;
+
+extern pf2c_engine_state pf2c_engine;
+
+/* For counters, which order nothing. */
+static inline void pf2c_engine_count(_Atomic int64_t *counter, int64_t amount) {
+    atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,176 @@
+#include "vm/frame_names.h"
+
+#include <ctype.h>
+#include <iconv.h>
+#include <ruby/encoding.h>
+#include <string.h>
+
+#include "capture/fault_guard.h"
+#include "vm/engine.h"
+#include "vm/internals.h"
+
+enum { UTF8_BYTES_PER_BYTE = 4 };
+
+static const char UNNAMED[] = "(unnamed method)";
+
+typedef struct {
+    VALUE frame;
+    bool may_lock_vm;
+    bool is_whole;
+    pf2c_frame_text *text;
+} frame_reading;
+
+static bool is_ascii(const pf2c_copied_string *copy) {
+    for (size_t at = 0; at < copy->length; at++) {
+        if (copy->bytes[at] & 0x80) return false;
+    }
+    return true;
+}
+
+/* False if the name of its encoding is needed and out of reach. */
+static bool copy_string(pf2c_copied_string *copy, VALUE string, bool may_lock_vm) {
+    if (!RB_TYPE_P(string, T_STRING)) return true;
+    size_t length = (size_t)RSTRING_LEN(string);
+    length = length < sizeof copy->bytes ? length : sizeof copy->bytes;
+    memcpy(copy->bytes, RSTRING_PTR(string), length);
+    copy->length = length;
+    copy->encoding = NULL;
+
+    int index = RB_ENCODING_GET_INLINED(string);
+    bool needs_none = index == rb_utf8_encindex() || index == rb_usascii_encindex() || index == rb_ascii8bit_encindex();
+    if (needs_none || is_ascii(copy)) return true;
+    if (may_lock_vm) copy->encoding = rb_enc_name(rb_enc_from_index(index));
+    return may_lock_vm;
+}
+
+static VALUE owner_name(VALUE frame, bool is_singleton) {
+    VALUE owner = pf2c_internals_owner(frame);
+    if (is_singleton && RB_TYPE_P(owner, T_CLASS) && RB_FL_TEST_RAW(owner, RUBY_FL_SINGLETON)) {
+        owner = rb_class_attached_object(owner);
+    }
+    return RB_TYPE_P(owner, T_CLASS) || RB_TYPE_P(owner, T_MODULE) ? rb_class_path_cached(owner) : Qnil;
+}
+
+static void read_frame(void *argument) {
+    frame_reading *reading = argument;
+    pf2c_frame_text *text = reading->text;
+    VALUE frame = reading->frame;
+    bool may_lock = reading->may_lock_vm;
+
+    VALUE label = rb_profile_frame_label(frame);
+    text->is_c_method = NIL_P(label);
+    text->is_singleton = RTEST(rb_profile_frame_singleton_method_p(frame));
+    bool is_whole = copy_string(&text->owner, owner_name(frame, text->is_singleton), may_lock);
+    if (text->is_c_method) {
+        is_whole &= may_lock && copy_string(&text->label, rb_profile_frame_method_name(frame), may_lock);
+    } else {
+        VALUE path = rb_profile_frame_absolute_path(frame);
+        VALUE first_line = rb_profile_frame_first_lineno(frame);
+        text->first_line = RB_FIXNUM_P(first_line) ? RB_FIX2LONG(first_line) : 0;
+        is_whole &= copy_string(&text->label, label, may_lock);
+        is_whole &= copy_string(&text->path, NIL_P(path) ? rb_profile_frame_path(frame) : path, may_lock);
+    }
+    reading->is_whole = is_whole;
+}
+
+bool pf2c_frame_names_read(VALUE frame, bool has_gvl, pf2c_frame_text *text) {
+    text->owner.length = text->path.length = 0;
+    text->owner.encoding = text->label.encoding = text->path.encoding = NULL;
+    text->first_line = 0;
+    text->is_singleton = text->is_c_method = false;
+    text->label.length = sizeof UNNAMED - 1;
+    memcpy(text->label.bytes, UNNAMED, text->label.length);
+
+    frame_reading reading = {.frame = frame, .may_lock_vm = has_gvl || !pf2c_engine.has_ractors, .text = text};
+    if (has_gvl) {
+        read_frame(&reading);
+    } else if (pf2c_fault_guard_is_first() && !pf2c_fault_guard_run(read_frame, &reading)) {
+        /* There was a Ractor that we did not see start: the VM looked for this thread's, to take its lock. */
+        pf2c_engine.has_ractors = true;
+    }
+    return reading.is_whole;
+}
+
+static bool append_transcoded(pf2c_buffer *out, const pf2c_copied_string *copy) {
+    size_t capacity = copy->length * UTF8_BYTES_PER_BYTE;
+    char *to = (char *)pf2c_buffer_room(out, capacity);
+    iconv_t converter = iconv_open("UTF-8", copy->encoding);
+    if ((intptr_t)converter == -1) return false;
+    char *from = (char *)copy->bytes;
+    size_t unread = copy->length;
+    size_t unused = capacity;
+    bool converted = to && iconv(converter, &from, &unread, &to, &unused) != (size_t)-1;
+    iconv_close(converter);
+    if (converted) out->size += capacity - unused;
+    return converted;
+}
+
+/* What cannot be transcoded stays bytes, which the profile escapes. */
+static void append_copy(pf2c_buffer *out, const pf2c_copied_string *copy) {
+    if (!copy->encoding || !append_transcoded(out, copy)) pf2c_buffer_append(out, copy->bytes, copy->length);
+}
+
+void pf2c_frame_names_append_string(pf2c_buffer *out, VALUE string) {
+    pf2c_copied_string copy = {.length = 0};
+    copy_string(&copy, string, true);
+    append_copy(out, &copy);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* gems/NAME-VERSION/, or Bundler's gems/NAME-REVISION/. */
+static bool is_in_gem(const char *path) {
+    for (const char *at = strstr(path, "/gems/"); at; at = strstr(at + 1, "/gems/")) {
+        const char *name = at + strlen("/gems/");
+        const char *end = strchr(name, '/');
+        for (const char *dash = name; end && dash < end; dash++) {
+            bool is_revision = end - dash > 12 && strspn(dash + 1, "0123456789abcdef") == (size_t)(end - dash - 1);
+            if (*dash == '-' && (isdigit((unsigned char)dash[1]) || is_revision)) return true;
+        }
+    }
+    return false;
+}
+
+static pf2c_category category_of(const char *path, const char *stdlib_directory) {
+    if (is_in_gem(path)) return PF2C_CATEGORY_GEM;
+    bool is_stdlib = starts_with(path, "<internal:") || starts_with(path, stdlib_directory);
+    return is_stdlib ? PF2C_CATEGORY_STDLIB : PF2C_CATEGORY_APPLICATION;
+}
+
+static bool is_labelled(const pf2c_frame_text *text, const char *label) {
+    return text->label.length == strlen(label) && memcmp(text->label.bytes, label, text->label.length) == 0;
+}
+
+static uint32_t traits_of(const pf2c_frame_text *text) {
+    if (!text->is_c_method) return text->owner.length ? PF2C_FRAME_IS_METHOD : 0;
+    if (is_labelled(text, "eval")) return PF2C_FRAME_EVALUATES;
+    bool may_evaluate =
+        is_labelled(text, "instance_eval") || is_labelled(text, "class_eval") || is_labelled(text, "module_eval");
+    return may_evaluate ? PF2C_FRAME_MAY_EVALUATE : 0;
+}
+
+static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
+    uint32_t id = buffer->size ? pf2c_profile_intern_bytes(profile, (const char *)buffer->bytes, buffer->size) : 0;
+    pf2c_buffer_free(buffer);
+    return id;
+}
+
+pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame_text *text,
+                                         const char *stdlib_directory) {
+    pf2c_buffer buffer = {0};
+    /* An anonymous class is named by its address, which would differ in every run. */
+    if (text->owner.length && text->owner.bytes[0] != '#') {
+        append_copy(&buffer, &text->owner);
+        pf2c_buffer_append_text(&buffer, text->is_singleton ? "." : "#");
+    }
+    append_copy(&buffer, &text->label);
+    pf2c_frame frame = {.name = intern_buffer(profile, &buffer)};
+    append_copy(&buffer, &text->path);
+    frame.file = intern_buffer(profile, &buffer);
+    frame.first_line = text->first_line > 0 ? (uint32_t)text->first_line : 0;
+    frame.category = text->is_c_method ? PF2C_CATEGORY_C_METHOD
+                                       : category_of(pf2c_profile_text(profile, frame.file), stdlib_directory);
+    return (pf2c_named_frame){.id = pf2c_profile_intern_frame(profile, frame), .traits = traits_of(text)};
+}

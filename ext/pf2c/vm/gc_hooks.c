@@ -1,0 +1,74 @@
+#include "vm/gc_hooks.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "vm/gvl_hooks.h"
+#include "vm/records.h"
+
+/* A lazy sweep takes hundreds of shorter steps. They are sampled like the rest, but get no marker. */
+static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
+
+/* One collection runs at a time. */
+static pf2c_record_kind marking_kind = PF2C_RECORD_MAJOR_GC;
+static bool pause_has_marked;
+static VALUE major_by_key;
+
+static void enter_pause(pf2c_carrier *carrier) {
+    carrier->state.in_gc = true;
+    carrier->state.gc_start = pf2c_clock_now();
+}
+
+static void exit_pause(pf2c_carrier *carrier) {
+    pf2c_event event = {.thread = carrier->thread, .end = pf2c_clock_now()};
+    if (event.thread->sampling.has_deferred) {
+        pf2c_records_take_stack(&event, (pf2c_walk){.ends_gc = true}, NULL);
+        pf2c_engine_count(&pf2c_engine.sampling_time, pf2c_clock_now() - event.end);
+    }
+    event.weight.wall = carrier->state.in_gc ? event.end - carrier->state.gc_start : 0;
+    carrier->state.in_gc = false;
+    if (event.weight.wall >= SHORTEST_MARKER)
+        pf2c_records_push(pause_has_marked ? marking_kind : PF2C_RECORD_GC_SWEEP, &event);
+}
+
+static void on_own_carrier(void (*step)(pf2c_carrier *)) {
+    int saved_errno = errno;
+    pf2c_carrier *carrier = pf2c_gvl_hooks_enter();
+    if (carrier) {
+        step(carrier);
+        pf2c_gvl_hooks_leave(carrier);
+    }
+    errno = saved_errno;
+}
+
+static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+    switch (event) {
+    case RUBY_INTERNAL_EVENT_GC_ENTER:
+        pause_has_marked = pf2c_engine.gc_is_marking;
+        on_own_carrier(enter_pause);
+        break;
+    case RUBY_INTERNAL_EVENT_GC_START:
+        marking_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
+        pause_has_marked = pf2c_engine.gc_is_marking = true;
+        break;
+    case RUBY_INTERNAL_EVENT_GC_END_MARK: pf2c_engine.gc_is_marking = false; break;
+    case RUBY_INTERNAL_EVENT_GC_EXIT: on_own_carrier(exit_pause); break;
+    default: break;
+    }
+}
+
+void pf2c_gc_hooks_install(void) {
+    major_by_key = ID2SYM(rb_intern("major_by"));
+    /* The first call allocates, which a hook must not. */
+    pf2c_engine.gc_is_marking = rb_gc_latest_gc_info(ID2SYM(rb_intern("state"))) == ID2SYM(rb_intern("marking"));
+    /* A forked child still has its parent's. */
+    pf2c_gc_hooks_remove();
+    rb_add_event_hook(on_gc_event,
+                      RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_END_MARK |
+                          RUBY_INTERNAL_EVENT_GC_EXIT,
+                      Qnil);
+}
+
+void pf2c_gc_hooks_remove(void) {
+    rb_remove_event_hook(on_gc_event);
+}

@@ -1,0 +1,25 @@
+/* Follows threads as they start, take and release the GVL, and end. The hooks run inside the VM's scheduler: they call
+ * no Ruby and allocate no object. They are never removed, because a thread that sleeps through the end of a recording
+ * must still unblock its signal, and because on Ruby 3 removing one after a fork can hang. */
+#ifndef PF2C_VM_GVL_HOOKS_H
+#define PF2C_VM_GVL_HOOKS_H
+
+#include "vm/carriers.h"
+
+/* These two need the GVL. */
+void pf2c_gvl_hooks_install(void);
+/* Brings in a thread from before the recording: the caller, or one that waits on the native thread `tid` (or 0). */
+void pf2c_gvl_hooks_adopt(VALUE value, pid_t tid, bool is_ready);
+
+/* The caller's carrier with its thread, both latched; NULL if it has none. Not for signal handlers. */
+pf2c_carrier *pf2c_gvl_hooks_enter(void);
+void pf2c_gvl_hooks_leave(pf2c_carrier *carrier);
+
+/* The carrier that last took a GVL, or NULL. */
+pf2c_carrier *pf2c_gvl_hooks_last_holder(void);
+/* Records the running time that no tick has claimed. Both are latched. */
+void pf2c_gvl_hooks_settle(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now);
+/* In the child of a fork. */
+void pf2c_gvl_hooks_forget(void);
+
+#endif

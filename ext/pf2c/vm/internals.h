@@ -1,0 +1,27 @@
+/* All that pf2c knows of CRuby's private structures, checked against the running VM at load. It owns nothing.
+ * pf2c_internals_probe needs the GVL; the rest only touch memory, and run anywhere that the objects cannot move. */
+#ifndef PF2C_VM_INTERNALS_H
+#define PF2C_VM_INTERNALS_H
+
+#include <ruby.h>
+#include <stdbool.h>
+
+/* Call it while a Ruby file requires the extension. If it is false, nothing else here may be used. */
+bool pf2c_internals_probe(void);
+
+/* False before a thread begins and once it is ending. Ruby 3.3's walker runs off the end of such a stack. */
+bool pf2c_internals_has_stack(VALUE thread);
+bool pf2c_internals_is_in_main_ractor(VALUE thread);
+bool pf2c_internals_top_is_yjit(VALUE thread);
+
+/* YJIT does not store a new frame's instruction pointer, and the walker skips a frame whose pointer happens to be null,
+ * as it is after a call to a C method. This stores a stand-in, on the interrupted thread, and returns the slot to clear
+ * after the walk; or NULL if there is no need. */
+const void **pf2c_internals_reveal_top_frame(VALUE thread);
+
+/* Whether a word from the walker is a method entry or an instruction sequence. */
+bool pf2c_internals_is_frame(VALUE word);
+/* The class or module that a method was found in, or nil for code outside any method. */
+VALUE pf2c_internals_owner(VALUE frame);
+
+#endif

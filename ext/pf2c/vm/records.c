@@ -1,0 +1,185 @@
+#include "vm/records.h"
+
+#include <ruby/version.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "capture/fault_guard.h"
+#include "vm/internals.h"
+
+typedef struct {
+    VALUE thread;
+    uintptr_t interrupted_at;
+    pf2c_lane *lane;
+    const void **volatile revealed; /* read after a fault */
+    int walked;
+    int depth;
+    int kept;
+    bool is_whole;
+} stack_walk;
+
+/* Where the frame at `position` from the root lies in what was walked, or -1 for the cut. */
+static int walked_index(const stack_walk *walk, int position) {
+    if (walk->walked <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walk->walked - 1 - position;
+    return position == PF2C_ROOT_DEPTH ? -1 : PF2C_MAX_DEPTH - 1 - position;
+}
+
+static VALUE frame_at(const stack_walk *walk, int position) {
+    int index = walked_index(walk, position);
+    return index < 0 ? PF2C_TRUNCATED : walk->lane->walked_frames[index];
+}
+
+static int line_at(const stack_walk *walk, int position) {
+    int index = walked_index(walk, position);
+    return index < 0 ? 0 : walk->lane->walked_lines[index];
+}
+
+/* Compiled code stores its position only when it calls out. Before 4.0 the VM itself then reports no line. */
+static bool top_line_is_stale(const stack_walk *walk) {
+    if (RUBY_API_VERSION_MAJOR < 4 || !walk->interrupted_at) return false;
+    for (size_t at = 0; at < PF2C_COUNT_OF(pf2c_engine.interpreter_code); at++) {
+        pf2c_address_range range = pf2c_engine.interpreter_code[at];
+        if (walk->interrupted_at >= range.start && walk->interrupted_at < range.end) {
+            return pf2c_internals_top_is_yjit(walk->thread);
+        }
+    }
+    return true;
+}
+
+static void read_stack(void *argument) {
+    stack_walk *walk = argument;
+    pf2c_lane *lane = walk->lane;
+    if (pf2c_internals_has_stack(walk->thread)) {
+        if (walk->interrupted_at) walk->revealed = pf2c_internals_reveal_top_frame(walk->thread);
+        walk->walked = rb_profile_thread_frames(walk->thread, 0, pf2c_engine.walk_capacity, lane->walked_frames,
+                                                lane->walked_lines);
+        if (top_line_is_stale(walk)) lane->walked_lines[0] = 0;
+    }
+    walk->depth = walk->walked < PF2C_MAX_DEPTH ? walk->walked : PF2C_MAX_DEPTH;
+
+    int shared = walk->depth < lane->depth ? walk->depth : lane->depth;
+    int position = 0;
+    while (position < shared && frame_at(walk, position) == lane->frames[position] &&
+           line_at(walk, position) == lane->lines[position]) {
+        position++;
+    }
+    walk->kept = position;
+    /* Marking anything else would crash the collection. */
+    for (; position < walk->depth; position++) {
+        if (walked_index(walk, position) >= 0 && !pf2c_internals_is_frame(frame_at(walk, position))) return;
+    }
+    walk->is_whole = true;
+}
+
+static pf2c_lane *take_lane(void) {
+    for (size_t at = 0; at < PF2C_LANE_COUNT; at++) {
+        if (pf2c_latch_try(&pf2c_engine.lanes[at].latch)) return &pf2c_engine.lanes[at];
+    }
+    return NULL;
+}
+
+static void publish(pf2c_record *record, size_t size) {
+    pf2c_ring_commit(record, size);
+    if (pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4) pf2c_doorbell_ring(&pf2c_engine.doorbell);
+}
+
+static bool push_stack(const pf2c_event *event, const stack_walk *walk) {
+    pf2c_lane *lane = walk->lane;
+    size_t added = (size_t)(walk->depth - walk->kept);
+    size_t size = sizeof(pf2c_record) + added * (sizeof(VALUE) + sizeof(int));
+    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, size);
+    if (!record) return false;
+
+    for (int position = walk->kept; position < walk->depth; position++) {
+        lane->frames[position] = frame_at(walk, position);
+        lane->lines[position] = line_at(walk, position);
+    }
+    lane->depth = walk->depth;
+    *record = (pf2c_record){*event, PF2C_RECORD_STACK, (uint8_t)(lane - pf2c_engine.lanes), (uint16_t)walk->kept,
+                            (uint16_t)added};
+    memcpy(record->frames, lane->frames + walk->kept, added * sizeof(VALUE));
+    memcpy(record->frames + added, lane->lines + walk->kept, added * sizeof(int));
+    publish(record, size);
+    return true;
+}
+
+static bool walk_in_lane(stack_walk *walk, pf2c_walk rules) {
+    /* After the lane's latch: a collection that starts from here on waits for us before it moves anything. */
+    if (!rules.ends_gc && rb_during_gc()) return false;
+    int64_t cpu = rules.still_clock ? pf2c_clock_read(rules.still_clock) : 0;
+    if (rules.still_clock && pf2c_clock_read(rules.still_clock) != cpu) return false;
+
+    bool survived = pf2c_fault_guard_run(read_stack, walk);
+    if (walk->revealed) *walk->revealed = NULL;
+    if (rules.still_clock && pf2c_clock_read(rules.still_clock) != cpu) return false;
+    if (survived && walk->is_whole) return true;
+    pf2c_engine_count(&pf2c_engine.failed_walks, 1);
+    return false;
+}
+
+bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint) {
+    pf2c_vm_thread *thread = event->thread;
+    stack_walk taken = {.thread = thread->value, .interrupted_at = walk.interrupted_at, .lane = take_lane()};
+    if (!taken.lane) return false;
+    bool walked = walk_in_lane(&taken, walk);
+    bool pushed = walked && push_stack(event, &taken);
+    if (walked && fingerprint && taken.depth) {
+        *fingerprint =
+            pf2c_random_mix(frame_at(&taken, taken.depth - 1) ^ (uint64_t)line_at(&taken, taken.depth - 1) << 48) ^
+            (uint64_t)taken.depth;
+    }
+    pf2c_latch_release(&taken.lane->latch);
+
+    if (walked) thread->sampling.has_recorded_stack = pushed;
+    if (walked && !pushed) pf2c_records_lose(thread, PF2C_LOSS_RING_FULL, event->weight);
+    if (pushed) pf2c_records_flush_deferred(thread, event->end);
+    return walked;
+}
+
+void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event) {
+    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, sizeof *record);
+    if (record) {
+        *record = (pf2c_record){.event = *event, .kind = (uint8_t)kind};
+        publish(record, sizeof *record);
+    } else if (kind < PF2C_RECORD_MINOR_GC) {
+        pf2c_records_lose(event->thread, PF2C_LOSS_RING_FULL, event->weight);
+    }
+}
+
+void pf2c_records_defer(pf2c_vm_thread *thread, pf2c_leaf leaf, pf2c_weight weight) {
+    thread->sampling.deferred[leaf].cpu += weight.cpu;
+    thread->sampling.deferred[leaf].wall += weight.wall;
+    thread->sampling.has_deferred = true;
+}
+
+void pf2c_records_flush_deferred(pf2c_vm_thread *thread, int64_t now) {
+    if (!thread->sampling.has_deferred) return;
+    thread->sampling.has_deferred = false;
+    /* Backwards, since a sweep ends after its marking. */
+    for (int leaf = PF2C_LEAF_COUNT - 1; leaf >= 0; leaf--) {
+        pf2c_event event = {thread, now, thread->sampling.deferred[leaf], PF2C_STATE_RUNNING, (pf2c_leaf)leaf};
+        if (event.weight.cpu == 0 && event.weight.wall == 0) continue;
+        thread->sampling.deferred[leaf] = (pf2c_weight){0, 0};
+        now -= event.weight.wall ? event.weight.wall : event.weight.cpu;
+        if (thread->sampling.has_recorded_stack) {
+            pf2c_records_push(PF2C_RECORD_SAME_STACK, &event);
+        } else {
+            pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
+        }
+    }
+}
+
+void pf2c_records_lose(pf2c_vm_thread *thread, pf2c_loss loss, pf2c_weight weight) {
+    pf2c_engine_count(&thread->lost_cpu[loss], weight.cpu);
+    pf2c_engine_count(&thread->lost_wall[loss], weight.wall);
+    pf2c_engine.has_lost_time = true;
+}
+
+void pf2c_records_request_job(void) {
+    /* Each trigger throws the running method out of compiled code, so this is the last resort. */
+    bool is_filling = pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4 * 3;
+    if (!is_filling && !atomic_load_explicit(&pf2c_engine.wants_job, memory_order_relaxed)) return;
+    pf2c_engine.wants_job = false;
+    rb_postponed_job_trigger(pf2c_engine.drain_job);
+}

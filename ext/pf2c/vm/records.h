@@ -1,0 +1,66 @@
+/* Puts samples into the ring: the one way in for ticks, waits and collections. The caller holds the thread's latch.
+ * Everything here is safe in a signal handler.
+ *
+ * Frames in the ring are marked by the collector's root (vm/session.c). A stack is taken only while its lane's latch is
+ * held and no collection runs, and marking waits for every lane: so no frame moves or dies on its way in. */
+#ifndef PF2C_VM_RECORDS_H
+#define PF2C_VM_RECORDS_H
+
+#include "vm/threads.h"
+
+/* Stands in a stack for the frames that were left out. */
+#define PF2C_TRUNCATED Qnil
+
+typedef enum {
+    PF2C_RECORD_STACK,
+    PF2C_RECORD_SAME_STACK,    /* as the thread's last record */
+    PF2C_RECORD_RUNNING_STACK, /* as its last record that had CPU time */
+    PF2C_RECORD_MINOR_GC,      /* markers, `weight.wall` long */
+    PF2C_RECORD_MAJOR_GC,
+    PF2C_RECORD_GC_SWEEP,
+} pf2c_record_kind;
+
+typedef struct {
+    pf2c_vm_thread *thread;
+    int64_t end;
+    pf2c_weight weight;
+    pf2c_state state;
+    pf2c_leaf leaf;
+} pf2c_event;
+
+typedef struct {
+    pf2c_event event;
+    uint8_t kind;
+    uint8_t lane;
+    uint16_t kept; /* frames from the root that it shares with its lane's last stack */
+    uint16_t added;
+    VALUE frames[]; /* then as many lines */
+} pf2c_record;
+
+static inline const int *pf2c_record_lines(const pf2c_record *record) {
+    return (const int *)(record->frames + record->added);
+}
+
+typedef struct {
+    bool ends_gc;             /* the caller is the collection, which has left everything in place */
+    uintptr_t interrupted_at; /* the instruction at which a signal caught the GVL's holder */
+    clockid_t still_clock;    /* another thread's CPU clock: the stack counts only if it did not run meanwhile */
+} pf2c_walk;
+
+/* Records the event, and any deferred time, under the thread's stack. False, with nothing recorded, if that cannot be
+ * taken just now. `fingerprint`, unless NULL, gets a hash of the stack. */
+bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint);
+/* Records an event that needs no walk. */
+void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event);
+
+/* Keeps running time until the thread's next stack. */
+void pf2c_records_defer(pf2c_vm_thread *thread, pf2c_leaf leaf, pf2c_weight weight);
+/* Puts what is deferred under the last stack. */
+void pf2c_records_flush_deferred(pf2c_vm_thread *thread, int64_t now);
+/* Needs no latch. */
+void pf2c_records_lose(pf2c_vm_thread *thread, pf2c_loss loss, pf2c_weight weight);
+
+/* On a thread that holds the GVL: asks for the postponed job if the collector cannot do without it. */
+void pf2c_records_request_job(void);
+
+#endif
