@@ -12,6 +12,7 @@ module Pf2c
     class UsageError < Error; end
 
     COMMANDS = {
+      "record" => [:Record, "Profile a command"],
       "report" => [:Report, "Show a profile as text, or convert it"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],

@@ -1,0 +1,9 @@
+# frozen_string_literal: true
+
+# Records the whole program, with the options of the PF2C_* variables, and saves at exit.
+require_relative "../pf2c"
+
+unless Pf2c.running?
+  require_relative "whole_program"
+  Pf2c.const_get(:WholeProgram).record
+end

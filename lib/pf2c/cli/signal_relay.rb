@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+module Pf2c
+  module CLI
+    # Passes the signals that this process gets on to a child, once each. Ctrl-C, or a kill of the process group, reaches
+    # the child by itself, and many servers take a second signal as an order to quit at once. A trap cannot tell how a
+    # signal was sent, so an idle witness waits in the group: if a signal killed it too, the child has had it.
+    class SignalRelay
+      SIGNALS = %w[INT TERM HUP QUIT USR1 USR2 ALRM].freeze
+      WITNESS_TIMEOUT_S = 0.05
+
+      # Yields to start the child, and gives its Process::Status.
+      def self.run(&) = new.run(&)
+
+      def run
+        events = Thread::Queue.new
+        previous = listen(events)
+        call_witness
+        pid = yield
+        Thread.new { events << Process.wait2(pid) }
+        relay_until_exit(events, pid)
+      ensure
+        previous&.each { |signal, handler| trap(signal, handler) }
+        @witness_input&.close
+      end
+
+      private
+
+      # A signal that is ignored, as under nohup, stays so for the child.
+      def listen(events)
+        SIGNALS.to_h do |signal|
+          handler = trap(signal) { events << signal }
+          trap(signal, handler) if handler == "IGNORE"
+          [signal, handler]
+        end
+      end
+
+      def relay_until_exit(events, pid)
+        loop do
+          event = events.pop
+          return event.last if event.is_a?(Array)
+
+          relay(event, pid)
+        end
+      end
+
+      def relay(signal, pid)
+        Process.kill(signal, pid) unless sent_to_group?(signal) && Process.getpgid(pid) == Process.getpgrp
+      rescue Errno::ESRCH, Errno::EPERM
+        nil # it has just ended, or runs as another user
+      end
+
+      def sent_to_group?(signal)
+        status = @witness&.join(WITNESS_TIMEOUT_S)&.value
+        call_witness if status
+        status&.termsig == Signal.list[signal]
+      end
+
+      # It ends when its input does, however this process goes.
+      def call_witness
+        @witness_input&.close
+        reader, @witness_input = IO.pipe
+        @witness = Process.detach(Process.spawn("cat", in: reader, %i[out err] => File::NULL, close_others: true, rlimit_core: 0))
+      rescue SystemCallError
+        @witness = nil
+      ensure
+        reader&.close
+      end
+    end
+  end
+end

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+require_relative "engine"
+
+module Pf2c
+  # Keeps a recording right across what a program does to its own process. Installed by the first recording.
+  module ProcessHooks
+    # These take SIGPROF without asking, and one of them crashes on a signal that it did not send.
+    OTHER_PROFILERS = %i[StackProf Vernier Pf2 Rperf Datadog].freeze
+
+    # Ruby's own way to follow forks.
+    module Forks
+      def _fork
+        super.tap { |pid| Recording.follow_into_child if pid.zero? }
+      end
+    end
+
+    # Each takes the place of the method of its name, which stays as __pf2c_NAME. They are not prepended: a program that
+    # later wraps the same method with alias_method would recurse for ever.
+    module Wrappers
+      # A timer's signal that is pending would kill the new program.
+      def exec(...) = ProcessHooks.paused { __pf2c_exec(...) }
+
+      def exit!(...) = ProcessHooks.paused { __pf2c_exit!(...) }
+
+      # It forks without Process._fork, and the parent leaves without running finalizers.
+      def daemon(...) = ProcessHooks.paused { __pf2c_daemon(...) }
+
+      def trap(*arguments, &)
+        ProcessHooks.give_up_signal(arguments.first)
+        __pf2c_trap(*arguments, &)
+      end
+
+      def name=(name)
+        send(:"__pf2c_name=", name).tap { Native::Sampler.name_thread(self, self.name) }
+      end
+    end
+
+    class << self
+      def install
+        give_up_signal("PROF") if OTHER_PROFILERS.any? { |name| Object.const_defined?(name) }
+        save_at_exit
+        return if @installed
+
+        @installed = true
+        Process.singleton_class.prepend(Forks)
+        { Kernel => %i[exec exit! trap], Kernel.singleton_class => %i[exec exit! trap], Thread => %i[name=],
+          Process.singleton_class => %i[exec exit! daemon], Signal.singleton_class => %i[trap] }
+          .each { |owner, names| names.each { |name| wrap(owner, name) } }
+      end
+
+      def paused
+        recording = Recording.pause
+        yield
+      ensure
+        recording&.resume
+      end
+
+      def give_up_signal(signal)
+        number = signal.is_a?(Integer) ? signal : Signal.list[signal.to_s.delete_prefix("SIG")]
+        Native::Sampler.vacate_signal(number) if number&.between?(1, 255)
+      end
+
+      private
+
+      # A finalizer runs after every at_exit block, whenever that was registered, and those may hold the real work.
+      def save_at_exit
+        return if @exit_anchor
+
+        @exit_anchor = Object.new
+        ObjectSpace.define_finalizer(@exit_anchor, method(:exiting))
+      end
+
+      def exiting(_id)
+        @exit_anchor = nil
+        Recording.pause&.discard_spool
+      end
+
+      def wrap(owner, name)
+        original = owner.instance_method(name)
+        original = original.super_method while original && original.owner != owner
+        return unless original
+
+        is_private = owner.private_method_defined?(name, false)
+        owner.define_method(:"__pf2c_#{name}", original)
+        owner.remove_method(name)
+        owner.define_method(name, Wrappers.instance_method(name))
+        owner.send(:private, :"__pf2c_#{name}", *(name if is_private))
+      end
+    end
+  end
+  private_constant :ProcessHooks
+end
