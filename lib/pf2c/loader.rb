@@ -8,7 +8,7 @@ module Pf2c
   # Reads profiles into a model, in pieces, so that interrupts get through and a file is never in memory whole.
   module Loader
     GZIP_MAGIC = "\x1f\x8b".b.freeze
-    MARSHAL_MAGIC = "\x04\x08".b.freeze
+    PF2PROF_MAGIC = "\x04\x08{".b.freeze
     PIECE_BYTES = 1 << 18
 
     class << self
@@ -43,7 +43,7 @@ module Pf2c
 
       def feed_file(model, file, path)
         piece = file.read(PIECE_BYTES) || "".b
-        return feed_marshal(model, file, piece, path) if piece.start_with?(MARSHAL_MAGIC)
+        return feed_marshal(model, file, piece, path) if piece.start_with?(PF2PROF_MAGIC)
 
         input = model.open(path)
         size = file.size

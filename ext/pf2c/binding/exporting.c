@@ -1,6 +1,7 @@
-/* Native::Selection#export and #compress. */
+/* Native::Selection#export, #compress and #compare. */
 #include "binding/report.h"
 #include "format/gzip.h"
+#include "format/text_diff.h"
 
 enum { HELD_STRINGS = 4, GZIP_PIECE_BYTES = 1 << 16 };
 
@@ -85,8 +86,43 @@ static VALUE selection_compress(VALUE self, VALUE bytes, VALUE io) {
     return io;
 }
 
+typedef struct {
+    export_request export;
+    pf2c_text_diff_request diff;
+    pf2c_model *earlier_model;
+    pf2c_selection earlier;
+} compare_request;
+
+static bool run_diff(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    compare_request *request = context;
+    request->earlier.progress = selection->progress;
+    request->earlier_model->users++;
+    bool done = pf2c_text_diff(&request->earlier, selection, &request->export.options, &request->diff, sink, error);
+    request->earlier_model->users--;
+    return done;
+}
+
+/* Writes how this selection differs from `earlier`. Gives what is over options[:fail_over], or nil. */
+static VALUE selection_compare(VALUE self, VALUE earlier, VALUE io, VALUE options) {
+    Check_Type(options, T_HASH);
+    compare_request request = {.export.given = options};
+    read_options(&request.export, self);
+    VALUE limit = option(&request.export, "fail_over");
+    request.diff.gated = !NIL_P(limit);
+    request.diff.fail_over = NIL_P(limit) ? 0 : NUM2DBL(limit);
+    if (RTEST(option(&request.export, "absolute"))) request.diff.mode = PF2C_DIFF_ABSOLUTE;
+    if (RTEST(option(&request.export, "relative"))) request.diff.mode = PF2C_DIFF_RELATIVE;
+    request.earlier_model = pf2c_binding_model_of(earlier);
+    request.earlier = *pf2c_binding_selection(earlier);
+
+    pf2c_binding_stream(self, io, run_diff, &request);
+    RB_GC_GUARD(earlier);
+    return request.diff.failed ? rb_utf8_str_new_cstr(request.diff.failure.message) : Qnil;
+}
+
 void pf2c_binding_define_export(VALUE native) {
     VALUE selection = rb_const_get(native, rb_intern("Selection"));
     rb_define_method(selection, "export", selection_export, 3);
     rb_define_method(selection, "compress", selection_compress, 2);
+    rb_define_method(selection, "compare", selection_compare, 3);
 }

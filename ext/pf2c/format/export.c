@@ -8,10 +8,13 @@
 #include "format/gzip.h"
 #include "format/pprof.h"
 #include "format/speedscope.h"
+#include "format/text.h"
 #include "format/viewer.h"
 
 static const pf2c_format formats[] = {
     {"callgrind", pf2c_callgrind_write, PF2C_GZIP_IF_ASKED},
+    {"text", pf2c_text_write, PF2C_GZIP_IF_ASKED},
+    {"annotate", pf2c_text_annotate, PF2C_GZIP_IF_ASKED},
     {"msgpack", pf2c_derived_write, PF2C_GZIP_BY_EXPORTER},
     {"pprof", pf2c_pprof_write, PF2C_GZIP_ALWAYS},
     {"speedscope", pf2c_speedscope_write, PF2C_GZIP_IF_ASKED},

@@ -1,5 +1,7 @@
 #include "profile/aggregate.h"
 
+#include "profile/names.h"
+
 bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
     const pf2c_profile *profile = selection->profile;
     *aggregate = (pf2c_aggregate){
@@ -124,12 +126,22 @@ static void charge_owners(const pf2c_aggregate *aggregate, pf2c_line_cost *rows,
     for (uint32_t id = 0; id < profile->nodes.count; id++) {
         if (line_of[id] == PF2C_NO_ID) continue;
         const pf2c_node *node = pf2c_profile_node(profile, id);
-        if (node->parent != 0 && pf2c_profile_frame(profile, node->frame)->file == 0 &&
-            pf2c_profile_frame(profile, rows[line_of[node->parent]].frame)->file != 0) {
+        if (node->parent != 0 && !pf2c_names_has_source(profile, node->frame) &&
+            pf2c_names_has_source(profile, rows[line_of[node->parent]].frame)) {
             line_of[id] = line_of[node->parent];
         }
         rows[line_of[id]].own += aggregate->nodes[id].self;
     }
+}
+
+uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    uint32_t *sites = pf2c_memory_zeroed(profile->nodes.count, sizeof *sites);
+    for (uint32_t id = 1; sites && id < profile->nodes.count; id++) {
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        sites[id] = pf2c_names_has_source(profile, node->frame) ? id : sites[node->parent];
+    }
+    return sites;
 }
 
 bool pf2c_aggregate_lines(const pf2c_aggregate *aggregate, pf2c_table *lines) {

@@ -30,11 +30,14 @@ bool pf2c_aggregate_groups(const pf2c_aggregate *aggregate, const uint32_t *grou
 /* Costs by frame, for pf2c_memory_free; NULL when memory runs out. Frame 0 is the samples without frames. */
 pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate);
 
+/* By node, the nearest node of its stack (itself included) that has source, or 0. For pf2c_memory_free. */
+uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate);
+
 typedef struct {
     uint32_t frame;
     uint32_t line; /* 0 if unknown */
     pf2c_cost cost;
-    /* The self, and the time in frames without a file (C methods, GC) that this line called. */
+    /* The self, and the time in frames without source (C methods, GC) that this line called. */
     int64_t own;
 } pf2c_line_cost;
 

@@ -44,34 +44,66 @@ static bool link_children(pf2c_call_tree *tree) {
     return fits;
 }
 
-static bool merge_nodes(pf2c_call_tree *tree, const pf2c_aggregate *aggregate, const uint32_t *stand_ins,
-                        uint32_t *call_of) {
+typedef struct {
+    const pf2c_aggregate *aggregate;
+    const uint32_t *stand_ins;
+    const uint32_t *sites; /* only for folding */
+    uint32_t *call_of;     /* by node */
+} merger;
+
+static uint32_t call_for(pf2c_call_tree *tree, const merger *state, const pf2c_node *node) {
+    if (state->sites) {
+        uint32_t site = state->sites[node->parent];
+        if (site != 0 && pf2c_profile_node(state->aggregate->selection->profile, site)->frame == node->frame) {
+            return state->call_of[site];
+        }
+    }
+    uint32_t frame = state->stand_ins ? state->stand_ins[node->frame] : node->frame;
+    return pf2c_table_intern(&tree->calls, &(pf2c_call){.parent = state->call_of[node->parent], .frame = frame});
+}
+
+static bool merge_nodes(pf2c_call_tree *tree, const merger *state) {
+    const pf2c_aggregate *aggregate = state->aggregate;
     const pf2c_profile *profile = aggregate->selection->profile;
-    pf2c_call root = {.parent = PF2C_NO_ID, .cost = aggregate->nodes[0]};
+    /* While calls are merged, the root must differ from a child of its own with frame 0. */
+    pf2c_call root = {.parent = PF2C_NO_ID, .cost.self = aggregate->nodes[0].self};
     if (pf2c_table_intern(&tree->calls, &root) == PF2C_NO_ID) return false;
 
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         if (aggregate->nodes[id].total == 0) continue;
-        const pf2c_node *node = pf2c_profile_node(profile, id);
-        pf2c_call key = {.parent = call_of[node->parent], .frame = stand_ins ? stand_ins[node->frame] : node->frame};
-        call_of[id] = pf2c_table_intern(&tree->calls, &key);
-        if (call_of[id] == PF2C_NO_ID) return false;
-        pf2c_cost *cost = &pf2c_call_tree_call(tree, call_of[id])->cost;
-        cost->self += aggregate->nodes[id].self;
-        cost->total += aggregate->nodes[id].total;
+        state->call_of[id] = call_for(tree, state, pf2c_profile_node(profile, id));
+        if (state->call_of[id] == PF2C_NO_ID) return false;
+        pf2c_call_tree_call(tree, state->call_of[id])->cost.self += aggregate->nodes[id].self;
     }
-    /* Until now it had to differ from a child of the root with frame 0. */
-    pf2c_call_tree_call(tree, 0)->parent = 0;
     pf2c_index_free(&tree->calls.index);
+
+    for (uint32_t id = tree->calls.count - 1; id > 0; id--) {
+        pf2c_call *call = pf2c_call_tree_call(tree, id);
+        call->cost.total += call->cost.self;
+        pf2c_call_tree_call(tree, call->parent)->cost.total += call->cost.total;
+    }
+    *pf2c_call_tree_call(tree, 0) = (pf2c_call){.cost = aggregate->nodes[0]};
     return true;
+}
+
+static bool build(pf2c_call_tree *tree, merger state) {
+    state.call_of = pf2c_memory_zeroed(state.aggregate->selection->profile->nodes.count, sizeof *state.call_of);
+    bool merged = state.call_of && merge_nodes(tree, &state);
+    pf2c_memory_free(state.call_of);
+    return merged && link_children(tree);
 }
 
 bool pf2c_call_tree_build(pf2c_call_tree *tree, const pf2c_aggregate *aggregate, const uint32_t *stand_ins) {
     tree->calls = PF2C_TABLE_KEYED(pf2c_call, first_child);
-    uint32_t *call_of = pf2c_memory_zeroed(aggregate->selection->profile->nodes.count, sizeof *call_of);
-    bool merged = call_of && merge_nodes(tree, aggregate, stand_ins, call_of);
-    pf2c_memory_free(call_of);
-    return merged && link_children(tree);
+    return build(tree, (merger){.aggregate = aggregate, .stand_ins = stand_ins});
+}
+
+bool pf2c_call_tree_build_folded(pf2c_call_tree *tree, const pf2c_aggregate *aggregate) {
+    tree->calls = PF2C_TABLE_KEYED(pf2c_call, first_child);
+    uint32_t *sites = pf2c_aggregate_sites(aggregate);
+    bool done = sites && build(tree, (merger){.aggregate = aggregate, .sites = sites});
+    pf2c_memory_free(sites);
+    return done;
 }
 
 void pf2c_call_tree_free(pf2c_call_tree *tree) {

@@ -20,6 +20,8 @@ typedef struct {
 /* `stand_ins`, if not NULL, gives for each frame the frame to show in its place, so that alike frames merge.
  * False when memory runs out; free it all the same. */
 bool pf2c_call_tree_build(pf2c_call_tree *tree, const pf2c_aggregate *aggregate, const uint32_t *stand_ins);
+/* The same, but a method's blocks (which a C method calls back) and its direct recursion are the method itself. */
+bool pf2c_call_tree_build_folded(pf2c_call_tree *tree, const pf2c_aggregate *aggregate);
 void pf2c_call_tree_free(pf2c_call_tree *tree);
 
 static inline pf2c_call *pf2c_call_tree_call(const pf2c_call_tree *tree, uint32_t id) {

@@ -187,7 +187,7 @@ static bool moved(const pf2c_diff_row *row, int direction) {
 }
 
 static bool has_file(const pf2c_diff_row *row) {
-    return pf2c_profile_frame(row->profile, row->frame)->file != 0;
+    return pf2c_names_has_source(row->profile, row->frame);
 }
 
 /* `above` is, by node, the row of the nearest Ruby method on the stack that moved. `first_nodes` is by row: the first

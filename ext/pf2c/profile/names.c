@@ -10,6 +10,12 @@ const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame) {
     return frame == 0 ? PF2C_FRAME_NONE : pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->name);
 }
 
+bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame) {
+    static const char built_in[] = "<internal:";
+    const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
+    return file[0] != '\0' && (file[0] != '<' || strncmp(file, built_in, strlen(built_in)) != 0);
+}
+
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space) {
     const pf2c_thread *row = pf2c_profile_thread(profile, thread);
     if (row->name != 0) return pf2c_profile_text(profile, row->name);

@@ -12,6 +12,8 @@ typedef struct {
 
 /* PF2C_FRAME_NONE for frame 0. */
 const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
+/* False for C methods, for those that Ruby has built in (<internal:array>), and for frames such as [gc]. */
+bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame);
 /* Its own name, else "main" or "thread TID", which is written into `space`. */
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
 /* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */

@@ -1,0 +1,65 @@
+/* The parts of the reports for people. Each writes to a page, and yields false when memory runs out.
+ * No state. Not for signal handlers. */
+#ifndef PF2C_FORMAT_TEXT_SECTIONS_H
+#define PF2C_FORMAT_TEXT_SECTIONS_H
+
+#include "format/source.h"
+#include "format/text_grid.h"
+#include "profile/ranking.h"
+#include "profile/summary.h"
+
+/* text_overview.c */
+void pf2c_text_title(pf2c_page *page);
+void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+
+/* text_methods.c */
+typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
+bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order, size_t limit);
+/* "... and 12 more", for a table that was cut. */
+void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
+
+/* text_tree.c */
+bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate);
+
+/* text_groups.c; `key` is one of file, gem, thread, process and label. */
+bool pf2c_text_is_grouping(const char *key);
+bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, const char *key, size_t limit);
+
+/* text_detail.c */
+bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);
+
+/* text_lines.c */
+typedef struct {
+    uint32_t file;
+    uint32_t line;  /* 0 if unknown */
+    uint32_t frame; /* the first seen there; part of the key only where the line is unknown */
+} pf2c_text_place;
+
+/* The costs of lines, where a line's self takes in the C methods and GC that it called. Free it in any case. */
+typedef struct {
+    PF2C_VECTOR(pf2c_text_place) places;
+    pf2c_ranking ranking; /* by self; the ids are of places */
+} pf2c_text_line_costs;
+
+/* For one frame, or for all if it is PF2C_NO_ID. */
+bool pf2c_text_line_costs_build(pf2c_text_line_costs *lines, const pf2c_aggregate *aggregate, uint32_t frame);
+void pf2c_text_line_costs_free(pf2c_text_line_costs *lines);
+/* The first rows of the ranking, with their source text. */
+bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, int64_t whole, size_t limit);
+bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
+
+/* One source file, cut into lines. A zeroed listing is empty, and its holder frees it. */
+typedef struct {
+    pf2c_source_status status;
+    pf2c_buffer text;
+    PF2C_VECTOR(size_t) starts;
+} pf2c_text_listing;
+
+bool pf2c_text_listing_read(pf2c_text_listing *listing, const pf2c_page *page, uint32_t file);
+/* Adds the line, if there is one, to the grid's last cell. */
+void pf2c_text_listing_append(const pf2c_text_listing *listing, uint32_t line, bool indented, pf2c_grid *grid);
+void pf2c_text_listing_free(pf2c_text_listing *listing);
+
+#endif

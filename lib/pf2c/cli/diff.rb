@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "command"
+
+module Pf2c
+  module CLI
+    class Diff < Command
+      BANNER = <<~TEXT
+        Usage: pf2c diff [options] BEFORE AFTER
+
+        Lists the methods that grew, shrank, appeared and vanished by more than noise.
+      TEXT
+      PERCENT = /\A(\d{1,9}(?:\.\d+)?|\.\d+)%?\z/
+
+      def run(argv)
+        options = text_options(nil)
+        paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
+        raise UsageError, "name two profiles: pf2c diff BEFORE AFTER" unless paths.size == 2
+        raise UsageError, "give --absolute or --relative, not both" if options[:absolute] && options[:relative]
+
+        before, after = selections(paths)
+        report = Formats::Buffer.new
+        failure = progress.during("Comparing") { after.compare(before, report, options) }
+        show(report.bytes)
+        raise Error, "#{failure}, which is over the limit of #{format("%g", options[:fail_over])}%" if failure
+
+        0
+      end
+
+      private
+
+      def add_flags(parser, options)
+        parser.on("--fail-over PERCENT", "Exit with 1 if a method adds more than this to the total") do |value|
+          number = value[PERCENT, 1] or raise UsageError, "--fail-over takes a percentage such as 5, not \"#{value}\""
+          options[:fail_over] = "0#{number}".to_f
+        end
+        parser.on("--absolute", "Make no allowance for the machine's speed") { options[:absolute] = true }
+        parser.on("--relative", "Compare shares, for recordings of different lengths") { options[:relative] = true }
+        limit_flag(parser, options, "Rows in each table, or all")
+        parser.separator "\nFilters, for both profiles:"
+        filter_flags(parser)
+      end
+
+      # A wall recording has CPU time too, so that is what two time modes have in common.
+      def selections(paths)
+        before = selection_of(paths.fetch(0))
+        after = selection_of(paths.fetch(1))
+        [before, after].each { |selection| selection.use_metric("cpu") } unless before.metric == after.metric
+        [before, after]
+      end
+
+      def selection_of(path)
+        model = load_model([path])
+        begin
+          select_from(model)
+        rescue Error => e
+          raise e.class, "#{Output.printable(path)}: #{e.message}"
+        end
+      end
+
+      # The verdict counts even if nobody reads the report to its end.
+      def show(report)
+        write_output(nil) { |io| io.write(report) }
+      rescue Errno::EPIPE
+        nil
+      end
+    end
+  end
+end
