@@ -18,6 +18,9 @@ enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 #define PF2C_UNIT_MICROSECONDS "microseconds"
 #define PF2C_UNIT_BYTES "bytes"
 #define PF2C_FRAME_LOST "[lost]"
+/* Native frames that stand for the compiled code of the Ruby method beneath them. */
+#define PF2C_FRAME_YJIT "[yjit]"
+#define PF2C_FRAME_ZJIT "[zjit]"
 
 /* The numbers are stored in profile files; a reader takes one that it does not know as OTHER. */
 typedef enum {
@@ -28,7 +31,7 @@ typedef enum {
     PF2C_CATEGORY_C_METHOD = 4,
     PF2C_CATEGORY_GC = 5,
     PF2C_CATEGORY_GVL_WAIT = 6,
-    PF2C_CATEGORY_NATIVE = 7,
+    PF2C_CATEGORY_NATIVE = 7, /* a function in machine code, named by its symbol or by a perf map */
     PF2C_CATEGORY_COUNT
 } pf2c_category;
 
@@ -38,6 +41,7 @@ typedef struct {
     uint32_t file;
     uint32_t first_line; /* 0 if unknown */
     uint32_t category;
+    uint32_t library; /* the path of a native function's module; its `file` is its source, if that is known */
 } pf2c_frame;
 
 /* A stack: its parent stack and one more frame, at a line. A parent's id is below its children's. */
