@@ -43,14 +43,6 @@ static bool copy_string(pf2c_copied_string *copy, VALUE string, bool may_lock_vm
     return may_lock_vm;
 }
 
-static VALUE owner_name(VALUE frame, bool is_singleton) {
-    VALUE owner = pf2c_internals_owner(frame);
-    if (is_singleton && RB_TYPE_P(owner, T_CLASS) && RB_FL_TEST_RAW(owner, RUBY_FL_SINGLETON)) {
-        owner = rb_class_attached_object(owner);
-    }
-    return RB_TYPE_P(owner, T_CLASS) || RB_TYPE_P(owner, T_MODULE) ? rb_class_path_cached(owner) : Qnil;
-}
-
 static void read_frame(void *argument) {
     frame_reading *reading = argument;
     pf2c_frame_text *text = reading->text;
@@ -60,7 +52,8 @@ static void read_frame(void *argument) {
     VALUE label = rb_profile_frame_label(frame);
     text->is_c_method = NIL_P(label);
     text->is_singleton = RTEST(rb_profile_frame_singleton_method_p(frame));
-    bool is_whole = copy_string(&text->owner, owner_name(frame, text->is_singleton), may_lock);
+    VALUE owner = pf2c_internals_owner(frame);
+    bool is_whole = NIL_P(owner) || copy_string(&text->owner, rb_class_path_cached(owner), may_lock);
     if (text->is_c_method) {
         is_whole &= may_lock && copy_string(&text->label, rb_profile_frame_method_name(frame), may_lock);
     } else {

@@ -74,7 +74,11 @@ VALUE pf2c_internals_owner(VALUE frame) {
     /* A method entry keeps it where an object keeps its class; so does the stand-in of an included module. */
     VALUE owner = kind_of(frame) == method_kind ? RBASIC(frame)->klass : Qfalse;
     if (RB_SPECIAL_CONST_P(owner)) return Qnil;
-    return RB_BUILTIN_TYPE(owner) == RUBY_T_ICLASS ? RBASIC(owner)->klass : owner;
+    if (RB_BUILTIN_TYPE(owner) == RUBY_T_ICLASS) return RBASIC(owner)->klass;
+    if (RB_BUILTIN_TYPE(owner) == RUBY_T_CLASS && RB_FL_TEST_RAW(owner, RUBY_FL_SINGLETON)) {
+        owner = rb_class_attached_object(owner);
+    }
+    return RB_TYPE_P(owner, T_CLASS) || RB_TYPE_P(owner, T_MODULE) ? owner : Qnil;
 }
 
 static bool probe_frames(void) {
@@ -86,8 +90,7 @@ static bool probe_frames(void) {
         *(NIL_P(owner_name) ? &code_kind : &method_kind) = kind_of(frames[at]);
         if (NIL_P(owner_name) || owner_agrees) continue;
         VALUE owner = pf2c_internals_owner(frames[at]);
-        owner_agrees = (RB_TYPE_P(owner, T_MODULE) || RB_TYPE_P(owner, T_CLASS)) &&
-                       RTEST(rb_equal(rb_mod_name(owner), owner_name));
+        owner_agrees = !NIL_P(owner) && RTEST(rb_equal(rb_class_path(owner), owner_name));
     }
     return owner_agrees && code_kind && code_kind != method_kind;
 }

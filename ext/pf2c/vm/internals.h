@@ -21,7 +21,8 @@ const void **pf2c_internals_reveal_top_frame(VALUE thread);
 
 /* Whether a word from the walker is a method entry or an instruction sequence. */
 bool pf2c_internals_is_frame(VALUE word);
-/* The class or module that a method was found in, or nil for code outside any method. */
+/* The class or module that has a method, as its own or for its instances. Nil for a method of any other single object,
+ * and for code outside methods. */
 VALUE pf2c_internals_owner(VALUE frame);
 
 #endif
