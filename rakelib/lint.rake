@@ -20,6 +20,8 @@ namespace :lint do
   desc "Run clang-tidy"
   task :tidy do
     ruby_headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").flat_map { ["-isystem", _1] }
+    # A Ruby built with a newer compiler includes <stdckdint.h>, which clang 14 lacks; Ruby's own file stands in.
+    ruby_headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
     pending = Queue.new(CBuild.chosen("{bench,ext,spec}/**/*.c")).close
     failures = Queue.new
     Array.new(Etc.nprocessors) do

@@ -21,7 +21,7 @@ have_library("pthread")
 
 $CPPFLAGS << " -D_GNU_SOURCE"
 append_cflags %w[-std=gnu11 -fvisibility=hidden]
-append_cflags "-Werror" if ENV["PF2C_STRICT_BUILD"]
+append_cflags "-Werror" if ENV["PF2C_STRICT_BUILD"] == "1"
 # Lazy binding would run the dynamic linker inside a signal handler.
 append_ldflags "-Wl,-z,now"
 

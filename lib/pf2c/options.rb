@@ -27,9 +27,11 @@ module Pf2c
 
       # The form that the parsers read back exactly.
       def text_of(value)
-        return value.to_s unless value.is_a?(Hash)
-
-        value.map { |key, text| "#{escape(key)}=#{escape(text)}" }.join(",")
+        case value
+        when Hash then value.map { |key, text| "#{escape(key)}=#{escape(text)}" }.join(",")
+        when Rational then value.to_f.to_s
+        else value.to_s
+        end
       end
 
       private
@@ -68,9 +70,8 @@ module Pf2c
         case row[:kind]
         when :objects then { threads: threads_in(value) }
         when :path then from_path(row[:name], value)
-        when :number then parse(:keyword, name.to_s, (value.is_a?(Rational) ? value.to_f : value).to_s)
         when :labels then parse(:keyword, name.to_s, text_of(expect(Hash, value, "labels must be a Hash")))
-        else parse(:keyword, name.to_s, value.to_s)
+        else parse(:keyword, name.to_s, text_of(value))
         end
       end
 

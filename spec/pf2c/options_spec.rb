@@ -72,7 +72,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
       { time_mode: :real } => 'time_mode must be cpu or wall, not "real"',
       { interval_ms: 0 } => 'interval_ms must be a number from 0.05 to 10000, not "0"',
       { interval_ms: Float::NAN } => 'interval_ms must be a number from 0.05 to 10000, not "NaN"',
-      { format: :svg } => /\Aformat must be text, .* or \w+, not "svg"\z/,
+      { format: :svg } => /\Aformat must be .*firefox.* or \w+, not "svg"\z/,
       { children: "a\nb" } => 'children must be true or false, not "a\x0Ab"',
       { threads: [1] } => "threads must be :all or a list of threads, not 1",
       { threads: [] } => "threads is empty, so nothing would be sampled",

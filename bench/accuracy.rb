@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+# Scores profiles against workloads that time their own phases. docs/development.md lists the variables.
+require_relative "support/harness"
+require_relative "support/statistics"
+
+module Bench
+  class Accuracy
+    SECONDS = Float(ENV.fetch("TRUTH_S", 2.5))
+
+    def initialize
+      @workloads = Harness.workloads(Dir.glob("{cpu,wall}_*.rb", base: "#{__dir__}/truth").map { _1[/\w+/] })
+      @failures = []
+    end
+
+    def run
+      return true if @workloads.empty?
+
+      puts Harness.machine
+      profilers = Harness.profilers - ["control"]
+      puts "Error in percent of the true time (in brackets, if only the shares of the phases count)"
+      Harness.intervals.each do |interval|
+        # A longer interval needs a longer run, which the peers get only if they are asked for.
+        table(interval, interval <= 1 || ENV["PROFILERS"] ? profilers : ["pf2c"])
+      end
+      @failures.each { puts _1.join(": ") }
+      @failures.none? { |profiler, *| profiler == "pf2c" }
+    end
+
+    private
+
+    def table(interval, profilers)
+      puts
+      row("at #{format("%g", interval)} ms", profilers)
+      @workloads.each { |workload| row(workload, profilers.map { score(workload, _1, interval) }) }
+    end
+
+    def row(name, cells) = puts(name.ljust(20) + cells.map { _1.rjust(15) }.join)
+
+    def score(workload, profiler, interval)
+      seconds = SECONDS * (interval / 2).clamp(1..)
+      output = Harness.run("accuracy_run.rb", "#{__dir__}/truth/#{workload}.rb", profiler, interval,
+                           seconds:, env: { "TRUTH_S" => seconds.to_s })
+      truth, seen = %w[truth seen].map { totals(output, _1) }
+      format("%.1f (%.1f)", 100 * Statistics.error(truth, seen), 100 * Statistics.error_of_shares(truth, seen))
+    rescue Harness::Failure => e
+      @failures << [profiler, workload, e.message]
+      "failed"
+    end
+
+    def totals(output, kind)
+      output.scan(/^#{kind} (\w+) (\d+)$/).each_with_object(Hash.new(0)) { |(phase, us), sums| sums[phase] += us.to_i }
+    end
+  end
+end
+
+$stdout.sync = true
+exit Bench::Accuracy.new.run

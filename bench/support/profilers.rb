@@ -1,0 +1,87 @@
+# frozen_string_literal: true
+
+module Bench
+  # One face for every profiler. #stacks turns what #stop gave into [frame names, microseconds] pairs.
+  # A profiler that only counts samples is taken to mean one interval by each.
+  module Profilers
+    Profiler = Struct.new(:mode, :interval_ms) do
+      def interval_us = (interval_ms * 1000).round
+    end
+
+    class Control < Profiler
+      def self.feature = nil
+      def start = nil
+      def stop = nil
+    end
+
+    class Own < Profiler
+      def self.feature = File.expand_path("../../lib/pf2c", __dir__)
+      def start = Pf2c.start(time_mode: mode, interval_ms:)
+      def stop = Pf2c.stop
+
+      def stacks(profile)
+        require "stringio"
+        collapsed = StringIO.new.tap { profile.write(_1, format: :collapsed) }.string
+        collapsed.scan(/^(.*) (\d+)$/).map { |frames, weight| [frames.split(";"), Integer(weight)] }
+      end
+    end
+
+    class StackprofGem < Profiler
+      def self.feature = "stackprof"
+      def start = StackProf.start(mode:, interval: interval_us, raw: true)
+      def stop = StackProf.stop && StackProf.results
+
+      def stacks(results)
+        raw = results.fetch(:raw, []).dup
+        Enumerator.produce do
+          frames = raw.shift(raw.shift || raise(StopIteration))
+          [frames.map { results[:frames].dig(_1, :name) }, raw.shift * interval_us]
+        end.to_a
+      end
+    end
+
+    # It has no CPU mode, so its running samples stand in for one.
+    class VernierGem < Profiler
+      RUNNING = 0
+
+      def self.feature = "vernier"
+      def start = Vernier.start_profile(mode: :wall, interval: interval_us)
+      def stop = Vernier.stop_profile
+
+      def stacks(result)
+        result.threads.values.flat_map do |thread|
+          thread[:samples].zip(thread[:weights], thread[:sample_categories]).filter_map do |stack, count, state|
+            [result.stack(stack).frames.map(&:label), count * interval_us] if mode == :wall || state == RUNNING
+          end
+        end
+      end
+    end
+
+    class Pf2Gem < Profiler
+      def self.feature = "pf2"
+      def start = Pf2.start(time_mode: mode, interval_ms: interval_ms.ceil)
+      def stop = Pf2.stop
+
+      def stacks(profile)
+        names = profile[:locations].map { profile[:functions][_1[:function_index]][:name] }
+        profile[:samples].map { [names.values_at(*_1[:stack]), _1.fetch(:count, 1) * interval_ms.ceil * 1000] }
+      end
+    end
+
+    class RperfGem < Profiler
+      def self.feature = "rperf"
+      def start = Rperf.start(mode:, frequency: (1000 / interval_ms).round)
+      def stop = Rperf.stop
+      def stacks(data) = data[:aggregated_samples].map { |frames, nanoseconds| [frames.map(&:last), nanoseconds / 1e3] }
+    end
+
+    PEERS = { "stackprof" => StackprofGem, "vernier" => VernierGem, "pf2" => Pf2Gem, "rperf" => RperfGem }.freeze
+    ALL = { "control" => Control, "pf2c" => Own, **PEERS }.freeze
+
+    def self.load(name, mode, interval_ms)
+      profiler = ALL.fetch(name)
+      require profiler.feature if profiler.feature
+      profiler.new(mode.to_sym, Float(interval_ms))
+    end
+  end
+end

@@ -1,0 +1,100 @@
+# Set-up that bin/demo and bin/test share. Each function skips what is already there.
+# Downloads go to ~/.cache/pf2c, or to $PF2C_CACHE.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${PF2C_CACHE:-$HOME/.cache/pf2c}
+build_packages=(gcc libc6-dev make libmsgpack-dev libyaml-dev zlib1g-dev)
+
+say() { echo "== $*" >&2; }
+fail() { echo "$0: $*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# Shows a command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || { echo "$output" >&2; fail "failed: $*"; }
+}
+
+install_packages() {
+  if ! have apt-get; then
+    say "This is not Debian or Ubuntu. If a step fails, install your system's equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID)); then
+    have sudo || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  quietly "${as_root[@]}" apt-get update
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# from_conda DIRECTORY PACKAGE=VERSION; false without micromamba.
+from_conda() {
+  have micromamba || return 1
+  say "Installing $2 from conda-forge into $1"
+  quietly micromamba create -y -p "$1" --override-channels -c conda-forge "$2"
+}
+
+# The version of the Ruby on PATH, such as 3.4, if pf2c can run on it.
+own_ruby_version() {
+  ruby -e 'version = RUBY_VERSION.split(".").first(2).map(&:to_i)
+           exit false if RUBY_ENGINE != "ruby" || (version <=> [3, 3]) < 0
+           puts version.join(".")' 2>/dev/null
+}
+
+# Puts Ruby $1 and the project's gems first on PATH; false if that Ruby is not to be had.
+use_ruby() {
+  local home=$cache/ruby-$1 tool
+  if [[ ! -x $home/bin/ruby && $(own_ruby_version) == "$1" ]]; then
+    export GEM_HOME=$cache/gems-$1
+    gem_programs=$GEM_HOME/bin
+  else
+    [[ -x $home/bin/ruby ]] || from_conda "$home" "ruby=$1" || return 1
+    # These builds call conda's compilers by name. The system's work as well, and see the system's libraries.
+    for tool in cc:gcc gcc:gcc c++:g++ g++:g++ ar:ar ld:ld; do
+      local link=$home/bin/$(uname -m)-conda-linux-gnu-${tool%:*}
+      [[ -e $link ]] || ! have "${tool#*:}" || ln -sf "$(command -v "${tool#*:}")" "$link"
+    done
+    unset GEM_HOME GEM_PATH
+    gem_programs=$home/bin
+  fi
+  export PATH=$gem_programs:$PATH
+}
+
+# Prints the version of one Ruby that pf2c can run on: yours if it will do.
+choose_ruby() {
+  own_ruby_version && return
+  [[ -x $cache/ruby-3.4/bin/ruby ]] || have micromamba ||
+    fail "pf2c needs CRuby 3.3 or later. Install one, or install micromamba and this script will fetch one."
+  echo 3.4
+}
+
+# install_gems [GROUP_TO_LEAVE_OUT], for the Ruby in use. Each Ruby keeps its lock file in the cache.
+install_gems() (
+  local directory=$cache/bundle-$(own_ruby_version)
+  mkdir -p "$directory"
+  echo 'eval_gemfile ENV.fetch("PROJECT_GEMFILE")' >"$directory/Gemfile"
+  export PROJECT_GEMFILE=$checkout/Gemfile BUNDLE_GEMFILE=$directory/Gemfile BUNDLE_WITHOUT=${1:-}
+  export BUNDLE_SYSTEM_BINDIR=$gem_programs
+  bundle check >/dev/null 2>&1 && have rspec && return
+  say "Installing gems for Ruby $(own_ruby_version)"
+  quietly bundle install --jobs "$(nproc)"
+)
+
+# Puts Node 24 or later on PATH, with the packages of package.json.
+use_node() {
+  if [[ -x $cache/node/bin/node ]] || ! node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)' 2>/dev/null; then
+    [[ -x $cache/node/bin/node ]] || from_conda "$cache/node" nodejs=24 ||
+      fail "the tests need Node 24 or later. Install it, or install micromamba and this script will fetch it."
+    export PATH=$cache/node/bin:$PATH
+  fi
+  [[ $checkout/node_modules/.package-lock.json -nt $checkout/package-lock.json ]] && return
+  say "Installing npm packages"
+  (cd "$checkout" && quietly npm ci --no-audit --no-fund)
+}

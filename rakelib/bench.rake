@@ -1,0 +1,18 @@
+# frozen_string_literal: true
+
+desc "Measure accuracy and overhead beside other profilers (about 10 minutes; see docs/development.md)"
+task bench: %w[bench:accuracy bench:overhead]
+
+namespace :bench do
+  desc "Score profiles against workloads that time themselves"
+  task(accuracy: :compile) { ruby "bench/accuracy.rb" }
+
+  desc "Measure the slowdown, in paired rounds"
+  task(overhead: :compile) { ruby "bench/overhead.rb" }
+
+  desc "Check that the benchmarks run; the figures mean nothing"
+  task smoke: :compile do
+    brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5" }
+    %w[accuracy overhead].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+  end
+end
