@@ -1,20 +1,30 @@
-/* The stats, markers and counters of a chunk. A marker or counter whose name was in a missing chunk is left out. */
+/* The stats, markers and counters of a chunk. One whose name was in a missing chunk is left out. */
 #include "format/decoder_parts.h"
+
+static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
+    return pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
+}
 
 static void decode_stats(pf2c_decoding *decoding) {
     const msgpack_object *value = pf2c_unpack_find(decoding->body, "stats");
     if (!value) return;
     decoding->part = "stats";
     msgpack_object_array stats = pf2c_decode_array(decoding, value, 0);
-    char name[PF2C_MAX_STRING_BYTES + 1];
+    decoding->decoded->rows += stats.size;
     for (uint32_t row = 0; row < stats.size; row++) {
         const msgpack_object *pair = pf2c_decode_array(decoding, &stats.ptr[row], 2).ptr;
         if (!pair) return;
-        pf2c_decode_copy_text(decoding, &pair[0], name);
+        uint32_t name = decode_string_row(decoding, &pair[0]);
         int64_t amount = pf2c_decode_quantity(decoding, &pair[1]);
         pf2c_decode_count(decoding, &decoding->decoder->stat_total, amount < 0 ? -amount : amount);
-        if (!pf2c_decode_has_room(decoding, 0)) return;
-        pf2c_profile_add_stat(decoding->profile, decoding->process, name, amount);
+        if (decoding->failed) return;
+        if (name == PF2C_NO_ID) continue;
+        uint32_t id = pf2c_table_intern(&decoding->profile->stats, &(pf2c_stat){decoding->process, name, 0});
+        if (id == PF2C_NO_ID) {
+            pf2c_decode_no_memory(decoding);
+            return;
+        }
+        ((pf2c_stat *)pf2c_table_row(&decoding->profile->stats, id))->value += amount;
     }
 }
 
@@ -34,10 +44,6 @@ static void decode_markers(pf2c_decoding *decoding) {
         if (decoding->failed) return;
         if (marker.name != PF2C_NO_ID) pf2c_profile_add_marker(decoding->profile, marker);
     }
-}
-
-static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
-    return pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
 }
 
 /* `latest` has a place for the latest reading of each series. */

@@ -4,6 +4,8 @@
 #include "format/decoder_parts.h"
 #include "profile/stat_names.h"
 
+enum { NODES_AT_ONCE = 256 };
+
 typedef struct {
     pf2c_column column;
     uint32_t metric;
@@ -112,6 +114,7 @@ static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf
     if (sample->start < thread->start) thread->start = sample->start;
 }
 
+/* All but its node. */
 static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sample *sample) {
     pf2c_column *columns = table->rows.columns;
     const pf2c_generation *tables = decoding->tables;
@@ -122,7 +125,6 @@ static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sam
     sample->duration = pf2c_decode_length(decoding, &columns[PF2C_SAMPLE_DURATION]);
     on->end = pf2c_decode_time(decoding, sample->start + sample->duration);
     pf2c_decode_count(decoding, &decoding->decoder->duration_total, sample->duration);
-    sample->node = pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_NODE], &tables->nodes);
     sample->labels =
         pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_LABELS], &tables->labels));
     sample->class_name =
@@ -140,6 +142,17 @@ void pf2c_decode_samples(pf2c_decoding *decoding) {
     if (table.rows.count == 0) return;
     open_tracks(decoding, &table);
     pf2c_sample sample = {0};
-    for (size_t row = 0; row < table.rows.count && !decoding->failed; row++) decode_sample(decoding, &table, &sample);
+    for (size_t left = table.rows.count, batch = 0; left > 0 && !decoding->failed; left -= batch) {
+        /* Each look-up of a node is likely to miss the cache. In a loop of their own the misses overlap. */
+        uint32_t nodes[NODES_AT_ONCE];
+        batch = left < NODES_AT_ONCE ? left : NODES_AT_ONCE;
+        for (size_t at = 0; at < batch; at++)
+            nodes[at] = pf2c_decode_word(decoding, &table.rows.columns[PF2C_SAMPLE_NODE]);
+        for (size_t at = 0; at < batch; at++) nodes[at] = pf2c_decode_look_up(&decoding->tables->nodes, nodes[at]);
+        for (size_t at = 0; at < batch && !decoding->failed; at++) {
+            sample.node = nodes[at];
+            decode_sample(decoding, &table, &sample);
+        }
+    }
     pf2c_memory_free(table.tracks);
 }

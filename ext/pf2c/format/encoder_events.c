@@ -23,14 +23,14 @@ static uint32_t serial_of(const pf2c_encoding *encoding, uint32_t thread) {
 
 static bool encode_stats(pf2c_encoding *encoding) {
     const pf2c_profile *profile = encoding->profile;
-    size_t count = pf2c_encode_share(encoding->stats, profile->stats.count, PF2C_TEXTS_PER_CHUNK);
+    size_t count = pf2c_encode_share(encoding->stats, profile->stats.count, PF2C_ROWS_PER_CHUNK);
     if (count == 0) return true;
     pf2c_buffer *out = pf2c_pack_key(encoding->body, "stats");
     pf2c_pack_array(out, count);
     while (count--) {
         const pf2c_stat *stat = pf2c_profile_stat(profile, (uint32_t)encoding->stats++);
         pf2c_pack_array(out, 2);
-        pf2c_pack_text(out, pf2c_profile_text(profile, stat->name));
+        pf2c_pack_unsigned(out, stat->name);
         pf2c_pack_integer(out, stat->value);
     }
     return encoding->stats == profile->stats.count;

@@ -9,7 +9,7 @@
 #include "profile/profile.h"
 
 /* With these, the largest rows of every table together stay under PF2C_MAX_BODY_BYTES. */
-enum { PF2C_ROWS_PER_CHUNK = 8192, PF2C_TEXTS_PER_CHUNK = 64, PF2C_STRING_BYTES_PER_CHUNK = 1024 * 1024 };
+enum { PF2C_ROWS_PER_CHUNK = 8192, PF2C_NOTICES_PER_CHUNK = 64, PF2C_STRING_BYTES_PER_CHUNK = 1024 * 1024 };
 
 /* How much has been written since the last reset. */
 typedef struct {

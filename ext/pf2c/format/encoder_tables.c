@@ -114,7 +114,7 @@ static bool encode_threads(pf2c_encoding *encoding) {
 
 static bool encode_notices(pf2c_encoding *encoding) {
     const pf2c_profile *profile = encoding->profile;
-    size_t count = pf2c_encode_share(encoding->sent->notices, profile->notices.count, PF2C_TEXTS_PER_CHUNK);
+    size_t count = pf2c_encode_share(encoding->sent->notices, profile->notices.count, PF2C_NOTICES_PER_CHUNK);
     if (count == 0) return true;
     pf2c_buffer *out = pf2c_pack_key(encoding->body, "notices");
     pf2c_pack_array(out, count);
