@@ -8,7 +8,7 @@
 #include "format/viewer_slices.h"
 #include "profile/names.h"
 
-enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 6 };
+enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 6, COUNTER_STEPS = 4000 };
 
 typedef struct {
     char name[PART_NAME_SIZE];
@@ -82,10 +82,10 @@ static int64_t page_time(const payload *data, int64_t time) {
 }
 
 static void add_stacks(payload *data) {
-    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category"}};
+    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library"}};
     for (uint32_t id = 0; id < data->profile->frames.count; id++) {
         const pf2c_frame *frame = pf2c_profile_frame(data->profile, id);
-        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category);
+        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library);
     }
     add_table(data, &frames);
 
@@ -134,18 +134,43 @@ static void add_markers(payload *data) {
     add_table(data, &markers);
 }
 
-static void add_counters(payload *data) {
-    column_table counters = {
-        .names = {"counter.time", "counter.value", "counter.process", "counter.name", "counter.unit"}};
-    int64_t last_time = data->origin;
+typedef struct {
+    int64_t step;
+    uint32_t process;
+    uint32_t name;
+    const pf2c_counter *highest;
+} counter_peak;
+
+/* A long recording has millions of readings. Each step of time keeps its highest. */
+static bool find_counter_peaks(const payload *data, pf2c_table *peaks) {
+    pf2c_span span = pf2c_select_span(data->selection);
+    int64_t step = (span.to - span.from) / COUNTER_STEPS + 1;
     for (size_t i = 0; i < data->profile->counters.count; i++) {
         const pf2c_counter *counter = &data->profile->counters.items[i];
         if (counter->time < data->selection->window.from || counter->time >= data->selection->window.to) continue;
+        uint32_t id =
+            pf2c_table_intern(peaks, &(counter_peak){counter->time / step, counter->process, counter->name, counter});
+        if (id == PF2C_NO_ID) return false;
+        counter_peak *peak = pf2c_table_row(peaks, id);
+        if (counter->value > peak->highest->value) peak->highest = counter;
+    }
+    return true;
+}
+
+static void add_counters(payload *data) {
+    pf2c_table peaks = PF2C_TABLE_KEYED(counter_peak, highest);
+    data->failed |= !find_counter_peaks(data, &peaks);
+    column_table counters = {
+        .names = {"counter.time", "counter.value", "counter.process", "counter.name", "counter.unit"}};
+    int64_t last_time = data->origin;
+    for (uint32_t id = 0; id < peaks.count; id++) {
+        const pf2c_counter *counter = ((const counter_peak *)pf2c_table_row(&peaks, id))->highest;
         ADD_ROW(&counters, pf2c_zigzag(pf2c_viewer_time_since(counter->time, last_time)), pf2c_zigzag(counter->value),
                 counter->process, counter->name, counter->unit);
         last_time = counter->time;
     }
     add_table(data, &counters);
+    pf2c_table_free(&peaks);
 }
 
 /* Marks the path of each file that is on the stack of a selected sample. */

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     pf2c_viewer_slices *out;
     const pf2c_profile *profile;
+    bool *collecting;
     int64_t origin;
     int64_t resolution;
     int64_t last_start;
@@ -52,9 +53,15 @@ int64_t pf2c_viewer_resolution(const pf2c_selection *selection) {
     }
 }
 
-static uint32_t activity_of(const pf2c_profile *profile, const pf2c_sample *sample) {
-    const pf2c_frame *leaf = pf2c_profile_frame(profile, pf2c_profile_node(profile, sample->node)->frame);
-    return leaf->category == PF2C_CATEGORY_GC ? PF2C_VIEWER_ACTIVITY_GC : sample->state;
+/* By node, whether its innermost frame that is not native is GC's. For pf2c_memory_free; NULL when memory runs out. */
+static bool *find_collecting(const pf2c_profile *profile) {
+    bool *collecting = pf2c_memory_zeroed(profile->nodes.count, sizeof(bool));
+    for (uint32_t id = 1; collecting && id < profile->nodes.count; id++) {
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        uint32_t category = pf2c_profile_frame(profile, node->frame)->category;
+        collecting[id] = category == PF2C_CATEGORY_NATIVE ? collecting[node->parent] : category == PF2C_CATEGORY_GC;
+    }
+    return collecting;
 }
 
 static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
@@ -66,7 +73,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     open_slice wanted = {.bucket = merged ? start / batch->resolution : 0,
                          .thread = sample->thread,
                          .labels = sample->labels,
-                         .activity = activity_of(batch->profile, sample),
+                         .activity = batch->collecting[sample->node] ? PF2C_VIEWER_ACTIVITY_GC : sample->state,
                          .alone = merged ? 0 : position + 1,
                          .start = start,
                          .end = end};
@@ -171,16 +178,18 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
     memset(slices, 0, sizeof(*slices));
     sample_batch batch = {.out = slices,
                           .profile = selection->profile,
+                          .collecting = find_collecting(selection->profile),
                           .origin = origin,
                           .resolution = resolution,
                           .slices = PF2C_TABLE_KEYED(open_slice, start)};
     pf2c_select_cursor cursor = {0};
-    bool fits = true;
+    bool fits = batch.collecting != NULL;
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(selection, &cursor));) {
         fits = add_sample(&batch, sample) && (batch.entries.count < BATCH_SAMPLES || write_batch(&batch));
     }
     fits = fits && write_batch(&batch);
 
+    pf2c_memory_free(batch.collecting);
     pf2c_table_free(&batch.slices);
     pf2c_vector_free(&batch.entries);
     pf2c_vector_free(&batch.spare);

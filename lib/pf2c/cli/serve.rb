@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "command"
+require_relative "record"
 require_relative "../options"
 require_relative "../server"
 require_relative "../server/follower"
@@ -14,6 +15,7 @@ module Pf2c
                pf2c serve [options] [recording options] -- COMMAND...
 
         Shows saved profiles in the browser, or profiles a command and shows it while it runs.
+        The recording options are those of pf2c record.
       TEXT
       PORTS = 0..65_535
 
@@ -27,7 +29,12 @@ module Pf2c
 
       def run(argv)
         split = argv.index("--")
-        paths = parse(argv.take(split || argv.size), BANNER) { |parser| add_flags(parser) }
+        paths = parse(argv.take(split || argv.size), BANNER) do |parser|
+          add_flags(parser)
+          # Never both, since each has a --label.
+          parser.separator split ? "\nRecording options:" : "\nFilters:"
+          split ? Options.define_flags(parser, @keywords) : filter_flags(parser)
+        end
         split ? follow(argv.drop(split + 1), paths) : show(paths)
       end
 
@@ -38,10 +45,6 @@ module Pf2c
         parser.on("-p", "--port PORT", "Listen on this port (default: a free one)") { @port = port(_1) }
         parser.on("--base FILE", "A profile to compare with, in the diff view") { @base = _1 }
         parser.on("--no-source", "Do not show the text of source files") { @source = false }
-        parser.separator "\nFilters, for FILE:"
-        filter_flags(parser)
-        parser.separator "\nRecording options, for COMMAND:"
-        Options.define_flags(parser, @keywords)
       end
 
       def port(text)
@@ -52,10 +55,9 @@ module Pf2c
       end
 
       def show(paths)
-        raise UsageError, "recording options need a command: pf2c serve [options] -- COMMAND" if @keywords.any?
-
-        subject = subject_of(Server::Subject::Saved.new(filter.select(load_model(paths))))
-        serving(subject) do
+        saved = Server::Subject::Saved.new(filter.select(load_model(paths)))
+        subject = Server::Subject.new(saved, base: load_base, source: @source)
+        serving(listen(subject)) do
           subject.data # while the user opens the page
           wait_for_interrupt
         end
@@ -66,32 +68,64 @@ module Pf2c
         raise UsageError, "name a command after --, such as: pf2c serve -- ruby app.rb" if command.empty?
         raise UsageError, "give files or a command, not both" if paths.any?
 
-        require_relative "launcher"
-        launcher = Launcher.new(Options.resolve(@keywords, default_config: ".pf2c.yml"), command)
-        follower = Server::Follower.new(launcher.path)
-        serving(subject_of(follower)) do
+        base = load_base
+        launcher = Launcher.new(options, command)
+        run_and_serve(launcher, base)
+      rescue Launcher::LaunchError => e
+        say(e.message)
+        e.status
+      end
+
+      def options
+        Options.resolve(@keywords, default_config: Record::CONFIG_FILE)
+      rescue ArgumentError => e
+        raise UsageError, e.message
+      end
+
+      def run_and_serve(launcher, base)
+        subject = Server::Subject.new(Server::Follower.new(launcher.path), base:, source: @source)
+        serving(listen(subject) { launcher.abandon }) do
           status = launcher.run
-          follower.end!
-          err.puts "pf2c: the command has ended; its profile is #{Output.printable(launcher.path)}. Press Ctrl-C to stop."
+          keep(launcher, subject)
+          say("the command has ended and #{launcher.name} is saved; still serving until Ctrl-C")
           wait_for_interrupt
           status.exitstatus || (128 + status.termsig.to_i)
         end
       end
 
-      def subject_of(origin)
-        path = @base
-        Server::Subject.new(origin, base: path && filter.select(load_model([path])), source: @source)
+      def keep(launcher, subject)
+        unless launcher.recorded?
+          launcher.abandon
+          raise Error, "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
+        end
+        subject.end_recording # first, since converting removes the file
+        launcher.convert(Profile.load(launcher.path)) if launcher.converted?
       end
 
-      def serving(subject)
-        server = Server.new(subject, address: @address, port: @port)
+      def load_base
+        path = @base
+        path && filter.select(load_model([path]))
+      end
+
+      # Yields if it cannot.
+      def listen(subject)
+        Server.new(subject, address: @address, port: @port)
+      rescue Error
+        yield if block_given?
+        raise
+      end
+
+      def serving(server)
         Thread.new { server.start }
-        err.puts "pf2c: warning: other machines can reach this address, and nothing is encrypted" unless server.loopback?
-        err.puts "pf2c: serving on #{server.url}", "pf2c: or in the Firefox Profiler: #{server.firefox_url}"
+        say("warning: other machines can reach this address, and nothing is encrypted") unless server.loopback?
+        say("serving on #{server.url}")
+        say("or in the Firefox Profiler: #{server.firefox_url}")
         yield
       ensure
-        server&.shutdown
+        server.shutdown
       end
+
+      def say(message) = err.puts("pf2c: #{Output.printable(message)}")
 
       def wait_for_interrupt
         sleep

@@ -9,16 +9,11 @@ module Pf2c
   class Server < WEBrick::HTTPServer
     # Reads a profile file while a program writes it. It only ever reads, and only when it is asked to.
     class Follower
-      attr_reader :progress
-
       def initialize(path)
         @path = path
-        @progress = "running"
         @version = 0
         start_afresh
       end
-
-      def end! = @progress = "ended"
 
       def selection = Native::Selection.new(@model)
 

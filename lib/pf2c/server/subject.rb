@@ -8,14 +8,20 @@ module Pf2c
   class Server < WEBrick::HTTPServer
     # The profile that is served. Requests come on many threads, and a model must not grow while it is read.
     class Subject
-      # A profile that was read once, and the part of it to show. Follower is its counterpart.
-      Saved = Data.define(:selection) do
-        def progress = "saved"
+      # The part to show of a profile that was read once. A Follower takes its place for one that grows.
+      class Saved
+        attr_reader :selection
+
+        def initialize(selection)
+          @selection = selection
+        end
+
         def catch_up = 0
       end
 
       def initialize(origin, base: nil, source: true)
         @origin = origin
+        @progress = origin.is_a?(Saved) ? "saved" : "running"
         @base = base
         @source = source
         @lock = Mutex.new
@@ -23,12 +29,17 @@ module Pf2c
         @cache = {}
       end
 
-      # The progress is read first: once it says "ended", all that the program wrote is in this version.
       def status
         @lock.synchronize do
-          progress = @origin.progress
           catch_up
-          { progress:, version: @version, compared: !@base.nil? }
+          { progress: @progress, version: @version, compared: !@base.nil? }
+        end
+      end
+
+      def end_recording
+        @lock.synchronize do
+          catch_up
+          @progress = "ended"
         end
       end
 

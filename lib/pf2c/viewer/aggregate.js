@@ -1,28 +1,34 @@
 // Sums by method and by line. A sample counts once in a total, however often a recursive method is on its stack: a
 // scan remembers where the last counted subtree of each group ends, and skips the nodes before that.
 
+import { NO_FRAMES } from "./stacks.js";
+
 /**
  * @typedef {import("./weights.js").Weights} Weights
  * @typedef {import("./profile.js").Frame} Frame
- * @typedef {{ frame: Frame, self: number, total: number }} MethodCost
+ * @typedef {{ frame: Frame, self: number, total: number, blocked: number }} MethodCost
  * @typedef {{ frame: Frame, line: number, own: number, total: number }} LineCost
  *   A line's own cost is its self, and the time in the opaque frames (C methods, GC) that it called.
  * @typedef {{ frame: Frame, weight: number }} Share
  * @typedef {{ frame: Frame, line: number }} Place
  */
 
-/** By frame. @param {Weights} weights @returns {MethodCost[]} */
-export function methodCosts({ profile, self, total }) {
+/** By frame. Time in native frames is the self of the method that called them. @param {Weights} weights @returns {MethodCost[]} */
+export function methodCosts({ profile, self, total, blocked }) {
   const { count, frame, end } = profile.stacks;
-  const [selves, totals] = [new Float64Array(profile.frames.length), new Float64Array(profile.frames.length)];
+  const [selves, totals, waits] = Array.from({ length: 3 }, () => new Float64Array(profile.frames.length));
   const countedUntil = new Uint32Array(profile.frames.length);
   for (let node = 1; node < count; node++) {
-    selves[frame[node]] += self[node];
+    if (total[node] === 0) continue;
+    const host = frame[profile.hostOf[node]];
+    selves[host] += self[node];
+    waits[host] += blocked[node];
     if (node < countedUntil[frame[node]]) continue;
     totals[frame[node]] += total[node];
     countedUntil[frame[node]] = end[node];
   }
-  return profile.frames.map((each) => ({ frame: each, self: selves[each.id], total: totals[each.id] }));
+  totals[NO_FRAMES] = selves[NO_FRAMES];
+  return profile.frames.map((each, id) => ({ frame: each, self: selves[id], total: totals[id], blocked: waits[id] }));
 }
 
 /** By node. @param {Weights} weights */
@@ -144,17 +150,22 @@ export function matchedWeight({ profile, total }, matches) {
   return sum;
 }
 
-/** Self weight by category, with the time that threads were blocked apart. @param {Weights} weights */
-export function categoryWeights({ profile, self, blocked }) {
+/** By the category at the top of the stack. GC keeps its native frames, and blocked time is apart. @param {Weights} weights */
+export function categoryWeights({ profile, self, total, blocked }) {
   const { count, frame } = profile.stacks;
-  const active = new Float64Array(profile.frames.length);
+  const collects = Uint8Array.from(profile.frames, (each) => Number(each.category === "gc"));
+  const [active, seen] = [new Float64Array(collects.length), new Uint8Array(collects.length)];
   let waited = 0;
   for (let node = 1; node < count; node++) {
-    active[frame[node]] += self[node] - blocked[node];
+    if (total[node] === 0) continue;
+    const host = frame[profile.hostOf[node]];
+    active[collects[host] ? host : frame[node]] += self[node] - blocked[node];
+    seen[frame[node]] = 1;
     waited += blocked[node];
   }
-  const sums = new Map([["blocked", waited]]);
-  for (const { id, category } of profile.frames) sums.set(category, (sums.get(category) ?? 0) + active[id]);
+  const sums = new Map(waited > 0 ? [["blocked", waited]] : []);
+  for (const { id, category } of profile.frames)
+    if (seen[id]) sums.set(category, (sums.get(category) ?? 0) + active[id]);
   return sums;
 }
 

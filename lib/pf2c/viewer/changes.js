@@ -1,7 +1,7 @@
 // The side panel of the diff view: what grew, shrank, appeared and vanished.
 
 import { element } from "./dom.js";
-import { section } from "./entries.js";
+import { methodName, section } from "./entries.js";
 import { amount, change, plural, signedAmount } from "./format.js";
 import { matcher, selecting } from "./scene.js";
 
@@ -23,8 +23,8 @@ export function changeSections(scene, update) {
       "button",
       { className: "entry", title: row.name, disabled: !frame, onclick: () => frame && update(selecting(frame.id)) },
       element("span", `number wide ${after > before ? "worse" : "better"}`, signedAmount(after - before, metric.unit)),
-      element("span", "name", row.name),
-      element("span", "where whole", `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}`),
+      methodName(row.name),
+      element("span", "where", `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}`),
     );
   };
 

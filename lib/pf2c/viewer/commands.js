@@ -18,6 +18,7 @@ export function makeCommands(scene, update) {
       const { metrics } = scene.profile;
       update({ metric: metrics[(metrics.indexOf(scene.metric) + 1) % metrics.length].name });
     },
+    toggleNative: () => update({ hideNative: !scene.state.hideNative }),
     toggleIdle: () => update({ hideIdle: !scene.state.hideIdle }),
     zoomToRange: () => update({ window: scene.state.range }),
     toggleTheme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
@@ -62,6 +63,7 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       h: commands.toggleIdle,
       i: commands.invert,
       m: commands.nextMetric,
+      n: commands.toggleNative,
       r: focusTimeline,
       t: commands.toggleTheme,
       z: commands.zoomToRange,

@@ -59,7 +59,7 @@ export class Diff {
     };
     this.frameOfNode = frameOfNode(profile);
     this.#baseFrameOfNode = frameOfNode(base);
-    this.#baseWeights = weigh(base, { metric: base.metric(table.metric).id });
+    this.#baseWeights = weigh(base, { metric: base.metric(table.metric).id, hideNative: true });
   }
 
   /** @param {import("./profile.js").Frame} method */

@@ -1,5 +1,6 @@
 // The bars around the views: what the profile is, the switches, the search, and the legend.
 
+import { categoryWeights } from "./aggregate.js";
 import { element, fill, find, part, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
@@ -20,6 +21,7 @@ export class Controls {
     this.update = update;
     for (const tab of this.#tabs) tab.onclick = () => commands.showView(tab.value);
     part("invert").onclick = commands.invert;
+    part("native").onclick = commands.toggleNative;
     part("reset-zoom").onclick = () => update({ zoom: [] });
     part("idle").onclick = commands.toggleIdle;
     part("zoom-range").onclick = commands.zoomToRange;
@@ -146,6 +148,8 @@ export class Controls {
     }
     part("invert").hidden = view === "table";
     part("invert").ariaPressed = String(state.inverted);
+    part("native").hidden = !profile.hasNative || view === "diff";
+    part("native").ariaPressed = String(state.hideNative);
     part("reset-zoom").hidden = view === "table" || state.zoom.length === 0;
     if (this.#search.value !== state.search) this.#search.value = state.search;
     part("matched").textContent = matches && `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}`;
@@ -161,9 +165,8 @@ export class Controls {
       const items = [item("worse", "Grew", ""), item("better", "Shrank", ""), item("neutral", "Within the noise", "")];
       return fill(part("legend"), ...items, element("span", "muted", "Widths are those of the later profile."));
     }
-    const shares = LEGEND.map((kind) => ({ kind, weight: this.scene.categories.get(kind) ?? 0 }));
-    const present = new Set(this.scene.profile.frames.slice(1).map((frame) => String(frame.category)));
-    const shown = shares.filter(({ kind, weight }) => weight > 0 || present.has(kind));
-    fill(part("legend"), ...shown.map(({ kind, weight }) => item(kind, TITLES[kind], percent(weight, weights.sum))));
+    const sums = categoryWeights(weights);
+    const kinds = LEGEND.filter((kind) => sums.has(kind));
+    fill(part("legend"), ...kinds.map((kind) => item(kind, TITLES[kind], percent(sums.get(kind) ?? 0, weights.sum))));
   }
 }

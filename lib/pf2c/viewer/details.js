@@ -3,7 +3,7 @@
 import { hotLine, neighbours } from "./aggregate.js";
 import { element, fill, part, swatch } from "./dom.js";
 import { entry, section } from "./entries.js";
-import { TITLES, amount, change, percent, place, plural, shortPath } from "./format.js";
+import { TITLES, amount, change, origin, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
 import { selecting } from "./scene.js";
 import { SourceView } from "./source_view.js";
@@ -65,14 +65,14 @@ export class Details {
       element("h2", "", method.name),
       element(
         "p",
-        { className: "where", title: method.path },
+        { className: "where", title: method.library || method.path },
         swatch(method.category),
-        [TITLES[method.category], place(shortPath(method.path), method.line)].filter(Boolean).join(" · "),
+        [TITLES[method.category], origin(method)].filter(Boolean).join(" · "),
       ),
       element(
         "p",
         "costs",
-        cost("Self", self, percent(self, weights.sum)),
+        method.category !== "native" && cost("Self", self, percent(self, weights.sum)),
         cost("Total", total, percent(total, weights.sum)),
         compared && cost("Total before", compared.before, `(${change(compared.before, compared.after)})`),
       ),

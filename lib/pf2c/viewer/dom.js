@@ -54,21 +54,22 @@ export function prepareCanvas(canvas, width, height) {
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   context.textBaseline = "middle";
+  context.letterSpacing = "0.01px"; // any spacing turns off ligatures, which would redraw `<=>`
   return context;
 }
 
-/** The text, cut in its middle to fit. @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
-export function fitText(context, text, width) {
-  let shown = text;
-  for (let kept = text.length; kept > 1;) {
+/** The first wording that fits, else the last one cut short. @param {CanvasRenderingContext2D} context @param {string[]} wordings @param {number} width */
+export function fitText(context, wordings, width) {
+  const fitting = wordings.find((text) => context.measureText(text).width <= width);
+  if (fitting !== undefined) return fitting;
+  const text = wordings[wordings.length - 1];
+  for (let kept = text.length - 1; kept > 0;) {
+    const shown = `${text.slice(0, kept)}…`;
     const needed = context.measureText(shown).width;
     if (needed <= width) return shown;
-    kept = Math.min(kept - 1, Math.floor((kept * width) / needed));
-    // The end of a name tells more than its start.
-    const head = kept < 14 ? 0 : Math.floor(kept / 3);
-    shown = `${text.slice(0, head)}…${text.slice(text.length - kept + head)}`;
+    kept = Math.min(kept - 1, Math.ceil((kept * width) / needed));
   }
-  return text.length === 1 ? text : "";
+  return "";
 }
 
 /** Follows the pointer from a press until it is let go. @param {PointerEvent} press @param {(event: PointerEvent) => void} move @param {() => void} [release] */

@@ -1,11 +1,28 @@
 // The lists in the side panel.
 
 import { element, swatch, withBar } from "./dom.js";
-import { amount, percent } from "./format.js";
+import { amount, baseName, nameParts, percent } from "./format.js";
 
 /** @param {string} title @param {string} note @param {import("./dom.js").Child[]} children */
 export function section(title, note, ...children) {
   return element("section", "", element("h3", "", title, element("span", "", note)), ...children);
+}
+
+/** When room is short, the namespace goes first. @param {string} name @param {string} [kind] */
+export function methodName(name, kind) {
+  const { scope, owner, method } = nameParts(name);
+  return element(
+    "span",
+    "method",
+    kind && swatch(kind),
+    scope && element("span", "scope", scope),
+    element("span", "name", owner + method),
+  );
+}
+
+/** Its category, unless its thread was mostly blocked in it. @param {import("./aggregate.js").MethodCost} cost */
+export function kindOfMethod({ frame, self, blocked }) {
+  return blocked * 2 > self ? "blocked" : frame.category;
 }
 
 /**
@@ -20,7 +37,7 @@ export function entry(scene, { frame, weight, where }, longest, onclick) {
     "button",
     { className: "entry", title: `${frame.name}\n${amount(weight, scene.metric.unit)}`, onclick },
     withBar(element("span", "number barred", percent(weight, scene.weights.sum)), weight, longest),
-    element("span", "name", swatch(frame.category), frame.name),
-    where && element("span", "where", where),
+    methodName(frame.name, kindOfMethod(scene.methods[frame.id])),
+    element("span", "where", where ?? baseName(frame.name.endsWith(">") ? frame.path : frame.library)),
   );
 }

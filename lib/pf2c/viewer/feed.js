@@ -81,7 +81,10 @@ class ServerFeed {
     if (known) return known;
     const response = await fetch(`source/${file}`).catch(() => null);
     if (!response?.ok)
-      return { status: /** @type {Source["status"]} */ (response?.headers.get("pf2c-source") ?? "missing"), lines: [] };
+      return {
+        status: /** @type {Source["status"]} */ (response?.headers.get("pf2c-source") ?? "unreachable"),
+        lines: [],
+      };
     const source = foundSource(new Uint8Array(await response.arrayBuffer()));
     this.#sources.set(file, source);
     return source;

@@ -4,7 +4,7 @@ import { callingLine } from "./aggregate.js";
 import { layOut } from "./boxes.js";
 import { element, find, handleKey, part, reveal, swatch } from "./dom.js";
 import { ROW_HEIGHT, kindOf, paintFlame } from "./flame_paint.js";
-import { amount, change, percent, place, plural, shortPath, signedAmount } from "./format.js";
+import { amount, change, origin, percent, plural, signedAmount } from "./format.js";
 import { Memo } from "./memo.js";
 import { figures, hideTooltip, showTooltip } from "./tooltip.js";
 
@@ -155,7 +155,7 @@ function describe({ box, total, merged }, scene) {
   }
   return [
     element("strong", "", swatch(kindOf(box, scene)), frame?.name ?? "All"),
-    frame && element("div", "muted", place(shortPath(frame.path), frame.line)),
+    frame && element("div", "muted", origin(frame)),
     figures(rows),
   ];
 }

@@ -1,7 +1,7 @@
 // Draws the rows of a flame graph that are in sight.
 
 import { fitText, prepareCanvas } from "./dom.js";
-import { amount, percent } from "./format.js";
+import { amount, nameParts, percent } from "./format.js";
 import { variantOf } from "./palette.js";
 
 /**
@@ -83,7 +83,8 @@ function colourOf(box, scene, palette) {
 /** @param {CanvasRenderingContext2D} context @param {Box} box @param {Scene} scene @param {number} x @param {number} y @param {number} width */
 function label(context, box, scene, x, y, width) {
   const name = box.parent ? scene.profile.frames[box.frame].name : "All";
-  const shown = fitText(context, name, width);
+  const { owner, method } = nameParts(name);
+  const shown = fitText(context, [name, owner + method, owner ? method.slice(1) : method], width);
   context.fillText(shown, x, y);
   if (shown !== name) return;
 

@@ -42,7 +42,8 @@ export function plural(number, one, many = `${one}s`) {
 /** @param {number} part @param {number} whole */
 export function percent(part, whole) {
   const share = whole > 0 ? (100 * part) / whole : 0;
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  if (share === 0) return "0%";
+  return share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
 }
 
 /** @param {number} value @param {string} unit */
@@ -85,6 +86,17 @@ export function shortPath(path) {
 /** @param {string} path @param {number} line */
 export function place(path, line) {
   return path && line > 0 ? `${path}:${line}` : path;
+}
+
+/** Where a frame's code is: its file, and for a native one its library. @param {import("./profile.js").Frame} frame */
+export function origin({ path, line, library }) {
+  return [place(shortPath(path), line), baseName(library)].filter(Boolean).join(" in ");
+}
+
+/** "A::B::C#d" as "A::B::", "C" and "#d"; any other name is all in the last. @param {string} name */
+export function nameParts(name) {
+  const [, scope = "", owner = "", method = name] = /^((?:\w+::)*)(\w+)([#.].+)$/.exec(name) ?? [];
+  return { scope, owner, method };
 }
 
 /** @param {string} path */

@@ -11,7 +11,7 @@ import { ACTIVITIES, BLOCKED, GVL_WAIT } from "./profile.js";
  * @property {string} name
  * @property {number} process
  * @property {number[]} threads
- * @property {import("./profile.js").Counter} [counter]
+ * @property {import("./profile.js").Counter[]} [counters] Of one unit, the highest first.
  */
 
 const MAIN_SERIAL = 1;
@@ -29,6 +29,27 @@ function groupRows(column, groups) {
   const next = starts.slice();
   for (let row = 0; row < column.length; row++) rows[next[column[row]]++] = row;
   return Array.from({ length: groups }, (_, group) => rows.subarray(starts[group], starts[group + 1]));
+}
+
+/**
+ * A tick's span is reckoned back from its end, so it may lie over a GC or a wait, and leave a gap before that. This
+ * moves running time that does not fit back into the gap.
+ * @param {Float64Array[]} levels @param {number} capacity @param {number} mostCarried
+ */
+function settleTicks(levels, capacity, mostCarried) {
+  const [running, ...others] = levels;
+  let carried = 0;
+  for (let x = running.length - 1; x >= 0; x--) {
+    const wanted = running[x] + carried;
+    running[x] = Math.min(
+      wanted,
+      Math.max(
+        0,
+        others.reduce((room, each) => room - each[x], capacity),
+      ),
+    );
+    carried = Math.min(mostCarried, wanted - running[x]);
+  }
 }
 
 export class Threads {
@@ -91,7 +112,10 @@ export class Threads {
       }
     }
     for (const levels of steps) for (let x = 1; x < width; x++) levels[x] += levels[x - 1];
-    return steps.map((levels) => levels.subarray(0, width));
+    const levels = steps.map((each) => each.subarray(0, width));
+    const interval = this.profile.header.processes.reduce((most, process) => Math.max(most, process.interval), 0);
+    settleTicks(levels, threads.length, 2 * interval * scale);
+    return levels;
   }
 
   /** The markers of these threads that touch the span. @param {number[]} threads @param {Span} span */
@@ -129,8 +153,10 @@ export class Threads {
       const name = `${folded.size.toLocaleString("en")} short-lived threads`;
       lanes.push({ kind: "threads", key: `s${process}`, name, process, threads: shortLived });
     }
-    for (const counter of this.profile.counters.filter((each) => each.process === process)) {
-      lanes.push({ kind: "counter", key: "", name: counter.name, process, threads: shown, counter });
+    const own = this.profile.counters.filter((each) => each.process === process).sort((a, b) => b.peak - a.peak);
+    for (const unit of new Set(own.map((each) => each.unit))) {
+      const counters = own.filter((each) => each.unit === unit);
+      lanes.push({ kind: "counter", key: "", name: counters[0].name, process, threads: shown, counters });
     }
     return lanes;
   }

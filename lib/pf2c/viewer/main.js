@@ -32,9 +32,9 @@ async function follow() {
       if (app) app.show(profile, comparison);
       else app = new App(profile, comparison, feed);
     }
-    if (progress === "ended") showProgress("Ended", false);
-    if (progress !== "running") return;
-    showProgress("Live", true);
+    if (progress === "saved") return;
+    // Following goes on after the end, since a daemon may outlive the command.
+    showProgress(progress === "running" ? "Live" : "Ended", progress === "running");
     const rest = Math.max(POLL_MS, (performance.now() - began) * REST_PER_WORK);
     await new Promise((resolve) => setTimeout(resolve, rest));
     while (document.hidden)

@@ -37,9 +37,7 @@ export class Overview {
     const methodEntries = methods
       .slice(0, MOST_METHODS)
       .map(({ frame, self }) =>
-        entry(scene, { frame, weight: self, where: baseName(frame.path) }, methods[0].self, () =>
-          update(selecting(frame.id)),
-        ),
+        entry(scene, { frame, weight: self }, methods[0].self, () => update(selecting(frame.id))),
       );
     const lines = hottestLines(weights, scene.own, MOST_LINES);
     const lineEntries = lines.map(({ frame, line, weight }) =>

@@ -4,7 +4,7 @@
  * @typedef {{ id: number, name: string, unit: string }} Metric
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, name: string }} Thread
- * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld"} SourceStatus
+ * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus
  * @typedef {object} Header
  * @property {number} origin Microseconds since the epoch. Every other time is relative to it.
  * @property {number} from

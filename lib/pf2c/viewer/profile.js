@@ -4,7 +4,7 @@ import { Payload } from "./payload.js";
 import { NO_FRAMES, Stacks } from "./stacks.js";
 
 /**
- * @typedef {{ id: number, name: string, file: number, path: string, line: number, category: Category, opaque: boolean }} Frame
+ * @typedef {{ id: number, name: string, file: number, path: string, line: number, library: string, category: Category, opaque: boolean }} Frame
  *   An opaque frame has no lines to show: a C method, say.
  * @typedef {{ key: string, value: string }} Label
  * @typedef {typeof CATEGORIES[number]} Category
@@ -41,6 +41,9 @@ export class Profile {
     this.metrics = this.header.metrics.length > 0 ? this.header.metrics : [NO_METRIC];
     this.frames = readFrames(payload);
     this.stacks = new Stacks(payload);
+    this.hasNative = this.frames.some((frame) => frame.category === "native");
+    /** By node, the innermost node of its stack that is not native: the one whose self it counts as. */
+    this.hostOf = findHosts(this.stacks, this.frames);
     this.labelSets = readLabelSets(payload);
     this.slices = readSlices(payload);
     this.entryNodes = readEntryNodes(payload, this.slices.firstEntry);
@@ -79,7 +82,9 @@ function categoryOf(number) {
 /** @param {Payload} payload @returns {Frame[]} */
 function readFrames(payload) {
   const { strings } = payload.header;
-  const [files, lines, categories] = ["file", "line", "category"].map((name) => payload.column(`frame.${name}`));
+  const [files, lines, categories, libraries] = ["file", "line", "category", "library"].map((name) =>
+    payload.column(`frame.${name}`),
+  );
   return Array.from(payload.column("frame.name"), (name, id) => ({
     id,
     name: id === NO_FRAMES ? "[no Ruby frames]" : strings[name],
@@ -87,8 +92,18 @@ function readFrames(payload) {
     path: strings[files[id]],
     line: lines[id],
     category: categoryOf(categories[id]),
-    opaque: files[id] === 0 || strings[files[id]].startsWith("<internal:"),
+    library: strings[libraries[id]],
+    opaque: files[id] === 0 || categoryOf(categories[id]) === "native" || strings[files[id]].startsWith("<internal:"),
   }));
+}
+
+/** @param {Stacks} stacks @param {Frame[]} frames */
+function findHosts({ count, parent, frame, nodeOf }, frames) {
+  const native = Uint8Array.from(frames, (each) => Number(each.category === "native"));
+  const hosts = new Uint32Array(count);
+  hosts[0] = nodeOf[0];
+  for (let node = 1; node < count; node++) hosts[node] = native[frame[node]] ? hosts[parent[node]] : node;
+  return hosts;
 }
 
 /** Each set is the set `parent` and one more pair; set 0 is empty. @param {Payload} payload */

@@ -1,7 +1,7 @@
 // Everything that the page shows follows from the data and the view's state. Each part is worked out when it is asked
 // for, and kept until what it was made from changes.
 
-import { categoryWeights, matchedWeight, methodCosts, ownWeights } from "./aggregate.js";
+import { matchedWeight, methodCosts, ownWeights } from "./aggregate.js";
 import { Box } from "./boxes.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
@@ -52,15 +52,16 @@ export class Scene {
     return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
   }
 
-  /** A diff compares whole profiles, as `pf2c diff` does, so no filter of the page applies to it. */
+  /** A diff compares the methods of whole profiles, as `pf2c diff` does, so no filter of the page applies to it. */
   get weights() {
     const { profile, chosenThreads: threads, labelSets } = this;
-    const { range, hidden } = this.state;
+    const { range, hidden, hideNative } = this.state;
     const metric = this.metric.id;
-    if (this.view === "diff")
-      return this.#memo.get("weights", [profile, metric, "diff"], () => weigh(profile, { metric }));
-    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden], () =>
-      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden }),
+    if (this.view === "diff") {
+      return this.#memo.get("weights", [profile, metric, "diff"], () => weigh(profile, { metric, hideNative: true }));
+    }
+    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden, hideNative], () =>
+      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden, hideNative }),
     );
   }
 
@@ -70,10 +71,6 @@ export class Scene {
 
   get methods() {
     return this.#memo.get("methods", [this.weights], () => methodCosts(this.weights));
-  }
-
-  get categories() {
-    return this.#memo.get("categories", [this.weights], () => categoryWeights(this.weights));
   }
 
   /** Null outside the diff view, and for a metric that the base lacks. */
@@ -109,7 +106,9 @@ export class Scene {
     return this.#memo.get("matches", [this.profile, search], () => {
       if (search === "") return null;
       const finds = matcher(search);
-      return Uint8Array.from(this.profile.frames, (frame) => Number(finds(frame.name) || finds(frame.path)));
+      return Uint8Array.from(this.profile.frames, (frame) =>
+        Number([frame.name, frame.path, frame.library].some(finds)),
+      );
     });
   }
 

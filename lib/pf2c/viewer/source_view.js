@@ -17,6 +17,7 @@ const REASONS = {
   missing: "The file is not on this machine.",
   changed: "The file has changed since it was profiled.",
   unrecorded: "The profile has no digest of this file.",
+  unreachable: "The server has stopped.",
   withheld: "The source was left out.",
 };
 

@@ -13,6 +13,7 @@
  * @property {Span | null} range The time that is selected.
  * @property {Span | null} window The time that the timeline shows.
  * @property {boolean} inverted
+ * @property {boolean} hideNative
  * @property {string} search
  * @property {number[]} zoom The path of a box.
  * @property {number[]} box
@@ -68,6 +69,7 @@ const FIELDS = {
   range: span,
   window: span,
   inverted: flag,
+  hideNative: flag,
   search: word(""),
   zoom: numbers,
   box: numbers,

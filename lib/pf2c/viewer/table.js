@@ -1,7 +1,8 @@
 // The sortable table of methods.
 
-import { element, fill, handleKey, part, swatch, withBar } from "./dom.js";
-import { amount, percent, place, shortPath } from "./format.js";
+import { element, fill, handleKey, part, withBar } from "./dom.js";
+import { kindOfMethod, methodName } from "./entries.js";
+import { amount, origin, percent, place } from "./format.js";
 import { Memo } from "./memo.js";
 import { selecting } from "./scene.js";
 import { VirtualList } from "./virtual_list.js";
@@ -105,10 +106,7 @@ export class Table {
       ariaSelected: String(frame.id === state.method),
       onclick: () => this.update(selecting(frame.id)),
     };
-    const names = [
-      cell("name", swatch(frame.category), frame.name),
-      cell("where", place(shortPath(frame.path), frame.line)),
-    ];
-    return element("div", properties, figure(self), figure(total), ...names);
+    const names = [cell("", methodName(frame.name, kindOfMethod(this.#rows[position]))), cell("where", origin(frame))];
+    return element("div", properties, frame.category === "native" ? cell("") : figure(self), figure(total), ...names);
   }
 }

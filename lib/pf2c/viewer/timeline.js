@@ -181,7 +181,7 @@ export class Timeline {
       event,
       title,
       time,
-      figures(lane.counter ? reading(lane.counter, this.#time(x)) : this.#happenings(lane, span)),
+      figures(lane.counters?.map((counter) => reading(counter, this.#time(x))) ?? this.#happenings(lane, span)),
     );
   }
 
@@ -224,10 +224,7 @@ export class Timeline {
 }
 
 /** @param {import("./profile.js").Counter} counter @param {number} time */
-function reading({ readings, peak, unit }, time) {
+function reading({ name, readings, peak, unit }, time) {
   const { value } = readings.findLast((each) => each.time <= time) ?? readings[0];
-  return [
-    ["Then", "", amount(value, unit)],
-    ["Peak", "", amount(peak, unit)],
-  ];
+  return [name, amount(value, unit), `peak ${amount(peak, unit)}`];
 }

@@ -36,9 +36,12 @@ export class TimelinePainter {
   paint(scene, palette, { clientWidth, clientHeight, scrollTop }, width) {
     const { lanes, window, labelSets, chosenThreads, state } = scene;
     const inputs = [lanes, window, labelSets, chosenThreads, state.hidden, palette, width, devicePixelRatio];
-    this.#memo.get("ruler", inputs, () =>
-      paintRuler({ context: prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + SUM_HEIGHT), scene, palette, width }),
-    );
+    this.#memo.get("ruler", inputs, () => {
+      const summed = scene.threads.shown.length > 1;
+      const context = prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + (summed ? SUM_HEIGHT : 0));
+      paintAxis({ context, scene, palette, width });
+      if (summed) paintSum({ context, scene, palette, width });
+    });
     this.#memo.get("lanes", [...inputs, clientHeight, scrollTop], () => {
       const sheet = { context: prepareCanvas(this.lanes, clientWidth, clientHeight), scene, palette, width };
       const last = Math.min(lanes.length, Math.ceil((scrollTop + clientHeight) / LANE_HEIGHT));
@@ -56,7 +59,7 @@ function xOf({ scene, width }, time) {
 }
 
 /** @param {Sheet} sheet */
-function paintRuler(sheet) {
+function paintAxis(sheet) {
   const { context, scene, palette, width } = sheet;
   const { from, to } = scene.window;
   const step = tickStep(((to - from) * LEAST_TICK_GAP) / width);
@@ -70,7 +73,11 @@ function paintRuler(sheet) {
     context.fillStyle = palette.colour("muted");
     if (x + context.measureText(text).width < NAME_WIDTH + width) context.fillText(text, x + 5, AXIS_HEIGHT / 2);
   }
+}
 
+/** @param {Sheet} sheet */
+function paintSum(sheet) {
+  const { context, scene, palette } = sheet;
   const threads = scene.threads.shown.filter((thread) => scene.chosenThreads[thread]);
   paintActivity(sheet, threads, SUMMED, AXIS_HEIGHT, SUM_HEIGHT - 2);
   context.fillStyle = palette.colour("rule");
@@ -96,12 +103,14 @@ function paintLane(sheet, lane, y) {
   context.globalAlpha = lane.threads.some((thread) => scene.chosenThreads[thread]) ? 1 : 0.35;
 
   const indent = lane.kind !== "process" && scene.profile.header.processes.length > 1 ? 26 : 14;
-  const name = lane.counter ? `${lane.name} · ${amount(lane.counter.peak, lane.counter.unit)}` : lane.name;
+  const highest = lane.counters?.[0];
+  const name = highest ? `${lane.name} · ${amount(highest.peak, highest.unit)}` : lane.name;
   context.font = `${lane.kind === "process" ? 600 : 400} 11.5px ${palette.font}`;
-  context.fillStyle = palette.colour(lane.counter ? "muted" : "text");
-  context.fillText(fitText(context, name, NAME_WIDTH - indent - 8), indent, y + LANE_HEIGHT / 2 + 0.5);
+  context.fillStyle = palette.colour(highest ? "muted" : "text");
+  context.fillText(fitText(context, [name], NAME_WIDTH - indent - 8), indent, y + LANE_HEIGHT / 2 + 0.5);
 
-  if (lane.counter) return paintCounter(sheet, lane.counter, y + 3, LANE_HEIGHT - 5);
+  if (highest)
+    return lane.counters?.forEach((counter) => paintCounter(sheet, counter, highest.peak, y + 3, LANE_HEIGHT - 5));
   if (lane.kind === "process") return paintActivity(sheet, lane.threads, SUMMED, y + 3, LANE_HEIGHT - 5);
   paintLives(sheet, lane, y + LANE_HEIGHT - 2);
   paintActivity(sheet, lane.threads, STACKED, y + 5, LANE_HEIGHT - 6);
@@ -123,7 +132,7 @@ function paintActivity({ context, scene, palette, width }, threads, names, y, he
   const shown = names.filter((name) => !scene.state.hidden.includes(ACTIVITIES.indexOf(name)));
   const layers = shown.map((name) => occupancy[ACTIVITIES.indexOf(name)]);
   const sums = new Float64Array(width).map((_, x) => layers.reduce((sum, levels) => sum + levels[x], 0));
-  const full = names === SUMMED ? Math.max(1, ...sums) : 1;
+  const full = names === SUMMED ? Math.max(1, Math.min(threads.length, Math.max(...sums))) : 1;
 
   const stacked = new Float64Array(width);
   layers.forEach((levels, layer) => {
@@ -155,8 +164,8 @@ function paintMarkers(sheet, lane, y) {
   }
 }
 
-/** @param {Sheet} sheet @param {import("./profile.js").Counter} counter @param {number} y @param {number} height */
-function paintCounter(sheet, { readings, peak, process }, y, height) {
+/** @param {Sheet} sheet @param {import("./profile.js").Counter} counter @param {number} peak @param {number} y @param {number} height */
+function paintCounter(sheet, { readings, process }, peak, y, height) {
   const { context, scene, palette } = sheet;
   const yOf = (/** @type {number} */ value) => y + height * (1 - Math.max(0, value) / Math.max(1, peak));
   const end = xOf(sheet, scene.profile.header.processes[process].end);
@@ -169,6 +178,8 @@ function paintCounter(sheet, { readings, peak, process }, y, height) {
   context.stroke(line);
   line.lineTo(end, y + height);
   line.lineTo(xOf(sheet, readings[0].time), y + height);
+  context.save();
   context.globalAlpha *= 0.16;
   context.fill(line);
+  context.restore();
 }

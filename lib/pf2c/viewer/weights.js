@@ -12,6 +12,7 @@ import { BLOCKED } from "./profile.js";
  * @property {Uint8Array | null} [threads] By thread: 1 keeps it.
  * @property {Uint8Array | null} [labelSets]
  * @property {number[]} [hiddenActivities]
+ * @property {boolean} [hideNative] Cuts the native frames off every stack.
  * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array }} Weights
  *   The arrays are by node; `blocked` is the part of `self` in which the thread was blocked.
  */
@@ -24,8 +25,9 @@ export function weigh(profile, filter) {
   const blocked = new Float64Array(count);
   for (let id = 0; id < nodeOf.length; id++) {
     if (activeById[id] === 0 && blockedById[id] === 0) continue;
-    self[nodeOf[id]] = activeById[id] + blockedById[id];
-    blocked[nodeOf[id]] = blockedById[id];
+    const node = filter.hideNative ? profile.hostOf[nodeOf[id]] : nodeOf[id];
+    self[node] += activeById[id] + blockedById[id];
+    blocked[node] += blockedById[id];
   }
   const total = self.slice();
   for (let node = count - 1; node > 0; node--) total[parent[node]] += total[node];

@@ -21,14 +21,15 @@ static void expect_column(const pf2c_buffer *column, const uint64_t *values, siz
 #define EXPECT_COLUMN(column, ...)                                                                                     \
     expect_column(&(column), (const uint64_t[]){__VA_ARGS__}, PF2C_COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
 
-/* One thread of ten seconds, with the stacks 1 (a method) and 2 (GC under it). */
+/* One thread of ten seconds, with the stacks 1 (a method), 2 (GC in it) and 3 (a C function of the GC). */
 static void start_profile(pf2c_profile *profile) {
     cr_assert(pf2c_profile_init(profile));
     pf2c_profile_intern_metric(profile, PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS);
     pf2c_profile_intern_process(profile, &(pf2c_process){.key = 1, .end = 10000000});
     pf2c_profile_intern_thread(profile, &(pf2c_thread){.serial = 1});
     uint32_t method = pf2c_profile_intern_own_node(profile, 0, "work", PF2C_CATEGORY_APPLICATION);
-    pf2c_profile_intern_own_node(profile, method, "[gc]", PF2C_CATEGORY_GC);
+    uint32_t gc = pf2c_profile_intern_own_node(profile, method, "[gc]", PF2C_CATEGORY_GC);
+    pf2c_profile_intern_own_node(profile, gc, "gc_mark", PF2C_CATEGORY_NATIVE);
 }
 
 static void add(pf2c_profile *profile, int64_t start, int64_t duration, uint32_t node) {
@@ -43,7 +44,7 @@ Test(viewer_slices, merges_short_samples_by_bucket_and_keeps_long_ones_and_gc_ap
     add(&profile, 1050, 10, 1);
     add(&profile, 1010, 20, 0);
     add(&profile, 1070, 5, 1);
-    add(&profile, 1080, 7, 2);
+    add(&profile, 1080, 7, 3);
     add(&profile, 1090, 500, 1);
     add(&profile, 1100, 3, 1);
 
@@ -55,7 +56,7 @@ Test(viewer_slices, merges_short_samples_by_bucket_and_keeps_long_ones_and_gc_ap
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_GAPS], pf2c_zigzag(30), 0, 0, 0);
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_ACTIVITY], 0, PF2C_VIEWER_ACTIVITY_GC, 0, 0);
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_ENTRIES], 2, 1, 1, 1);
-    EXPECT_COLUMN(slices.entry_nodes, 0, 1, 2, 1, 1);
+    EXPECT_COLUMN(slices.entry_nodes, 0, 1, 3, 1, 1);
     EXPECT_COLUMN(slices.entry_weights[0], 20, 15, 7, 500, 3);
     pf2c_viewer_slices_free(&slices);
     pf2c_profile_free(&profile);
