@@ -15,6 +15,15 @@ Style/StringLiteralsInInterpolation:
 Style/Documentation:
   Enabled: false
 
+# mkmf is configured through globals.
+Style/GlobalVars:
+  Exclude:
+    - "**/extconf.rb"
+
+Style/OneClassPerFile:
+  Exclude:
+    - "{examples,spec}/**/*"
+
 Style/FormatStringToken:
   Enabled: false
 

@@ -11,7 +11,7 @@ Gem::Specification.new do |spec|
                      "and reports it as text, as HTML or for other profile viewers."
   spec.license = "MIT"
   spec.required_ruby_version = ">= 3.3"
-  spec.requirements = ["Linux", "a C11 compiler", "msgpack-c, libyaml and zlib, with their headers"]
+  spec.requirements = ["Linux", "a C11 compiler", "msgpack-c, libyaml, libdw and zlib, with their headers"]
   spec.metadata["rubygems_mfa_required"] = "true"
 
   spec.files = Dir.glob(%w[{docs,exe,ext,lib,sig}/**/* README.md CHANGELOG.md LICENSE.txt], base: __dir__)

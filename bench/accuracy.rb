@@ -14,17 +14,17 @@ module Bench
     end
 
     def run
-      return true if @workloads.empty?
+      return if @workloads.empty?
 
       puts Harness.machine
-      profilers = Harness.profilers - ["control"]
+      profilers = Harness.profilers(%w[pf2c])
       puts "Error in percent of the true time (in brackets, if only the shares of the phases count)"
       Harness.intervals.each do |interval|
         # A longer interval needs a longer run, which the peers get only if they are asked for.
         table(interval, interval <= 1 || ENV["PROFILERS"] ? profilers : ["pf2c"])
       end
       @failures.each { puts _1.join(": ") }
-      @failures.none? { |profiler, *| profiler == "pf2c" }
+      abort "A run of pf2c failed." if (@failures.map(&:first) - Profilers::PEERS.keys).any?
     end
 
     private
@@ -55,4 +55,4 @@ module Bench
 end
 
 $stdout.sync = true
-exit Bench::Accuracy.new.run
+Bench::Accuracy.new.run

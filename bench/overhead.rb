@@ -6,7 +6,7 @@ require_relative "support/workloads"
 
 module Bench
   class Overhead
-    ROW = "%-20s %27s %27s %6s %14s"
+    ROW = "%-24s %27s %27s %6s %14s"
 
     def initialize
       @workloads = Harness.workloads(Workloads::ALL.keys)
@@ -14,13 +14,13 @@ module Bench
     end
 
     def run
-      return true if @workloads.empty?
+      return if @workloads.empty?
 
       puts Harness.machine
-      profilers = Harness.profilers - ["control"]
+      profilers = Harness.profilers(%w[pf2c pf2c-no-native])
       puts "Slowdown in percent: the median of paired rounds [95% confidence interval]"
       @workloads.each { table(_1, profilers) }
-      !@failed.intersect?(%w[pf2c control])
+      abort "A run of pf2c failed." if (@failed - Profilers::PEERS.keys).any?
     end
 
     private
@@ -35,7 +35,7 @@ module Bench
     end
 
     def row(title, workload, profiler, mode, interval)
-      seconds = Float(ENV.fetch("ROW_S") { Profilers::PEERS.key?(profiler) ? 3 : 15 })
+      seconds = Float(ENV.fetch("ROW_S") { Profilers::PEERS.key?(profiler) ? 2 : 12 })
       env = workload == "yjit_loop" ? { "RUBY_YJIT_ENABLE" => "1" } : {}
       output = Harness.run("overhead_run.rb", workload, profiler, mode, interval, seconds,
                            seconds: seconds + fixed_rounds_s, env:)
@@ -43,7 +43,7 @@ module Bench
       puts format(ROW, title, wall, cpu, pairs, start_stop.round(1))
     rescue Harness::Failure => e
       @failed << profiler
-      puts "#{title.ljust(20)} failed: #{e.message}"
+      puts "#{title.ljust(24)} failed: #{e.message}"
     end
 
     def fixed_rounds_s = Integer(ENV.fetch("ROUNDS", 6)) * Float(ENV.fetch("ROUND_MS", 50)) / 250
@@ -51,4 +51,4 @@ module Bench
 end
 
 $stdout.sync = true
-exit Bench::Overhead.new.run
+Bench::Overhead.new.run

@@ -3,7 +3,7 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${PF2C_CACHE:-$HOME/.cache/pf2c}
-build_packages=(gcc libc6-dev make libmsgpack-dev libyaml-dev zlib1g-dev)
+build_packages=(gcc libc6-dev make libmsgpack-dev libyaml-dev libdw-dev zlib1g-dev)
 
 say() { echo "== $*" >&2; }
 fail() { echo "$0: $*" >&2; exit 1; }

@@ -10,9 +10,13 @@ namespace :bench do
   desc "Measure the slowdown, in paired rounds"
   task(overhead: :compile) { ruby "bench/overhead.rb" }
 
+  desc "Time the reports on a very large profile"
+  task(large: :compile) { ruby "bench/large_profile.rb" }
+
   desc "Check that the benchmarks run; the figures mean nothing"
   task smoke: :compile do
-    brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5" }
-    %w[accuracy overhead].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+    brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
+              "SAMPLES" => "2000", "STACKS" => "100" }
+    %w[accuracy overhead large_profile].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end

@@ -7,7 +7,7 @@ require "rake"
 class CBuild
   include Rake::FileUtilsExt
 
-  RUBY_FREE = %w[base profile capture config format].freeze
+  RUBY_FREE = %w[base profile capture config native format].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze
@@ -34,7 +34,7 @@ class CBuild
     locked do
       compile(@product + support + sources)
       run(*@compiler, "-o", path, *sources.map { object_of(_1) }, archive(@product + support), *libraries,
-          msgpack_library, "-lyaml", "-lz", "-lm")
+          msgpack_library, "-lyaml", "-ldw", "-lelf", "-lz", "-lm")
     end
     path
   end

@@ -23,8 +23,8 @@ module Bench
     def intervals = list("INTERVALS", %w[1 9]).map { Float(_1) }
 
     # Those that were asked for and can be had.
-    def profilers
-      names = list("PROFILERS", ["pf2c", *Profilers::PEERS.keys])
+    def profilers(own)
+      names = list("PROFILERS", own + Profilers::PEERS.keys) - ["control"]
       unknown = names - Profilers::ALL.keys
       abort "Unknown profiler: #{unknown.join(", ")}" if unknown.any?
       names.select { !Profilers::PEERS.key?(_1) || install(_1) }

@@ -26,6 +26,10 @@ module Bench
       end
     end
 
+    class OwnWithoutNative < Own
+      def start = Pf2c.start(time_mode: mode, interval_ms:, native: false)
+    end
+
     class StackprofGem < Profiler
       def self.feature = "stackprof"
       def start = StackProf.start(mode:, interval: interval_us, raw: true)
@@ -76,7 +80,7 @@ module Bench
     end
 
     PEERS = { "stackprof" => StackprofGem, "vernier" => VernierGem, "pf2" => Pf2Gem, "rperf" => RperfGem }.freeze
-    ALL = { "control" => Control, "pf2c" => Own, **PEERS }.freeze
+    ALL = { "control" => Control, "pf2c" => Own, "pf2c-no-native" => OwnWithoutNative, **PEERS }.freeze
 
     def self.load(name, mode, interval_ms)
       profiler = ALL.fetch(name)

@@ -18,7 +18,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
   it "has defaults" do
     expect(resolve).to be_frozen.and have_attributes(
       time_mode: :cpu, interval_ms: eql(9.0), threads: :all, out: nil, format: nil, children: true,
-      flush_s: eql(2.0), labels: {}
+      flush_s: eql(2.0), labels: {}, native: true, native_lines: false
     )
   end
 
@@ -112,7 +112,8 @@ RSpec.describe "Pf2c::Options", :tmpdir do
 
     it "keeps the destination and the file out of what it hands on" do
       expect(resolve(out: "x", format: :text, config: config("")).to_env.keys)
-        .to eq %w[PF2C_TIME_MODE PF2C_INTERVAL_MS PF2C_CHILDREN PF2C_FLUSH_S PF2C_LABELS]
+        .to eq %w[PF2C_TIME_MODE PF2C_INTERVAL_MS PF2C_NATIVE PF2C_NATIVE_LINES PF2C_CHILDREN PF2C_FLUSH_S
+                  PF2C_LABELS]
     end
 
     it "holds the labels of all sources together to the limit" do
