@@ -59,7 +59,7 @@ module Pf2c
         name = path.b.match?(/[[:cntrl:]]/) ? path.inspect : path
         parse(:file, name, File.binread(path, Native::MAX_CONFIG_BYTES + 1) || "")
       rescue SystemCallError => e
-        raise ArgumentError, "cannot read the config file #{name}: #{SystemCallError.new(nil, e.errno.to_i).message}"
+        raise ArgumentError, "cannot read the config file #{name}: #{e.message.b[/.*?(?= [@-] |\z)/]}"
       end
 
       def from_keyword(name, value)
@@ -99,13 +99,14 @@ module Pf2c
 
       def from_flag(row, value)
         value = [value.split("=", 2)].to_h if row[:kind] == :labels && value.include?("=")
-        parse(:flag, row[:flag], text_of(value))
+        parse(:flag, row[:flag].to_s, text_of(value))
       rescue ArgumentError => e
         raise(::OptionParser::InvalidArgument.new.tap { _1.define_singleton_method(:message) { e.message } })
       end
 
       def switches(row)
-        long = row[:kind] == :boolean ? row[:flag].sub("--", "--[no-]") : "#{row[:flag]} #{row[:placeholder]}"
+        flag = row[:flag].to_s
+        long = row[:kind] == :boolean ? flag.sub("--", "--[no-]") : "#{flag} #{row[:placeholder]}"
         [row[:short_flag], long].compact
       end
 
@@ -130,7 +131,7 @@ module Pf2c
 
     # The variables that give another process these options.
     def to_env
-      TABLE.values.select { _1[:handed_on] }.to_h { [_1[:variable], Options.text_of(public_send(_1[:name]))] }
+      TABLE.values.select { _1[:handed_on] }.to_h { [_1[:variable].to_s, Options.text_of(public_send(_1[:name]))] }
     end
   end
   private_constant :Options

@@ -13,6 +13,13 @@ typedef struct {
     pf2c_error problem;
 } file_reader;
 
+static bool is_indented_with_a_tab(pf2c_typed content, size_t line_index) {
+    pf2c_typed line;
+    for (size_t at = 0; at <= line_index; at++) pf2c_typed_cut(&content, '\n', &line);
+    while (line.length && line.bytes[0] == ' ') line = pf2c_typed_after(line, 1);
+    return line.length && line.bytes[0] == '\t';
+}
+
 static bool report_bad_yaml(file_reader *reader) {
     const yaml_parser_t *parser = &reader->parser;
     if (parser->error == YAML_MEMORY_ERROR) return pf2c_error_no_memory(&reader->problem);
@@ -23,9 +30,12 @@ static bool report_bad_yaml(file_reader *reader) {
         }
         return pf2c_error_set(&reader->problem, "not UTF-8 text: %s", parser->problem);
     }
+    reader->line = parser->problem_mark.line + 1;
+    if (is_indented_with_a_tab(reader->content, parser->problem_mark.line)) {
+        return pf2c_error_set(&reader->problem, "YAML is indented with spaces, not tabs");
+    }
     /* The scanner notices an open quote or a missing colon only on a later line. */
-    bool starts_earlier = parser->error == YAML_SCANNER_ERROR && parser->context && !strstr(parser->problem, "tab");
-    reader->line = (starts_earlier ? parser->context_mark.line : parser->problem_mark.line) + 1;
+    if (parser->error == YAML_SCANNER_ERROR && parser->context) reader->line = parser->context_mark.line + 1;
     return pf2c_error_set(&reader->problem, "bad YAML: %s%s%s", parser->problem, parser->context ? " " : "",
                           parser->context ? parser->context : "");
 }
@@ -96,7 +106,9 @@ static bool read_labels(file_reader *reader, const pf2c_option *option) {
 }
 
 static bool expect_a_mapping(file_reader *reader) {
-    return pf2c_error_set(&reader->problem, "expected lines such as \"time_mode: wall\"");
+    pf2c_typed_quote found = {"a list or a nested mapping"};
+    if (reader->event.type == YAML_SCALAR_EVENT) found = pf2c_typed_quoted(text_of(&reader->event));
+    return pf2c_error_set(&reader->problem, "expected lines such as \"time_mode: wall\", not %s", found.text);
 }
 
 static bool read_option(file_reader *reader) {

@@ -74,7 +74,9 @@ Test(config_file, names_the_line_and_the_cause) {
         {"time_mode=wall", "c.yml:1: expected lines such as \"time_mode: wall\""},
         {"[a]: b", "c.yml:1: expected lines such as"},
         {"out: a\nformat: 'text\n\n", "c.yml:2: bad YAML: found unexpected end of stream"},
-        {"labels:\n  a: b\n\tc: d", "c.yml:3: bad YAML: found a tab"},
+        {"labels:\n  a: b\n\tc: d", "c.yml:3: YAML is indented with spaces, not tabs"},
+        {"labels:\n\ta: b", "c.yml:2: YAML is indented with spaces, not tabs"},
+        {"out:\xc2\xa0x", "c.yml:1: expected lines such as \"time_mode: wall\", not \"out:\\xC2\\xA0x\""},
         {"out: a\n# caf\xe9 \n\n", "c.yml:2: not UTF-8 text"},
     };
     for (size_t at = 0; at < PF2C_COUNT_OF(cases); at++) {
