@@ -5,6 +5,7 @@
 #include "format/callgrind.h"
 #include "format/collapsed.h"
 #include "format/derived.h"
+#include "format/firefox.h"
 #include "format/gzip.h"
 #include "format/pprof.h"
 #include "format/speedscope.h"
@@ -13,6 +14,7 @@
 
 static const pf2c_format formats[] = {
     {"callgrind", pf2c_callgrind_write, PF2C_GZIP_IF_ASKED},
+    {"firefox", pf2c_firefox_write, PF2C_GZIP_IF_ASKED},
     {"text", pf2c_text_write, PF2C_GZIP_IF_ASKED},
     {"annotate", pf2c_text_annotate, PF2C_GZIP_IF_ASKED},
     {"msgpack", pf2c_derived_write, PF2C_GZIP_BY_EXPORTER},

@@ -57,6 +57,10 @@ size_t pf2c_terminal_width(const char *text, size_t length) {
     return width;
 }
 
+static bool starts_part(const char *text, size_t length) {
+    return text[0] == '/' || (length > 1 && text[0] == ':' && text[1] == ':');
+}
+
 size_t pf2c_terminal_append_cut(pf2c_buffer *out, const char *text, size_t length, size_t width, pf2c_cut cut) {
     size_t remaining = pf2c_terminal_width(text, length);
     if (remaining <= width) {
@@ -67,7 +71,7 @@ size_t pf2c_terminal_append_cut(pf2c_buffer *out, const char *text, size_t lengt
 
     size_t room = width - 1;
     size_t head_room = cut == PF2C_CUT_END ? room : 0;
-    if (cut == PF2C_CUT_MIDDLE) head_room = room / 3; /* a method's own name is at the end */
+    if (cut == PF2C_CUT_MIDDLE) head_room = room / 3;
     size_t head = 0;
     size_t at = 0;
     for (size_t next = 0, columns; head + (columns = step(text, length, &next)) <= head_room; at = next) {
@@ -78,6 +82,15 @@ size_t pf2c_terminal_append_cut(pf2c_buffer *out, const char *text, size_t lengt
     if (cut == PF2C_CUT_END) return head + 1;
 
     for (remaining -= head; remaining > room - head;) remaining -= step(text, length, &at);
+    for (size_t next = at, skipped = 0; cut == PF2C_CUT_START && next < length && skipped < remaining / 2;) {
+        if (!starts_part(text + next, length - next)) {
+            skipped += step(text, length, &next);
+            continue;
+        }
+        at = next;
+        remaining -= skipped;
+        break;
+    }
     if (at < length) pf2c_buffer_append(out, text + at, length - at);
     return head + 1 + remaining;
 }

@@ -20,7 +20,7 @@ static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const
         if (!pf2c_text_methods(page, cpu, PF2C_BY_SELF, pf2c_page_limit(page, SHORT_TABLE_ROWS))) return false;
     }
     if (!pf2c_text_lines(page, aggregate, pf2c_page_limit(page, LINE_ROWS))) return false;
-    pf2c_page_heading(page, "Hottest methods by total %s", metric);
+    pf2c_page_heading(page, "Hottest methods by total %s, without those that only yield or start the program", metric);
     return pf2c_text_methods(page, aggregate, PF2C_BY_TOTAL, pf2c_page_limit(page, SHORT_TABLE_ROWS)) &&
            pf2c_text_tree(page, aggregate);
 }

@@ -38,7 +38,7 @@ static source_line *sort_lines(const pf2c_page *page, const pf2c_text_line_costs
         const pf2c_rank *rank = &costs->ranking.items[at];
         bool heavy = page->options->limit || at == 0 || rank->cost.self >= whole / HOT_RATIO;
         lines[at] = (source_line){costs->places.items[rank->id], rank->cost,
-                                  heavy && rank->cost.self > 0 && at < pf2c_page_limit(page, HOT_LINES)};
+                                  heavy && rank->cost.self > 0 && at < pf2c_page_limit(page, HOT_LINES), 0};
         file_selves[lines[at].place.file] += rank->cost.self;
     }
     for (size_t at = 0; at < count; at++) lines[at].file_self = file_selves[lines[at].place.file];

@@ -10,7 +10,6 @@ typedef struct {
     uint32_t frame;
     uint32_t place_frame;
     uint32_t line;
-    uint32_t unused;
     int64_t weight;
 } neighbour;
 
@@ -34,12 +33,12 @@ static bool find_neighbours(const pf2c_aggregate *aggregate, uint32_t frame, pf2
 
         if (node->frame == frame && above == 0) {
             const pf2c_node *site = pf2c_profile_node(profile, sites[node->parent]);
-            neighbour caller = {pf2c_profile_node(profile, node->parent)->frame, site->frame, site->line};
+            neighbour caller = {pf2c_profile_node(profile, node->parent)->frame, site->frame, site->line, 0};
             fits = add_weight(callers, caller, aggregate->nodes[id].total);
         }
         uint32_t callee = callee_of[id];
         if (fits && callee != 0 && callee != frame) {
-            fits = add_weight(callees, (neighbour){callee, callee, pf2c_profile_frame(profile, callee)->first_line},
+            fits = add_weight(callees, (neighbour){callee, callee, pf2c_profile_frame(profile, callee)->first_line, 0},
                               aggregate->nodes[id].self);
         }
     }
@@ -96,8 +95,8 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
     if (method->id == 0) return true;
 
     int64_t total = method->cost.total;
-    pf2c_table callers = PF2C_TABLE_KEYED(neighbour, weight);
-    pf2c_table callees = PF2C_TABLE_KEYED(neighbour, weight);
+    pf2c_table callers = {.row_size = sizeof(neighbour), .key_size = 3 * sizeof(uint32_t)};
+    pf2c_table callees = {.row_size = sizeof(neighbour), .key_size = 3 * sizeof(uint32_t)};
     pf2c_text_line_costs lines;
     bool done = pf2c_text_line_costs_build(&lines, aggregate, method->id) &&
                 find_neighbours(aggregate, method->id, &callers, &callees) &&

@@ -46,8 +46,14 @@ void pf2c_grid_frame(pf2c_grid *grid, const pf2c_profile *profile, uint32_t fram
 }
 
 void pf2c_grid_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line) {
+    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
+    pf2c_grid_append_location(grid, profile, frame, line);
+}
+
+void pf2c_grid_append_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line) {
     uint32_t file = pf2c_profile_frame(profile, frame)->file;
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_short_path(grid->page, pf2c_profile_text(profile, file)));
+    const char *path = pf2c_page_short_path(grid->page, pf2c_profile_text(profile, file));
+    pf2c_grid_append(grid, path, strlen(path));
     if (file == 0 || line == 0) return;
     pf2c_words number = pf2c_words_format(":%" PRIu32, line);
     pf2c_grid_append(grid, number.text, strlen(number.text));
@@ -99,7 +105,7 @@ static void fit(const pf2c_grid *grid, size_t *widths, size_t limit) {
 /* Leaves the cut text in the page's scratch, and gives its columns. */
 static size_t cut_cell(const pf2c_grid *grid, const pf2c_cell *cell, pf2c_column_kind kind, size_t width,
                        size_t *lead) {
-    static const pf2c_cut cuts[] = {PF2C_CUT_END, PF2C_CUT_MIDDLE, PF2C_CUT_START, PF2C_CUT_END};
+    static const pf2c_cut cuts[] = {PF2C_CUT_END, PF2C_CUT_START, PF2C_CUT_START, PF2C_CUT_END};
     pf2c_buffer *out = &grid->page->scratch;
     const char *text = text_of(grid, cell);
     out->size = 0;

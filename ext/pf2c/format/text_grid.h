@@ -11,8 +11,8 @@ enum { PF2C_GRID_MAX_COLUMNS = 12 };
 
 typedef enum {
     PF2C_COLUMN_FIGURE, /* to the right, never cut */
-    PF2C_COLUMN_NAME,   /* cut in the middle */
-    PF2C_COLUMN_PATH,   /* cut at the start */
+    PF2C_COLUMN_NAME,   /* cut at the start */
+    PF2C_COLUMN_PATH,   /* the same, and sooner */
     PF2C_COLUMN_PROSE,  /* cut at the end */
 } pf2c_column_kind;
 
@@ -46,6 +46,7 @@ void pf2c_grid_cost(pf2c_grid *grid, int64_t weight, int64_t whole, bool by_heat
 void pf2c_grid_frame(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame);
 /* A cell such as "app.rb:12"; `line` may be 0, and the frame may have no file. */
 void pf2c_grid_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line);
+void pf2c_grid_append_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line);
 
 void pf2c_grid_write(pf2c_grid *grid);
 

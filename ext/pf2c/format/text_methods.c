@@ -8,7 +8,6 @@ typedef struct {
     uint32_t frame;
     uint32_t caller;
     uint32_t line;
-    uint32_t unused;
     int64_t weight;
 } call_site;
 
@@ -43,7 +42,7 @@ static callers *find_callers(const pf2c_aggregate *aggregate, pf2c_text_order or
     for (size_t at = 0; wanted && at < count; at++)
         wanted[ranks[at].id] = !pf2c_names_has_source(profile, ranks[at].id);
 
-    pf2c_table sums = PF2C_TABLE_KEYED(call_site, weight);
+    pf2c_table sums = {.row_size = sizeof(call_site), .key_size = 3 * sizeof(uint32_t)};
     callers *found = NULL;
     if (wanted && sum_call_sites(aggregate, order, wanted, &sums))
         found = pf2c_memory_zeroed(profile->frames.count, sizeof *found);
@@ -64,23 +63,25 @@ static void add_location(pf2c_grid *grid, uint32_t frame, const callers *found) 
         pf2c_grid_location(grid, profile, frame, pf2c_profile_frame(profile, frame)->first_line);
         return;
     }
-    pf2c_grid_location(grid, profile, site->caller, site->line);
+    pf2c_grid_branch(grid, "from ", PF2C_STYLE_FAINT, "");
+    pf2c_grid_append_location(grid, profile, site->caller, site->line);
     int percent = (int)(100 * (double)site->weight / (double)found->weight);
-    pf2c_words remark = percent < 100 ? pf2c_words_format(" (caller, %d%%)", percent) : pf2c_words_format(" (caller)");
-    pf2c_grid_append(grid, remark.text, strlen(remark.text));
+    pf2c_words share = pf2c_words_format(" (%d%%)", percent);
+    if (percent < 95) pf2c_grid_append(grid, share.text, strlen(share.text));
 }
 
-/* Takes out the rows that would say nothing: those without self, or those that are merely under everything. */
-static size_t thin_out(pf2c_ranking *ranking, pf2c_text_order order, int64_t whole) {
+/* Takes out the rows that would say nothing: those without self; or, by total, those that only hand time on and
+ * are around everything (<main>) or have no source (Array#each). */
+static void thin_out(const pf2c_profile *profile, pf2c_ranking *ranking, pf2c_text_order order, int64_t whole) {
     size_t kept = 0;
     for (size_t at = 0; at < ranking->count; at++) {
         pf2c_cost cost = ranking->items[at].cost;
-        bool on_every_stack = cost.total >= whole - whole / 100 && cost.self <= whole / 100;
-        if (order == PF2C_BY_SELF ? cost.self > 0 : !on_every_stack) ranking->items[kept++] = ranking->items[at];
+        bool around_all = cost.total >= whole - whole / 20;
+        bool only_yields = !pf2c_names_has_source(profile, ranking->items[at].id);
+        bool hands_on = cost.self < cost.total / 20 && (around_all || only_yields);
+        if (order == PF2C_BY_SELF ? cost.self > 0 : !hands_on) ranking->items[kept++] = ranking->items[at];
     }
-    size_t removed = ranking->count - kept;
     ranking->count = kept;
-    return removed;
 }
 
 static bool write_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order,
@@ -109,14 +110,10 @@ bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_te
     bool done = costs && pf2c_ranking_of_costs(&ranking, costs, page->profile->frames.count);
     if (order == PF2C_BY_TOTAL) pf2c_ranking_by_total(&ranking);
     bool whole_table = page->options->group_by != NULL;
-    size_t removed = whole_table ? 0 : thin_out(&ranking, order, aggregate->total);
+    if (!whole_table) thin_out(page->profile, &ranking, order, aggregate->total);
 
     done = done && write_methods(page, aggregate, order, ranking.items, ranking.count < limit ? ranking.count : limit);
     if (whole_table) pf2c_text_more(page, ranking.count, limit);
-    if (order == PF2C_BY_TOTAL && removed > 0) {
-        pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "Without %s at the root of every stack.",
-                            pf2c_words_counted((int64_t)removed, "method").text);
-    }
     pf2c_vector_free(&ranking);
     pf2c_memory_free(costs);
     return done;

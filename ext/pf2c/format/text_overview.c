@@ -38,6 +38,8 @@ void pf2c_text_title(pf2c_page *page) {
     if (!process) return;
     write_cut_line(page, PF2C_STYLE_BOLD, pf2c_profile_text(profile, process->command));
 
+    if (process->interval == 0) return; /* converted from a format that does not say */
+
     /* The version, without the revision and platform that follow it. */
     const char *ruby = pf2c_profile_text(profile, process->ruby);
     const char *revision = strstr(ruby, " (");
@@ -145,15 +147,15 @@ void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
     add_duration(&grid, summary);
     if (summary->has_wall) add_time(&grid, "Wall", times->wall, "summed over the threads");
-    add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
+    if (summary->has_cpu) add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
     if (summary->has_wall) {
         add_share(&grid, "Blocked", times->blocked, times->wall, "wall time");
         add_share(&grid, "GVL wait", times->gvl_wait, times->wall, "wall time");
     }
-    add_gc(&grid, times);
-    add_lost(&grid, summary);
+    if (summary->has_cpu) add_gc(&grid, times);
+    if (summary->has_cpu || summary->has_wall) add_lost(&grid, summary);
     add_overhead(&grid, times);
-    if (page->unit != PF2C_PAGE_TIME) {
+    if (page->unit != PF2C_PAGE_TIME && strcmp(pf2c_page_metric(page), "samples") != 0) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_page_metric(page));
         pf2c_grid_cell(&grid, PF2C_STYLE_BOLD, pf2c_page_amount(page, aggregate->total).text);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, "");
@@ -258,7 +260,7 @@ void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_ag
     const pf2c_times *times = &summary->all;
     bool noted = false;
     note_few_samples(page, &noted, aggregate);
-    if (!pf2c_select_is_filtered(page->selection)) {
+    if (summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
         int64_t waited = summary->duration - times->cpu;
         if (!summary->has_wall && waited > summary->duration / 2 && waited > WORTH_A_NOTE_US) {
             note(page, &noted, "the program was off the CPU for most of the time.",

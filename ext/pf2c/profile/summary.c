@@ -28,6 +28,7 @@ static void add_samples(pf2c_summary *summary, const pf2c_selection *selection, 
     uint32_t cpu_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_CPU);
     uint32_t wall_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_WALL);
     uint32_t mode_metric = pf2c_select_all(selection->profile).metric;
+    summary->has_cpu = cpu_metric != PF2C_NO_ID;
     summary->has_wall = wall_metric != PF2C_NO_ID;
 
     pf2c_select_cursor cursor = {0};

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     pf2c_times all;
     pf2c_times *threads; /* by thread */
+    bool has_cpu;
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */
 } pf2c_summary;

@@ -1,0 +1,175 @@
+#include <string.h>
+
+#include "format/firefox_parts.h"
+#include "format/source.h"
+#include "profile/names.h"
+
+static uint32_t or_failed(pf2c_firefox *out, uint32_t id) {
+    out->failed |= id == PF2C_NO_ID;
+    return id == PF2C_NO_ID ? 0 : id;
+}
+
+uint32_t pf2c_firefox_string(pf2c_firefox *out, const char *text) {
+    return or_failed(out, pf2c_string_pool_intern(&out->strings, text, strlen(text)));
+}
+
+/* Gives its id plus one. The frame of a node is called by `prefix`, which is also an id plus one. */
+static uint32_t add_stack(pf2c_firefox *out, const pf2c_node *node, uint32_t prefix, bool idle) {
+    uint32_t category = pf2c_profile_frame(out->profile, node->frame)->category;
+    if (category >= PF2C_CATEGORY_COUNT) category = PF2C_CATEGORY_OTHER;
+    pf2c_firefox_frame frame = {node->frame, node->line, idle ? PF2C_FIREFOX_IDLE : category};
+    pf2c_firefox_stack stack = {or_failed(out, pf2c_table_intern(&out->frames, &frame)), prefix - 1};
+    out->failed |= !pf2c_vector_push(&out->stacks, stack);
+    return (uint32_t)out->stacks.count;
+}
+
+/* Adds the stacks that are missing on the way from the root, parents first. 0 for node 0. */
+static uint32_t stack_plus_one(pf2c_firefox *out, uint32_t node) {
+    out->path.count = 0;
+    for (; node != 0 && out->stack_of[node] == 0; node = pf2c_profile_node(out->profile, node)->parent) {
+        out->failed |= !pf2c_vector_push(&out->path, node);
+    }
+    uint32_t stack = node == 0 ? 0 : out->stack_of[node];
+    while (out->path.count > 0) {
+        node = out->path.items[--out->path.count];
+        stack = out->stack_of[node] = add_stack(out, pf2c_profile_node(out->profile, node), stack, false);
+    }
+    return stack;
+}
+
+uint32_t pf2c_firefox_stack_for(pf2c_firefox *out, uint32_t node, bool idle) {
+    uint32_t *known = idle ? &out->idle_stack_of[node] : &out->stack_of[node];
+    if (*known == 0) {
+        const pf2c_node *row = pf2c_profile_node(out->profile, node);
+        *known = add_stack(out, row, stack_plus_one(out, row->parent), idle);
+    }
+    return *known - 1;
+}
+
+static void write_or_null(pf2c_sink *sink, bool known, int64_t value) {
+    if (known) {
+        pf2c_sink_integer(sink, value);
+    } else {
+        pf2c_sink_text(sink, "null");
+    }
+}
+
+static void write_constant(pf2c_sink *sink, const char *name, const char *value, size_t count) {
+    pf2c_sink_format(sink, "\"%s\":[", name);
+    for (size_t at = 0; at < count; at++) {
+        pf2c_json_comma(sink, at);
+        pf2c_sink_text(sink, value);
+    }
+    pf2c_sink_text(sink, "],");
+}
+
+static void write_stacks(pf2c_firefox *out) {
+    pf2c_sink *sink = out->sink;
+    const pf2c_firefox_stack *stacks = out->stacks.items;
+    size_t count = out->stacks.count;
+    pf2c_sink_text(sink, "\"stackTable\":{");
+    PF2C_FIREFOX_COLUMN(sink, "frame", count, at, pf2c_sink_integer(sink, stacks[at].frame));
+    PF2C_FIREFOX_COLUMN(sink, "prefix", count, at,
+                        write_or_null(sink, stacks[at].prefix != PF2C_NO_ID, stacks[at].prefix));
+    pf2c_firefox_end_table(sink, count);
+}
+
+/* Numbers the frames that are used, as Firefox's functions. */
+static void write_frames(pf2c_firefox *out, pf2c_table *functions) {
+    pf2c_sink *sink = out->sink;
+    const pf2c_firefox_frame *frames = out->frames.rows;
+    size_t count = out->frames.count;
+    pf2c_sink_text(sink, ",\"frameTable\":{");
+    PF2C_FIREFOX_COLUMN(sink, "func", count, at,
+                        pf2c_sink_integer(sink, or_failed(out, pf2c_table_intern(functions, &frames[at].frame))));
+    PF2C_FIREFOX_COLUMN(sink, "line", count, at, write_or_null(sink, frames[at].line != 0, frames[at].line));
+    PF2C_FIREFOX_COLUMN(sink, "category", count, at, pf2c_sink_integer(sink, frames[at].category));
+    write_constant(sink, "subcategory", "0", count);
+    write_constant(sink, "column", "null", count);
+    write_constant(sink, "address", "-1", count);
+    write_constant(sink, "inlineDepth", "0", count);
+    write_constant(sink, "nativeSymbol", "null", count);
+    write_constant(sink, "innerWindowID", "0", count);
+    write_constant(sink, "originalLocation", "null", count);
+    pf2c_firefox_end_table(sink, count);
+}
+
+static void write_source_of(pf2c_firefox *out, pf2c_table *files, uint32_t frame) {
+    uint32_t file = pf2c_profile_frame(out->profile, frame)->file;
+    write_or_null(out->sink, file != 0, file ? or_failed(out, pf2c_table_intern(files, &file)) : 0);
+}
+
+static void write_first_line(pf2c_firefox *out, uint32_t frame) {
+    uint32_t line = pf2c_profile_frame(out->profile, frame)->first_line;
+    write_or_null(out->sink, line != 0, line);
+}
+
+/* Ruby takes the part of JavaScript, so that Firefox's filter for it hides native frames. */
+static void write_is_ruby(pf2c_firefox *out, uint32_t frame) {
+    bool native = pf2c_profile_frame(out->profile, frame)->category == PF2C_CATEGORY_NATIVE;
+    pf2c_sink_text(out->sink, native ? "false" : "true");
+}
+
+static void write_functions(pf2c_firefox *out, const pf2c_table *functions, pf2c_table *files) {
+    pf2c_sink *sink = out->sink;
+    const uint32_t *frames = functions->rows;
+    size_t count = functions->count;
+    pf2c_sink_text(sink, ",\"funcTable\":{");
+    PF2C_FIREFOX_COLUMN(sink, "name", count, at,
+                        pf2c_sink_integer(sink, pf2c_firefox_string(out, pf2c_names_frame(out->profile, frames[at]))));
+    PF2C_FIREFOX_COLUMN(sink, "source", count, at, write_source_of(out, files, frames[at]));
+    PF2C_FIREFOX_COLUMN(sink, "lineNumber", count, at, write_first_line(out, frames[at]));
+    PF2C_FIREFOX_COLUMN(sink, "isJS", count, at, write_is_ruby(out, frames[at]));
+    write_constant(sink, "relevantForJS", "false", count);
+    write_constant(sink, "resource", "-1", count);
+    write_constant(sink, "columnNumber", "null", count);
+    write_constant(sink, "originalLocation", "null", count);
+    pf2c_firefox_end_table(sink, count);
+}
+
+static void write_content(pf2c_firefox *out, uint32_t file, pf2c_buffer *text) {
+    if (out->options->without_source ||
+        pf2c_source_read(out->profile, file, out->options->source_directory, text) != PF2C_SOURCE_FOUND) {
+        pf2c_sink_text(out->sink, "null");
+    } else {
+        pf2c_json_bytes(out->sink, (const char *)text->bytes, text->size);
+    }
+}
+
+static void write_sources(pf2c_firefox *out, const pf2c_table *table) {
+    pf2c_sink *sink = out->sink;
+    const uint32_t *files = table->rows;
+    size_t count = table->count;
+    pf2c_buffer text = {0};
+    pf2c_sink_text(sink, ",\"sources\":{");
+    PF2C_FIREFOX_COLUMN(sink, "filename", count, at,
+                        pf2c_sink_integer(sink, pf2c_firefox_string(out, pf2c_profile_text(out->profile, files[at]))));
+    PF2C_FIREFOX_COLUMN(sink, "content", count, at, write_content(out, files[at], &text));
+    write_constant(sink, "id", "null", count);
+    write_constant(sink, "startLine", "1", count);
+    write_constant(sink, "startColumn", "1", count);
+    write_constant(sink, "sourceMapURL", "null", count);
+    pf2c_firefox_end_table(sink, count);
+    out->failed |= text.failed;
+    pf2c_buffer_free(&text);
+}
+
+void pf2c_firefox_write_shared(pf2c_firefox *out) {
+    pf2c_sink *sink = out->sink;
+    pf2c_table functions = PF2C_TABLE_OF(uint32_t);
+    pf2c_table files = PF2C_TABLE_OF(uint32_t);
+    pf2c_sink_text(sink, "\"shared\":{");
+    write_stacks(out);
+    write_frames(out, &functions);
+    write_functions(out, &functions, &files);
+    write_sources(out, &files);
+    pf2c_sink_text(sink, ",");
+    PF2C_FIREFOX_COLUMN(sink, "stringArray", out->strings.starts.count, at,
+                        pf2c_json_text(sink, pf2c_string_pool_text(&out->strings, (uint32_t)at)));
+    pf2c_sink_text(sink,
+                   "\"resourceTable\":{\"name\":[],\"lib\":[],\"host\":[],\"type\":[],\"length\":0},"
+                   "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[],\"length\":0},"
+                   "\"sourceLocationTable\":{\"source\":[],\"line\":[],\"column\":[],\"length\":0}}");
+    pf2c_table_free(&functions);
+    pf2c_table_free(&files);
+}
