@@ -10,7 +10,7 @@ module Pf2c
 
     # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
     def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, focus: [], ignore: [],
-                   window: nil)
+                   native: true, window: nil)
       @metric = metric
       @threads = threads
       @pids = pids
@@ -19,6 +19,7 @@ module Pf2c
       @to = to
       @focus = focus
       @ignore = ignore
+      @native = native
       @window = window
     end
 
@@ -32,12 +33,17 @@ module Pf2c
       keep_times(selection, model)
       keep_threads(selection, model.threads) if @threads.any? || @pids.any?
       @labels.each { |key, value| selection.keep_label(key, value) }
-      selection.focus(matching_frames(model, @focus)) if @focus.any?
-      selection.ignore(matching_frames(model, @ignore)) if @ignore.any?
+      keep_stacks(selection, model)
       selection
     end
 
     private
+
+    def keep_stacks(selection, model)
+      selection.focus(matching_frames(model, @focus)) if @focus.any?
+      selection.ignore(matching_frames(model, @ignore)) if @ignore.any?
+      selection.hide_native unless @native
+    end
 
     def keep_times(selection, model)
       start = model.span[0]

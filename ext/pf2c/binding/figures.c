@@ -15,7 +15,7 @@ static bool rank_frames(const pf2c_selection *selection, void *context, pf2c_sin
     (void)sink;
     top_query *query = context;
     pf2c_aggregate aggregate;
-    pf2c_cost *costs = pf2c_aggregate_build(&aggregate, selection) ? pf2c_aggregate_frames(&aggregate) : NULL;
+    pf2c_cost *costs = pf2c_aggregate_build_methods(&aggregate, selection) ? pf2c_aggregate_frames(&aggregate) : NULL;
     bool done = costs && pf2c_ranking_of_costs(&query->ranking, costs, selection->profile->frames.count);
     pf2c_memory_free(costs);
     pf2c_aggregate_free(&aggregate);

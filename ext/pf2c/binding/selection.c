@@ -171,6 +171,11 @@ static VALUE selection_ignore(VALUE self, VALUE flags) {
     return self;
 }
 
+static VALUE selection_hide_native(VALUE self) {
+    handle_of(self)->selection.without_native = true;
+    return self;
+}
+
 void pf2c_binding_define_selection(VALUE native) {
     VALUE selection = rb_define_class_under(native, "Selection", rb_cObject);
     rb_undef_alloc_func(selection);
@@ -185,4 +190,5 @@ void pf2c_binding_define_selection(VALUE native) {
     rb_define_method(selection, "keep_label", selection_keep_label, 2);
     rb_define_method(selection, "focus", selection_focus, 1);
     rb_define_method(selection, "ignore", selection_ignore, 1);
+    rb_define_method(selection, "hide_native", selection_hide_native, 0);
 }

@@ -22,6 +22,7 @@ static const category categories[] = {
     [PF2C_CATEGORY_GVL_WAIT] = {"GVL wait", "purple"},
     [PF2C_CATEGORY_NATIVE] = {"Native", "brown"},
     [PF2C_FIREFOX_IDLE] = {"Idle", "transparent"},
+    [PF2C_FIREFOX_JIT] = {"JIT", "magenta"},
 };
 
 static void write_notices(pf2c_firefox *out) {
@@ -204,7 +205,7 @@ bool pf2c_firefox_write(const pf2c_selection *selection, const pf2c_export_optio
     out.failed = !out.stack_of || !out.idle_stack_of || !out.tracks;
     if (!out.failed) pf2c_firefox_gather(&out);
     if (!out.failed && pf2c_select_carry_on(selection, 1)) {
-        pf2c_sink_text(sink, "{\"libs\":[],");
+        pf2c_sink_text(sink, "{");
         write_meta(&out);
         pf2c_sink_text(sink, ",");
         write_tracks(&out);

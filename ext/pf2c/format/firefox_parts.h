@@ -5,8 +5,8 @@
 #include "format/export.h"
 #include "format/json.h"
 
-/* Firefox's categories are the profile's, and then this one. */
-enum { PF2C_FIREFOX_IDLE = PF2C_CATEGORY_COUNT };
+/* Firefox's categories are the profile's, and then these. */
+enum { PF2C_FIREFOX_IDLE = PF2C_CATEGORY_COUNT, PF2C_FIREFOX_JIT };
 
 /* Kept to 16 bytes: there is one for each sample. */
 typedef struct {
@@ -65,7 +65,7 @@ typedef struct {
 /* firefox_tables.c */
 uint32_t pf2c_firefox_string(pf2c_firefox *out, const char *text);
 uint32_t pf2c_firefox_stack_for(pf2c_firefox *out, uint32_t node, bool idle);
-/* Last, since it holds the strings of all the rest. */
+/* The libraries and the shared tables. Last, since they hold the strings of all the rest. */
 void pf2c_firefox_write_shared(pf2c_firefox *out);
 
 /* firefox_samples.c */

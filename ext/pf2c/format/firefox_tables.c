@@ -17,6 +17,7 @@ uint32_t pf2c_firefox_string(pf2c_firefox *out, const char *text) {
 static uint32_t add_stack(pf2c_firefox *out, const pf2c_node *node, uint32_t prefix, bool idle) {
     uint32_t category = pf2c_profile_frame(out->profile, node->frame)->category;
     if (category >= PF2C_CATEGORY_COUNT) category = PF2C_CATEGORY_OTHER;
+    if (pf2c_names_is_jit(out->profile, node->frame)) category = PF2C_FIREFOX_JIT;
     pf2c_firefox_frame frame = {node->frame, node->line, idle ? PF2C_FIREFOX_IDLE : category};
     pf2c_firefox_stack stack = {or_failed(out, pf2c_table_intern(&out->frames, &frame)), prefix - 1};
     out->failed |= !pf2c_vector_push(&out->stacks, stack);
@@ -110,7 +111,17 @@ static void write_is_ruby(pf2c_firefox *out, uint32_t frame) {
     pf2c_sink_text(out->sink, native ? "false" : "true");
 }
 
-static void write_functions(pf2c_firefox *out, const pf2c_table *functions, pf2c_table *files) {
+typedef struct {
+    uint32_t path;
+    uint32_t frame; /* one that is in it */
+} library;
+
+static void write_resource_of(pf2c_firefox *out, pf2c_table *libraries, uint32_t frame) {
+    library row = {pf2c_profile_frame(out->profile, frame)->library, frame};
+    pf2c_sink_integer(out->sink, row.path ? (int64_t)or_failed(out, pf2c_table_intern(libraries, &row)) : -1);
+}
+
+static void write_functions(pf2c_firefox *out, const pf2c_table *functions, pf2c_table *files, pf2c_table *libraries) {
     pf2c_sink *sink = out->sink;
     const uint32_t *frames = functions->rows;
     size_t count = functions->count;
@@ -121,7 +132,7 @@ static void write_functions(pf2c_firefox *out, const pf2c_table *functions, pf2c
     PF2C_FIREFOX_COLUMN(sink, "lineNumber", count, at, write_first_line(out, frames[at]));
     PF2C_FIREFOX_COLUMN(sink, "isJS", count, at, write_is_ruby(out, frames[at]));
     write_constant(sink, "relevantForJS", "false", count);
-    write_constant(sink, "resource", "-1", count);
+    PF2C_FIREFOX_COLUMN(sink, "resource", count, at, write_resource_of(out, libraries, frames[at]));
     write_constant(sink, "columnNumber", "null", count);
     write_constant(sink, "originalLocation", "null", count);
     pf2c_firefox_end_table(sink, count);
@@ -154,22 +165,52 @@ static void write_sources(pf2c_firefox *out, const pf2c_table *table) {
     pf2c_buffer_free(&text);
 }
 
+static void write_library(pf2c_firefox *out, const library *row) {
+    const char *name = pf2c_names_library(out->profile, row->frame);
+    const char *path = pf2c_profile_text(out->profile, row->path);
+    const char *const fields[][2] = {{"name", name}, {"debugName", name}, {"path", path}, {"debugPath", path}};
+    pf2c_sink_text(out->sink, "{\"arch\":\"\",\"breakpadId\":\"\",\"codeId\":null");
+    for (size_t at = 0; at < PF2C_COUNT_OF(fields); at++) {
+        pf2c_sink_format(out->sink, ",\"%s\":", fields[at][0]);
+        pf2c_json_text(out->sink, fields[at][1]);
+    }
+    pf2c_sink_text(out->sink, "}");
+}
+
+static void write_resources(pf2c_firefox *out, const library *libraries, size_t count) {
+    static const char library_type[] = "1";
+    pf2c_sink *sink = out->sink;
+    pf2c_sink_text(sink, ",\"resourceTable\":{");
+    PF2C_FIREFOX_COLUMN(
+        sink, "name", count, at,
+        pf2c_sink_integer(sink, pf2c_firefox_string(out, pf2c_names_library(out->profile, libraries[at].frame))));
+    PF2C_FIREFOX_COLUMN(sink, "lib", count, at, pf2c_sink_integer(sink, (int64_t)at));
+    write_constant(sink, "host", "null", count);
+    write_constant(sink, "type", library_type, count);
+    pf2c_firefox_end_table(sink, count);
+}
+
 void pf2c_firefox_write_shared(pf2c_firefox *out) {
     pf2c_sink *sink = out->sink;
     pf2c_table functions = PF2C_TABLE_OF(uint32_t);
     pf2c_table files = PF2C_TABLE_OF(uint32_t);
+    pf2c_table libraries = PF2C_TABLE_KEYED(library, frame);
     pf2c_sink_text(sink, "\"shared\":{");
     write_stacks(out);
     write_frames(out, &functions);
-    write_functions(out, &functions, &files);
+    write_functions(out, &functions, &files, &libraries);
     write_sources(out, &files);
+    write_resources(out, libraries.rows, libraries.count);
     pf2c_sink_text(sink, ",");
     PF2C_FIREFOX_COLUMN(sink, "stringArray", out->strings.starts.count, at,
                         pf2c_json_text(sink, pf2c_string_pool_text(&out->strings, (uint32_t)at)));
     pf2c_sink_text(sink,
-                   "\"resourceTable\":{\"name\":[],\"lib\":[],\"host\":[],\"type\":[],\"length\":0},"
                    "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[],\"length\":0},"
-                   "\"sourceLocationTable\":{\"source\":[],\"line\":[],\"column\":[],\"length\":0}}");
+                   "\"sourceLocationTable\":{\"source\":[],\"line\":[],\"column\":[],\"length\":0}},");
+    PF2C_FIREFOX_COLUMN(sink, "libs", libraries.count, at,
+                        write_library(out, pf2c_table_row(&libraries, (uint32_t)at)));
+    pf2c_sink_text(sink, "\"pages\":[]");
     pf2c_table_free(&functions);
     pf2c_table_free(&files);
+    pf2c_table_free(&libraries);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/text_sections.h"
+#include "profile/names.h"
 
 enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3, GROUP_ROWS = 30 };
 /* An idle thread is awake for less than one part in this many. A few of them do not drown the rest. */
@@ -49,7 +50,7 @@ static bool write_idle_threads(pf2c_page *page, const bool *idle, size_t count) 
     only_idle.dropped_threads = awake;
 
     pf2c_aggregate aggregate;
-    bool done = pf2c_aggregate_build(&aggregate, &only_idle);
+    bool done = pf2c_aggregate_build_methods(&aggregate, &only_idle);
     pf2c_page_heading(page, "Where %s waited", pf2c_words_counted((int64_t)count, "idle thread").text);
     done = done && pf2c_text_methods(page, &aggregate, PF2C_BY_SELF, pf2c_page_limit(page, IDLE_ROWS));
     pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "The wall time below leaves them out; --thread '*' keeps them in.");
@@ -68,14 +69,14 @@ static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, cons
     pf2c_selection only_awake = *page->selection;
     only_awake.dropped_threads = idle;
     pf2c_aggregate awake = {0};
-    bool done =
-        idle_count == 0 || (write_idle_threads(page, idle, idle_count) && pf2c_aggregate_build(&awake, &only_awake));
+    bool done = idle_count == 0 ||
+                (write_idle_threads(page, idle, idle_count) && pf2c_aggregate_build_methods(&awake, &only_awake));
 
     pf2c_selection by_cpu = *page->selection;
     by_cpu.metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU);
     pf2c_aggregate cpu = {0};
     bool cpu_is_hidden = summary->all.cpu > 0 && summary->all.cpu < summary->all.wall / 10 * 8;
-    done = done && (!cpu_is_hidden || pf2c_aggregate_build(&cpu, &by_cpu)) &&
+    done = done && (!cpu_is_hidden || pf2c_aggregate_build_methods(&cpu, &by_cpu)) &&
            write_tables(page, idle_count ? &awake : everything, cpu_is_hidden ? &cpu : NULL);
     pf2c_aggregate_free(&cpu);
     pf2c_aggregate_free(&awake);
@@ -100,11 +101,15 @@ static bool write_whole_report(pf2c_page *page, const pf2c_aggregate *aggregate)
     return done;
 }
 
+static bool is_by_frame(const char *key) {
+    return strcmp(key, "method") == 0 || strcmp(key, "function") == 0;
+}
+
 static bool write_grouped(pf2c_page *page, const pf2c_aggregate *aggregate, const char *key) {
     size_t limit = pf2c_page_limit(page, GROUP_ROWS);
     pf2c_page_heading(page, "%s of %s, by %s", pf2c_page_quantity(page, aggregate->total).text, pf2c_page_metric(page),
                       key);
-    if (strcmp(key, "method") == 0) return pf2c_text_methods(page, aggregate, PF2C_BY_SELF, limit);
+    if (is_by_frame(key)) return pf2c_text_methods(page, aggregate, PF2C_BY_SELF, limit);
     if (strcmp(key, "line") != 0) return pf2c_text_groups(page, aggregate, key, limit);
 
     pf2c_text_line_costs lines;
@@ -115,15 +120,23 @@ static bool write_grouped(pf2c_page *page, const pf2c_aggregate *aggregate, cons
     return done;
 }
 
+static bool asks_for_native(const pf2c_page *page) {
+    for (uint32_t id = 0; page->options->methods && id < page->profile->frames.count; id++) {
+        if (page->options->methods[id] && pf2c_names_is_native(page->profile, id)) return true;
+    }
+    return page->options->group_by && strcmp(page->options->group_by, "function") == 0;
+}
+
 bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                      pf2c_error *error) {
     const char *key = options->group_by;
-    if (key && strcmp(key, "method") != 0 && strcmp(key, "line") != 0 && !pf2c_text_is_grouping(key)) {
+    if (key && !is_by_frame(key) && strcmp(key, "line") != 0 && !pf2c_text_is_grouping(key)) {
         return pf2c_error_set(error, "cannot group by \"%s\"", key);
     }
     pf2c_page page = pf2c_page_open(selection, options, sink);
     pf2c_aggregate aggregate;
-    bool done = pf2c_aggregate_build(&aggregate, selection);
+    bool done = asks_for_native(&page) ? pf2c_aggregate_build(&aggregate, selection)
+                                       : pf2c_aggregate_build_methods(&aggregate, selection);
     pf2c_page_set_scale(&page, aggregate.total);
     if (done && options->methods) {
         done = pf2c_text_details(&page, &aggregate, options->methods);

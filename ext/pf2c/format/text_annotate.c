@@ -149,7 +149,8 @@ bool pf2c_text_annotate(const pf2c_selection *selection, const pf2c_export_optio
     pf2c_aggregate aggregate;
     pf2c_text_line_costs costs = {0};
     source_line *lines = NULL;
-    if (pf2c_aggregate_build(&aggregate, selection) && pf2c_text_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
+    if (pf2c_aggregate_build_methods(&aggregate, selection) &&
+        pf2c_text_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
         pf2c_page_set_scale(&page, aggregate.total);
         lines = sort_lines(&page, &costs, aggregate.total);
         pf2c_page_paragraph(&page, PF2C_STYLE_FAINT,

@@ -2,6 +2,7 @@
 
 #include "format/text_sections.h"
 #include "profile/names.h"
+#include "profile/native_causes.h"
 
 enum { METHODS_IN_DETAIL = 5, DETAIL_ROWS = 15 };
 
@@ -12,6 +13,8 @@ typedef struct {
     uint32_t line;
     int64_t weight;
 } neighbour;
+
+static const pf2c_table no_neighbours = {.row_size = sizeof(neighbour), .key_size = 3 * sizeof(uint32_t)};
 
 static bool add_weight(pf2c_table *table, neighbour key, int64_t weight) {
     uint32_t row = weight > 0 ? pf2c_table_intern(table, &key) : 0;
@@ -78,6 +81,23 @@ static bool write_neighbours(pf2c_page *page, const char *title, const pf2c_tabl
     return fits;
 }
 
+/* The native functions that the method's self was spent in. */
+static bool find_natives(const pf2c_aggregate *aggregate, uint32_t frame, pf2c_table *natives) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    if (!aggregate->native) return true;
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    pf2c_native_story *stories = costs ? pf2c_native_causes_find(aggregate, costs) : NULL;
+    bool fits = stories != NULL;
+    for (size_t at = 0; fits && at < PF2C_MAX_NATIVE_CAUSES; at++) {
+        pf2c_native_cause cause = stories[frame].causes[at];
+        uint32_t line = pf2c_profile_frame(profile, cause.frame)->first_line;
+        fits = add_weight(natives, (neighbour){cause.frame, cause.frame, line, 0}, cause.weight);
+    }
+    pf2c_memory_free(stories);
+    pf2c_memory_free(costs);
+    return fits;
+}
+
 static void write_method_heading(pf2c_page *page, const pf2c_rank *method, int64_t whole) {
     const pf2c_frame *frame = pf2c_profile_frame(page->profile, method->id);
     const char *path = pf2c_page_short_path(page, pf2c_profile_text(page->profile, frame->file));
@@ -95,12 +115,15 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
     if (method->id == 0) return true;
 
     int64_t total = method->cost.total;
-    pf2c_table callers = {.row_size = sizeof(neighbour), .key_size = 3 * sizeof(uint32_t)};
-    pf2c_table callees = {.row_size = sizeof(neighbour), .key_size = 3 * sizeof(uint32_t)};
+    pf2c_table callers = no_neighbours;
+    pf2c_table callees = no_neighbours;
+    pf2c_table natives = no_neighbours;
     pf2c_text_line_costs lines;
     bool done = pf2c_text_line_costs_build(&lines, aggregate, method->id) &&
                 find_neighbours(aggregate, method->id, &callers, &callees) &&
-                write_neighbours(page, "Caller", &callers, total) && write_neighbours(page, "Callee", &callees, total);
+                write_neighbours(page, "Caller", &callers, total) &&
+                write_neighbours(page, "Callee", &callees, total) && find_natives(aggregate, method->id, &natives) &&
+                write_neighbours(page, "Native function", &natives, total);
     if (done && lines.ranking.count > 0) {
         pf2c_ranking_by_total(&lines.ranking);
         pf2c_page_gap(page);
@@ -110,6 +133,7 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
     pf2c_text_line_costs_free(&lines);
     pf2c_table_free(&callers);
     pf2c_table_free(&callees);
+    pf2c_table_free(&natives);
     return done;
 }
 

@@ -52,7 +52,8 @@ void pf2c_grid_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t f
 
 void pf2c_grid_append_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line) {
     uint32_t file = pf2c_profile_frame(profile, frame)->file;
-    const char *path = pf2c_page_short_path(grid->page, pf2c_profile_text(profile, file));
+    const char *path =
+        file ? pf2c_page_short_path(grid->page, pf2c_profile_text(profile, file)) : pf2c_names_library(profile, frame);
     pf2c_grid_append(grid, path, strlen(path));
     if (file == 0 || line == 0) return;
     pf2c_words number = pf2c_words_format(":%" PRIu32, line);
@@ -77,7 +78,7 @@ static void measure(const pf2c_grid *grid, size_t *widths) {
     }
 }
 
-/* A name is worth half as much room again as a path. When no text can shrink, the last columns go. */
+/* A name is worth a little more room than a path. When no text can shrink, the last columns go. */
 static void fit(const pf2c_grid *grid, size_t *widths, size_t limit) {
     for (;;) {
         size_t used = 0;
@@ -88,7 +89,7 @@ static void fit(const pf2c_grid *grid, size_t *widths, size_t limit) {
             if (widths[column] == 0) continue;
             used += widths[column] + (used ? GUTTER : 0);
             last = column;
-            size_t claim = widths[column] * (grid->kinds[column] == PF2C_COLUMN_PATH ? 3 : 2);
+            size_t claim = widths[column] * (grid->kinds[column] == PF2C_COLUMN_PATH ? 5 : 4);
             if (grid->kinds[column] == PF2C_COLUMN_FIGURE || widths[column] <= NARROWEST_TEXT || claim < most) continue;
             most = claim;
             victim = column;

@@ -44,7 +44,7 @@ void pf2c_grid_branch(pf2c_grid *grid, const char *lines, pf2c_style style, cons
 /* Two cells: the amount, and its share. */
 void pf2c_grid_cost(pf2c_grid *grid, int64_t weight, int64_t whole, bool by_heat);
 void pf2c_grid_frame(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame);
-/* A cell such as "app.rb:12"; `line` may be 0, and the frame may have no file. */
+/* A cell such as "app.rb:12"; `line` may be 0, and a frame without a file shows its library. */
 void pf2c_grid_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line);
 void pf2c_grid_append_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line);
 

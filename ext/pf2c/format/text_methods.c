@@ -2,6 +2,9 @@
 
 #include "format/text_sections.h"
 #include "profile/names.h"
+#include "profile/native_causes.h"
+
+enum { WIDE_TERMINAL = 100, METHODS_EXPLAINED = 8, INTERPRETED_NAMED = 3 };
 
 /* The line that called a frame without source, and how much of the frame's cost came from it. */
 typedef struct {
@@ -59,7 +62,7 @@ static callers *find_callers(const pf2c_aggregate *aggregate, pf2c_text_order or
 static void add_location(pf2c_grid *grid, uint32_t frame, const callers *found) {
     const pf2c_profile *profile = grid->page->profile;
     const call_site *site = &found->heaviest;
-    if (site->caller == 0) {
+    if (site->caller == 0 || pf2c_names_is_native(profile, frame)) {
         pf2c_grid_location(grid, profile, frame, pf2c_profile_frame(profile, frame)->first_line);
         return;
     }
@@ -67,7 +70,8 @@ static void add_location(pf2c_grid *grid, uint32_t frame, const callers *found) 
     pf2c_grid_append_location(grid, profile, site->caller, site->line);
     int percent = (int)(100 * (double)site->weight / (double)found->weight);
     pf2c_words share = pf2c_words_format(" (%d%%)", percent);
-    if (percent < 95) pf2c_grid_append(grid, share.text, strlen(share.text));
+    uint32_t width = grid->page->options->width;
+    if (percent < 95 && (width == 0 || width >= WIDE_TERMINAL)) pf2c_grid_append(grid, share.text, strlen(share.text));
 }
 
 /* Takes out the rows that would say nothing: those without self; or, by total, those that only hand time on and
@@ -84,37 +88,93 @@ static void thin_out(const pf2c_profile *profile, pf2c_ranking *ranking, pf2c_te
     ranking->count = kept;
 }
 
-static bool write_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order,
-                          const pf2c_rank *ranks, size_t count) {
-    callers *found = find_callers(aggregate, order, ranks, count);
+typedef struct {
+    const pf2c_aggregate *aggregate;
+    pf2c_text_order order;
+    pf2c_ranking ranking;
+    size_t shown;
+    pf2c_native_story *stories; /* by frame; NULL without native frames */
+} method_table;
+
+static void add_causes(pf2c_grid *grid, const pf2c_native_story *story, int64_t self, int64_t whole) {
+    const pf2c_profile *profile = grid->page->profile;
+    for (size_t at = 0; at < PF2C_MAX_NATIVE_CAUSES; at++) {
+        const pf2c_native_cause *cause = &story->causes[at];
+        if (cause->weight <= self / 8 || cause->weight <= whole / 200) return;
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(grid->page, cause->weight).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_words_share(cause->weight, whole).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
+        pf2c_grid_branch(grid, "  in ", PF2C_STYLE_FAINT, pf2c_names_frame(profile, cause->frame));
+        pf2c_grid_location(grid, profile, cause->frame, pf2c_profile_frame(profile, cause->frame)->first_line);
+    }
+}
+
+static bool write_methods(pf2c_page *page, const method_table *table) {
+    const pf2c_rank *ranks = table->ranking.items;
+    int64_t whole = table->aggregate->total;
+    callers *found = find_callers(table->aggregate, table->order, ranks, table->shown);
     if (!found) return false;
     pf2c_grid grid = {.page = page};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Location");
-    for (size_t at = 0; at < count; at++) {
-        pf2c_grid_cost(&grid, ranks[at].cost.self, aggregate->total, order == PF2C_BY_SELF);
-        pf2c_grid_cost(&grid, ranks[at].cost.total, aggregate->total, false);
+    for (size_t at = 0; at < table->shown; at++) {
+        pf2c_grid_cost(&grid, ranks[at].cost.self, whole, table->order == PF2C_BY_SELF);
+        pf2c_grid_cost(&grid, ranks[at].cost.total, whole, false);
         pf2c_grid_frame(&grid, page->profile, ranks[at].id);
         add_location(&grid, ranks[at].id, &found[ranks[at].id]);
+        if (table->stories && at < METHODS_EXPLAINED)
+            add_causes(&grid, &table->stories[ranks[at].id], ranks[at].cost.self, whole);
     }
     pf2c_grid_write(&grid);
     pf2c_memory_free(found);
     return true;
 }
 
-bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order, size_t limit) {
-    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    pf2c_ranking ranking = {0};
-    bool done = costs && pf2c_ranking_of_costs(&ranking, costs, page->profile->frames.count);
-    if (order == PF2C_BY_TOTAL) pf2c_ranking_by_total(&ranking);
-    bool whole_table = page->options->group_by != NULL;
-    if (!whole_table) thin_out(page->profile, &ranking, order, aggregate->total);
+static void write_jit_share(pf2c_page *page, const method_table *table) {
+    int64_t in_ruby = 0;
+    int64_t compiled = 0;
+    size_t named = 0;
+    pf2c_buffer names = {0};
+    for (size_t at = 0; at < table->ranking.count; at++) {
+        const pf2c_rank *rank = &table->ranking.items[at];
+        if (!pf2c_names_has_source(page->profile, rank->id)) continue;
+        in_ruby += rank->cost.self;
+        compiled += table->stories[rank->id].compiled;
+        bool interpreted = table->stories[rank->id].compiled < rank->cost.self / 4;
+        if (!interpreted || rank->cost.self < table->aggregate->total / 50 || named == INTERPRETED_NAMED) continue;
+        pf2c_buffer_append_text(&names, named++ ? ", " : " Mostly not compiled: ");
+        pf2c_buffer_append_text(&names, pf2c_names_frame(page->profile, rank->id));
+    }
+    pf2c_buffer_append(&names, "", 1);
+    page->sink->failed |= names.failed;
+    if (compiled > 0 && !names.failed) {
+        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "JIT: %s of the time in Ruby methods was in compiled code.%s",
+                            pf2c_words_share(compiled, in_ruby).text, (const char *)names.bytes);
+    }
+    pf2c_buffer_free(&names);
+}
 
-    done = done && write_methods(page, aggregate, order, ranking.items, ranking.count < limit ? ranking.count : limit);
-    if (whole_table) pf2c_text_more(page, ranking.count, limit);
-    pf2c_vector_free(&ranking);
+bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order, size_t limit) {
+    method_table table = {.aggregate = aggregate, .order = order};
+    bool whole_table = page->options->group_by != NULL;
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    bool done = costs && pf2c_ranking_of_costs(&table.ranking, costs, page->profile->frames.count);
+    if (done && aggregate->native && order == PF2C_BY_SELF && !whole_table) {
+        table.stories = pf2c_native_causes_find(aggregate, costs);
+        done = table.stories != NULL;
+    }
+    if (order == PF2C_BY_TOTAL) pf2c_ranking_by_total(&table.ranking);
+    if (!whole_table) thin_out(page->profile, &table.ranking, order, aggregate->total);
+    table.shown = table.ranking.count < limit ? table.ranking.count : limit;
+
+    done = done && write_methods(page, &table);
+    if (done && table.stories) write_jit_share(page, &table);
+    if (whole_table) pf2c_text_more(page, table.ranking.count, limit);
+    pf2c_vector_free(&table.ranking);
+    pf2c_memory_free(table.stories);
     pf2c_memory_free(costs);
     return done;
 }

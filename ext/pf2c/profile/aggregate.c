@@ -34,7 +34,24 @@ bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selec
     return true;
 }
 
+bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
+    const pf2c_profile *profile = selection->profile;
+    if (!pf2c_aggregate_build(aggregate, selection)) return false;
+    for (uint32_t id = profile->nodes.count - 1; id > 0; id--) {
+        pf2c_cost *cost = &aggregate->nodes[id];
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        if (cost->self == 0 || !pf2c_names_is_native(profile, node->frame)) continue;
+        if (!aggregate->native) aggregate->native = pf2c_memory_zeroed(profile->nodes.count, sizeof(int64_t));
+        if (!aggregate->native) return false;
+        aggregate->native[id] = cost->self;
+        aggregate->nodes[node->parent].self += cost->self;
+        *cost = (pf2c_cost){0, cost->total - cost->self};
+    }
+    return true;
+}
+
 void pf2c_aggregate_free(pf2c_aggregate *aggregate) {
+    pf2c_memory_free(aggregate->native);
     pf2c_memory_free(aggregate->nodes);
     pf2c_memory_free(aggregate->threads);
     pf2c_memory_free(aggregate->labels);

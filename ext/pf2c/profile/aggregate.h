@@ -18,9 +18,12 @@ typedef struct {
     pf2c_cost *nodes; /* by node; the self of node 0 is the samples without frames */
     int64_t *threads; /* by thread */
     int64_t *labels;  /* by label set */
+    int64_t *native;  /* by node: the totals of the native frames that were folded away; NULL if there were none */
 } pf2c_aggregate;
 
 bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection);
+/* The same, but the native frames at the end of a stack are the self of the method (or [gc ...]) that they run for. */
+bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection);
 void pf2c_aggregate_free(pf2c_aggregate *aggregate);
 
 /* Costs by any grouping of nodes: `group_of` is by node, and PF2C_NO_ID leaves a node out. A sample counts once in a

@@ -53,7 +53,7 @@ static uint32_t row_for(pf2c_diff *diff, pf2c_string_pool *keys, const pf2c_prof
 
 static bool name_rows(pf2c_diff *diff, pf2c_string_pool *keys, side *own, const pf2c_selection *selection) {
     const pf2c_profile *profile = selection->profile;
-    if (!pf2c_aggregate_build(&own->aggregate, selection)) return false;
+    if (!pf2c_aggregate_build_methods(&own->aggregate, selection)) return false;
     own->row_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *own->row_of);
     uint32_t *row_plus_one = pf2c_memory_zeroed(profile->frames.count, sizeof *row_plus_one);
     bool fits = own->row_of && row_plus_one;

@@ -13,7 +13,20 @@ const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame) {
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame) {
     static const char built_in[] = "<internal:";
     const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
+    if (pf2c_names_is_native(profile, frame)) return false;
     return file[0] != '\0' && (file[0] != '<' || strncmp(file, built_in, strlen(built_in)) != 0);
+}
+
+bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame) {
+    const char *name = pf2c_names_frame(profile, frame);
+    return pf2c_names_is_native(profile, frame) &&
+           (strcmp(name, PF2C_FRAME_YJIT) == 0 || strcmp(name, PF2C_FRAME_ZJIT) == 0);
+}
+
+const char *pf2c_names_library(const pf2c_profile *profile, uint32_t frame) {
+    const char *path = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->library);
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space) {

@@ -12,11 +12,28 @@ typedef struct {
 
 /* PF2C_FRAME_NONE for frame 0. */
 const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
-/* False for C methods, for those that Ruby has built in (<internal:array>), and for frames such as [gc]. */
+/* False for C methods, for those that Ruby has built in (<internal:array>), for native frames, and for frames
+ * such as [gc]. */
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame);
+/* [yjit] and [zjit]. */
+bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame);
+/* The last part of the path of a native frame's library; empty for other frames. */
+const char *pf2c_names_library(const pf2c_profile *profile, uint32_t frame);
 /* Its own name, else "main" or "thread TID", which is written into `space`. */
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
 /* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */
 const char *pf2c_names_gem(const char *path, size_t *length);
+
+static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t frame) {
+    return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;
+}
+
+/* The stack without the native frames at its end. */
+static inline uint32_t pf2c_names_below_native(const pf2c_profile *profile, uint32_t node) {
+    while (node != 0 && pf2c_names_is_native(profile, pf2c_profile_node(profile, node)->frame)) {
+        node = pf2c_profile_node(profile, node)->parent;
+    }
+    return node;
+}
 
 #endif

@@ -100,8 +100,10 @@ static void walk_samples(tally *state, const pf2c_aggregate *aggregate) {
     int64_t stride = (int64_t)(aggregate->samples / SAMPLES_TO_WALK) + 1;
     state->scale = (double)stride;
     uint64_t random = 0;
+    pf2c_selection selection = *aggregate->selection;
+    selection.without_native = aggregate->native != NULL || selection.without_native;
     pf2c_select_cursor cursor = {0};
-    for (const pf2c_sample *sample; (sample = pf2c_select_next(aggregate->selection, &cursor));) {
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(&selection, &cursor));) {
         int64_t weight = pf2c_sample_weight(sample, aggregate->selection->metric);
         if (weight == 0 || aggregate->nodes[sample->node].self == 0) continue;
         if (pf2c_random_below(&random, stride) == 0) walk_sample(state, sample, weight);

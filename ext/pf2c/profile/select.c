@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/names.h"
+
 enum { SAMPLES_BETWEEN_REPORTS = 1 << 16 };
 
 __extension__ typedef __int128 wide_integer;
@@ -157,9 +159,13 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
         pf2c_span whole = span_of(sample->start, sample->duration);
         pf2c_span part = whole;
         if (!cut(&part, selection->window)) continue;
-        if (part.from == whole.from && part.to == whole.to) return sample;
+        bool is_whole = part.from == whole.from && part.to == whole.to;
+        uint32_t node =
+            selection->without_native ? pf2c_names_below_native(selection->profile, sample->node) : sample->node;
+        if (is_whole && node == sample->node) return sample;
         cursor->clipped = *sample;
-        clip(&cursor->clipped, part);
+        cursor->clipped.node = node;
+        if (!is_whole) clip(&cursor->clipped, part);
         return &cursor->clipped;
     }
     return NULL;

@@ -20,7 +20,7 @@ typedef struct {
     int64_t to;
 } pf2c_span;
 
-/* A copy shares the arrays: change only its metric or window, and do not free it. */
+/* A copy shares the arrays: change only its other fields, and do not free it. */
 typedef struct {
     const pf2c_profile *profile;
     uint32_t metric; /* may be past the metrics of a profile that has none; it then weighs nothing */
@@ -28,6 +28,7 @@ typedef struct {
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
     bool *dropped_nodes;
+    bool without_native;     /* samples lose the native frames at the end of their stacks, once filtered */
     pf2c_progress *progress; /* may be NULL; the caller's */
 } pf2c_selection;
 

@@ -15,6 +15,7 @@ module Pf2c
         @labels = []
         @focus = []
         @ignore = []
+        @native = true
       end
 
       def add_to(parser)
@@ -24,8 +25,7 @@ module Pf2c
         add_origins(parser)
         parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
         parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }
-        parser.on("--focus REGEXP", "Only stacks with a matching method or file") { @focus << regexp(_1, "--focus") }
-        parser.on("--ignore REGEXP", "No stacks with a matching method or file") { @ignore << regexp(_1, "--ignore") }
+        add_stacks(parser)
       end
 
       def filter
@@ -34,7 +34,7 @@ module Pf2c
         raise UsageError, "--to must be later than #{from ? "--from" : "the start"}" if to && to <= (from || 0)
 
         Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, focus: @focus,
-                   ignore: @ignore)
+                   ignore: @ignore, native: @native)
       end
 
       private
@@ -45,6 +45,12 @@ module Pf2c
         end
         parser.on("--pid PID", "Only this process") { @pids << pid(_1) }
         parser.on("--label KEY=VALUE", "Only samples with this label") { @labels << label(text(_1, "--label")) }
+      end
+
+      def add_stacks(parser)
+        parser.on("--focus REGEXP", "Only stacks with a matching method or file") { @focus << regexp(_1, "--focus") }
+        parser.on("--ignore REGEXP", "No stacks with a matching method or file") { @ignore << regexp(_1, "--ignore") }
+        parser.on("--no-native", "Leave out C and JIT frames") { @native = false }
       end
 
       def text(value, flag)

@@ -10,7 +10,7 @@ module Pf2c
 
         Shows where the time went, or converts a profile. Several files are merged.
       TEXT
-      GROUPS = %w[method line file gem thread process label].freeze
+      GROUPS = %w[method function line file gem thread process label].freeze
       BINARY_FORMATS = %i[msgpack pprof pf2prof].freeze
       TEXT_FLAGS = { group_by: "--group-by", method: "--method", limit: "--limit" }.freeze
 
