@@ -15,6 +15,8 @@
 #define INTERPRETER "vm_exec_core"
 
 enum { MAX_FUNCTIONS = 100000, MAX_ROWS = 1500000, MAX_THREADS = 100000, NANOSECONDS_PER_MICROSECOND = 1000 };
+/* A sample has two stacks, which become one. */
+enum { MAX_DEPTH = PF2C_MAX_STACK_DEPTH / 2 };
 
 typedef struct {
     uint64_t time; /* in nanoseconds; only differences mean anything */
@@ -46,7 +48,8 @@ static uint32_t text_at(importer *state, pf2c_marshal_value hash, const char *ke
     return pf2c_profile_intern_bytes(&state->profile, text, length);
 }
 
-static pf2c_marshal_list list_at(importer *state, pf2c_marshal_value hash, const char *key, int limit) {
+static pf2c_marshal_list table_at(importer *state, const char *key, int limit) {
+    pf2c_marshal_value hash = state->marshal.root;
     pf2c_marshal_list list = pf2c_marshal_array(&state->marshal, pf2c_marshal_get(&state->marshal, hash, key));
     if (list.left > (uint32_t)limit) pf2c_marshal_past_limit(&state->marshal, limit, key);
     return list;
@@ -67,7 +70,7 @@ static pf2c_category category_of(const char *file) {
 
 static void read_tables(importer *state) {
     pf2c_marshal *marshal = &state->marshal;
-    pf2c_marshal_list functions = list_at(state, marshal->root, "functions", MAX_FUNCTIONS);
+    pf2c_marshal_list functions = table_at(state, "functions", MAX_FUNCTIONS);
     for (pf2c_marshal_value each; can_go_on(state) && (each = pf2c_marshal_next(marshal, &functions));) {
         pf2c_frame frame = {.name = text_at(state, each, "name")};
         frame.file = text_at(state, each, "filename");
@@ -79,7 +82,7 @@ static void read_tables(importer *state) {
             pf2c_marshal_past_limit(marshal, PF2C_MARSHAL_MAX_BYTES / 2 / PF2C_MEGABYTE, "MB of names");
         }
     }
-    pf2c_marshal_list locations = list_at(state, marshal->root, "locations", MAX_ROWS);
+    pf2c_marshal_list locations = table_at(state, "locations", MAX_ROWS);
     for (pf2c_marshal_value each; can_go_on(state) && (each = pf2c_marshal_next(marshal, &locations));) {
         uint64_t function = number_at(state, each, "function_index");
         if (!is_index(state, function, state->functions.count)) return;
@@ -89,7 +92,9 @@ static void read_tables(importer *state) {
 }
 
 static void read_stack(importer *state, pf2c_marshal_value sample, bool is_native) {
-    pf2c_marshal_list list = list_at(state, sample, is_native ? "native_stack" : "stack", PF2C_MAX_STACK_DEPTH / 2);
+    pf2c_marshal_value stack = pf2c_marshal_get(&state->marshal, sample, is_native ? "native_stack" : "stack");
+    pf2c_marshal_list list = pf2c_marshal_array(&state->marshal, stack);
+    if (list.left > MAX_DEPTH) pf2c_marshal_past_limit(&state->marshal, MAX_DEPTH, "frames in a stack");
     for (pf2c_marshal_value each; (each = pf2c_marshal_next(&state->marshal, &list));) {
         uint64_t location = pf2c_marshal_unsigned(&state->marshal, each);
         if (!is_index(state, location, state->locations.count)) return;
@@ -107,7 +112,7 @@ static void read_stack(importer *state, pf2c_marshal_value sample, bool is_nativ
 
 static void read_ticks(importer *state) {
     pf2c_marshal *marshal = &state->marshal;
-    pf2c_marshal_list samples = list_at(state, marshal->root, "samples", MAX_ROWS);
+    pf2c_marshal_list samples = table_at(state, "samples", MAX_ROWS);
     for (pf2c_marshal_value each; can_go_on(state) && (each = pf2c_marshal_next(marshal, &samples));) {
         uint64_t thread = number_at(state, each, "ruby_thread_id");
         tick read = {number_at(state, each, "elapsed_ns"), pf2c_table_intern(&state->threads, &thread), 0};

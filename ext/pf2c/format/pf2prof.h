@@ -1,4 +1,4 @@
-/* Reads the .pf2prof files of pf2 0.10 to 0.14, which are a marshalled Hash. No state. Not for signal handlers. */
+/* Reads the .pf2prof files of pf2, which are a marshalled Hash. No state. Not for signal handlers. */
 #ifndef PF2C_FORMAT_PF2PROF_H
 #define PF2C_FORMAT_PF2PROF_H
 

@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+
+RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
+  let(:fixture) { File.expand_path("../fixtures/formats/version-1.msgpack", __dir__) }
+  let(:profile) { Pf2c::Profile.load(fixture) }
+
+  def output_of(*command)
+    output, errors, status = Open3.capture3(*command)
+    expect([status.success?, errors]).to eq([true, ""])
+    output.force_encoding("UTF-8")
+  end
+
+  def read_with(script, path) = JSON.parse(output_of("node", "#{__dir__}/../support/readers/#{script}.mjs", path))
+
+  # {[name, file, first line] => [self, total]}, in the metric's own unit.
+  def our_costs(metric)
+    scale = metric == "object-bytes" ? 1 : 1000
+    profile.top(metric:, limit: nil).to_h do |row|
+      [[row.name, row.file.to_s, row.line.to_i], [row.self, row.total].map { (_1 * scale).round }]
+    end
+  end
+
+  # The same from pairs of a weight and a stack, leaf first.
+  def costs_of(stacks)
+    stacks.each_with_object(Hash.new { |all, key| all[key] = [0, 0] }) do |(weight, stack), costs|
+      next if weight.zero?
+
+      costs[stack.first][0] += weight
+      stack.uniq.each { costs[_1][1] += weight }
+    end
+  end
+
+  describe "pprof" do
+    let(:read) { profile.write("out.pb.gz").then { read_with("pprof", "out.pb.gz") } }
+
+    it "has our costs in every metric" do
+      expect(read).to include("default" => "wall", "period" => 9000,
+                              "types" => [%w[cpu microseconds], %w[wall microseconds], %w[object-bytes bytes]])
+      read["types"].each_with_index do |(metric, _unit), column|
+        stacks = read["samples"].map { |sample| [sample["values"][column], sample["stack"].map { _1.first(3) }] }
+        expect(costs_of(stacks)).to eq(our_costs(metric))
+      end
+    end
+
+    it "has tags that select what our filters do" do
+      tags = read["samples"].flat_map { _1["labels"] }
+      expect(tags.map(&:first).uniq).to include("thread", "tid", "pid", "state", "class", "route")
+      route = tags.find { |key, value| key == "route" && value.match?(/\A\w+\z/) }
+      { ["--label", route.join("=")] => route, ["--pid", tags.assoc("pid").last] => tags.assoc("pid") }.each do |flags, tag|
+        stacks = output_of(RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/../../exe/pf2c", "report", "--format",
+                           "collapsed", *flags, fixture)
+        expect(read["samples"].select { _1["labels"].include?(tag) }.sum { _1["values"][1] })
+          .to eq(stacks.lines.sum { _1[/\d+$/].to_i }).and be_positive
+      end
+    end
+  end
+
+  describe "speedscope" do
+    it "fits the schema, and has our costs" do
+      profile.write("out.speedscope.json")
+      expect(read_with("speedscope", "out.speedscope.json")).to eq([])
+
+      read = JSON.parse(File.read("out.speedscope.json", encoding: "UTF-8"))
+      frames = read["shared"]["frames"].map { [_1["name"], _1["file"].to_s, _1["line"].to_i] }
+      stacks = read["profiles"].flat_map { |each| each["weights"].zip(each["samples"].map { frames.values_at(*_1.reverse) }) }
+      expect(costs_of(stacks)).to eq(our_costs("wall"))
+      expect(read["profiles"].map { _1["endValue"] }).to eq(read["profiles"].map { _1["weights"].sum })
+    end
+  end
+
+  describe "callgrind" do
+    def annotated(event, inclusive)
+      output = output_of("callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no", "--show=#{event}",
+                         "--inclusive=#{inclusive}", "callgrind.out")
+      output.scan(/^ *([\d,]+) +(.+:.+|PROGRAM TOTALS)$/).to_h { |cost, name| [name, cost.delete(",").to_i] }
+    end
+
+    def printed(name, file) = "#{file.empty? ? "???" : file}:#{name}".gsub(/[\n\t]/) { format("\\x%02X", _1.ord) }
+
+    { "wall" => "wall_us", "cpu" => "cpu_us", "object-bytes" => "object_bytes" }.each do |metric, event|
+      it "has our own and inclusive #{metric}, recursion included" do
+        profile.write("callgrind.out")
+        own, inclusive = %w[no yes].map { annotated(event, _1) }
+        ours = our_costs(metric).transform_keys { |name, file| printed(name, file) }
+
+        expect(own.keys).to include(end_with("'2")) if metric == "wall"
+        expect(ours.to_h { |name, _| [name, [own[name].to_i + own["#{name}'2"].to_i, inclusive[name]]] }).to eq(ours)
+        expect([own["PROGRAM TOTALS"], inclusive["???:[all]"]]).to all(eq(ours.values.sum(&:first)))
+      end
+    end
+  end
+end
