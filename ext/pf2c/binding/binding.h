@@ -18,5 +18,6 @@ void pf2c_binding_define_figures(VALUE native);
 void pf2c_binding_define_export(VALUE native);
 void pf2c_binding_define_pf2_import(VALUE native);
 void pf2c_binding_define_viewer(VALUE native);
+void pf2c_binding_define_trampolines(VALUE native);
 
 #endif

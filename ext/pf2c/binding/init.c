@@ -17,5 +17,6 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_export(native);
     pf2c_binding_define_pf2_import(native);
     pf2c_binding_define_viewer(native);
+    pf2c_binding_define_trampolines(native);
     rb_funcall(pf2c, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Native")));
 }
