@@ -27,6 +27,21 @@ Style/OneClassPerFile:
 Style/FormatStringToken:
   Enabled: false
 
+Layout/LeadingCommentSpace:
+  AllowRBSInlineAnnotation: true
+  AllowSteepAnnotation: true
+
+# Its cure is FileUtils, which must not be loaded into a profiled program.
+Lint/NonAtomicFileOperation:
+  Exclude:
+    - "lib/**/*"
+
+Metrics/CyclomaticComplexity:
+  Max: 10
+
+Metrics/PerceivedComplexity:
+  Max: 10
+
 Metrics/AbcSize:
   Max: 25
 
