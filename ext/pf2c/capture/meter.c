@@ -1,8 +1,11 @@
 #include "capture/meter.h"
 
+#include "base/random.h"
+
 enum {
     YOUTH_TICKS = 2,
     OVERDRAFT_PERIODS = 4,
+    BALANCE_SPREAD = 8,    /* samples */
     COST_MEMORY = 16,      /* samples */
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
@@ -41,7 +44,13 @@ void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now) {
     meter->unbroken = false;
 }
 
-void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now) {
+/* More than a period means that the thread was not on a CPU, or the timer would have fired. */
+static void count_exposure(pf2c_run_meter *meter, int64_t now, int64_t period) {
+    if (meter->held_since) meter->burst_balance += clamp(now - meter->held_since, 0, period);
+}
+
+void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period) {
+    count_exposure(meter, now, period);
     count_wall_until(meter, now);
     meter->held_since = 0;
     meter->unbroken = false;
@@ -79,16 +88,43 @@ void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall) {
     meter->wall_unclaimed -= wall;
 }
 
-pf2c_weight pf2c_meter_one_sided_tick(pf2c_run_meter *meter, pf2c_weight clocks, pf2c_weight nominal) {
-    pf2c_weight weight = {clocks.cpu - meter->last_reading.cpu, clocks.wall - meter->last_reading.wall};
-    if (!meter->unbroken) {
-        /* The thread may not have been on a CPU for all of the period: never run far ahead of its clock. */
-        int64_t most = cpu_unclaimed(meter, clocks.cpu) + OVERDRAFT_PERIODS * nominal.cpu;
-        weight = (pf2c_weight){most < nominal.cpu ? most : nominal.cpu, nominal.wall};
-    }
+/* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. */
+static int64_t within_overdraft(const pf2c_run_meter *meter, int64_t cpu, int64_t wanted) {
+    return clamp(cpu_unclaimed(meter, cpu) + OVERDRAFT_PERIODS * wanted, 0, wanted);
+}
+
+static pf2c_weight take_reading(pf2c_run_meter *meter, pf2c_weight clocks) {
+    pf2c_weight since = {clocks.cpu - meter->last_reading.cpu, clocks.wall - meter->last_reading.wall};
     meter->last_reading = clocks;
     meter->unbroken = true;
-    return claim(meter, (pf2c_weight){weight.cpu, meter->held_since ? weight.wall : 0});
+    return since;
+}
+
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period) {
+    if (meter->unbroken) {
+        count_wall_until(meter, clocks.wall);
+        return claim(meter, take_reading(meter, clocks));
+    }
+    /* A period, and a little of what such samples have missed or overshot: their sum is then the measured one. */
+    int64_t held_up = clamp(clocks.wall - meter->held_since - period, 0, INT64_MAX);
+    int64_t share = period + clamp(meter->burst_balance / BALANCE_SPREAD, -period / 2, period);
+    count_exposure(meter, clocks.wall, period);
+    meter->burst_balance -= share;
+    count_wall_until(meter, clocks.wall);
+    take_reading(meter, clocks);
+    return claim(meter, (pf2c_weight){within_overdraft(meter, clocks.cpu, share), share + held_up});
+}
+
+int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
+    bool is_measured = meter->unbroken;
+    int64_t since = take_reading(meter, (pf2c_weight){cpu, 0}).cpu;
+    return claim(meter, (pf2c_weight){is_measured ? since : within_overdraft(meter, cpu, cadence->kernel_tick), 0}).cpu;
+}
+
+int64_t pf2c_meter_next_tick(int64_t due, int64_t period, int64_t now, uint64_t *random) {
+    int64_t missed = due + clamp(now - due, 0, INT64_MAX) / period * period;
+    int64_t next = missed + period / 2 + pf2c_random_below(random, period);
+    return next > now ? next : next + period;
 }
 
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length) {

@@ -31,15 +31,16 @@ typedef struct {
     int64_t cpu_at_start;
     int64_t cpu_claimed;
     int64_t wall_unclaimed; /* with the GVL, up to `held_since` */
-    int64_t held_since;     /* zero without the GVL, or when wall time is not recorded */
+    int64_t held_since;     /* zero without the GVL, or when the time is not read */
+    int64_t burst_balance;  /* time in which a fine timer could have begun a run of samples, less what those claimed */
     bool measured_from_start;
     bool unbroken; /* the GVL has neither come nor gone since the last sample */
     pf2c_weight last_reading;
 } pf2c_run_meter;
 
-/* `now` is zero when wall time is not recorded. */
+/* `now` may always be zero if only a CPU timer's CPU weights are wanted. `period` is the fine timer's, if any. */
 void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now);
-void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now);
+void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period);
 
 /* A CPU timer fired, at intervals of a kernel tick or more. Wall time is claimed only while the GVL is held. */
 pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks);
@@ -50,8 +51,11 @@ pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, p
 /* The thread was found holding the GVL without running, by a poll that stands for `wall`. */
 void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
 
-/* A timer fired that sees only one side of the GVL; `nominal` is what one of its periods is worth. */
-pf2c_weight pf2c_meter_one_sided_tick(pf2c_run_meter *meter, pf2c_weight clocks, pf2c_weight nominal);
+/* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period);
+int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu);
+/* When a fine timer that was due at `due` should fire next, having missed a tick before `now`. */
+int64_t pf2c_meter_next_tick(int64_t due, int64_t period, int64_t now, uint64_t *random);
 
 /* What to record for a wait: all of a long one; of short ones, a period each time `*credit` runs out. */
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length);

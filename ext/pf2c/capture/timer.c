@@ -18,11 +18,19 @@ bool pf2c_timer_create(pf2c_timer *timer, clockid_t clock, pid_t tid, int signal
     return timer->exists;
 }
 
-void pf2c_timer_set(pf2c_timer *timer, int64_t first, int64_t period) {
+static void set(pf2c_timer *timer, int flags, int64_t first, int64_t period) {
     if (!timer->exists) return;
     struct itimerspec times = {.it_value = pf2c_clock_timespec(first), .it_interval = pf2c_clock_timespec(period)};
-    syscall(SYS_timer_settime, timer->id, 0, &times, NULL);
+    syscall(SYS_timer_settime, timer->id, flags, &times, NULL);
     timer->period = period;
+}
+
+void pf2c_timer_set(pf2c_timer *timer, int64_t first, int64_t period) {
+    set(timer, 0, first, period);
+}
+
+void pf2c_timer_set_at(pf2c_timer *timer, int64_t moment, int64_t period) {
+    set(timer, TIMER_ABSTIME, moment, period);
 }
 
 void pf2c_timer_delete(pf2c_timer *timer) {

@@ -18,6 +18,8 @@ typedef struct {
 bool pf2c_timer_create(pf2c_timer *timer, clockid_t clock, pid_t tid, int signal, int value);
 /* Zeros turn it off. */
 void pf2c_timer_set(pf2c_timer *timer, int64_t first, int64_t period);
+/* `moment` is a reading of its clock. */
+void pf2c_timer_set_at(pf2c_timer *timer, int64_t moment, int64_t period);
 void pf2c_timer_delete(pf2c_timer *timer);
 
 pid_t pf2c_timer_own_tid(void);

@@ -44,15 +44,25 @@ static void start_cpu_timer(pf2c_carrier *carrier) {
     }
 }
 
-void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier) {
+void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now) {
     pf2c_carrier_state *state = &carrier->state;
-    if (!pf2c_engine.is_fine || state->fine_timer.exists || state->is_untimed) return;
-    state->fine_signal = fine_signal;
-    if (!create_timer(carrier, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return;
-    /* A random phase gives a thread that lives for less than a period a fair chance to be seen. */
-    uint64_t random = (uint64_t)pf2c_clock_now();
-    int64_t period = pf2c_engine.cadence.period;
-    pf2c_timer_set(&state->fine_timer, 1 + pf2c_random_below(&random, period), period);
+    if (!pf2c_engine.is_fine || state->is_untimed) return;
+    uint64_t random = (uint64_t)now;
+    int64_t period = state->fine_timer.exists ? state->fine_timer.period : pf2c_engine.cadence.period;
+    if (!state->fine_timer.exists) {
+        state->fine_signal = fine_signal;
+        if (!create_timer(carrier, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return;
+        /* A random phase gives a thread that lives for less than a period a fair chance to be seen. */
+        state->fine_due = now + 1 + pf2c_random_below(&random, period);
+    } else if (atomic_load_explicit(&carrier->has_missed_tick, memory_order_relaxed)) {
+        /* The kernel ends a sleep a little early to share another timer's interrupt. After a tick in a wait the thread
+         * may so be in step with this timer, which would then favour one part of each burst. */
+        state->fine_due = pf2c_meter_next_tick(state->fine_due, period, now, &random);
+    } else {
+        return;
+    }
+    carrier->has_missed_tick = false;
+    pf2c_timer_set_at(&state->fine_timer, state->fine_due, period);
 }
 
 static void delete_timers(pf2c_carrier *carrier) {
@@ -129,7 +139,7 @@ static void restart_timers(pf2c_carrier *carrier) {
     delete_timers(carrier);
     start_cpu_timer(carrier);
     /* Without the GVL it has the old signal blocked, not the new one: it starts that timer itself, later. */
-    if (carrier->state.holds_gvl) pf2c_carriers_start_fine_timer(carrier);
+    if (carrier->state.holds_gvl) pf2c_carriers_start_fine_timer(carrier, pf2c_clock_now());
 }
 
 static void move_off(pf2c_signal_claim *claim) {

@@ -26,6 +26,7 @@ typedef struct {
     pf2c_timer cpu_timer;
     pf2c_timer fine_timer;
     int fine_signal;
+    int64_t fine_due; /* a moment at which the fine timer fires; the others are whole periods from it */
     unsigned late_ticks;
     pf2c_run_meter meter;
     pf2c_throttle throttle;
@@ -35,6 +36,7 @@ struct pf2c_carrier {
     pf2c_latch latch;
     uint32_t index;
     _Atomic(pf2c_vm_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
+    atomic_bool has_missed_tick;
     pf2c_carrier_state state;
 };
 
@@ -57,7 +59,7 @@ pf2c_carrier *pf2c_carriers_add(pid_t tid, bool measured_from_start);
 /* Takes it latched, and releases it. */
 void pf2c_carriers_remove(pf2c_carrier *carrier);
 /* On the carrier itself, latched, as it takes the GVL. */
-void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier);
+void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now);
 
 /* Moves the timers to other signals if `number` is one of ours, and never uses it again. */
 void pf2c_carriers_vacate_signal(int number);

@@ -17,8 +17,8 @@ static _Thread_local struct {
 
 static _Atomic(pf2c_carrier *) last_holder;
 
-static int64_t wall_now(void) {
-    return pf2c_engine.records_wall ? pf2c_clock_now() : 0;
+static int64_t now_if_needed(void) {
+    return pf2c_engine.records_wall || pf2c_engine.is_fine ? pf2c_clock_now() : 0;
 }
 
 static void unblock_signal(void) {
@@ -66,7 +66,7 @@ static pf2c_carrier *carrier_for(const pf2c_vm_thread *thread, bool is_starter) 
     own.carrier = latch_if_own(given) ? given : pf2c_carriers_add(own.tid, is_starter);
     if (!own.carrier) return NULL;
     /* A native thread inherits the mask of whichever thread made it. */
-    pf2c_carriers_start_fine_timer(own.carrier);
+    pf2c_carriers_start_fine_timer(own.carrier, pf2c_clock_now());
     if (own.carrier->state.fine_timer.exists) pf2c_signal_block(own.carrier->state.fine_signal, false);
     return own.carrier;
 }
@@ -83,7 +83,7 @@ static void take_gvl(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now)
     sampling->holds_gvl = sampling->has_begun = carrier->state.holds_gvl = true;
     sampling->parked_generation = 0;
     pf2c_meter_gvl_taken(&carrier->state.meter, now);
-    pf2c_carriers_start_fine_timer(carrier);
+    pf2c_carriers_start_fine_timer(carrier, now);
     atomic_store_explicit(&last_holder, carrier, memory_order_relaxed);
     pf2c_records_request_job();
 }
@@ -99,7 +99,7 @@ static void resume(VALUE value, pf2c_vm_thread *thread, bool is_starter) {
     unblock_signal();
     if (thread) {
         pf2c_latch_take(&thread->latch);
-        if (thread->value == value) take_gvl(carrier, thread, wall_now());
+        if (thread->value == value) take_gvl(carrier, thread, now_if_needed());
         pf2c_latch_release(&thread->latch);
     }
     pf2c_latch_release(&carrier->latch);
@@ -118,10 +118,10 @@ static void on_resumed(VALUE value) {
 static void release_gvl(pf2c_carrier *carrier) {
     pf2c_carrier_state *state = &carrier->state;
     pf2c_thread_sampling *sampling = &carrier->thread->sampling;
-    int64_t now = wall_now();
+    int64_t now = now_if_needed();
     /* Twice in a row: it kept the GVL the first time. */
-    if (!sampling->holds_gvl && now) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
-    pf2c_meter_gvl_released(&state->meter, now);
+    if (!sampling->holds_gvl) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
+    pf2c_meter_gvl_released(&state->meter, now, state->fine_timer.period);
     sampling->holds_gvl = state->holds_gvl = false;
     sampling->wait_start = now;
     sampling->released_stack = 0;

@@ -32,8 +32,8 @@ static uintptr_t interrupted_instruction(const ucontext_t *context) {
 static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
     pf2c_carrier_state *carrier = tick->carrier;
     if (!pf2c_engine.is_fine) return pf2c_meter_cpu_tick(&carrier->meter, &pf2c_engine.cadence, clocks);
-    int64_t period = tick->is_fine ? carrier->fine_timer.period : pf2c_engine.cadence.kernel_tick;
-    return pf2c_meter_one_sided_tick(&carrier->meter, clocks, (pf2c_weight){period, period * (1 + tick->overruns)});
+    if (tick->is_fine) return pf2c_meter_fine_tick(&carrier->meter, clocks, carrier->fine_timer.period);
+    return (pf2c_weight){pf2c_meter_released_tick(&carrier->meter, &pf2c_engine.cadence, clocks.cpu), 0};
 }
 
 /* While Ruby handles a fault of its own, a second one would be fatal rather than caught. */
@@ -63,7 +63,7 @@ static void sample_with_gvl(const tick *tick, pf2c_weight weight) {
 /* The VM announces that a thread releases the GVL, and says nothing if an interrupt then makes it keep it. */
 static void admit_gvl_is_held(const tick *tick) {
     tick->carrier->holds_gvl = tick->thread->sampling.holds_gvl = true;
-    pf2c_meter_gvl_taken(&tick->carrier->meter, pf2c_engine.records_wall ? tick->thread->sampling.wait_start : 0);
+    pf2c_meter_gvl_taken(&tick->carrier->meter, tick->thread->sampling.wait_start);
     if (tick->carrier->fine_timer.exists) sigdelset(&tick->context->uc_sigmask, tick->carrier->fine_signal);
 }
 
@@ -103,7 +103,9 @@ static void pace(const tick *tick, int64_t cpu, pf2c_weight weight) {
     if (period > asked && period > pf2c_engine.slowed_period) pf2c_engine.slowed_period = period;
     if (!tick->is_fine) period = pf2c_meter_cpu_period(&carrier->meter, &pf2c_engine.cadence, cpu, period);
     pf2c_timer *timer = tick->is_fine ? &carrier->fine_timer : &carrier->cpu_timer;
-    if (period != timer->period) pf2c_timer_set(timer, period, period);
+    if (period == timer->period) return;
+    pf2c_timer_set(timer, period, period);
+    carrier->fine_due = tick->now + cost + period;
 }
 
 static void sample(const tick *tick) {
@@ -146,9 +148,11 @@ void pf2c_ticks_handle(int number, siginfo_t *info, void *context) {
     if (!carrier) {
         pf2c_signal_pass_on(number, pf2c_ticks_handle);
     } else if (pf2c_latch_try(&carrier->latch)) {
-        /* A tick that finds a latch held gives way; the clocks keep its time for the next one. */
         if (pf2c_engine.active) tick_carrier(carrier, info, context);
         pf2c_latch_release(&carrier->latch);
+    } else {
+        /* A tick that finds a latch held gives way; the clocks keep its time for the next one. */
+        atomic_store_explicit(&carrier->has_missed_tick, true, memory_order_relaxed);
     }
     errno = saved_errno;
 }
