@@ -4,8 +4,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "format/gzip.h"
-
 /* Every field has one width, so a reader finds them without parsing. Each word follows its MessagePack type byte. */
 enum { VERSION_AT = 6, CODEC_AT = 7, FLAGS_AT = 8, SIZE_AT = 9, BODY_SUM_AT = 14, HEADER_SUM_AT = 19, STORED_AT = 24 };
 enum { TYPE_UINT32 = 0xce, TYPE_BIN32 = 0xc6 };
@@ -53,22 +51,12 @@ bool pf2c_chunk_read_header(const uint8_t *bytes, pf2c_chunk_header *header) {
     return memcmp(bytes, expected, sizeof expected) == 0;
 }
 
-bool pf2c_chunk_append(pf2c_buffer *out, uint8_t codec, uint8_t flags, const uint8_t *body, size_t size) {
-    if (!pf2c_buffer_room(out, PF2C_CHUNK_HEADER_BYTES + size)) return false;
-    size_t header_at = out->size;
-    size_t body_at = header_at + PF2C_CHUNK_HEADER_BYTES;
-    out->size = body_at;
-
-    /* Short of memory for zlib, the plain body will do. */
-    if (codec == PF2C_CODEC_NONE || !pf2c_gzip_compress(PF2C_WRAP_ZLIB, body, size, out) ||
-        out->size - body_at >= size) {
-        codec = PF2C_CODEC_NONE;
-        out->size = body_at;
-        pf2c_buffer_append(out, body, size);
-    }
-    pf2c_chunk_header header = {.version = PF2C_CHUNK_VERSION, .codec = codec, .flags = flags, .size = (uint32_t)size};
-    header.stored = (uint32_t)(out->size - body_at);
-    header.checksum = pf2c_chunk_checksum(out->bytes + body_at, header.stored);
-    pf2c_chunk_write_header(out->bytes + header_at, &header);
-    return !out->failed;
+bool pf2c_chunk_append(pf2c_buffer *out, pf2c_chunk_header header, const uint8_t *stored) {
+    uint8_t *room = pf2c_buffer_room(out, PF2C_CHUNK_HEADER_BYTES + (size_t)header.stored);
+    if (!room) return false;
+    header.checksum = pf2c_chunk_checksum(stored, header.stored);
+    pf2c_chunk_write_header(room, &header);
+    out->size += PF2C_CHUNK_HEADER_BYTES;
+    pf2c_buffer_append(out, stored, header.stored);
+    return true;
 }

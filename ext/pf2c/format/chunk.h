@@ -41,7 +41,7 @@ uint32_t pf2c_chunk_checksum(const uint8_t *bytes, size_t size);
 void pf2c_chunk_write_header(uint8_t *bytes, const pf2c_chunk_header *header);
 bool pf2c_chunk_read_header(const uint8_t *bytes, pf2c_chunk_header *header);
 
-/* Appends a finished chunk, compressed by `codec` if that makes it smaller. False when memory runs out. */
-bool pf2c_chunk_append(pf2c_buffer *out, uint8_t codec, uint8_t flags, const uint8_t *body, size_t size);
+/* Appends a finished chunk, working out its checksums. False when memory runs out. */
+bool pf2c_chunk_append(pf2c_buffer *out, pf2c_chunk_header header, const uint8_t *stored);
 
 #endif

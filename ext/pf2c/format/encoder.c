@@ -18,6 +18,7 @@ struct pf2c_encoder {
 /* What stands before each body until it is sealed. */
 typedef struct {
     uint32_t size;
+    uint32_t noisy_tail;
     uint32_t flags;
 } draft_header;
 
@@ -66,6 +67,7 @@ static bool encode_chunk(pf2c_encoder *encoder, pf2c_encoding *encoding, pf2c_cl
     size_t draft_at = out->size;
     pf2c_buffer_append(out, &draft, sizeof draft);
 
+    encoding->noisy_tail = 0;
     encoding->body = pf2c_pack_map(out);
     pf2c_pack_array(pf2c_pack_key(encoding->body, "id"), 3);
     pf2c_pack_unsigned(out, encoder->recording);
@@ -79,6 +81,7 @@ static bool encode_chunk(pf2c_encoder *encoder, pf2c_encoding *encoding, pf2c_cl
 
     encoder->sequence++;
     draft.size = (uint32_t)(out->size - draft_at - sizeof draft);
+    draft.noisy_tail = encoding->noisy_tail < draft.size ? (uint32_t)encoding->noisy_tail : 0;
     if (!out->failed) memcpy(out->bytes + draft_at, &draft, sizeof draft);
     return is_last;
 }
@@ -96,22 +99,46 @@ bool pf2c_encoder_encode(pf2c_encoder *encoder, const pf2c_profile *profile, pf2
     return false;
 }
 
-static bool append_member(pf2c_buffer *out, uint8_t flags, const uint8_t *body, size_t size) {
-    pf2c_buffer chunk = {0};
-    bool done = pf2c_chunk_append(&chunk, PF2C_CODEC_NONE, flags, body, size) &&
-                pf2c_gzip_compress(PF2C_WRAP_GZIP, chunk.bytes, chunk.size, out);
-    pf2c_buffer_free(&chunk);
-    return done;
+/* In a small chunk, durations and nodes are mostly noise that spoils the code for the rest. Left as they are, they
+ * often take no more room, and then load in a fraction of the time. */
+static bool compress(const draft_header *draft, const uint8_t *body, pf2c_buffer *out) {
+    enum { LARGEST_NOISY_TAIL = 4096, TOLERANCE_DIVISOR = 50 };
+    if (!pf2c_gzip_compress(PF2C_WRAP_ZLIB, body, draft->size, 0, out)) return false;
+    if (draft->noisy_tail == 0 || draft->noisy_tail > LARGEST_NOISY_TAIL) return true;
+    size_t whole = out->size;
+    bool is_better = pf2c_gzip_compress(PF2C_WRAP_ZLIB, body, draft->size, draft->noisy_tail, out) &&
+                     out->size - whole <= whole + whole / TOLERANCE_DIVISOR;
+    if (is_better) {
+        pf2c_buffer_drop_front(out, whole);
+    } else {
+        out->size = whole;
+    }
+    return true;
+}
+
+static bool seal_chunk(const draft_header *draft, const uint8_t *body, bool gzip, pf2c_buffer *out) {
+    pf2c_chunk_header header = {PF2C_CHUNK_VERSION, PF2C_CODEC_NONE, (uint8_t)draft->flags, draft->size, draft->size};
+    pf2c_buffer scratch = {0};
+    bool sealed = false;
+    if (gzip) {
+        sealed = pf2c_chunk_append(&scratch, header, body) &&
+                 pf2c_gzip_compress(PF2C_WRAP_GZIP, scratch.bytes, scratch.size, 0, out);
+    } else if (compress(draft, body, &scratch) && scratch.size < draft->size) {
+        header.codec = PF2C_CODEC_ZLIB;
+        header.stored = (uint32_t)scratch.size;
+        sealed = pf2c_chunk_append(out, header, scratch.bytes);
+    } else {
+        sealed = pf2c_chunk_append(out, header, body);
+    }
+    pf2c_buffer_free(&scratch);
+    return sealed;
 }
 
 bool pf2c_encoder_seal(const pf2c_buffer *encoded, bool gzip, pf2c_buffer *out) {
     draft_header draft;
     for (size_t at = 0; at < encoded->size; at += sizeof draft + draft.size) {
         memcpy(&draft, encoded->bytes + at, sizeof draft);
-        const uint8_t *body = encoded->bytes + at + sizeof draft;
-        bool sealed = gzip ? append_member(out, (uint8_t)draft.flags, body, draft.size)
-                           : pf2c_chunk_append(out, PF2C_CODEC_ZLIB, (uint8_t)draft.flags, body, draft.size);
-        if (!sealed) return false;
+        if (!seal_chunk(&draft, encoded->bytes + at + sizeof draft, gzip, out)) return false;
     }
     return true;
 }

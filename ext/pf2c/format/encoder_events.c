@@ -140,13 +140,15 @@ static bool encode_samples(pf2c_encoding *encoding) {
         encode_sample(encoding, &encoding->samples.sample, &threads, metrics);
     }
 
-    pf2c_map_packer map = pf2c_encode_columns(encoding, &pf2c_layout_samples, count);
+    pf2c_map_packer map = pf2c_encode_open_table(encoding, &pf2c_layout_samples, count);
     pf2c_pack_array(pf2c_pack_key(map, "threads"), threads.count);
     for (uint32_t position = 0; position < threads.count; position++) {
         pf2c_pack_unsigned(map.out, ((const series *)pf2c_table_row(&threads, position))->key[0]);
     }
     pf2c_table_free(&threads);
     pack_weights(profile, metrics, pf2c_pack_key(map, "weights"));
+    encoding->noisy_tail = encoding->columns[PF2C_SAMPLE_DURATION].size + encoding->columns[PF2C_SAMPLE_NODE].size;
+    pf2c_encode_add_columns(encoding, &pf2c_layout_samples, map);
     pf2c_sample_cursor ahead = encoding->samples;
     return !pf2c_samples_next(&profile->samples, &ahead);
 }

@@ -29,6 +29,7 @@ typedef struct {
     pf2c_sent_tables *sent;
     pf2c_map_packer body;
     pf2c_buffer columns[PF2C_MAX_COLUMNS];
+    size_t noisy_tail; /* bytes at the end of the body that may not be worth compressing */
     size_t threads;
     size_t stats;
     size_t markers;
@@ -40,7 +41,11 @@ typedef struct {
 bool pf2c_encode_tables(pf2c_encoding *encoding);
 bool pf2c_encode_events(pf2c_encoding *encoding);
 
-/* Packs the columns gathered so far and empties them. The caller may add entries to the map. */
+/* The caller may add entries of its own to a table's map. */
+pf2c_map_packer pf2c_encode_open_table(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count);
+/* Packs the columns gathered so far, and empties them. */
+void pf2c_encode_add_columns(pf2c_encoding *encoding, const pf2c_layout *layout, pf2c_map_packer map);
+/* Both. */
 pf2c_map_packer pf2c_encode_columns(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count);
 
 static inline void pf2c_encode_cell(pf2c_encoding *encoding, int column, uint64_t value) {

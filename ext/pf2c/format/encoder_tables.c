@@ -5,13 +5,22 @@
 
 typedef void (*row_encoder)(pf2c_encoding *encoding, uint32_t id);
 
-pf2c_map_packer pf2c_encode_columns(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count) {
+pf2c_map_packer pf2c_encode_open_table(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count) {
     pf2c_map_packer map = pf2c_pack_map(pf2c_pack_key(encoding->body, layout->key));
     pf2c_pack_unsigned(pf2c_pack_key(map, "count"), count);
+    return map;
+}
+
+void pf2c_encode_add_columns(pf2c_encoding *encoding, const pf2c_layout *layout, pf2c_map_packer map) {
     for (size_t column = 0; column < PF2C_MAX_COLUMNS && layout->columns[column]; column++) {
         pf2c_pack_column_entry(map, layout->columns[column], &encoding->columns[column]);
         encoding->columns[column].size = 0;
     }
+}
+
+pf2c_map_packer pf2c_encode_columns(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count) {
+    pf2c_map_packer map = pf2c_encode_open_table(encoding, layout, count);
+    pf2c_encode_add_columns(encoding, layout, map);
     return map;
 }
 

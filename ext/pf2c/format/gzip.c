@@ -73,14 +73,21 @@ bool pf2c_gzip_close(pf2c_sink *sink) {
     return written;
 }
 
-bool pf2c_gzip_compress(pf2c_gzip_wrap wrap, const uint8_t *bytes, size_t size, pf2c_buffer *out) {
+bool pf2c_gzip_compress(pf2c_gzip_wrap wrap, const uint8_t *bytes, size_t size, size_t plain_tail, pf2c_buffer *out) {
+    enum { EXTRA_BLOCK_BYTES = 16 };
     z_stream stream;
     if (size > INT32_MAX || !start_deflating(&stream, wrap, BLOCK_LEVEL)) return false;
     stream.next_in = bytes;
-    stream.avail_in = (unsigned)size;
-    stream.avail_out = (unsigned)deflateBound(&stream, size);
+    stream.avail_in = (unsigned)(size - plain_tail);
+    stream.avail_out = (unsigned)deflateBound(&stream, size) + EXTRA_BLOCK_BYTES;
     stream.next_out = pf2c_buffer_room(out, stream.avail_out);
-    bool done = stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END;
+    bool done = stream.next_out != NULL;
+    if (done && plain_tail > 0) {
+        done =
+            deflate(&stream, Z_BLOCK) == Z_OK && deflateParams(&stream, Z_NO_COMPRESSION, Z_DEFAULT_STRATEGY) == Z_OK;
+        stream.avail_in = (unsigned)plain_tail;
+    }
+    done = done && deflate(&stream, Z_FINISH) == Z_STREAM_END;
     if (done) out->size += stream.total_out;
     deflateEnd(&stream);
     return done;

@@ -12,8 +12,9 @@ bool pf2c_gzip_close(pf2c_sink *sink);
 
 typedef enum { PF2C_WRAP_ZLIB, PF2C_WRAP_GZIP } pf2c_gzip_wrap;
 
-/* Appends the compressed bytes to `out`. False when memory runs out. */
-bool pf2c_gzip_compress(pf2c_gzip_wrap wrap, const uint8_t *bytes, size_t size, pf2c_buffer *out);
+/* Appends the compressed bytes to `out`, the last `plain_tail` of them in a block that only stores them.
+ * False when memory runs out. */
+bool pf2c_gzip_compress(pf2c_gzip_wrap wrap, const uint8_t *bytes, size_t size, size_t plain_tail, pf2c_buffer *out);
 
 /* A z_stream that is ready for inflate(), or NULL when memory runs out. */
 struct z_stream_s *pf2c_gzip_inflater_new(pf2c_gzip_wrap wrap);

@@ -8,4 +8,4 @@ const pf2c_layout pf2c_layout_sources = {"sources", {"file"}};
 const pf2c_layout pf2c_layout_threads = {"threads", {"serial", "tid", "name", "start", "life"}};
 const pf2c_layout pf2c_layout_markers = {"markers", {"thread", "start", "duration", "name", "category", "data"}};
 const pf2c_layout pf2c_layout_counters = {"counters", {"series", "time", "value"}};
-const pf2c_layout pf2c_layout_samples = {"samples", {"thread", "state", "gap", "duration", "node", "labels", "class"}};
+const pf2c_layout pf2c_layout_samples = {"samples", {"thread", "state", "labels", "class", "gap", "duration", "node"}};

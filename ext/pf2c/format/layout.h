@@ -43,11 +43,11 @@ extern const pf2c_layout pf2c_layout_counters;
 enum {
     PF2C_SAMPLE_THREAD,
     PF2C_SAMPLE_STATE,
+    PF2C_SAMPLE_LABELS,
+    PF2C_SAMPLE_CLASS,
     PF2C_SAMPLE_GAP,
     PF2C_SAMPLE_DURATION,
-    PF2C_SAMPLE_NODE,
-    PF2C_SAMPLE_LABELS,
-    PF2C_SAMPLE_CLASS
+    PF2C_SAMPLE_NODE
 };
 extern const pf2c_layout pf2c_layout_samples;
 

@@ -174,7 +174,7 @@ Test(scanner, other_kinds_of_file_are_named) {
         pf2c_buffer file = {0};
         pf2c_buffer zipped = {0};
         pf2c_buffer_append_text(&file, cases[at][0]);
-        pf2c_gzip_compress(PF2C_WRAP_GZIP, file.bytes, file.size, &zipped);
+        pf2c_gzip_compress(PF2C_WRAP_GZIP, file.bytes, file.size, 0, &zipped);
         assert_refused(&file, cases[at][1]);
         assert_refused(&zipped, file.size ? cases[at][1] : "a gzip file with nothing readable");
         pf2c_buffer_free(&file);
@@ -218,7 +218,7 @@ Test(scanner, false_headers_cannot_make_the_search_quadratic) {
 Test(scanner, an_endless_file_of_another_kind_is_refused_early_and_for_good) {
     static const uint8_t zeros[PF2C_MEGABYTE];
     pf2c_buffer member = {0};
-    pf2c_gzip_compress(PF2C_WRAP_GZIP, zeros, sizeof zeros, &member);
+    pf2c_gzip_compress(PF2C_WRAP_GZIP, zeros, sizeof zeros, 0, &member);
     pf2c_profile profile;
     pf2c_profile_init(&profile);
     pf2c_reader *reader = pf2c_reader_new(&profile);
