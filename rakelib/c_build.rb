@@ -16,10 +16,8 @@ class CBuild
   # The paths that contain one of the comma-separated words in ONLY; all of them if it is not set.
   def self.chosen(pattern)
     words = ENV.fetch("ONLY", "").split(",")
-    return Dir[pattern] if words.empty?
-
-    paths = Dir[pattern].select { |path| words.any? { path.include?(_1) } }
-    paths.empty? ? abort("ONLY=#{words.join(",")} matches nothing in #{pattern}") : paths
+    paths = Dir[pattern].select { |path| words.empty? || words.any? { path.include?(_1) } }
+    paths.empty? ? abort("No file matches #{pattern}#{" and ONLY" if words.any?}") : paths
   end
 
   def initialize(name, compiler:, sanitizers:, folders: RUBY_FREE)
