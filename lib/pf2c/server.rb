@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "ipaddr"
 require "socket"
 require "uri"
 require "webrick"
@@ -38,7 +37,7 @@ module Pf2c
 
     def firefox_url = "#{FIREFOX_PROFILER}/from-url/#{URI.encode_www_form_component("#{url}profile")}"
 
-    def loopback? = listeners.all? { |socket| IPAddr.new(socket.local_address.ip_address).loopback? }
+    def loopback? = listeners.map(&:local_address).all? { |address| address.ipv4_loopback? || address.ipv6_loopback? }
 
     def service(request, response)
       HEADERS.each { |name, value| response[name] = value }

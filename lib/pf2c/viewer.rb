@@ -9,21 +9,13 @@ module Pf2c
     DIRECTORY = File.expand_path("viewer", __dir__)
     STYLES = %w[theme.css layout.css panels.css].freeze
 
-    # Encodes a stream, whose pieces need not be whole groups of three bytes.
-    class Base64Writer
+    # In Base64 nothing from a profile can be taken for markup. Browsers parse many pieces faster than one long text.
+    class DataWriter
       def initialize(io)
         @io = io
-        @rest = "".b
       end
 
-      def write(bytes)
-        pending = @rest + bytes.b
-        whole = pending.bytesize / 3 * 3
-        @rest = pending.byteslice(whole..) || "".b
-        @io.write([pending.byteslice(0, whole)].pack("m0"))
-      end
-
-      def finish = @io.write([@rest].pack("m0"))
+      def write(bytes) = @io.write(%(<data value="#{[bytes].pack("m0")}"></data>))
     end
 
     class << self
@@ -77,13 +69,10 @@ module Pf2c
         HTML
       end
 
-      # In Base64 nothing from the profile can be taken for markup.
       def embed(io, name)
-        io.write(%(<script type="application/octet-stream" id="data-#{name}">))
-        encoder = Base64Writer.new(io)
-        yield encoder
-        encoder.finish
-        io.write("</script>\n")
+        io.write(%(<div id="data-#{name}" hidden>))
+        yield DataWriter.new(io)
+        io.write("</div>\n")
       end
 
       def read(name) = File.binread(File.join(DIRECTORY, name))

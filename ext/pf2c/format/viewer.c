@@ -215,7 +215,7 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
     for (uint32_t id = 0; id < data->profile->metrics.count; id++) {
         const pf2c_metric *metric = pf2c_profile_metric(data->profile, id);
         pf2c_json_comma(sink, id);
-        pf2c_sink_format(sink, "{\"id\":%" PRIu32, id);
+        pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
         write_text_field(data, sink, "name", metric->name);
         write_text_field(data, sink, "unit", metric->unit);
         pf2c_sink_text(sink, "}");

@@ -115,12 +115,16 @@ static const entry *write_entry(sample_batch *batch, const entry *first, const e
     uint32_t metrics = batch->profile->metrics.count;
     const entry *after = first;
     while (after < end && after->key == first->key) after++;
+    int64_t first_sum = 0;
     for (uint32_t metric = 0; metric < metrics; metric++) {
         int64_t sum = 0;
         for (const entry *at = first; at < after; at++) {
             pf2c_weight_add(&sum, batch->weights.items[(size_t)at->position * metrics + metric]);
         }
-        pf2c_buffer_append_varint(&batch->out->entry_weights[metric], (uint64_t)sum);
+        if (metric == 0) first_sum = sum;
+        bool relative = batch->out->relative[metric];
+        pf2c_buffer_append_varint(&batch->out->entry_weights[metric],
+                                  relative ? pf2c_zigzag(sum - first_sum) : (uint64_t)sum);
     }
     return after;
 }
@@ -173,9 +177,16 @@ static bool has_failed(const pf2c_viewer_slices *slices) {
     return failed;
 }
 
+static bool is_time(const pf2c_profile *profile, uint32_t metric) {
+    return strcmp(pf2c_profile_text(profile, pf2c_profile_metric(profile, metric)->unit), PF2C_UNIT_MICROSECONDS) == 0;
+}
+
 bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *selection, int64_t origin,
                               int64_t resolution) {
     memset(slices, 0, sizeof(*slices));
+    for (uint32_t metric = 1; metric < selection->profile->metrics.count; metric++) {
+        slices->relative[metric] = is_time(selection->profile, 0) && is_time(selection->profile, metric);
+    }
     sample_batch batch = {.out = slices,
                           .profile = selection->profile,
                           .collecting = find_collecting(selection->profile),

@@ -29,6 +29,7 @@ typedef struct {
     pf2c_buffer columns[PF2C_SLICE_COLUMN_COUNT];
     pf2c_buffer entry_nodes;                     /* ascending in a slice, each from the one before */
     pf2c_buffer entry_weights[PF2C_MAX_METRICS]; /* by metric */
+    bool relative[PF2C_MAX_METRICS];             /* zigzag, from the weight in metric 0: wall is mostly near cpu */
     uint64_t count;
     uint64_t entries;
     uint64_t samples;

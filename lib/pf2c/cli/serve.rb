@@ -57,10 +57,8 @@ module Pf2c
       def show(paths)
         saved = Server::Subject::Saved.new(filter.select(load_model(paths)))
         subject = Server::Subject.new(saved, base: load_base, source: @source)
-        serving(listen(subject)) do
-          subject.data # while the user opens the page
-          wait_for_interrupt
-        end
+        # The data is made ready while the user opens the page.
+        serving(listen(subject)) { wait_for_interrupt { subject.data } }
         0
       end
 
@@ -87,11 +85,14 @@ module Pf2c
         serving(listen(subject) { launcher.abandon }) do
           status = launcher.run
           keep(launcher, subject)
-          say("the command has ended and #{launcher.name} is saved; still serving until Ctrl-C")
-          wait_for_interrupt
+          ended = "the command has ended and #{launcher.name} is saved"
+          terminated?(status) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
           status.exitstatus || (128 + status.termsig.to_i)
         end
       end
+
+      # Ctrl-C ends only the command, but a supervisor or a closed terminal wants everything gone.
+      def terminated?(status) = Signal.list.values_at("TERM", "HUP").include?(status.termsig)
 
       def keep(launcher, subject)
         unless launcher.recorded?
@@ -128,6 +129,7 @@ module Pf2c
       def say(message) = err.puts("pf2c: #{Output.printable(message)}")
 
       def wait_for_interrupt
+        yield
         sleep
       rescue SignalException
         nil

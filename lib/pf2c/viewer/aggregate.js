@@ -8,7 +8,6 @@ import { NO_FRAMES } from "./stacks.js";
  * @typedef {import("./profile.js").Frame} Frame
  * @typedef {{ frame: Frame, self: number, total: number, blocked: number }} MethodCost
  * @typedef {{ frame: Frame, line: number, own: number, total: number }} LineCost
- *   A line's own cost is its self, and the time in the opaque frames (C methods, GC) that it called.
  * @typedef {{ frame: Frame, weight: number }} Share
  * @typedef {{ frame: Frame, line: number }} Place
  */
@@ -31,17 +30,8 @@ export function methodCosts({ profile, self, total, blocked }) {
   return profile.frames.map((each, id) => ({ frame: each, self: selves[id], total: totals[id], blocked: waits[id] }));
 }
 
-/** By node. @param {Weights} weights */
-export function ownWeights({ profile, self }) {
-  const { count, frame, parent } = profile.stacks;
-  const opaque = Uint8Array.from(profile.frames, (each) => Number(each.opaque));
-  const own = self.slice();
-  for (let node = count - 1; node > 0; node--) if (opaque[frame[node]]) own[parent[node]] += own[node];
-  return own;
-}
-
-/** The lines of one file. @param {Weights} weights @param {Float64Array} own @param {number} file */
-export function lineCosts({ profile, total }, own, file) {
+/** The lines of one file. @param {Weights} weights @param {number} file */
+export function lineCosts({ profile, total, own }, file) {
   const { count, frame, line, end } = profile.stacks;
   const inFile = Uint8Array.from(profile.frames, (each) => Number(each.file === file));
   /** @type {Map<number, LineCost & { countedUntil: number }>} */
@@ -61,8 +51,8 @@ export function lineCosts({ profile, total }, own, file) {
   return lines;
 }
 
-/** @param {Weights} weights @param {Float64Array} own @param {number} limit @returns {(Place & { weight: number })[]} */
-export function hottestLines({ profile }, own, limit) {
+/** @param {Weights} weights @param {number} limit @returns {(Place & { weight: number })[]} */
+export function hottestLines({ profile, own }, limit) {
   const { count, frame, line } = profile.stacks;
   const byFrame = new Float64Array(profile.frames.length);
   for (let node = 1; node < count; node++) byFrame[frame[node]] += own[node];
@@ -98,11 +88,11 @@ export function neighbours({ profile, total }, method) {
 /**
  * The line to show for a method. For an opaque one, that is the line that calls it most. For any other it is the line
  * with the most cost of its own, unless the method spends nearly all its time in Ruby callees: then the heaviest call.
- * @param {Weights} weights @param {Float64Array} own @param {Frame} method
+ * @param {Weights} weights @param {Frame} method
  * @returns {Place | undefined}
  */
-export function hotLine(weights, own, method) {
-  const { profile, total } = weights;
+export function hotLine(weights, method) {
+  const { profile, total, own } = weights;
   const { count, frame, line, end } = profile.stacks;
   const nodes = [];
   for (let node = 1; node < count; node++) if (frame[node] === method.id && total[node] > 0) nodes.push(node);

@@ -39,10 +39,10 @@ export class Details {
 
   /** @param {Frame} method */
   #place(method) {
-    const { state, profile, weights, own } = this.scene;
+    const { state, profile, weights } = this.scene;
     const frame = state.line && profile.frames.at(state.line[0]);
     if (state.line && frame) return { frame, line: state.line[1] };
-    return hotLine(weights, own, method) ?? (method.opaque ? undefined : { frame: method, line: method.line });
+    return hotLine(weights, method) ?? (method.opaque ? undefined : { frame: method, line: method.line });
   }
 
   /** @param {Frame} method */

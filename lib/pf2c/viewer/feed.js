@@ -39,14 +39,18 @@ class EmbeddedFeed {
   }
 }
 
-/** Gzipped, then in Base64. @param {string} name */
+/** Gzipped, then cut into pieces, each in Base64. @param {string} name */
 async function unpack(name) {
   const holder = document.getElementById(`data-${name}`);
   if (!holder) return null;
-  const packed = fromBase64(holder.textContent ?? "");
+  const packed = new ReadableStream({
+    start(stream) {
+      for (const piece of holder.querySelectorAll("data")) stream.enqueue(fromBase64(piece.value));
+      stream.close();
+    },
+  });
   holder.remove();
-  const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
+  return new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
 }
 
 /** @param {string} text @returns {Uint8Array<ArrayBuffer>} */

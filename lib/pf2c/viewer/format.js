@@ -19,7 +19,9 @@ const BYTE_UNITS = /** @type {const} */ ([
 export function amount(value, unit) {
   const scales = unit === "microseconds" ? TIME_UNITS : unit === "bytes" ? BYTE_UNITS : null;
   if (!scales || value === 0) return count(value);
-  const [size, name] = scales.find(([each]) => Math.abs(value) >= each) ?? scales[scales.length - 1];
+  // Minutes and hours start at two of them, so that a round number of seconds stays one.
+  const [size, name] =
+    scales.find(([each]) => Math.abs(value) >= (each % 60e6 === 0 ? 2 * each : each)) ?? scales[scales.length - 1];
   const scaled = value / size;
   return `${size === 1 || Math.abs(scaled) >= 100 ? scaled.toFixed(0) : scaled.toPrecision(3)} ${name}`;
 }

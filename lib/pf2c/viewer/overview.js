@@ -39,7 +39,7 @@ export class Overview {
       .map(({ frame, self }) =>
         entry(scene, { frame, weight: self }, methods[0].self, () => update(selecting(frame.id))),
       );
-    const lines = hottestLines(weights, scene.own, MOST_LINES);
+    const lines = hottestLines(weights, MOST_LINES);
     const lineEntries = lines.map(({ frame, line, weight }) =>
       entry(scene, { frame, weight, where: place(baseName(frame.path), line) }, lines[0].weight, () =>
         update(selecting(frame.id, [frame.id, line])),

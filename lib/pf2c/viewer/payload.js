@@ -1,7 +1,7 @@
 // Reads what ext/pf2c/format/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
- * @typedef {{ id: number, name: string, unit: string }} Metric
+ * @typedef {{ id: number, name: string, unit: string, relative: boolean }} Metric
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, name: string }} Thread
  * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus
@@ -60,6 +60,16 @@ export class Payload {
     const bytes = this.bytes(name);
     const values = decodeWide(bytes, countVarints(bytes));
     for (let i = 0; i < values.length; i++) values[i] = values[i] % 2 === 0 ? values[i] / 2 : -(values[i] + 1) / 2;
+    return values;
+  }
+
+  /** A column of signed differences from another. @param {string} name @param {Column} from @returns {Column} */
+  relativeColumn(name, from) {
+    const values = this.column(name, from.length);
+    if (values instanceof Float64Array || from instanceof Float64Array) {
+      return this.signedColumn(name).map((difference, row) => from[row] + difference);
+    }
+    for (let i = 0; i < values.length; i++) values[i] = from[i] + ((values[i] >>> 1) ^ -(values[i] & 1));
     return values;
   }
 

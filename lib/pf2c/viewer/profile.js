@@ -27,7 +27,7 @@ export const ACTIVITIES = ["running", "without-gvl", "blocked", "gvl-wait", "gc"
 export const BLOCKED = ACTIVITIES.indexOf("blocked");
 export const GVL_WAIT = ACTIVITIES.indexOf("gvl-wait");
 
-const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds" };
+const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds", relative: false };
 
 export class Profile {
   #payload;
@@ -44,6 +44,8 @@ export class Profile {
     this.hasNative = this.frames.some((frame) => frame.category === "native");
     /** By node, the innermost node of its stack that is not native: the one whose self it counts as. */
     this.hostOf = findHosts(this.stacks, this.frames);
+    /** By node. */
+    this.isOpaque = findOpaque(this.stacks, this.frames);
     this.labelSets = readLabelSets(payload);
     this.slices = readSlices(payload);
     this.entryNodes = readEntryNodes(payload, this.slices.firstEntry);
@@ -63,9 +65,12 @@ export class Profile {
     return this.metrics.find((metric) => metric.name === name) ?? this.metrics[this.header.metric] ?? this.metrics[0];
   }
 
-  /** @param {number} metric */
+  /** @param {number} metric @returns {import("./payload.js").Column} */
   entryWeights(metric) {
-    return (this.#weights[metric] ??= this.#payload.column(`entry.weight.${metric}`, this.entryNodes.length));
+    const name = `entry.weight.${metric}`;
+    return (this.#weights[metric] ??= this.metrics[metric].relative
+      ? this.#payload.relativeColumn(name, this.entryWeights(0))
+      : this.#payload.column(name, this.entryNodes.length));
   }
 
   /** @param {number} file */
@@ -104,6 +109,14 @@ function findHosts({ count, parent, frame, nodeOf }, frames) {
   hosts[0] = nodeOf[0];
   for (let node = 1; node < count; node++) hosts[node] = native[frame[node]] ? hosts[parent[node]] : node;
   return hosts;
+}
+
+/** @param {Stacks} stacks @param {Frame[]} frames */
+function findOpaque({ count, frame }, frames) {
+  const byFrame = Uint8Array.from(frames, (each) => Number(each.opaque));
+  const byNode = new Uint8Array(count);
+  for (let node = 1; node < count; node++) byNode[node] = byFrame[frame[node]];
+  return byNode;
 }
 
 /** Each set is the set `parent` and one more pair; set 0 is empty. @param {Payload} payload */

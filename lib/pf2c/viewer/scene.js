@@ -1,7 +1,7 @@
 // Everything that the page shows follows from the data and the view's state. Each part is worked out when it is asked
 // for, and kept until what it was made from changes.
 
-import { matchedWeight, methodCosts, ownWeights } from "./aggregate.js";
+import { matchedWeight, methodCosts } from "./aggregate.js";
 import { Box } from "./boxes.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
@@ -52,21 +52,19 @@ export class Scene {
     return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
   }
 
-  /** A diff compares the methods of whole profiles, as `pf2c diff` does, so no filter of the page applies to it. */
+  /** A diff compares the methods of whole profiles, as `pf2c diff` does, so no filter of the page applies to it. @returns {import("./weights.js").Weights} */
   get weights() {
     const { profile, chosenThreads: threads, labelSets } = this;
     const { range, hidden, hideNative } = this.state;
     const metric = this.metric.id;
     if (this.view === "diff") {
-      return this.#memo.get("weights", [profile, metric, "diff"], () => weigh(profile, { metric, hideNative: true }));
+      return this.#memo.get("weights", [profile, metric, "diff"], (spent) =>
+        weigh(profile, { metric, hideNative: true }, spent),
+      );
     }
-    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden, hideNative], () =>
-      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden, hideNative }),
+    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden, hideNative], (spent) =>
+      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden, hideNative }, spent),
     );
-  }
-
-  get own() {
-    return this.#memo.get("own", [this.weights], () => ownWeights(this.weights));
   }
 
   get methods() {

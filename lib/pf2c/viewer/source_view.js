@@ -50,8 +50,8 @@ export class SourceView {
     const source = await this.feed.source(this.scene.profile, target.frame.file);
     if (request !== this.#request) return;
 
-    const { weights, own, state } = this.scene;
-    const costs = lineCosts(weights, own, target.frame.file);
+    const { weights, state } = this.scene;
+    const costs = lineCosts(weights, target.frame.file);
     // Without the text, the lines that have a cost are still worth listing.
     const numbers = source.status === "found" ? null : [...costs.keys()].sort((a, b) => a - b);
     const heaviest = { own: 0, total: 0 };

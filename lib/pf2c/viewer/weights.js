@@ -13,25 +13,42 @@ import { BLOCKED } from "./profile.js";
  * @property {Uint8Array | null} [labelSets]
  * @property {number[]} [hiddenActivities]
  * @property {boolean} [hideNative] Cuts the native frames off every stack.
- * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array }} Weights
- *   The arrays are by node; `blocked` is the part of `self` in which the thread was blocked.
+ * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array, own: Float64Array }} Weights
+ *   The arrays are by node; `blocked` is the part of `self` in which the thread was blocked, and `own` is
+ *   `self` and the time in the opaque frames (C methods, GC) that the node called.
  */
 
-/** @param {Profile} profile @param {Filter} filter @returns {Weights} */
-export function weigh(profile, filter) {
+/**
+ * A drag weighs at every frame, and in a large profile new arrays would cost more than the sums.
+ * @param {Profile} profile @param {Filter} filter
+ * @param {Weights} [spent] Earlier weights, which nothing reads any more: their arrays are used again.
+ * @returns {Weights}
+ */
+export function weigh(profile, filter, spent) {
   const { count, parent, nodeOf } = profile.stacks;
-  const [activeById, blockedById] = sumSlices(profile, filter);
-  const self = new Float64Array(count);
-  const blocked = new Float64Array(count);
+  const [self, total, blocked, own] =
+    spent?.profile === profile
+      ? [spent.self, spent.total, spent.blocked, spent.own].map((each) => each.fill(0))
+      : Array.from({ length: 4 }, () => new Float64Array(count));
+
+  // Until they get their own values, these two hold the sums by the payload's ids.
+  const [activeById, blockedById] = [total, own];
+  sumSlices(profile, filter, activeById, blockedById);
   for (let id = 0; id < nodeOf.length; id++) {
     if (activeById[id] === 0 && blockedById[id] === 0) continue;
     const node = filter.hideNative ? profile.hostOf[nodeOf[id]] : nodeOf[id];
     self[node] += activeById[id] + blockedById[id];
-    blocked[node] += blockedById[id];
+    if (blockedById[id] > 0) blocked[node] += blockedById[id];
   }
-  const total = self.slice();
-  for (let node = count - 1; node > 0; node--) total[parent[node]] += total[node];
-  return { profile, sum: total[0], self, total, blocked };
+
+  const { isOpaque } = profile;
+  total.set(self);
+  own.set(self);
+  for (let node = count - 1; node > 0; node--) {
+    total[parent[node]] += total[node];
+    if (isOpaque[node]) own[parent[node]] += own[node];
+  }
+  return { profile, sum: total[0], self, total, blocked, own };
 }
 
 /** The label sets whose innermost value for the key is the value. @param {Profile} profile @param {import("./profile.js").Label} label */
@@ -43,13 +60,11 @@ export function labelSetsWith(profile, label) {
   return chosen;
 }
 
-/** @param {Profile} profile @param {Filter} filter */
-function sumSlices(profile, { metric, range, threads, labelSets, hiddenActivities = [] }) {
+/** @param {Profile} profile @param {Filter} filter @param {Float64Array} active @param {Float64Array} blocked */
+function sumSlices(profile, { metric, range, threads, labelSets, hiddenActivities = [] }, active, blocked) {
   const { count, start, duration, thread, labels, activity, firstEntry } = profile.slices;
   const nodes = profile.entryNodes;
   const weights = profile.entryWeights(metric);
-  const active = new Float64Array(profile.stacks.nodeOf.length);
-  const blocked = new Float64Array(active.length);
   const hidden = hiddenActivities.reduce((mask, each) => mask | (1 << each), 0);
 
   for (let slice = 0; slice < count; slice++) {
@@ -69,7 +84,6 @@ function sumSlices(profile, { metric, range, threads, labelSets, hiddenActivitie
       }
     }
   }
-  return [active, blocked];
 }
 
 /** Each end of a cut is rounded on its own, so neighbouring ranges add up to the whole. @param {number} weight @param {number} time @param {number} length */

@@ -88,12 +88,14 @@ Test(viewer_slices, merges_only_a_large_selection) {
 
 /* Takes each entry's weight off its cell, which is by thread and then node. */
 static void subtract_slices(const pf2c_viewer_slices *slices, uint32_t metric, size_t nodes, int64_t *cells) {
-    size_t threads_at = 0, counts_at = 0, nodes_at = 0, weights_at = 0;
+    size_t threads_at = 0, counts_at = 0, nodes_at = 0, weights_at = 0, firsts_at = 0;
     for (uint64_t slice = 0; slice < slices->count; slice++) {
         uint64_t cell = next_value(&slices->columns[PF2C_SLICE_THREAD], &threads_at) * nodes;
         for (uint64_t left = next_value(&slices->columns[PF2C_SLICE_ENTRIES], &counts_at); left > 0; left--) {
             cell += next_value(&slices->entry_nodes, &nodes_at);
-            cells[cell] -= (int64_t)next_value(&slices->entry_weights[metric], &weights_at);
+            int64_t first = (int64_t)next_value(&slices->entry_weights[0], &firsts_at);
+            uint64_t value = next_value(&slices->entry_weights[metric], &weights_at);
+            cells[cell] -= slices->relative[metric] ? first + pf2c_unzigzag(value) : (int64_t)value;
         }
     }
 }

@@ -1,0 +1,210 @@
+// The page's sums, without a browser. viewer_spec.rb runs this among the files of shop_profile.rb.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
+
+import * as aggregate from "../../lib/pf2c/viewer/aggregate.js";
+import { Box, layOut } from "../../lib/pf2c/viewer/boxes.js";
+import { amount, moment, shortPath } from "../../lib/pf2c/viewer/format.js";
+import { Payload } from "../../lib/pf2c/viewer/payload.js";
+import { Profile } from "../../lib/pf2c/viewer/profile.js";
+import { Scene } from "../../lib/pf2c/viewer/scene.js";
+import { readState, writeState } from "../../lib/pf2c/viewer/state.js";
+import { tokens } from "../../lib/pf2c/viewer/syntax.js";
+import { RUBY, pf2c } from "./support.mjs";
+
+const SECOND = 1e6;
+
+function embedded(html, name) {
+  const [holder] = new RegExp(`<div id="data-${name}".*`).exec(html);
+  const pieces = [...holder.matchAll(/<data value="([^"]*)"/g)].map(([, text]) => Buffer.from(text, "base64"));
+  return new Profile(gunzipSync(Buffer.concat(pieces)));
+}
+
+const profileOf = (file) => embedded(pf2c("report", "--format=html", file), "profile");
+
+const shop = profileOf("after.msgpack");
+const method = (name) => shop.frames.find((frame) => frame.name === name);
+const sceneOf = (changes, profile = shop) => new Scene(profile, null, { ...readState(""), ...changes });
+const seconds = (shares) => shares.map(({ frame, weight }) => [frame.name, weight / SECOND]);
+
+function collapsed(box, profile) {
+  const path = box.path.map((frame) => profile.frames[frame].name).join(";");
+  return [
+    ...(box.self > 0 ? [`${path} ${box.self}`] : []),
+    ...box.children.flatMap((each) => collapsed(each, profile)),
+  ];
+}
+
+function assertSameStacks(scene, ...words) {
+  const expected = pf2c("report", "--format", "collapsed", ...words)
+    .split("\n")
+    .filter(Boolean);
+  assert.notEqual(expected.length, 0);
+  assert.deepEqual(collapsed(scene.root, scene.profile).sort(), expected.sort());
+}
+
+test("every stack weighs what it does in the C reports, under each filter", () => {
+  const range = { from: 1_234_567, to: 6_003_001 };
+  const cases = [
+    [{}, []],
+    [{ metric: "cpu" }, ["--metric", "cpu"]],
+    [{ range }, ["--from", `${range.from}us`, "--to", `${range.to}us`]],
+    [{ hideNative: true }, ["--no-native"]],
+    [{ threads: ["p0"] }, ["--pid", "101"]],
+    [{ threads: ["t0", "t2"] }, ["--thread", "101", "--thread", "103"]],
+    [{ label: { key: "route", value: "/cart" } }, ["--label", "route=/cart"]],
+  ];
+  for (const [changes, words] of cases) assertSameStacks(sceneOf(changes), ...words, "after.msgpack");
+});
+
+test("so does every stack of a real recording, in a range that cuts samples", () => {
+  const program = "2.times.map { Thread.new { 40.times { 20_000.times { _1.to_s }; sleep 0.002 } } }.each(&:join)";
+  pf2c("record", "--quiet", "--time-mode=wall", "--interval-ms=1", "--out=real.msgpack", "--", RUBY, "-e", program);
+  const scene = sceneOf({ metric: "cpu", range: { from: 1001, to: 70_003 } }, profileOf("real.msgpack"));
+  assertSameStacks(scene, "--metric=cpu", "--from=1001us", "--to=70003us", "real.msgpack");
+});
+
+test("so does every stack when samples are merged, as those of a base are", () => {
+  const base = embedded(pf2c("report", "--format=html", "--base=before.msgpack", "after.msgpack"), "base");
+  assert.ok(base.slices.count < base.entryNodes.length && base.entryNodes.length < base.header.samples);
+  assertSameStacks(sceneOf({}, base), "before.msgpack");
+});
+
+test("a new filter starts from nothing, though it reuses the arrays", () => {
+  const scene = sceneOf({});
+  assert.equal(scene.weights.sum, 16.05 * SECOND);
+  scene.state = { ...scene.state, hideIdle: true, hidden: [3] };
+  assert.equal(scene.weights.sum, 5.55 * SECOND);
+  assert.equal(scene.methods[method("Kernel#sleep").id].blocked, 0.5 * SECOND);
+});
+
+test("a recursive method counts once, and native time is its caller's self", () => {
+  const { methods, weights } = sceneOf({ metric: "cpu" });
+  const costs = (name) => [methods[method(name).id].self / SECOND, methods[method(name).id].total / SECOND];
+  assert.deepEqual(costs("Shop#price"), [2.5, 2.5]);
+  assert.deepEqual(costs("String#gsub"), [1, 1.5]);
+  assert.deepEqual(costs("onig_search"), [0, 0.5]);
+  assert.deepEqual(costs("[no Ruby frames]"), [0.05, 0.05]);
+
+  const { callers, callees } = aggregate.neighbours(weights, method("Shop#price"));
+  assert.deepEqual(seconds(callers).sort(), [
+    ["Array#each", 2.5],
+    ["Shop#serve", 2.5],
+  ]);
+  assert.deepEqual(seconds(callees), [["Array#each", 2.5]]);
+});
+
+test("each method leads to its hot line", () => {
+  const { weights } = sceneOf({ metric: "cpu" });
+  const lines = {
+    "Shop#price": 10,
+    "Shop#serve": 3,
+    "String#gsub": 15,
+    onig_search: 15,
+    "[gc mark]": 15,
+    "Array#each": 9,
+  };
+  for (const [name, line] of Object.entries(lines))
+    assert.equal(aggregate.hotLine(weights, method(name)).line, line, name);
+  assert.equal(aggregate.hotLine(weights, method("[no Ruby frames]")), undefined);
+  assert.deepEqual(seconds(aggregate.hottestLines(weights, 2)), [
+    ["Shop#price", 2.5],
+    ["Shop#render", 1.5],
+  ]);
+
+  const costs = aggregate.lineCosts(weights, method("Shop#price").file);
+  assert.deepEqual(
+    [9, 10, 15].map((line) => [costs.get(line).own / SECOND, costs.get(line).total / SECOND]),
+    [
+      [0, 2.5],
+      [2.5, 2.5],
+      [1.5, 1.5],
+    ],
+  );
+});
+
+test("a search counts a sample once, and takes a broken regexp as text", () => {
+  const matched = (search) => sceneOf({ metric: "cpu", search }).matched / SECOND;
+  assert.deepEqual(["shop#", "/price|each/", "libonig", "/(/"].map(matched), [4.5, 2.5, 0.5, 0]);
+});
+
+test("an inverted graph starts from what was running", () => {
+  const top = (changes) => sceneOf({ metric: "cpu", inverted: true, ...changes }).root;
+  const path = ["Shop#price", "Array#each", "Shop#price", "Shop#serve"].map((name) => method(name).id);
+  assert.deepEqual([top({}).follow(path).depth, top({}).follow(path).total], [4, 2.5 * SECOND]);
+  assert.equal(top({}).child(method("String#gsub").id).total, 0.5 * SECOND);
+  assert.equal(top({ hideNative: true }).child(method("String#gsub").id).total, SECOND);
+});
+
+test("boxes that are too narrow are drawn as one", () => {
+  const [, row] = layOut(Box.root(sceneOf({ metric: "cpu" }).weights, false), SECOND);
+  assert.deepEqual(
+    row.map(({ offset, total, merged }) => [offset / SECOND, total / SECOND, merged]),
+    [
+      [0, 4, 0],
+      [4, 1.05, 3],
+    ],
+  );
+});
+
+test("short-lived threads share a lane, and idle ones can be hidden", () => {
+  const names = (hideIdle) =>
+    sceneOf({ hideIdle })
+      .lanes.filter((lane) => lane.process === 0)
+      .map((lane) => lane.name);
+  assert.deepEqual(names(false), ["pid 101", "main", "5 short-lived threads", "rss"]);
+  assert.deepEqual(names(true), ["pid 101", "5 short-lived threads", "rss"]);
+  assert.equal(sceneOf({ threads: ["s0"] }).weights.sum, 0.05 * SECOND);
+});
+
+test("a lane holds the share of each activity", () => {
+  const levels = sceneOf({}).threads.occupancy([6], { from: 0, to: 200_000 }, 2, null);
+  const rounded = levels.map((each) => [...each].map((level) => Math.abs(Math.round(level * 100))));
+  assert.deepEqual(rounded, [
+    [90, 0],
+    [0, 0],
+    [0, 10],
+    [0, 10],
+    [10, 0],
+  ]);
+});
+
+test("numbers over 28 bits are read exactly", () => {
+  const header = new TextEncoder().encode('{"parts":[["wide",7],["steps",2]]}\n');
+  const payload = new Payload(Uint8Array.of(...header, 5, 0x81, 0x80, 0x80, 0x80, 0x80, 0x20, 9, 4));
+  assert.deepEqual([...payload.column("wide")], [5, 2 ** 40 + 1]);
+  assert.deepEqual([...payload.relativeColumn("steps", payload.column("wide"))], [0, 2 ** 40 + 3]);
+  assert.throws(() => new Payload(Uint8Array.of(...header, 5)), /cut short/);
+});
+
+test("the state survives the URL, and nonsense in it is ignored", () => {
+  const state = {
+    ...readState(""),
+    view: "table",
+    threads: ["p1", "s0"],
+    label: { key: "a=b&", value: "c + d%" },
+    range: { from: -5, to: 9 },
+    search: "#a&b",
+    zoom: [3, 0],
+    method: 0,
+    line: [2, 0],
+    inverted: true,
+  };
+  assert.deepEqual(readState(writeState(state)), state);
+  assert.equal(writeState(readState("#view=x&range=9_1&zoom=a&method=1.5&line=3&theme=red&threads=%")), "#");
+});
+
+test("figures, paths and source read well", () => {
+  assert.deepEqual(
+    [999, 1500, 100e6, 7200e6].map((each) => amount(each, "microseconds")),
+    ["999 µs", "1.50 ms", "100 s", "2.00 h"],
+  );
+  assert.deepEqual([moment(1.5e6, 5e5), moment(59.99e6, 1e6), moment(3725e6, 5e6)], ["1.5 s", "1:00", "1:02:05"]);
+  assert.equal(shortPath("/opt/lib/ruby/gems/3.4.0/gems/rack-3.1/lib/rack.rb"), "rack-3.1/lib/rack.rb");
+  const kinds = tokens('if A::B.end "#x" # y')
+    .filter(({ kind }) => kind)
+    .map(({ kind, text }) => `${kind} ${text}`);
+  assert.deepEqual(kinds, ["keyword if", "constant A", "constant B", 'string "#x"', "comment # y"]);
+});

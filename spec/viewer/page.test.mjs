@@ -1,0 +1,257 @@
+// The page in Chromium. viewer_spec.rb runs this among the files of shop_profile.rb.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { RUBY, drawn, launchBrowser, pf2c, pointInTime, serve } from "./support.mjs";
+
+const HOSTILE = `</script><img src=x onerror="document.title='broken'">`;
+const PAGE = pathToFileURL("shop.html").href;
+const HOT_LINE = '#source [aria-current="true"] code';
+
+pf2c("report", "--base", "before.msgpack", "-o", "shop.html", "after.msgpack");
+const browser = await launchBrowser();
+after(() => browser.close());
+
+/** Fails the test if the page meets an error, or asks for anything that is not under `allowed`. */
+async function open(context, url, { allowed = url.split("#")[0], ...options } = {}) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...options });
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on(
+    "request",
+    (request) => /^data:/.test(request.url()) || request.url().startsWith(allowed) || problems.push(request.url()),
+  );
+  context.after(async () => {
+    await page.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(url);
+  await page.locator("#app").waitFor();
+  return page;
+}
+
+async function press(page, ...keys) {
+  for (const key of keys) {
+    await page.keyboard.press(key);
+    await drawn(page);
+  }
+}
+
+async function text(page, selector) {
+  await drawn(page);
+  return page.locator(selector).first().textContent();
+}
+
+async function total(page) {
+  await drawn(page);
+  return Number.parseInt(await page.locator("#total").getAttribute("title"));
+}
+
+/** The point at a share of the flame graph's width, in a row. */
+async function pointInFlame(page, share, row) {
+  await drawn(page);
+  const { x, y, width } = await page.locator("#flame-canvas").boundingBox();
+  return [x + width * share, y + row * 20 + 10];
+}
+
+async function colourInFlame(page, share, row) {
+  await drawn(page);
+  const read = (canvas, [x, y]) => [...canvas.getContext("2d").getImageData(canvas.width * x, y, 1, 1).data];
+  const [red, green, blue, opacity] = await page.locator("#flame-canvas").evaluate(read, [share, row * 20 + 2]);
+  return { red, green, blue, opacity };
+}
+
+test("two clicks lead from the first screen of a wall profile to the hot line", async (context) => {
+  const page = await open(context, PAGE);
+  assert.equal(await total(page), 16_050_000);
+  await page.getByRole("button", { name: "cpu", exact: true }).click();
+  assert.equal(await total(page), 5_050_000);
+  await page.locator("#overview .entry").first().click();
+  assert.match(await text(page, HOT_LINE), /item\.cost \* item\.tax/);
+  assert.match(await text(page, '#source [aria-current="true"]'), /^49\.5%49\.5%10/);
+
+  await page.locator("#neighbours .entry", { hasText: "Shop#serve" }).click();
+  assert.equal(await text(page, "#method h2"), "Shop#serve");
+  assert.equal((await text(page, HOT_LINE)).trim(), "price");
+});
+
+test("the flame graph is coloured by kind, and selects and zooms by pointer", async (context) => {
+  const page = await open(context, `${PAGE}#metric=cpu`);
+  const [application, gem] = [await colourInFlame(page, 0.4, 1), await colourInFlame(page, 0.84, 1)];
+  assert.ok(application.red > application.green && gem.green > gem.red);
+
+  await page.mouse.move(...(await pointInFlame(page, 0.55, 4)));
+  assert.match(await text(page, "#tooltip"), /onig_searchlibonig\.soTotal500 ms9\.9%/);
+  await page.mouse.dblclick(...(await pointInFlame(page, 0.6, 3)));
+  assert.equal(await text(page, "#method h2"), "String#gsub");
+  assert.match(await text(page, HOT_LINE), /page\.gsub/);
+  await page.mouse.move(...(await pointInFlame(page, 0.02, 2)));
+  assert.match(await text(page, "#tooltip"), /^Shop#render/);
+
+  assert.equal((await colourInFlame(page, 0.5, 4)).opacity, 255);
+  await page.getByRole("button", { name: "Hide native" }).click();
+  assert.equal((await colourInFlame(page, 0.5, 4)).opacity, 0);
+});
+
+test("a name that looks like markup stays text everywhere", async (context) => {
+  const page = await open(context, `${PAGE}#metric=cpu`);
+  assert.equal(await text(page, ".notice"), HOSTILE);
+  assert.ok((await text(page, "#threads")).includes(HOSTILE));
+  assert.ok((await text(page, "#labels")).includes(HOSTILE));
+  await page.mouse.click(...(await pointInFlame(page, 0.84, 1)));
+  assert.ok((await text(page, "#tooltip")).startsWith(HOSTILE));
+  assert.equal(await text(page, "#method h2"), HOSTILE);
+  await press(page, "2");
+  assert.ok((await text(page, "#table-body")).includes(HOSTILE));
+  await press(page, "Home");
+  assert.ok((await text(page, HOT_LINE)).endsWith(HOSTILE));
+
+  assert.equal(await page.locator("img").count(), 0);
+  assert.equal(await page.title(), `ruby ${HOSTILE} · pf2c`);
+});
+
+test("the page's policy forbids markup and requests", async () => {
+  const page = await browser.newPage();
+  await page.goto(PAGE);
+  await assert.rejects(
+    page.evaluate(() => document.write("<b>")),
+    /TrustedHTML/,
+  );
+  await assert.rejects(
+    page.evaluate(() => fetch("data:,")),
+    /Failed to fetch/,
+  );
+  await page.close();
+});
+
+test("a dragged range gives the total of the C report, and its URL brings it back", async (context) => {
+  const page = await open(context, PAGE);
+  await page.mouse.move(...(await pointInTime(page, 0.21)));
+  await page.mouse.down();
+  await page.mouse.move(...(await pointInTime(page, 0.57)), { steps: 3 });
+  const whileDragging = await total(page);
+  await page.mouse.up();
+  await page.waitForURL((url) => Number(/range=\d+_(\d+)/.exec(url.hash)?.[1]) > 5.6e6);
+
+  const [, from, to] = /range=(\d+)_(\d+)/.exec(page.url());
+  const stacks = pf2c("report", "--format=collapsed", `--from=${from}us`, `--to=${to}us`, "after.msgpack");
+  assert.equal(
+    whileDragging,
+    stacks.match(/\d+$/gm).reduce((sum, weight) => sum + Number(weight), 0),
+  );
+  assert.equal(await total(await open(context, page.url())), whileDragging);
+});
+
+test("the switches choose threads, labels and states", async (context) => {
+  const page = await open(context, PAGE);
+  await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
+  assert.equal(await total(page), 6_050_000);
+  await page.locator("#lanes-canvas").click({ position: { x: 50, y: 30 } });
+  assert.equal(await total(page), 50_000);
+  await page.selectOption("#threads", "p1");
+  await page.selectOption("#labels", { label: "route = /cart" });
+  assert.equal(await total(page), 3_000_000);
+  await page.getByRole("button", { name: "Blocked" }).click();
+  assert.equal(await total(page), 2_750_000);
+  await page.selectOption("#threads", "p0");
+  assert.equal(await text(page, "#empty:visible"), "No samples in this selection.");
+});
+
+test("the timeline tells of states, markers and counters", async (context) => {
+  const page = await open(context, PAGE);
+  const [[x], { y }] = [await pointInTime(page, 0.5), await page.locator("#lanes").boundingBox()];
+  await page.mouse.move(x, y + 30);
+  assert.match(await text(page, "#tooltip"), /^main at .*Blocked100\.0%.*major GC10\.0 ms/);
+  await page.mouse.move(x, y + 70);
+  assert.match(await text(page, "#tooltip"), /rss1\.00 MiBpeak 2\.00 MiB/);
+});
+
+test("the table sorts, and a search narrows it and gives the matched share", async (context) => {
+  const page = await open(context, `${PAGE}#metric=cpu&view=table`);
+  const first = () => text(page, "#table-body .method");
+  assert.equal(await first(), "Shop#price");
+  await page.getByRole("button", { name: "Total" }).click();
+  assert.equal(await first(), "Shop#serve");
+  await page.getByRole("button", { name: "Total" }).click();
+  assert.equal(await first(), "[no Ruby frames]");
+  await page.fill("#search", "gsub");
+  assert.equal(await text(page, "#matched"), "29.7% · 1.50 s");
+  assert.equal(await page.locator("#table-body .method").count(), 1);
+});
+
+test("the keyboard alone gets around, and Back returns", async (context) => {
+  const page = await open(context, PAGE, { colorScheme: "dark" });
+  const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+  assert.equal(await background(), "rgb(21, 22, 27)");
+  await press(page, "t", "m", "ArrowDown", "ArrowDown", "ArrowRight");
+  assert.equal(await background(), "rgb(255, 255, 255)");
+  assert.equal(await text(page, "#method h2"), "Shop#render");
+  await page.waitForURL(/box=\d+_\d+&/);
+
+  await press(page, "Enter");
+  await page.waitForURL(/zoom=/);
+  await page.goBack();
+  await page.locator("#reset-zoom").waitFor({ state: "hidden" });
+  await press(page, "i", "ArrowDown");
+  assert.equal(await text(page, "#method h2"), "Shop#price");
+  await press(page, "Escape", "r", "ArrowRight", "Shift+ArrowRight");
+  assert.equal(await text(page, "#range-text"), "0.25 s – 3.00 s (2.75 s)");
+  await press(page, "?");
+  assert.ok(await page.locator("#help").isVisible());
+});
+
+test("the diff view agrees with pf2c diff", async (context) => {
+  const page = await open(context, `${PAGE}#view=diff`);
+  const printed = pf2c("diff", "before.msgpack", "after.msgpack");
+  for (const [verdict, name] of Object.entries({ Grew: "Shop#price", Appeared: "Shop#new", Vanished: "Shop#old" })) {
+    const shown = await page.locator(`#overview section:has(h3:text-is("${verdict}")) .method`).allTextContents();
+    const [section] = new RegExp(`^${verdict}.*\n(?:.+\n)+`, "im").exec(printed);
+    assert.ok(shown.includes(name), verdict);
+    for (const each of shown) assert.ok(section.includes(each), `${each} in ${section}`);
+  }
+
+  await press(page, "m");
+  const [grown, same] = [await colourInFlame(page, 0.3, 2), await colourInFlame(page, 0.7, 2)];
+  assert.ok(grown.red - grown.green > 50 && Math.abs(same.red - same.green) < 10);
+  await page.mouse.move(...(await pointInFlame(page, 0.3, 2)));
+  assert.match(await text(page, "#tooltip"), /Before1\.00 sChange\+1\.50 s\+150\.0%/);
+});
+
+test("without its source, a file still has its lines' costs", async (context) => {
+  pf2c("report", "--no-source", "-o", "bare.html", "after.msgpack");
+  const page = await open(context, `${pathToFileURL("bare.html")}#metric=cpu`);
+  await page.locator("#overview .entry").first().click();
+  assert.match(await text(page, "#source-head"), /The source was left out/);
+  assert.equal(await text(page, '#source [aria-current="true"]'), "49.5%49.5%10Shop#price");
+});
+
+test("a served page fetches its data, its diff and its source", async (context) => {
+  const { url, stop } = await serve("--base", "before.msgpack", "after.msgpack");
+  context.after(stop);
+  const page = await open(context, `${url}#view=diff`);
+  await page.locator("#overview .entry", { hasText: "Shop#price" }).click();
+  assert.match(await text(page, HOT_LINE), /item\.cost/);
+});
+
+test("a running program is followed, and stays when it has ended", async (context) => {
+  const program = `
+    def spin = 200_000.times { _1.to_s }
+    def first_part = (spin until $stdin.wait_readable(0))
+    def second_part = (spin until $stdin.wait_readable(0))
+    first_part; $stdin.gets; second_part`;
+  const { url, server, stop } = await serve("--flush-s=0.1", "--interval-ms=1", "--", RUBY, "-e", program);
+  context.after(stop);
+  const page = await open(context, `${url}#view=table&search=_part`);
+  const row = (name) => page.locator("#table-body .method", { hasText: name });
+  await row("first_part").waitFor();
+  assert.equal(await text(page, "#live"), "Live");
+  server.stdin.write("go on\n");
+  await row("second_part").waitFor();
+  server.stdin.end();
+  await page.getByText("Ended").waitFor();
+  assert.equal(await row("_part").count(), 2);
+  await page.close();
+});

@@ -1,0 +1,55 @@
+// Runs pf2c and Chromium, for the viewer's tests and its benchmark. RUBY and CHROMIUM name other programs to use.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+
+export const RUBY = process.env.RUBY ?? "ruby";
+const PF2C = fileURLToPath(new URL("../../exe/pf2c", import.meta.url));
+
+export function pf2c(...words) {
+  return execFileSync(RUBY, [PF2C, ...words], { encoding: "utf8", maxBuffer: 1 << 28 });
+}
+
+/** Starts `pf2c serve`, and gives its URL, its process and a way to stop it. */
+export async function serve(...words) {
+  const server = spawn(RUBY, [PF2C, "serve", ...words], { stdio: ["pipe", "inherit", "pipe"] });
+  const exited = once(server, "exit");
+  let printed = "";
+  const url = await new Promise((resolve, reject) => {
+    server.stderr.on("data", (text) => {
+      printed += text;
+      const found = /serving on (\S+)\n/.exec(printed);
+      if (found) resolve(found[1]);
+    });
+    exited.then(() => reject(new Error(printed)));
+  });
+  const stop = () => {
+    server.stdin.end();
+    server.kill("SIGTERM");
+    return exited;
+  };
+  return { url, server, stop };
+}
+
+export function launchBrowser() {
+  const onPath = process.env.PATH.split(delimiter).map((directory) => join(directory, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  if (!executablePath) throw new Error("Chromium is not on PATH; install it, or name it in CHROMIUM");
+  return chromium.launch({ executablePath, args: ["--disable-quic"] });
+}
+
+/** Waits until the page has drawn what it was last told. */
+export function drawn(page) {
+  return page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+}
+
+/** The point at a share of the timeline's width. */
+export async function pointInTime(page, share) {
+  const { x, y, width } = await page.locator("#range-clip").boundingBox();
+  return [x + width * share, y + 8];
+}
