@@ -16,6 +16,7 @@ module Pf2c
       "report" => [:Report, "Show a profile as text, or convert it"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],
+      "perf" => [:Perf, "Record a command with Linux perf, Ruby methods included"],
       "diff" => [:Diff, "Compare two profiles"]
     }.freeze
 

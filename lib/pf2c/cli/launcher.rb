@@ -1,8 +1,7 @@
 # frozen_string_literal: true
 
-require "rbconfig"
-
 require_relative "../whole_program"
+require_relative "preload"
 require_relative "signal_relay"
 
 module Pf2c
@@ -18,8 +17,6 @@ module Pf2c
           @status = cause.is_a?(Errno::ENOENT) ? 127 : 126
         end
       end
-
-      PRELOAD = File.expand_path("../preload/pf2c_preload.rb", __dir__.to_s)
 
       # The MessagePack file that grows, and the name that the user knows the result by.
       attr_reader :path, :name
@@ -79,22 +76,11 @@ module Pf2c
 
       def environment
         @options.to_env.merge(
-          preload, WholeProgram::JOIN => path, WholeProgram::ONLY_PID => nil,
-                   "PF2C_OUT" => nil, "PF2C_FORMAT" => nil, "PF2C_CONFIG" => nil,
-                   "PF2C_ENGINE" => $LOADED_FEATURES.find { |feature| File.basename(feature) == "pf2c.so" },
-                   "PF2C_RUBY" => "#{RUBY_ENGINE} #{RUBY_VERSION} #{RbConfig::CONFIG["prefix"]}"
+          Preload.environment("pf2c_preload.rb"),
+          WholeProgram::JOIN => path, WholeProgram::ONLY_PID => nil,
+          "PF2C_OUT" => nil, "PF2C_FORMAT" => nil, "PF2C_CONFIG" => nil
         )
       end
-
-      # RUBYOPT cannot hold a space, and RUBYLIB is more often reset: so that is the second choice.
-      def preload
-        return { "RUBYOPT" => joined("RUBYOPT", "-r#{PRELOAD}", " ") } unless PRELOAD.b.match?(/\s/)
-
-        { "RUBYOPT" => joined("RUBYOPT", "-r#{File.basename(PRELOAD)}", " "),
-          "RUBYLIB" => joined("RUBYLIB", File.dirname(PRELOAD), File::PATH_SEPARATOR) }
-      end
-
-      def joined(variable, ours, separator) = [ours.b, ENV.fetch(variable, "").b].reject(&:empty?).join(separator)
     end
   end
 end

@@ -2,6 +2,7 @@
 
 require_relative "../cli"
 require_relative "../loader"
+require_relative "ending"
 require_relative "launcher"
 require_relative "summary"
 
@@ -32,7 +33,7 @@ module Pf2c
         launcher = Launcher.new(options, command)
         status = launcher.run
         saved = save(launcher)
-        status.success? && !saved ? FAILURE : end_like(status)
+        status.success? && !saved ? FAILURE : Ending.like(status, @out, @err)
       rescue Launcher::LaunchError => e
         say(e.message)
         e.status
@@ -94,23 +95,6 @@ module Pf2c
         "#{path}: #{Output.reason(e)}"
       rescue SystemCallError
         nil # only the probe is in trouble
-      end
-
-      # A shell treats a death by a signal differently from an exit status: on Ctrl-C it leaves a loop.
-      def end_like(status)
-        signal = status.termsig or return status.exitstatus || FAILURE
-
-        die_by(signal)
-        128 + signal
-      end
-
-      def die_by(signal)
-        [@out, @err].each(&:flush)
-        Process.setrlimit(:CORE, 0)
-        trap(signal, "SYSTEM_DEFAULT") unless signal == Signal.list["KILL"]
-        Process.kill(signal, Process.pid)
-      rescue ArgumentError, SystemCallError, IOError
-        nil # Ruby keeps a few signals, such as SIGSEGV, for itself
       end
 
       def say(message)

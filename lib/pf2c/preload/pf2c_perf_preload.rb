@@ -1,0 +1,15 @@
+# frozen_string_literal: true
+
+# `pf2c perf` has every Ruby that the command runs load this, so any version must be able to parse it.
+# The engine is built for one Ruby alone; the others are left as they are.
+require "rbconfig"
+
+if ENV["PF2C_RUBY"] == "#{RUBY_ENGINE} #{RUBY_VERSION} #{RbConfig::CONFIG["prefix"]}"
+  begin
+    # By its path, so that no gem is activated.
+    require ENV.fetch("PF2C_ENGINE", "")
+    require File.expand_path("../../perf", File.realpath(__FILE__))
+  rescue LoadError
+    nil # the program runs as it is, and the command says that nothing was wrapped
+  end
+end
