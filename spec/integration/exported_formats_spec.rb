@@ -36,6 +36,13 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
   describe "pprof" do
     let(:read) { profile.write("out.pb.gz").then { read_with("pprof", "out.pb.gz") } }
 
+    def wall_tagged(tag) = read["samples"].select { _1["labels"].include?(tag) }.sum { _1["values"][1] }
+
+    def wall_filtered(*flags)
+      command = [RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/../../exe/pf2c", "report"]
+      output_of(*command, "--format", "collapsed", *flags, fixture).lines.sum { _1[/\d+$/].to_i }
+    end
+
     it "has our costs in every metric" do
       expect(read).to include("default" => "wall", "period" => 9000,
                               "types" => [%w[cpu microseconds], %w[wall microseconds], %w[object-bytes bytes]])
@@ -49,12 +56,9 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
       tags = read["samples"].flat_map { _1["labels"] }
       expect(tags.map(&:first).uniq).to include("thread", "tid", "pid", "state", "class", "route")
       route = tags.find { |key, value| key == "route" && value.match?(/\A\w+\z/) }
-      { ["--label", route.join("=")] => route, ["--pid", tags.assoc("pid").last] => tags.assoc("pid") }.each do |flags, tag|
-        stacks = output_of(RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/../../exe/pf2c", "report", "--format",
-                           "collapsed", *flags, fixture)
-        expect(read["samples"].select { _1["labels"].include?(tag) }.sum { _1["values"][1] })
-          .to eq(stacks.lines.sum { _1[/\d+$/].to_i }).and be_positive
-      end
+      pid = tags.assoc("pid")
+      expect(wall_tagged(route)).to eq(wall_filtered("--label", route.join("="))).and be_positive
+      expect(wall_tagged(pid)).to eq(wall_filtered("--pid", pid.last)).and be_positive
     end
   end
 
@@ -65,7 +69,8 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
 
       read = JSON.parse(File.read("out.speedscope.json", encoding: "UTF-8"))
       frames = read["shared"]["frames"].map { [_1["name"], _1["file"].to_s, _1["line"].to_i] }
-      stacks = read["profiles"].flat_map { |each| each["weights"].zip(each["samples"].map { frames.values_at(*_1.reverse) }) }
+      samples = read["profiles"].flat_map { _1["weights"].zip(_1["samples"]) }
+      stacks = samples.map { |weight, stack| [weight, frames.values_at(*stack.reverse)] }
       expect(costs_of(stacks)).to eq(our_costs("wall"))
       expect(read["profiles"].map { _1["endValue"] }).to eq(read["profiles"].map { _1["weights"].sum })
     end

@@ -83,6 +83,7 @@ RSpec.describe "the profile file", :tmpdir do
     ["a metric in two units", weighing[["a", "us", 0, "".b], ["a", "bytes", 0, "".b]], "two units"],
     ["too many metrics", weighing[*("a".."q").map { [_1, "us", 0, "".b] }], "limit of 16 metrics"],
     ["deep nesting", { "later" => 16.times.reduce(1) { |inner, _| [inner] } }, "limit of 16 levels"],
+    ["a large map", (1..256).to_h { [_1, 0] }, "limit of 256 entries in a map"],
     ["too many values", { "later" => [nil] * 262_144 }, "limit of 262144 values"]
   ].each do |what, changes, message|
     it("is refused for #{what}") { expect_refusal(chunk(body(changes)), message) }

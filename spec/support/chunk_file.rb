@@ -18,7 +18,8 @@ module ChunkFile
   end
 
   def bodies(bytes)
-    MessagePack::Unpacker.new.feed_each(bytes).map do |_marker, _version, codec, flags, size, _sum, _own_sum, stored|
+    MessagePack::Unpacker.new.feed_each(bytes).map do |fields|
+      codec, flags, size, stored = fields.values_at(2, 3, 4, 7)
       raise "wrong header" unless bytes.include?(header(codec, flags, size, stored) + stored)
 
       MessagePack.unpack(codec == 1 ? Zlib.inflate(stored) : stored)
@@ -32,7 +33,11 @@ module ChunkFile
   def column(bytes, count)
     return [0] * count if bytes.nil? || bytes.empty?
 
-    bytes.bytes.slice_after { _1 < 128 }.map { |group| group.each_with_index.sum { |byte, at| (byte & 127) << (7 * at) } }
+    bytes.bytes.slice_after { _1 < 128 }.map do |group|
+      group.each_with_index.sum do |byte, at|
+        (byte & 127) << (7 * at)
+      end
+    end
   end
 
   def zigzag(number) = number.negative? ? (-2 * number) - 1 : 2 * number

@@ -60,6 +60,7 @@ static void open_weights(pf2c_decoding *decoding, sample_table *table) {
 
 static void open_tracks(pf2c_decoding *decoding, sample_table *table) {
     msgpack_object_array serials = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "threads"), 1);
+    decoding->decoded->rows += serials.size;
     table->tracks = pf2c_memory_zeroed(serials.size, sizeof *table->tracks);
     if (!table->tracks) {
         pf2c_decode_no_memory(decoding);

@@ -162,6 +162,7 @@ static void decode_notices(pf2c_decoding *decoding) {
     if (!value) return;
     decoding->part = "notices";
     msgpack_object_array notices = pf2c_decode_array(decoding, value, 0);
+    decoding->decoded->rows += notices.size;
     char text[PF2C_MAX_STRING_BYTES + 1];
     for (uint32_t row = 0; row < notices.size; row++) {
         pf2c_decode_copy_text(decoding, &notices.ptr[row], text);

@@ -13,8 +13,8 @@ enum { ROW_COST_BYTES = 4 };
 typedef enum { DAMAGED, CUT, LOST_STACKS } damage;
 
 static const char *const damage_texts[] = {
-    [DAMAGED] = "a damaged part was skipped, and its samples are missing",
-    [CUT] = "the end is cut or damaged, and its samples are missing",
+    [DAMAGED] = "a damaged part was skipped, so samples may be missing",
+    [CUT] = "the end is cut or damaged, so samples may be missing",
     [LOST_STACKS] = "some stacks were in a missing chunk, and their samples count as " PF2C_FRAME_LOST,
 };
 

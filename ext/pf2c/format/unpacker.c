@@ -28,7 +28,7 @@ static const shape tagged_shapes[NEGATIVE_FIXINT - FIRST_TAGGED] = {
 };
 
 /* Steps over one value, but not over the `*children` values inside it. False if it runs past the end. */
-static bool step(const uint8_t **at, const uint8_t *end, uint64_t *children) {
+static bool step(const uint8_t **at, const uint8_t *end, uint64_t *children, bool *is_map) {
     if (*at == end) return false;
     uint8_t type = *(*at)++;
     shape form = {0};
@@ -48,6 +48,7 @@ static bool step(const uint8_t **at, const uint8_t *end, uint64_t *children) {
     if ((uint64_t)(end - *at) < skipped) return false;
     *at += skipped;
     *children = length * form.values;
+    *is_map = form.values == 2;
     return true;
 }
 
@@ -60,7 +61,11 @@ static bool measure(const uint8_t *at, const uint8_t *end, pf2c_error *error) {
     uint64_t values = 1;
     for (int depth = 0; depth >= 0;) {
         uint64_t children = 0;
-        if (!step(&at, end, &children)) return malformed(error);
+        bool is_map = false;
+        if (!step(&at, end, &children, &is_map)) return malformed(error);
+        if (is_map && children / 2 > PF2C_MAX_MAP_ENTRIES) {
+            return pf2c_error_set(error, "a chunk is past the limit of %d entries in a map", PF2C_MAX_MAP_ENTRIES);
+        }
         awaited[depth]--;
         values += children;
         if (values > PF2C_MAX_BODY_VALUES) {
