@@ -16,6 +16,12 @@ module Pf2c
       end
 
       def write(bytes) = @io.write(bytes.dup.force_encoding(@encoding))
+
+      # For a string that is the callee's own. Only Ruby's own IOs are known not to keep it.
+      def write_and_free(bytes)
+        @io.write(bytes.force_encoding(@encoding))
+        bytes.clear if IO.equal?(@io.method(:write).owner)
+      end
     end
 
     class << self

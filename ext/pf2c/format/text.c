@@ -84,20 +84,23 @@ static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, cons
     return done;
 }
 
-static bool write_whole_report(pf2c_page *page, const pf2c_aggregate *aggregate) {
+static bool write_whole_report(pf2c_page *page) {
+    pf2c_aggregate aggregate;
     pf2c_summary summary;
-    bool done = pf2c_summary_build(&summary, page->selection);
+    bool done = pf2c_aggregate_build_with_summary(&aggregate, &summary, page->selection);
     if (done) {
+        pf2c_page_set_scale(page, aggregate.total);
         pf2c_text_title(page);
-        pf2c_text_overview(page, &summary, aggregate);
-        pf2c_text_notes(page, &summary, aggregate);
+        pf2c_text_overview(page, &summary, &aggregate);
+        pf2c_text_notes(page, &summary, &aggregate);
     }
-    if (done && aggregate->total > 0) {
+    if (done && aggregate.total > 0) {
         bool by_wall = strcmp(pf2c_select_metric_name(page->selection), PF2C_METRIC_WALL) == 0;
-        done = pf2c_text_threads(page, &summary, aggregate) &&
-               (by_wall ? write_wall_tables(page, &summary, aggregate) : write_tables(page, aggregate, NULL));
+        done = pf2c_text_threads(page, &summary, &aggregate) &&
+               (by_wall ? write_wall_tables(page, &summary, &aggregate) : write_tables(page, &aggregate, NULL));
     }
     pf2c_summary_free(&summary);
+    pf2c_aggregate_free(&aggregate);
     return done;
 }
 
@@ -127,6 +130,18 @@ static bool asks_for_native(const pf2c_page *page) {
     return page->options->group_by && strcmp(page->options->group_by, "function") == 0;
 }
 
+static bool write_part(pf2c_page *page) {
+    const pf2c_export_options *options = page->options;
+    pf2c_aggregate aggregate;
+    bool done =
+        (asks_for_native(page) ? pf2c_aggregate_build : pf2c_aggregate_build_methods)(&aggregate, page->selection);
+    pf2c_page_set_scale(page, aggregate.total);
+    done = done && (options->methods ? pf2c_text_details(page, &aggregate, options->methods)
+                                     : write_grouped(page, &aggregate, options->group_by));
+    pf2c_aggregate_free(&aggregate);
+    return done;
+}
+
 bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                      pf2c_error *error) {
     const char *key = options->group_by;
@@ -134,15 +149,5 @@ bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options 
         return pf2c_error_set(error, "cannot group by \"%s\"", key);
     }
     pf2c_page page = pf2c_page_open(selection, options, sink);
-    pf2c_aggregate aggregate;
-    bool done = asks_for_native(&page) ? pf2c_aggregate_build(&aggregate, selection)
-                                       : pf2c_aggregate_build_methods(&aggregate, selection);
-    pf2c_page_set_scale(&page, aggregate.total);
-    if (done && options->methods) {
-        done = pf2c_text_details(&page, &aggregate, options->methods);
-    } else if (done) {
-        done = key ? write_grouped(&page, &aggregate, key) : write_whole_report(&page, &aggregate);
-    }
-    pf2c_aggregate_free(&aggregate);
-    return pf2c_page_close(&page, done, error);
+    return pf2c_page_close(&page, key || options->methods ? write_part(&page) : write_whole_report(&page), error);
 }

@@ -108,19 +108,23 @@ static bool write_changes(comparison *state, pf2c_verdict verdict, const char *t
 /* So that "no change" from two short recordings is not taken for proof. */
 static void write_sensitivity(comparison *state) {
     double noise = 0;
+    const char *name = "";
     for (size_t at = 0; at < state->diff->rows.count; at++) {
-        const pf2c_change *self = &state->diff->rows.items[at].self;
-        if (self->before >= state->whole / LARGE) noise = fmax(noise, self->noise);
+        const pf2c_diff_row *row = &state->diff->rows.items[at];
+        if (row->self.before < state->whole / LARGE || row->self.noise <= noise ||
+            pf2c_diff_headline(row)->verdict != PF2C_VERDICT_SAME)
+            continue;
+        noise = row->self.noise;
+        name = name_of(row);
     }
     double percent = state->whole > 0 ? 100 * noise / (double)state->whole : 0;
     if (percent <= (state->request->gated ? state->request->fail_over : 5)) return;
     pf2c_page_gap(&state->page);
-    pf2c_page_paragraph(
-        &state->page, PF2C_STYLE_YELLOW,
-        "Note: in the largest methods, a change of up to %s could hide in the noise. Record for longer or with "
-        "--interval-ms 1%s.",
-        pf2c_words_share(size_of(noise), state->whole).text,
-        state->request->mode == PF2C_DIFF_ALLOW_FOR_SPEED ? "; on a quiet machine, compare with --absolute" : "");
+    bool allows_for_speed = state->request->mode == PF2C_DIFF_ALLOW_FOR_SPEED && state->page.unit == PF2C_PAGE_TIME;
+    pf2c_page_paragraph(&state->page, PF2C_STYLE_YELLOW,
+                        "Note: in %s, a change of up to %s could hide in the noise. Record more samples%s.", name,
+                        pf2c_words_share(size_of(noise), state->whole).text,
+                        allows_for_speed ? "; on a quiet machine, compare with --absolute" : "");
 }
 
 /* Names the most specific method that is over the limit: one that did not just inherit its growth, if there is one. */

@@ -134,9 +134,12 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times) {
     pf2c_weight_add(&time, pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US));
     int64_t memory = pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES);
     if ((time == 0 && memory == 0) || pf2c_select_is_filtered(grid->page->selection)) return;
-    add_time(grid, "Profiler", time, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
-    if (time < times->cpu)
-        add_remark(grid, pf2c_words_format("%s of CPU time", pf2c_words_share(time, times->cpu).text).text);
+    if (time < times->cpu) {
+        add_share(grid, "Profiler", time, times->cpu, "CPU time");
+    } else {
+        add_time(grid, "Profiler", time, "of CPU time");
+    }
+    if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
 
 void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {

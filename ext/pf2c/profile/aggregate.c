@@ -2,7 +2,35 @@
 
 #include "profile/names.h"
 
-bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
+typedef struct {
+    uint32_t node;
+    int64_t weight;
+} pending_weight;
+
+/* Nodes are hit at random, so each weight waits a few samples while its node is fetched into the cache. */
+static void add_samples(pf2c_aggregate *aggregate, pf2c_summary *summary) {
+    enum { DELAY = 16 };
+    pending_weight pending[DELAY] = {0};
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(aggregate->selection, &cursor));) {
+        if (summary) pf2c_summary_add(summary, sample);
+        int64_t weight = pf2c_sample_weight(sample, aggregate->selection->metric);
+        /* No sum can overflow while the total does not. */
+        if (weight > INT64_MAX - aggregate->total) weight = INT64_MAX - aggregate->total;
+        if (weight <= 0) continue;
+        aggregate->total += weight;
+        aggregate->threads[sample->thread] += weight;
+        aggregate->labels[sample->labels] += weight;
+
+        pending_weight *oldest = &pending[aggregate->samples++ % DELAY];
+        aggregate->nodes[oldest->node].self += oldest->weight;
+        *oldest = (pending_weight){sample->node, weight};
+        __builtin_prefetch(&aggregate->nodes[sample->node], 1);
+    }
+    for (size_t at = 0; at < DELAY; at++) aggregate->nodes[pending[at].node].self += pending[at].weight;
+}
+
+static bool build(pf2c_aggregate *aggregate, pf2c_summary *summary, const pf2c_selection *selection) {
     const pf2c_profile *profile = selection->profile;
     *aggregate = (pf2c_aggregate){
         .selection = selection,
@@ -12,19 +40,7 @@ bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selec
     };
     if (!aggregate->nodes || !aggregate->threads || !aggregate->labels) return false;
 
-    pf2c_select_cursor cursor = {0};
-    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
-        int64_t weight = pf2c_sample_weight(sample, selection->metric);
-        /* No sum can overflow while the total does not. */
-        if (weight > INT64_MAX - aggregate->total) weight = INT64_MAX - aggregate->total;
-        if (weight <= 0) continue;
-        aggregate->total += weight;
-        aggregate->samples++;
-        aggregate->nodes[sample->node].self += weight;
-        aggregate->threads[sample->thread] += weight;
-        aggregate->labels[sample->labels] += weight;
-    }
-
+    add_samples(aggregate, summary);
     for (uint32_t id = profile->nodes.count - 1; id > 0; id--) {
         pf2c_cost *cost = &aggregate->nodes[id];
         cost->total += cost->self;
@@ -34,9 +50,8 @@ bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selec
     return true;
 }
 
-bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
-    const pf2c_profile *profile = selection->profile;
-    if (!pf2c_aggregate_build(aggregate, selection)) return false;
+static bool fold_native(pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = aggregate->selection->profile;
     for (uint32_t id = profile->nodes.count - 1; id > 0; id--) {
         pf2c_cost *cost = &aggregate->nodes[id];
         const pf2c_node *node = pf2c_profile_node(profile, id);
@@ -48,6 +63,22 @@ bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selectio
         *cost = (pf2c_cost){0, cost->total - cost->self};
     }
     return true;
+}
+
+bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
+    return build(aggregate, NULL, selection);
+}
+
+bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection) {
+    return build(aggregate, NULL, selection) && fold_native(aggregate);
+}
+
+bool pf2c_aggregate_build_with_summary(pf2c_aggregate *aggregate, pf2c_summary *summary,
+                                       const pf2c_selection *selection) {
+    *aggregate = (pf2c_aggregate){0};
+    if (!pf2c_summary_begin(summary, selection) || !build(aggregate, summary, selection)) return false;
+    pf2c_summary_end(summary, selection);
+    return fold_native(aggregate);
 }
 
 void pf2c_aggregate_free(pf2c_aggregate *aggregate) {
@@ -125,32 +156,6 @@ pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate) {
     return costs;
 }
 
-static bool intern_lines(const pf2c_aggregate *aggregate, pf2c_table *lines, uint32_t *line_of) {
-    const pf2c_profile *profile = aggregate->selection->profile;
-    for (uint32_t id = 0; id < profile->nodes.count; id++) {
-        line_of[id] = PF2C_NO_ID;
-        if ((id == 0 ? aggregate->nodes[0].self : aggregate->nodes[id].total) == 0) continue;
-        const pf2c_node *node = pf2c_profile_node(profile, id);
-        line_of[id] = pf2c_table_intern(lines, &(pf2c_line_cost){.frame = node->frame, .line = node->line});
-        if (line_of[id] == PF2C_NO_ID) return false;
-    }
-    return true;
-}
-
-/* Turns `line_of` into the line that owns each node's self. Parents come first, so theirs is already the owner. */
-static void charge_owners(const pf2c_aggregate *aggregate, pf2c_line_cost *rows, uint32_t *line_of) {
-    const pf2c_profile *profile = aggregate->selection->profile;
-    for (uint32_t id = 0; id < profile->nodes.count; id++) {
-        if (line_of[id] == PF2C_NO_ID) continue;
-        const pf2c_node *node = pf2c_profile_node(profile, id);
-        if (node->parent != 0 && !pf2c_names_has_source(profile, node->frame) &&
-            pf2c_names_has_source(profile, rows[line_of[node->parent]].frame)) {
-            line_of[id] = line_of[node->parent];
-        }
-        rows[line_of[id]].own += aggregate->nodes[id].self;
-    }
-}
-
 uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = aggregate->selection->profile;
     uint32_t *sites = pf2c_memory_zeroed(profile->nodes.count, sizeof *sites);
@@ -159,22 +164,4 @@ uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate) {
         sites[id] = pf2c_names_has_source(profile, node->frame) ? id : sites[node->parent];
     }
     return sites;
-}
-
-bool pf2c_aggregate_lines(const pf2c_aggregate *aggregate, pf2c_table *lines) {
-    *lines = PF2C_TABLE_KEYED(pf2c_line_cost, cost);
-    uint32_t *line_of = pf2c_memory_zeroed(aggregate->selection->profile->nodes.count, sizeof *line_of);
-    pf2c_cost *costs = NULL;
-    if (line_of && intern_lines(aggregate, lines, line_of)) {
-        costs = pf2c_memory_zeroed((size_t)lines->count + 1, sizeof *costs);
-    }
-    bool done = costs && pf2c_aggregate_groups(aggregate, line_of, lines->count, costs);
-    if (done) {
-        pf2c_line_cost *rows = lines->rows;
-        for (uint32_t id = 0; id < lines->count; id++) rows[id].cost = costs[id];
-        charge_owners(aggregate, rows, line_of);
-    }
-    pf2c_memory_free(line_of);
-    pf2c_memory_free(costs);
-    return done;
 }

@@ -5,6 +5,7 @@
 #define PF2C_PROFILE_AGGREGATE_H
 
 #include "profile/select.h"
+#include "profile/summary.h"
 
 typedef struct {
     int64_t self;
@@ -24,6 +25,9 @@ typedef struct {
 bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection);
 /* The same, but the native frames at the end of a stack are the self of the method (or [gc ...]) that they run for. */
 bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection);
+/* That, and the summary from the same pass over the samples. */
+bool pf2c_aggregate_build_with_summary(pf2c_aggregate *aggregate, pf2c_summary *summary,
+                                       const pf2c_selection *selection);
 void pf2c_aggregate_free(pf2c_aggregate *aggregate);
 
 /* Costs by any grouping of nodes: `group_of` is by node, and PF2C_NO_ID leaves a node out. A sample counts once in a
@@ -35,16 +39,5 @@ pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate);
 
 /* By node, the nearest node of its stack (itself included) that has source, or 0. For pf2c_memory_free. */
 uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate);
-
-typedef struct {
-    uint32_t frame;
-    uint32_t line; /* 0 if unknown */
-    pf2c_cost cost;
-    /* The self, and the time in frames without source (C methods, GC) that this line called. */
-    int64_t own;
-} pf2c_line_cost;
-
-/* Fills `lines` with a pf2c_line_cost for each frame and line that weighs something. Free it with pf2c_table_free. */
-bool pf2c_aggregate_lines(const pf2c_aggregate *aggregate, pf2c_table *lines);
 
 #endif

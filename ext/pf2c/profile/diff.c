@@ -12,6 +12,8 @@ static const double CONFIDENCE = 3;
 /* Standard deviations: of the machine's speed from one stretch of a run to the next, and of one method's speed. */
 static const double DRIFT = 0.08;
 static const double METHOD_DRIFT = 0.02;
+/* The same for the cost of GC, which depends on when collections happen to fall due. */
+static const double GC_DRIFT = 0.15;
 /* The most that a change in the whole run is put down to the machine: when that excuses a method, and when it counts
  * against one. */
 static const double MOST_EXCUSED = 1.5;
@@ -168,6 +170,16 @@ static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t bef
     return change;
 }
 
+static void widen_for_gc(const pf2c_diff *diff, side *own) {
+    for (size_t at = 0; at < diff->rows.count; at++) {
+        const pf2c_diff_row *row = &diff->rows.items[at];
+        if (pf2c_profile_frame(row->profile, row->frame)->category != PF2C_CATEGORY_GC) continue;
+        double deviation = GC_DRIFT * (double)own->costs[at].total;
+        own->noise[at].self.sampling += deviation * deviation;
+        own->noise[at].total.sampling += deviation * deviation;
+    }
+}
+
 static void judge_rows(pf2c_diff *diff, pf2c_diff_mode mode, const side *before, const side *after) {
     for (size_t at = 0; at < diff->rows.count; at++) {
         pf2c_diff_row *row = &diff->rows.items[at];
@@ -252,6 +264,8 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
         diff->after = later.aggregate.total;
         diff->samples_before = earlier.aggregate.samples;
         diff->samples_after = later.aggregate.samples;
+        widen_for_gc(diff, &earlier);
+        widen_for_gc(diff, &later);
         judge_rows(diff, mode, &earlier, &later);
         done = explain(diff, &later, 1) && explain(diff, &earlier, -1);
     }

@@ -24,26 +24,18 @@ static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
     return metric == PF2C_NO_ID ? 0 : pf2c_sample_weight(sample, metric);
 }
 
-static void add_samples(pf2c_summary *summary, const pf2c_selection *selection, const uint8_t *kinds) {
-    uint32_t cpu_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_CPU);
-    uint32_t wall_metric = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_WALL);
-    uint32_t mode_metric = pf2c_select_all(selection->profile).metric;
-    summary->has_cpu = cpu_metric != PF2C_NO_ID;
-    summary->has_wall = wall_metric != PF2C_NO_ID;
-
-    pf2c_select_cursor cursor = {0};
-    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
-        pf2c_times *times = &summary->threads[sample->thread];
-        int64_t cpu = weight_in(sample, cpu_metric);
-        int64_t wall = weight_in(sample, wall_metric);
-        times->samples++;
-        pf2c_weight_add(&times->cpu, cpu);
-        pf2c_weight_add(&times->wall, wall);
-        if (sample->state == PF2C_STATE_BLOCKED) pf2c_weight_add(&times->blocked, wall);
-        if (sample->state == PF2C_STATE_WAITING_FOR_GVL) pf2c_weight_add(&times->gvl_wait, wall);
-        if (kinds[sample->node] & IN_GC) pf2c_weight_add(&times->gc, cpu_metric == PF2C_NO_ID ? wall : cpu);
-        if (kinds[sample->node] & IS_LOST) pf2c_weight_add(&times->lost, weight_in(sample, mode_metric));
-    }
+void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
+    pf2c_times *times = &summary->threads[sample->thread];
+    int64_t cpu = weight_in(sample, summary->cpu_metric);
+    int64_t wall = weight_in(sample, summary->wall_metric);
+    uint8_t kind = summary->kinds[sample->node];
+    times->samples++;
+    pf2c_weight_add(&times->cpu, cpu);
+    pf2c_weight_add(&times->wall, wall);
+    if (sample->state == PF2C_STATE_BLOCKED) pf2c_weight_add(&times->blocked, wall);
+    if (sample->state == PF2C_STATE_WAITING_FOR_GVL) pf2c_weight_add(&times->gvl_wait, wall);
+    if (kind & IN_GC) pf2c_weight_add(&times->gc, summary->has_cpu ? cpu : wall);
+    if (kind & IS_LOST) pf2c_weight_add(&times->lost, weight_in(sample, summary->mode_metric));
 }
 
 static void add_times(pf2c_times *sum, const pf2c_times *times) {
@@ -84,20 +76,37 @@ static bool measure_duration(pf2c_summary *summary, const pf2c_selection *select
     return true;
 }
 
-bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection) {
+bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) {
     const pf2c_profile *profile = selection->profile;
-    *summary = (pf2c_summary){.threads = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(pf2c_times))};
-    uint8_t *kinds = classify_nodes(profile);
-    bool ready = summary->threads && kinds && measure_duration(summary, selection);
-    if (ready) add_samples(summary, selection, kinds);
-    for (uint32_t id = 0; ready && id < profile->threads.count; id++) add_times(&summary->all, &summary->threads[id]);
-    pf2c_memory_free(kinds);
-    return ready;
+    *summary = (pf2c_summary){
+        .threads = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(pf2c_times)),
+        .kinds = classify_nodes(profile),
+        .cpu_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU),
+        .wall_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL),
+        .mode_metric = pf2c_select_all(profile).metric,
+    };
+    summary->has_cpu = summary->cpu_metric != PF2C_NO_ID;
+    summary->has_wall = summary->wall_metric != PF2C_NO_ID;
+    return summary->threads && summary->kinds && measure_duration(summary, selection);
+}
+
+void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection) {
+    for (uint32_t id = 0; id < selection->profile->threads.count; id++) add_times(&summary->all, &summary->threads[id]);
+}
+
+bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection) {
+    if (!pf2c_summary_begin(summary, selection)) return false;
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) pf2c_summary_add(summary, sample);
+    pf2c_summary_end(summary, selection);
+    return true;
 }
 
 void pf2c_summary_free(pf2c_summary *summary) {
     pf2c_memory_free(summary->threads);
+    pf2c_memory_free(summary->kinds);
     summary->threads = NULL;
+    summary->kinds = NULL;
 }
 
 int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name) {

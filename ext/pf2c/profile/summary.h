@@ -22,11 +22,22 @@ typedef struct {
     bool has_cpu;
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */
+
+    /* While it is being built. */
+    uint8_t *kinds; /* by node */
+    uint32_t cpu_metric;
+    uint32_t wall_metric;
+    uint32_t mode_metric;
 } pf2c_summary;
 
 /* False when memory runs out; free it all the same. */
 bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection);
 void pf2c_summary_free(pf2c_summary *summary);
+
+/* The steps of the above, for a caller that walks the samples anyway. */
+bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection);
+void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample);
+void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection);
 
 /* A stat of profile/stat_names.h, over all processes. No filter applies to these. */
 int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name);
