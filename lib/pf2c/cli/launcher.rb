@@ -24,6 +24,7 @@ module Pf2c
       def initialize(options, command)
         @options = options
         @command = command
+        @relay = SignalRelay.new
         @name = options.out || WholeProgram::DEFAULT_OUT
         @destination = Destination.new(@name, options.format, :msgpack)
         @path = @destination.shared_spool_path
@@ -33,11 +34,13 @@ module Pf2c
 
       # Gives the command's Process::Status.
       def run
-        SignalRelay.run { Process.spawn(environment, [@command.first, @command.first], *@command.drop(1)) }
+        @relay.run { Process.spawn(environment, [@command.first, @command.first], *@command.drop(1)) }
       rescue SystemCallError => e
         abandon
         raise LaunchError.new(@command.first, e)
       end
+
+      def signals = @relay.received
 
       def recorded? = !File.size?(path).nil?
 

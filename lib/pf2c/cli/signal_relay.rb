@@ -9,8 +9,15 @@ module Pf2c
       SIGNALS = %w[INT TERM HUP QUIT USR1 USR2 ALRM].freeze
       WITNESS_TIMEOUT_S = 0.05
 
+      # The names of the signals that have come.
+      attr_reader :received
+
       # Yields to start the child, and gives its Process::Status.
       def self.run(&) = new.run(&)
+
+      def initialize
+        @received = []
+      end
 
       def run
         events = Thread::Queue.new
@@ -40,6 +47,7 @@ module Pf2c
           event = events.pop
           return event.last if event.is_a?(Array)
 
+          received << event
           relay(event, pid)
         end
       end
