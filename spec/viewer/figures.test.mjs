@@ -159,6 +159,22 @@ test("short-lived threads share a lane, and idle ones can be hidden", () => {
   assert.equal(sceneOf({ threads: ["s0"] }).weights.sum, 0.05 * SECOND);
 });
 
+test("in a crowd, threads that lived longer are folded too", () => {
+  const names = (crowd) => {
+    const { threads } = shop.header;
+    const more = Array.from({ length: crowd }, (_, n) => ({
+      ...threads[1],
+      serial: 10 + n,
+      start: 0,
+      end: 4 * SECOND,
+    }));
+    const header = { ...shop.header, threads: [...threads, ...more] };
+    return sceneOf({}, { ...shop, header }).lanes.map((lane) => lane.name);
+  };
+  assert.ok(names(40).includes("5 short-lived threads"));
+  assert.ok(names(60).includes("65 short-lived threads"));
+});
+
 test("a lane holds the share of each activity", () => {
   const levels = sceneOf({}).threads.occupancy([6], { from: 0, to: 200_000 }, 2, null);
   const rounded = levels.map((each) => [...each].map((level) => Math.abs(Math.round(level * 100))));

@@ -147,6 +147,9 @@ test("a dragged range gives the total of the C report, and its URL brings it bac
 
 test("the switches choose threads, labels and states", async (context) => {
   const page = await open(context, PAGE);
+  await page.getByRole("button", { name: "Leave that out" }).click();
+  assert.equal(await total(page), 5_550_000);
+  await page.getByRole("button", { name: "Blocked" }).click();
   await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
   assert.equal(await total(page), 6_050_000);
   await page.locator("#lanes-canvas").click({ position: { x: 50, y: 30 } });

@@ -1,6 +1,7 @@
 #include "format/viewer_diff.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "format/json.h"
 #include "profile/diff.h"
@@ -30,7 +31,9 @@ static bool write_metric(const pf2c_selection *before, const pf2c_selection *aft
     if (done) {
         pf2c_sink_text(sink, "{\"metric\":");
         pf2c_json_text(sink, pf2c_select_metric_name(after));
-        pf2c_sink_format(sink, ",\"before\":%" PRId64 ",\"after\":%" PRId64 ",\"rows\":[", diff.before, diff.after);
+        pf2c_sink_format(sink, ",\"before\":%" PRId64 ",\"after\":%" PRId64 ",\"speed\":", diff.before, diff.after);
+        pf2c_json_thousandths(sink, (int64_t)fmin(diff.speed * 1000, INT32_MAX));
+        pf2c_sink_text(sink, ",\"rows\":[");
         for (size_t i = 0; i < diff.rows.count; i++) {
             pf2c_json_comma(sink, i);
             write_row(sink, &diff.rows.items[i]);

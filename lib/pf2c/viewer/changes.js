@@ -8,6 +8,7 @@ import { matcher, selecting } from "./scene.js";
 /** @typedef {import("./comparison.js").Row} Row */
 
 const MOST_ROWS = 50;
+const NOTABLE_SPEED = 0.03;
 const VERDICTS = { grew: "Grew", appeared: "Appeared", shrank: "Shrank", vanished: "Vanished" };
 
 /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
@@ -28,7 +29,7 @@ export function changeSections(scene, update) {
     );
   };
 
-  const { before, after, rows } = diff.table;
+  const { before, after, speed, rows } = diff.table;
   const finds = matcher(scene.state.search);
   const real = rows.filter((row) => row[row.headline].verdict !== "same");
   const listed = real.filter((row) => !row.inherited && (finds(row.name) || finds(row.path)));
@@ -47,6 +48,16 @@ export function changeSections(scene, update) {
   return [
     element("section", "headline", element("p", "muted", element("strong", "", change(before, after)), totals)),
     ...sections,
-    element("section", "", element("p", "muted", rest)),
+    element(
+      "section",
+      "",
+      element("p", "muted", rest),
+      Math.abs(speed - 1) >= NOTABLE_SPEED &&
+        element(
+          "p",
+          "muted",
+          `The typical method changed by ${change(1, speed)}. The verdicts allow for a machine whose speed drifts.`,
+        ),
+    ),
   ];
 }

@@ -1,6 +1,7 @@
 // What the buttons and the keys do.
 
 import { drag, find, handleKey, part } from "./dom.js";
+import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
 
@@ -52,6 +53,7 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       },
     });
   });
+  document.addEventListener("keydown", hideTooltip, { capture: true });
   document.addEventListener("keydown", (event) => {
     if (find("help", HTMLDialogElement).open || event.target instanceof HTMLSelectElement) return;
     handleKey(event, {

@@ -9,10 +9,10 @@ import { weigh } from "./weights.js";
  * @typedef {import("./profile.js").Profile} Profile
  * @typedef {{ before: number, after: number, change: number, verdict: "same" | "grew" | "shrank" | "appeared" | "vanished" }} Change
  * @typedef {{ name: string, path: string, self: Change, total: Change, headline: "self" | "total", inherited: boolean }} Row
- * @typedef {{ metric: string, before: number, after: number, rows: Row[] }} Table
+ * @typedef {{ metric: string, before: number, after: number, speed: number, rows: Row[] }} Table
  */
 
-/** The weakest colour of a real change, and the share of a box that must change for the strongest. */
+/** The colour of a change that a callee explains, and the share of a box that must change for the strongest. */
 const FAINTEST = 0.4;
 const FULL_CHANGE = 0.5;
 
@@ -84,6 +84,7 @@ export class Diff {
     const before = this.before(box);
     const share = (box.total - before) / Math.max(box.total, before);
     if (share * row[row.headline].change <= 0) return 0;
+    if (row.inherited) return Math.sign(share) * FAINTEST;
     return Math.sign(share) * Math.min(1, FAINTEST + ((1 - FAINTEST) * Math.abs(share)) / FULL_CHANGE);
   }
 

@@ -16,6 +16,9 @@ import { figures, hideTooltip, showTooltip } from "./tooltip.js";
 
 const LEAST_WIDTH = 1;
 const ZOOM_MS = 180;
+/** A row is in the trunk while one box fills this much of it. */
+const TRUNK_SHARE = 0.9;
+const ROWS_OF_CONTEXT = 4;
 
 export class Flame {
   #scroller = part("flame");
@@ -62,9 +65,9 @@ export class Flame {
   #moveTo(zoomed) {
     const sameGraph = this.#zoomed?.graph === zoomed.graph;
     const [from, began] = [this.#viewport, performance.now()];
+    if (this.#zoomed?.graph.inverted !== zoomed.graph.inverted || sameGraph) this.#scrollToBranches(zoomed);
     this.#zoomed = zoomed;
     cancelAnimationFrame(this.#animation);
-    if (sameGraph) this.#scroller.scrollTop = (zoomed.depth - 4) * ROW_HEIGHT;
     if (!sameGraph || matchMedia("(prefers-reduced-motion: reduce)").matches) {
       this.#viewport = zoomed;
       return;
@@ -79,6 +82,14 @@ export class Flame {
       if (left > 0) this.#animation = requestAnimationFrame(advance);
     };
     this.#animation = requestAnimationFrame(advance);
+  }
+
+  /** A framework's stacks can share a screenful of frames, which tell nothing. @param {Box} zoomed */
+  #scrollToBranches(zoomed) {
+    const branching = this.#rows.findIndex((row) => row[0].total < zoomed.total * TRUNK_SHARE);
+    const trunkEnd = branching < 0 ? this.#rows.length : branching;
+    const long = (trunkEnd - zoomed.depth) * ROW_HEIGHT > this.#scroller.clientHeight / 2;
+    this.#scroller.scrollTop = ((long && !zoomed.parent ? trunkEnd : zoomed.depth) - ROWS_OF_CONTEXT) * ROW_HEIGHT;
   }
 
   #paint() {

@@ -17,8 +17,10 @@ import { ACTIVITIES, BLOCKED, GVL_WAIT } from "./profile.js";
 const MAIN_SERIAL = 1;
 /** Shares of a process's life, and of a thread's. */
 const SHORT_LIFE = 0.1;
+const SHORT_LIFE_IN_A_CROWD = 0.5;
 const IDLE_WORK = 0.005;
 const FEWEST_FOLDED = 3;
+const CROWD = 50;
 
 /** The rows of a column, grouped by its values. @param {ArrayLike<number>} column @param {number} groups */
 function groupRows(column, groups) {
@@ -52,6 +54,15 @@ function settleTicks(levels, capacity, mostCarried) {
   }
 }
 
+/** @param {Profile} profile @param {number} process @param {number[]} ids Its threads. */
+function findShortLived({ header: { threads, processes } }, process, ids) {
+  const life = processes[process].end - processes[process].start;
+  const below = (/** @type {number} */ share) =>
+    ids.filter((id) => threads[id].serial !== MAIN_SERIAL && threads[id].end - threads[id].start < life * share);
+  const found = below(SHORT_LIFE);
+  return ids.length - found.length > CROWD ? below(SHORT_LIFE_IN_A_CROWD) : found;
+}
+
 export class Threads {
   /** @param {Profile} profile */
   constructor(profile) {
@@ -64,6 +75,7 @@ export class Threads {
     this.idle = new Set(this.shown.filter((id) => this.#isIdle(id)));
     this.ofProcess = processes.map(() => /** @type {number[]} */ ([]));
     for (const id of this.shown) this.ofProcess[threads[id].process].push(id);
+    this.shortLived = new Set(this.ofProcess.flatMap((ids, process) => findShortLived(profile, process, ids)));
   }
 
   /** @param {boolean} hideIdle */
@@ -79,7 +91,7 @@ export class Threads {
     for (const key of keys) {
       const id = Number(key.slice(1));
       const ofProcess = this.ofProcess[id] ?? [];
-      const threads = { t: [id], p: ofProcess, s: ofProcess.filter((thread) => this.#isShortLived(thread)) }[key[0]];
+      const threads = { t: [id], p: ofProcess, s: ofProcess.filter((thread) => this.shortLived.has(thread)) }[key[0]];
       for (const thread of threads ?? []) chosen[thread] = 1;
     }
     if (hideIdle) for (const thread of this.idle) chosen[thread] = 0;
@@ -131,7 +143,7 @@ export class Threads {
     const shown = this.ofProcess[process].filter((id) => !(hideIdle && this.idle.has(id)));
     if (shown.length === 0) return [];
     shown.sort((a, b) => threads[a].serial - threads[b].serial);
-    const shortLived = shown.filter((id) => this.#isShortLived(id));
+    const shortLived = shown.filter((id) => this.shortLived.has(id));
     const folded = new Set(shortLived.length >= FEWEST_FOLDED ? shortLived : []);
 
     /** @type {Lane[]} */
@@ -159,13 +171,6 @@ export class Threads {
       lanes.push({ kind: "counter", key: "", name: counters[0].name, process, threads: shown, counters });
     }
     return lanes;
-  }
-
-  /** @param {number} id */
-  #isShortLived(id) {
-    const thread = this.profile.header.threads[id];
-    const process = this.profile.header.processes[thread.process];
-    return thread.serial !== MAIN_SERIAL && thread.end - thread.start < (process.end - process.start) * SHORT_LIFE;
   }
 
   /** @param {number} id */

@@ -4,8 +4,9 @@ import { hottestLines } from "./aggregate.js";
 import { changeSections } from "./changes.js";
 import { element, fill, part } from "./dom.js";
 import { entry, section } from "./entries.js";
-import { amount, baseName, duration, place, plural } from "./format.js";
+import { amount, baseName, duration, percent, place, plural } from "./format.js";
 import { Memo } from "./memo.js";
+import { BLOCKED } from "./profile.js";
 import { selecting } from "./scene.js";
 
 const MOST_METHODS = 10;
@@ -28,6 +29,16 @@ export class Overview {
     this.#memo.get("sections", [scene.weights, scene.view === "diff" && scene.state.search], () =>
       fill(part("overview"), ...(scene.view === "diff" ? changeSections(scene, update) : this.#sections())),
     );
+  }
+
+  /** A server's wall time is mostly threads that wait for work, which hides the rest. */
+  #blockedHint() {
+    const { methods, weights, state } = this.scene;
+    const blocked = methods.reduce((sum, method) => sum + method.blocked, 0);
+    if (blocked * 2 <= weights.sum) return null;
+    const onclick = () => this.update({ hidden: [...state.hidden, BLOCKED] });
+    const button = element("button", { onclick }, "Leave that out");
+    return element("p", "muted hint", `Threads were blocked for ${percent(blocked, weights.sum)} of it.`, button);
   }
 
   #sections() {
@@ -57,6 +68,7 @@ export class Overview {
         "headline",
         element("p", "muted", total, ` ${metric.name}${metric.unit === "microseconds" ? " time" : ""}`),
       ),
+      this.#blockedHint(),
       notices.length > 0 && section("Notices", "", ...notices),
       methods.length > 0 && section("Hottest methods", "self", ...methodEntries),
       lines.length > 0 && section("Hottest lines", "with C calls and GC", ...lineEntries),
