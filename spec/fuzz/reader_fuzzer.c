@@ -8,7 +8,7 @@
 #include "format/reader.h"
 
 /* These keep each run short; the tests cover what is past them. */
-enum { MEMORY_LIMIT = PF2C_MEGABYTE, OUTPUT_LIMIT = PF2C_MEGABYTE };
+enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MEGABYTE };
 
 static bool is_marker(const uint8_t *at, const uint8_t *end) {
     return end - at >= PF2C_CHUNK_HEADER_BYTES && memcmp(at, PF2C_CHUNK_MARKER, PF2C_CHUNK_MARKER_BYTES) == 0;

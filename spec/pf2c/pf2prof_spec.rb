@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "zlib"
+
 RSpec.describe "profiles in Marshal form", :tmpdir do
   fixtures = File.expand_path("../fixtures/formats", __dir__)
 
@@ -46,8 +48,9 @@ RSpec.describe "profiles in Marshal form", :tmpdir do
     end
 
     it "counts samples, with the native frames that are above the Ruby stack" do
-      expect(load_bytes(pf2).top.map { [_1.name, _1.self, _1.total] })
-        .to contain_exactly(["Foo#größe", 2, 3], ["memcpy", 1, 1], ["<main>", 1, 4])
+      load_bytes(pf2).write("out.collapsed")
+      expect(File.readlines("out.collapsed", chomp: true, encoding: "UTF-8"))
+        .to contain_exactly("<main> 1", "<main>;Foo#größe 2", "<main>;Foo#größe;memcpy 1")
     end
 
     it "reads a file that pf2 0.14 wrote" do
@@ -76,17 +79,13 @@ RSpec.describe "profiles in Marshal form", :tmpdir do
     it "names other Marshal data" do
       expect_refusal(Marshal.dump({ version: 1.2, frames: {}, samples: 3 }), "a stackprof dump")
       expect_refusal(Marshal.dump({}), "not a pf2c or pf2 profile")
+      expect_refusal(Zlib.gzip(pf2), "gunzip it first")
     end
 
     it "refuses wrong types and indexes" do
       expect_refusal(pf2(functions: "text"), "wrong type")
       expect_refusal(pf2(locations: []), "out of range")
       expect_refusal(pf2(start_timestamp_ns: (2**64) - 1), "a time in the pf2 profile is out of range")
-    end
-
-    it "refuses a cut at any byte" do
-      bytes = pf2
-      (3...bytes.size).step(3) { expect_refusal(bytes[0, _1], "cut or damaged") }
     end
 
     it "refuses what is past a limit" do

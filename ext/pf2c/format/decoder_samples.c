@@ -34,12 +34,14 @@ static uint32_t decode_metric(pf2c_decoding *decoding, const msgpack_object *fie
     if (!pf2c_decode_has_room(decoding, 0)) return 0;
     uint32_t metric = pf2c_profile_intern_metric(profile, name, unit);
     if (!pf2c_decode_has_room(decoding, 0)) return 0;
-    if (metric == PF2C_NO_ID) {
+    if (metric >= PF2C_MAX_METRICS) {
         pf2c_decode_past_limit(decoding, PF2C_MAX_METRICS, "metrics");
-    } else if (strcmp(pf2c_profile_text(profile, pf2c_profile_metric(profile, metric)->unit), unit) != 0) {
+        return 0;
+    }
+    if (strcmp(pf2c_profile_text(profile, pf2c_profile_metric(profile, metric)->unit), unit) != 0) {
         pf2c_decode_fault(decoding, "a metric has two units");
     }
-    return decoding->failed ? 0 : metric;
+    return metric;
 }
 
 static void open_weights(pf2c_decoding *decoding, sample_table *table) {

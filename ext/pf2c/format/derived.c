@@ -35,8 +35,8 @@ typedef struct {
 } derivation;
 
 static void add_row(derivation *state, run row) {
-    run *last = state->runs.count ? &state->runs.items[state->runs.count - 1] : NULL;
-    if (last && last->process == row.process && last->kind == row.kind &&
+    run *last = state->runs.count ? &state->runs.items[state->runs.count - 1] : &(run){.process = PF2C_NO_ID};
+    if (last->process == row.process && last->kind == row.kind &&
         (row.kind == SAMPLES || last->first + last->count == row.first)) {
         last->count++;
         return;

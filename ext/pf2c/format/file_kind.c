@@ -54,6 +54,9 @@ static bool is_pprof(const uint8_t *head, size_t size) {
 }
 
 const char *pf2c_file_kind_describe(const uint8_t *head, size_t size, bool was_gzipped) {
+    if (was_gzipped && size > 2 && memcmp(head, "\x04\x08{", 3) == 0) {
+        return "this is gzipped Marshal data; if pf2 wrote it, gunzip it first";
+    }
     if (size == 0) return was_gzipped ? "this is a gzip file with nothing readable in it" : "the file is empty";
     if (memcmp(head, PF2C_CHUNK_MARKER, size < PF2C_CHUNK_MARKER_BYTES ? size : PF2C_CHUNK_MARKER_BYTES) == 0) {
         return NOTHING_WHOLE;

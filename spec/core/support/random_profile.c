@@ -10,7 +10,7 @@
 enum { THREADS_PER_PROCESS = 3, DISTINCT_WORDS = 40 };
 
 static uint32_t below(uint64_t *random, uint32_t limit) {
-    return (uint32_t)pf2c_random_below(random, limit);
+    return limit ? (uint32_t)pf2c_random_below(random, limit) : 0;
 }
 
 static uint32_t word(pf2c_profile *profile, uint64_t *random, const char *stem) {
