@@ -109,7 +109,7 @@ static bool estimate_speed(pf2c_diff *diff, const side *before, const side *afte
         double later = (double)after->costs[row].self;
         /* A method of a few samples says nothing about speed. */
         if (earlier * later <= 9 * (before->noise[row].self.sampling + after->noise[row].self.sampling)) continue;
-        votes[count] = (vote){later / earlier, sqrt(fmin(earlier, later))};
+        votes[count] = (vote){later / earlier, fmin(earlier, later)};
         votes[0].weight = fmax(votes[0].weight, votes[count].weight);
         sum += votes[count++].weight;
     }
@@ -132,9 +132,12 @@ static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, pf2c_spr
     double rest_before = (double)(diff->before - change->before);
     double rest = rest_before > 0 ? (double)(diff->after - change->after) / rest_before : diff->speed;
     bool grew = after > before;
-    double typical = diff->speed >= 1 / MOST_BLAMED && diff->speed <= MOST_BLAMED ? diff->speed : 1;
+    double typical = diff->speed;
+    /* The typical speed never excuses a method that is most of the program, since it set that speed itself. */
+    bool excuses = grew == (typical > 1);
+    if (excuses ? before > rest_before : fmax(typical, 1 / typical) > MOST_BLAMED) typical = 1;
     double extreme = grew ? MOST_EXCUSED : 1 / MOST_EXCUSED;
-    double speed = grew ? fmin(fmax(rest, fmin(typical, 1)), extreme) : fmax(fmin(rest, fmax(typical, 1)), extreme);
+    double speed = grew ? fmin(fmax(rest, typical), extreme) : fmax(fmin(rest, typical), extreme);
     double unexplained = after - before * speed;
     change->change = (unexplained > 0) == grew && after != before ? unexplained : 0;
 
