@@ -6,6 +6,7 @@ import { Controls } from "./controls.js";
 import { Details } from "./details.js";
 import { part } from "./dom.js";
 import { Flame } from "./flame.js";
+import { Legend } from "./legend.js";
 import { Memo } from "./memo.js";
 import { Overview } from "./overview.js";
 import { Palette } from "./palette.js";
@@ -14,10 +15,15 @@ import { readState, writeState } from "./state.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 
-/** @typedef {import("./state.js").State} State */
+/**
+ * @typedef {import("./state.js").State} State
+ * @typedef {{ render(palette: Palette): void }} View
+ */
 
-/** Browsers refuse a page that writes its URL at every step of a drag. */
-const URL_DELAY_MS = 120;
+/** The URL waits for the changes to rest, since browsers refuse a page that writes it at every step of a drag. */
+const REST_MS = 120;
+/** With more nodes than this the panels wait too, which leaves a dragged range's frames to the flame graph. */
+const MANY_NODES = 100_000;
 /** The changes that the browser's Back button undoes. @type {(keyof State)[]} */
 const NAVIGATION = ["view", "zoom", "method", "window"];
 
@@ -31,8 +37,9 @@ export function applyTheme(chosen) {
 export class App {
   #memo = new Memo();
   #redrawing = false;
-  #urlTimer = 0;
+  #restTimer = 0;
   #navigated = false;
+  #panelsWait = false;
 
   /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {import("./feed.js").Feed} feed */
   constructor(profile, comparison, feed) {
@@ -40,12 +47,13 @@ export class App {
     const update = this.#update.bind(this);
     const commands = makeCommands(scene, update);
     const timeline = new Timeline(scene, update);
-    /** In this order, since the earlier ones decide how much room is left. @type {{ render(palette: Palette): void }[]} */
+    /** @type {View[]} */
+    this.panels = [new Legend(scene), new Overview(scene, update), new Details(scene, update, feed)];
+    /** In this order, since the earlier ones decide how much room is left. @type {View[]} */
     this.views = [
       new Controls(scene, update, commands),
       timeline,
-      new Overview(scene, update),
-      new Details(scene, update, feed),
+      ...this.panels,
       new Table(scene, update),
       new Flame(scene, update),
     ];
@@ -53,7 +61,8 @@ export class App {
     bindKeys(scene, update, commands, () => timeline.focus());
     bindHandles();
     addEventListener("hashchange", () => {
-      clearTimeout(this.#urlTimer);
+      clearTimeout(this.#restTimer);
+      this.#panelsWait = false;
       scene.state = readState(location.hash);
       this.#redraw();
     });
@@ -76,13 +85,17 @@ export class App {
   /** @param {Partial<State>} changes */
   #update(changes) {
     this.scene.state = { ...this.scene.state, ...changes };
+    this.#panelsWait = "range" in changes && this.scene.profile.stacks.count > MANY_NODES;
     this.#navigated ||= NAVIGATION.some((name) => name in changes);
     this.#redraw();
-    clearTimeout(this.#urlTimer);
-    this.#urlTimer = window.setTimeout(() => this.#writeUrl(), URL_DELAY_MS);
+    clearTimeout(this.#restTimer);
+    this.#restTimer = window.setTimeout(() => this.#rest(), REST_MS);
   }
 
-  #writeUrl() {
+  #rest() {
+    if (this.#panelsWait) this.#redraw();
+    this.#panelsWait = false;
+
     const fragment = writeState(this.scene.state);
     if (fragment !== (location.hash || "#"))
       history[this.#navigated ? "pushState" : "replaceState"](null, "", fragment);
@@ -101,6 +114,6 @@ export class App {
   #render() {
     const theme = applyTheme(this.scene.state.theme);
     const palette = this.#memo.get("palette", [theme], () => new Palette());
-    for (const view of this.views) view.render(palette);
+    for (const view of this.views) if (!this.#panelsWait || !this.panels.includes(view)) view.render(palette);
   }
 }

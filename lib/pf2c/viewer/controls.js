@@ -1,12 +1,9 @@
-// The bars around the views: what the profile is, the switches, the search, and the legend.
+// The bars around the views: what the profile is, the switches, and the search.
 
-import { categoryWeights } from "./aggregate.js";
 import { element, fill, find, part, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
 import { ACTIVITIES } from "./profile.js";
-
-const LEGEND = ["application", "gem", "stdlib", "c-method", "native", "gc", "gvl-wait", "blocked", "other"];
 
 export class Controls {
   #memo = new Memo();
@@ -34,14 +31,13 @@ export class Controls {
   }
 
   render() {
-    const { profile, lanes, weights } = this.scene;
+    const { profile, lanes } = this.scene;
     this.#memo.get("facts", [profile], () => this.#renderFacts());
     this.#memo.get("thread options", [lanes.map((lane) => lane.key + lane.name).join()], () => this.#listThreads());
     this.#memo.get("label options", [profile.labelSets.length], () => this.#listLabels());
     this.#memo.get("buttons", [profile.header.metrics.length, this.scene.threads.activities.size], () =>
       this.#listButtons(),
     );
-    this.#memo.get("legend", [weights], () => this.#renderLegend());
     this.#renderFilters();
     this.#renderRange();
     this.#renderStage();
@@ -155,18 +151,5 @@ export class Controls {
     part("matched").textContent = matches && `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}`;
     part("empty").hidden = weights.sum > 0;
     part("empty").textContent = profile.header.samples === 0 ? "No samples." : "No samples in this selection.";
-  }
-
-  #renderLegend() {
-    const { view, weights } = this.scene;
-    /** @param {string} kind @param {string} title @param {string} note */
-    const item = (kind, title, note) => element("span", "", swatch(kind), title, element("span", "muted", ` ${note}`));
-    if (view === "diff") {
-      const items = [item("worse", "Grew", ""), item("better", "Shrank", ""), item("neutral", "Within the noise", "")];
-      return fill(part("legend"), ...items, element("span", "muted", "Widths are those of the later profile."));
-    }
-    const sums = categoryWeights(weights);
-    const kinds = LEGEND.filter((kind) => sums.has(kind));
-    fill(part("legend"), ...kinds.map((kind) => item(kind, TITLES[kind], percent(sums.get(kind) ?? 0, weights.sum))));
   }
 }
