@@ -18,6 +18,13 @@ need "libyaml", header: "yaml.h", libraries: %w[yaml], function: "yaml_get_versi
 need "zlib", header: "zlib.h", libraries: %w[z], function: "zlibVersion", packages: %w[zlib1g-dev zlib-devel]
 have_library("rt")
 have_library("pthread")
+have_library("dl")
+
+# Only the headers are needed here: the library is loaded when a recording starts.
+unless with_config("libdw", true) && have_header("elfutils/libdwfl.h") && have_header("elfutils/libdwelf.h")
+  $defs << "-DPF2C_WITHOUT_LIBDW"
+  message "pf2c: without libdw (libdw-dev, elfutils-devel), only exported C functions will have names.\n"
+end
 
 $CPPFLAGS << " -D_GNU_SOURCE"
 append_cflags %w[-std=gnu11 -fvisibility=hidden]

@@ -39,7 +39,7 @@ void pf2c_modules_refresh(void);
 /* What was at the address in that generation, even if it has since been unloaded. Runs where a refresh may. */
 bool pf2c_modules_describe(uintptr_t address, uint32_t generation, pf2c_module_facts *facts,
                            char path[PF2C_MODULE_PATH_SIZE]);
-/* Remembers that the range holds generated code, until the list next changes. Runs where a refresh may. */
+/* Remembers that the range holds generated code; the last few such ranges are kept. Runs where a refresh may. */
 void pf2c_modules_note_generated(uintptr_t start, uintptr_t end);
 
 /* The rest is safe in a signal handler. */
