@@ -32,7 +32,7 @@ enum {
     LE,
     LT,
     NE,
-    LIT0,
+    LIT0 = 0x30,
     BREG0 = 0x70,
     NOP = 0x96,
     NUMBERED_COUNT = 32, /* of LITn and of BREGn */
