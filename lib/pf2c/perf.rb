@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # Under `pf2c perf` the command's copy is loaded already, and the program's own may be another.
-return if defined?(Pf2c::Perf)
+return if defined?(Pf2c::Perf.frame)
 
 require_relative "engine"
 require_relative "perf/highlights"

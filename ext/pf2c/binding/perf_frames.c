@@ -23,10 +23,15 @@ static VALUE named_frame(VALUE perf, VALUE name) {
     return yield_through(id_of(StringValue(name)));
 }
 
+static VALUE evaluate(VALUE code) {
+    return rb_funcall(code, rb_intern("eval"), 0);
+}
+
 /* Ends as Ruby does after its main script. With `exit`, at_exit blocks would find a SystemExit in $!. */
 static VALUE run_main_script(VALUE perf, VALUE code) {
-    rb_funcall(code, rb_intern("eval"), 0);
-    ruby_stop(0);
+    int state = 0;
+    rb_protect(evaluate, code, &state);
+    ruby_stop(state);
     UNREACHABLE_RETURN(Qnil);
 }
 

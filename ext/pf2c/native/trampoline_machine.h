@@ -11,6 +11,15 @@
 #define PF2C_TRAMPOLINE_AARCH64 1
 #endif
 
+#if defined(PF2C_TRAMPOLINE_X86_64) || defined(PF2C_TRAMPOLINE_AARCH64)
+#define PF2C_HAS_TRAMPOLINES 1
+#else
+#define PF2C_HAS_TRAMPOLINES 0
+#endif
+
+/* perf maps a stub's unwind data right behind it, so a slot has room for both. */
+enum { PF2C_TRAMPOLINE_SLOT_BYTES = 128 };
+
 typedef struct {
     const uint8_t *bytes;
     size_t size;
@@ -39,12 +48,13 @@ typedef struct {
     pf2c_machine_bytes (*jit_rules)(pf2c_machine_bytes code);
 } pf2c_trampoline_machine;
 
-/* NULL on a processor that has no trampolines. */
-#if defined(PF2C_TRAMPOLINE_X86_64) || defined(PF2C_TRAMPOLINE_AARCH64)
+/* Empty on a processor that has no trampolines. */
+#if PF2C_HAS_TRAMPOLINES
 const pf2c_trampoline_machine *pf2c_trampoline_machine_get(void);
 #else
 static inline const pf2c_trampoline_machine *pf2c_trampoline_machine_get(void) {
-    return NULL;
+    static const pf2c_trampoline_machine none = {0};
+    return &none;
 }
 #endif
 

@@ -11,8 +11,7 @@
 #include "native/perf_map_writer.h"
 #include "native/trampoline_jit_region.h"
 
-/* perf maps a stub's unwind data right behind it, so a slot has room for both. */
-enum { SLOT_BYTES = 128, ARENA_SLOTS = 512, ARENA_BYTES = SLOT_BYTES * ARENA_SLOTS };
+enum { SLOT_BYTES = PF2C_TRAMPOLINE_SLOT_BYTES, ARENA_SLOTS = 512, ARENA_BYTES = SLOT_BYTES * ARENA_SLOTS };
 enum { STACK_NEEDED = 16 * 1024, SMALLEST_PAGE = 4096 };
 
 static const char PREFIX[] = "ruby::";
@@ -139,7 +138,7 @@ static size_t spell(char *spelled, const char *name, size_t length) {
 }
 
 bool pf2c_trampoline_table_start(const char *directory, pf2c_error *error) {
-    if (!pf2c_trampoline_machine_get()) return pf2c_error_set(error, "trampolines need x86-64 or aarch64");
+    if (!PF2C_HAS_TRAMPOLINES) return pf2c_error_set(error, "trampolines need x86-64 or aarch64");
     if (table.directory) return true;
     table.directory = pf2c_memory_copy_text(directory, strlen(directory));
     return (table.directory && pthread_atfork(enter, leave, leave_in_child) == 0) || pf2c_error_no_memory(error);

@@ -4,7 +4,7 @@ require_relative "../cli"
 
 module Pf2c
   module CLI
-    # Ends as a child did. A shell treats a death by a signal differently from an exit status: on Ctrl-C it leaves a loop.
+    # Ends as a child did. A shell tells a death by a signal from an exit status: on Ctrl-C it leaves a loop.
     module Ending
       class << self
         # Gives the exit status, if this process lives on.

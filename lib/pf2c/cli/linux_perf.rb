@@ -50,7 +50,7 @@ module Pf2c
         output = IO.popen(["perf", *flags], in: File::NULL, err: %i[child out], &:read)
         output.to_s.scrub unless Process.last_status&.success?
       rescue Errno::ENOENT
-        raise Error, "perf is not installed; it is in linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (Fedora)"
+        raise Error, "perf is not installed; install linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (Fedora)"
       end
 
       def explain(complaint)

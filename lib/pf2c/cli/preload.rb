@@ -12,7 +12,8 @@ module Pf2c
 
       class << self
         def environment(name)
-          requiring(name).merge("PF2C_ENGINE" => $LOADED_FEATURES.find { |feature| File.basename(feature) == "pf2c.so" },
+          engine = $LOADED_FEATURES.find { |feature| File.basename(feature) == "pf2c.so" }
+          requiring(name).merge("PF2C_ENGINE" => engine,
                                 "PF2C_RUBY" => "#{RUBY_ENGINE} #{RUBY_VERSION} #{RbConfig::CONFIG["prefix"]}")
         end
 

@@ -11,7 +11,9 @@ module Pf2c
           ::ErrorHighlight.singleton_class.prepend(self) if defined?(::ErrorHighlight.spot)
         end
 
-        def misleading?(location) = !location.nil? && Ractor.current == Ractor.main && @rewriter.rewritten?(location.path)
+        def misleading?(location)
+          !location.nil? && Ractor.current == Ractor.main && @rewriter.rewritten?(location.path)
+        end
       end
 
       def spot(subject, **options)

@@ -15,10 +15,11 @@ module Pf2c
           return if caller_locations.to_a.any? { |location| location.label == "<main>" && location.lineno.positive? }
 
           TracePoint.new(:script_compiled) do |event|
-            next unless event.instruction_sequence.label == "<main>" && caller_locations(1, 2).to_a.all? { _1.lineno.zero? }
+            path = event.instruction_sequence.path
+            next unless path == $PROGRAM_NAME && caller_locations.to_a.all? { |location| location.lineno.zero? }
 
             event.disable
-            code = compile(event.instruction_sequence.path, rewriter) unless event.eval_script
+            code = compile(path, rewriter) unless event.eval_script
             TracePoint.allow_reentry { run.call(code) } if code
           end.enable
         end

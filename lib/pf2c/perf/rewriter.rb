@@ -32,7 +32,7 @@ module Pf2c
         return decline(path, :excluded) unless patterns.file?(File.expand_path(path))
 
         rewrite(path, Source.read(path), warn)
-      rescue SyntaxError, SystemStackError, ArgumentError, EncodingError, IndexError, SystemCallError
+      rescue SyntaxError, SystemStackError, ArgumentError, EncodingError, IndexError, NoMethodError, SystemCallError
         decline(path, :not_rewritable) # if the fault is the file's, Ruby now says so itself
       end
 

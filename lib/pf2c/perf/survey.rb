@@ -39,9 +39,7 @@ module Pf2c
         case node.type
         when :DEFN then return define(node, owner, owner)
         when :DEFS then return define(node, singleton(parts[0], owner), owner)
-        when :CLASS, :MODULE then owner = nested(@source.slice(parts[0]), owner)
-        when :SCLASS then owner = singleton(parts[0], owner)
-        when :CDECL then owner = nested(parts[0].to_s, owner) if parts[0].is_a?(Symbol) && makes_class?(parts.last)
+        when :CLASS, :MODULE, :SCLASS, :CDECL then owner = owner_inside(node, owner)
         when :VCALL, :FCALL, :CALL, :QCALL then examine(node, method) if method
         end
         parts.each { |part| visit(part, owner, method) if part.is_a?(Node) }
@@ -54,9 +52,18 @@ module Pf2c
         node.children.grep(Node).each { |part| visit(part, owner, definition) }
       end
 
+      def owner_inside(node, owner)
+        name, *, value = node.children
+        case node.type
+        when :SCLASS then singleton(name, owner)
+        when :CDECL then name.is_a?(Symbol) && makes_class?(value) ? nested(name.to_s, owner) : owner
+        else nested(@source.slice(name), owner)
+        end
+      end
+
       def nested(name, owner)
         name = name.b.delete(" \t\r\n")
-        owner == "Object#" || name.start_with?("::") ? "#{name.delete_prefix("::")}#" : "#{owner.chop}::".b << name << "#"
+        owner == "Object#" || name.start_with?("::") ? "#{name.delete_prefix("::")}#" : "#{owner.chop}::#{name}#"
       end
 
       def singleton(receiver, owner)
