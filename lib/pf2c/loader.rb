@@ -57,7 +57,8 @@ module Pf2c
 
       def feed_marshal(model, file, start, path)
         require_relative "pf2prof"
-        bytes = start + (file.read(Pf2prof::MAX_BYTES + 1 - start.bytesize) || "")
+        bytes = start.dup
+        bytes << file.readpartial(PIECE_BYTES) until file.eof? || bytes.bytesize > Pf2prof::MAX_BYTES
         feed_all(model, Pf2prof.match?(bytes) ? Pf2prof.to_chunks(bytes, path) : bytes, path)
       end
 

@@ -125,7 +125,9 @@ static bool write_methods(pf2c_page *page, const method_table *table) {
         pf2c_grid_cost(&grid, ranks[at].cost.total, whole, false);
         pf2c_grid_frame(&grid, page->profile, ranks[at].id);
         add_location(&grid, ranks[at].id, &found[ranks[at].id]);
-        if (table->stories && at < METHODS_EXPLAINED)
+        /* The native frames of a GC are mostly those of the allocation that set it off. */
+        bool is_gc = pf2c_profile_frame(page->profile, ranks[at].id)->category == PF2C_CATEGORY_GC;
+        if (table->stories && at < METHODS_EXPLAINED && !is_gc)
             add_causes(&grid, &table->stories[ranks[at].id], ranks[at].cost.self, whole);
     }
     pf2c_grid_write(&grid);

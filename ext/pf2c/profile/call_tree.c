@@ -51,13 +51,22 @@ typedef struct {
     uint32_t *call_of;     /* by node */
 } merger;
 
-static uint32_t call_for(pf2c_call_tree *tree, const merger *state, const pf2c_node *node) {
-    if (state->sites) {
-        uint32_t site = state->sites[node->parent];
-        if (site != 0 && pf2c_profile_node(state->aggregate->selection->profile, site)->frame == node->frame) {
-            return state->call_of[site];
-        }
+/* The call that the node goes back into: one of the same frame, no farther up than the nearest Ruby method. */
+static uint32_t call_resumed(const merger *state, const pf2c_node *node) {
+    enum { FARTHEST = 4 };
+    const pf2c_profile *profile = state->aggregate->selection->profile;
+    uint32_t site = state->sites[node->parent];
+    if (site != 0 && pf2c_profile_node(profile, site)->frame == node->frame) return state->call_of[site];
+    uint32_t above = node->parent;
+    for (int step = 0; step < FARTHEST && above != site; step++, above = pf2c_profile_node(profile, above)->parent) {
+        if (pf2c_profile_node(profile, above)->frame == node->frame) return state->call_of[above];
     }
+    return PF2C_NO_ID;
+}
+
+static uint32_t call_for(pf2c_call_tree *tree, const merger *state, const pf2c_node *node) {
+    uint32_t resumed = state->sites ? call_resumed(state, node) : PF2C_NO_ID;
+    if (resumed != PF2C_NO_ID) return resumed;
     uint32_t frame = state->stand_ins ? state->stand_ins[node->frame] : node->frame;
     return pf2c_table_intern(&tree->calls, &(pf2c_call){.parent = state->call_of[node->parent], .frame = frame});
 }

@@ -12,16 +12,16 @@ module Pf2c
       TEXT
       GROUPS = %w[method function line file gem thread process label].freeze
       BINARY_FORMATS = %i[msgpack pprof pf2prof].freeze
-      TEXT_FLAGS = { group_by: "--group-by", method: "--method", limit: "--limit" }.freeze
+      FLAGS_OF_FORMATS = {
+        group_by: ["--group-by", :text], method: ["--method", :text], limit: ["--limit", :text], base: ["--base", :html]
+      }.freeze
 
       def run(argv)
         options = {} #: Hash[Symbol, untyped]
         paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
         path = options.delete(:output)
-        name = path || redirect_name
-        format = options.delete(:format) || Formats.for_name(name) || :text
-        options[:gzip] = Output.new(name.to_s).gzip?
-        check(format, options, path)
+        format = choose_format(options, path)
+        check_flags(format, options)
 
         selection = select_from(load_model(paths))
         options = resolve(options, selection).merge(text_options(path))
@@ -53,14 +53,21 @@ module Pf2c
         parser.on("--base FILE", "For html: a profile to compare with") { options[:base] = _1 }
       end
 
-      def check(format, options, path)
-        flag = TEXT_FLAGS.find { |key, _flag| options.key?(key) }&.last
-        raise UsageError, "#{flag} is for the text format, not #{format}" if flag && format != :text
-        raise UsageError, "give --method or --group-by, not both" if options[:method] && options[:group_by]
-        raise UsageError, "--base is for the html format; for text, use pf2c diff" if options[:base] && format != :html
-        return unless path.nil? && out.tty? && BINARY_FORMATS.include?(format)
+      def choose_format(options, path)
+        name = path || redirect_name
+        options[:gzip] = Output.new(name.to_s).gzip?
+        format = options.delete(:format) || Formats.for_name(name) || :text
+        return format unless path.nil? && out.tty? && BINARY_FORMATS.include?(format)
 
         raise UsageError, "#{format} is a binary format; write it to a file with -o"
+      end
+
+      def check_flags(format, options)
+        raise UsageError, "give --method or --group-by, not both" if options[:method] && options[:group_by]
+
+        FLAGS_OF_FORMATS.each do |key, (flag, owner)|
+          raise UsageError, "#{flag} is for the #{owner} format, not #{format}" if options[key] && format != owner
+        end
       end
 
       # The name of the file that the shell has made standard output.
@@ -76,16 +83,20 @@ module Pf2c
         name ? options.merge(methods: methods_named(selection.model, Output.printable(name))) : options
       end
 
-      # The whole name, else the part after the class, else any part.
       def methods_named(model, wanted)
         names = model.frames.map(&:first).uniq
-        found = names & [wanted]
-        found = names.select { |name| name.end_with?("##{wanted}", ".#{wanted}", "::#{wanted}") } if found.empty?
-        found = names.select { |name| name.include?(wanted) } if found.empty?
-        raise Error, "the profile has no method \"#{wanted}\"#{CLI.hint(wanted, names)}" if found.empty?
+        chosen = nearest_names(names, wanted).to_set
+        raise Error, "the profile has no method \"#{wanted}\"#{CLI.hint(wanted, names)}" if chosen.empty?
 
-        chosen = found.to_h { |name| [name, true] }
-        Filter.frame_flags(model) { |name, _file| chosen.key?(name) }
+        Filter.frame_flags(model) { |name, _file| chosen.include?(name) }
+      end
+
+      # The whole name, else the part after the class, else any part.
+      def nearest_names(names, wanted)
+        return [wanted] if names.include?(wanted)
+
+        found = names.select { |name| name.end_with?("##{wanted}", ".#{wanted}", "::#{wanted}") }
+        found.empty? ? names.select { |name| name.include?(wanted) } : found
       end
     end
   end

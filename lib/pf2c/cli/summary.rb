@@ -17,7 +17,9 @@ module Pf2c
 
         private
 
-        def time(milliseconds) = milliseconds < 1000 ? "#{milliseconds.round} ms" : format("%.2f s", milliseconds / 1000)
+        def time(milliseconds)
+          milliseconds < 1000 ? "#{milliseconds.round} ms" : format("%.2f s", milliseconds / 1000)
+        end
 
         def hottest(profile, cpu_ms)
           row = profile.top(metric: :cpu, limit: 1).first if cpu_ms.positive?

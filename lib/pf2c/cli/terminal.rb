@@ -24,7 +24,7 @@ module Pf2c
 
       def columns
         require "io/console"
-        @io.winsize[1]
+        @io.respond_to?(:winsize) ? @io.winsize[1] : 0
       rescue LoadError, SystemCallError
         0
       end

@@ -83,7 +83,7 @@ Test(aggregate, charges_native_frames_to_their_method) {
 Test(aggregate, folds_blocks_and_direct_recursion_in_the_call_tree) {
     sketch_init(&profile, "cpu");
     sketch_run(&profile, "a:1;each;a:2;b:5;b:6", 7);
-    sketch_run(&profile, "a:1;each", 1);
+    sketch_run(&profile, "a:1;each;times;each", 1);
     build(pf2c_aggregate_build);
     pf2c_call_tree tree;
     cr_assert(pf2c_call_tree_build_folded(&tree, &aggregate));
@@ -92,7 +92,7 @@ Test(aggregate, folds_blocks_and_direct_recursion_in_the_call_tree) {
     cr_assert_eq(a->cost.total, 8);
     cr_assert_eq(b->frame, sketch_frame(&profile, "b"));
     cr_assert_eq(b->cost.self, 7);
-    cr_assert_eq(pf2c_call_tree_call(&tree, b->next_sibling)->cost.total, 1);
+    cr_assert_eq(pf2c_call_tree_call(&tree, b->next_sibling)->cost.self, 1);
     pf2c_call_tree_free(&tree);
 }
 
