@@ -111,10 +111,10 @@ RSpec.describe "pf2c serve", :tmpdir do
   end
 
   it "stops with its command when it is terminated" do
-    serving("--flush-s", "0.1", "--", RbConfig.ruby, "-e", "sleep") do |_input, _errors, process|
-      sleep 0.05 until File.size?("profile.msgpack")
+    serving("--", RbConfig.ruby, "-e", 'trap(:TERM) { exit 5 }; warn "ready"; sleep') do |_input, errors, process|
+      errors.each_line.find { _1 == "ready\n" }
       stop(process)
-      expect(process.value.exitstatus).to eq(128 + Signal.list["TERM"])
+      expect(process.value.exitstatus).to eq(5)
     end
   end
 
@@ -127,6 +127,7 @@ RSpec.describe "pf2c serve", :tmpdir do
     end
     expect(failure("--", "true")).to match([1, /nothing was recorded/])
     expect(failure("--", "./absent")).to match([127, %r{cannot run \./absent}])
+    expect(failure("-b", "", "absent.msgpack")).to match([2, /--bind takes an address/])
     expect(failure("-p", "x", "after.msgpack")).to match([2, /--port takes a number/])
     expect(failure("after.msgpack", "--", "true")).to match([2, /not both/])
     expect(File.read("profile.msgpack")).to eq("earlier")

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "command"
+require_relative "ending"
 require_relative "record"
 require_relative "../options"
 require_relative "../server"
@@ -41,11 +42,14 @@ module Pf2c
       private
 
       def add_flags(parser)
-        parser.on("-b", "--bind ADDRESS", "Listen on this address (default: #{@address})") { @address = _1 }
+        parser.on("-b", "--bind ADDRESS", "Listen on this address (default: #{@address})") { @address = address(_1) }
         parser.on("-p", "--port PORT", "Listen on this port (default: a free one)") { @port = port(_1) }
         parser.on("--base FILE", "A profile to compare with, in the diff view") { @base = _1 }
         parser.on("--no-source", "Do not show the text of source files") { @source = false }
       end
+
+      # An empty one, as from an unset variable, would mean every interface.
+      def address(text) = text.empty? ? raise(UsageError, "--bind takes an address, such as 127.0.0.1") : text
 
       def port(text)
         number = Integer(text, 10, exception: false)
@@ -86,13 +90,13 @@ module Pf2c
           status = launcher.run
           keep(launcher, subject)
           ended = "the command has ended and #{launcher.name} is saved"
-          terminated?(status) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
-          status.exitstatus || (128 + status.termsig.to_i)
+          terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
+          Ending.like(status, out, err)
         end
       end
 
       # Ctrl-C ends only the command, but a supervisor or a closed terminal wants everything gone.
-      def terminated?(status) = Signal.list.values_at("TERM", "HUP").include?(status.termsig)
+      def terminated?(launcher) = launcher.signals.intersect?(%w[TERM HUP])
 
       def keep(launcher, subject)
         unless launcher.recorded?

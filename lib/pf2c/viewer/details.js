@@ -56,7 +56,7 @@ export class Details {
         "",
         element("span", "muted", `${name} `),
         element("strong", "", amount(weight, metric.unit)),
-        ` ${note}`,
+        ` (${note})`,
       );
     const onclick = () => this.update({ method: null, line: null, box: [] });
     const compared = diff?.rowOf(method)?.total;
@@ -74,7 +74,7 @@ export class Details {
         "costs",
         method.category !== "native" && cost("Self", self, percent(self, weights.sum)),
         cost("Total", total, percent(total, weights.sum)),
-        compared && cost("Total before", compared.before, `(${change(compared.before, compared.after)})`),
+        compared && cost("Total before", compared.before, change(compared.before, compared.after)),
       ),
     ];
   }
