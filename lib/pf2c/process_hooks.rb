@@ -8,6 +8,8 @@ module Pf2c
     # These take SIGPROF without asking, and one of them crashes on a signal that it did not send.
     OTHER_PROFILERS = %i[StackProf Vernier Pf2 Rperf Datadog].freeze
 
+    JITS = %i[YJIT ZJIT].map { |name| RubyVM.const_get(name) if RubyVM.const_defined?(name, false) }.freeze
+
     # Ruby's own way to follow forks.
     module Forks
       def _fork
@@ -31,6 +33,8 @@ module Pf2c
         __pf2c_trap(*arguments, &)
       end
 
+      def enable(...) = __pf2c_enable(...).tap { ProcessHooks.note_jits }
+
       def name=(name)
         send(:"__pf2c_name=", name).tap { Native::Sampler.name_thread(self, self.name) }
       end
@@ -39,6 +43,7 @@ module Pf2c
     class << self
       def install
         give_up_signal("PROF") if OTHER_PROFILERS.any? { |name| Object.const_defined?(name) }
+        note_jits
         save_at_exit
         return if @installed
 
@@ -47,7 +52,10 @@ module Pf2c
         { Kernel => %i[exec exit! trap], Kernel.singleton_class => %i[exec exit! trap], Thread => %i[name=],
           Process.singleton_class => %i[exec exit! daemon], Signal.singleton_class => %i[trap] }
           .each { |owner, names| names.each { |name| wrap(owner, name) } }
+        JITS.each { |jit| wrap(jit.singleton_class, :enable) if jit.respond_to?(:enable) }
       end
+
+      def note_jits = Native::Sampler.note_jits(*JITS.map { |jit| jit&.enabled? })
 
       def paused
         recording = Recording.pause

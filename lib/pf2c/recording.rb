@@ -118,6 +118,7 @@ module Pf2c
     def settings
       { wall: @options.time_mode == :wall, interval_ms: @options.interval_ms, flush_s: @options.flush_s,
         labels: @options.labels.sort.flatten, only_listed: @options.threads != :all, gzip: @gzip,
+        native: @options.native, native_lines: @options.native_lines,
         ractors: Ractor.count > 1, ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
         vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
     end
@@ -151,3 +152,6 @@ module Pf2c
   end
   private_constant :Recording
 end
+
+# Here, because no JIT compiles what follows a module's body: the engine looks for the interpreter beneath this call.
+Pf2c.const_get(:Native)::Sampler.calibrate

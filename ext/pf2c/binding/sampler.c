@@ -39,6 +39,8 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
         .truncates = RTEST(setting(given, "truncate")),
         .gzip = RTEST(setting(given, "gzip")),
         .only_listed = RTEST(setting(given, "only_listed")),
+        .native = RTEST(setting(given, "native")),
+        .native_lines = RTEST(setting(given, "native_lines")),
         .has_ractors = RTEST(setting(given, "ractors")),
         .flush_period = llround(NUM2DBL(setting(given, "flush_s")) * (double)PF2C_SECOND),
         .vm_stack_bytes = NUM2SIZET(setting(given, "vm_stack_bytes")),
@@ -139,6 +141,17 @@ static VALUE sampler_vacate_signal(VALUE self, VALUE number) {
     return Qnil;
 }
 
+static VALUE sampler_calibrate(VALUE self) {
+    pf2c_session_calibrate(__builtin_return_address(0));
+    return Qnil;
+}
+
+static VALUE sampler_note_jits(VALUE self, VALUE yjit, VALUE zjit) {
+    pf2c_engine.yjit_is_on = RTEST(yjit);
+    pf2c_engine.zjit_is_on = RTEST(zjit);
+    return Qnil;
+}
+
 static VALUE sampler_hold_drain(VALUE self, VALUE held) {
     pf2c_drain_hold(RTEST(held));
     return Qnil;
@@ -150,6 +163,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     pf2c_session_init();
 
     VALUE sampler = rb_define_module_under(native, "Sampler");
+    rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
     rb_define_singleton_method(sampler, "recording", sampler_recording, 0);
@@ -160,6 +174,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);
+    rb_define_singleton_method(sampler, "note_jits", sampler_note_jits, 2);
     rb_define_singleton_method(sampler, "notice", sampler_notice, 1);
     rb_define_singleton_method(sampler, "name_thread", sampler_name_thread, 2);
     rb_define_singleton_method(sampler, "vacate_signal", sampler_vacate_signal, 1);

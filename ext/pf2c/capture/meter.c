@@ -5,6 +5,7 @@
 enum {
     YOUTH_TICKS = 2,
     OVERDRAFT_PERIODS = 4,
+    MOST_DELIVERY_TIME = 100 * 1000,
     BALANCE_SPREAD = 8,    /* samples */
     COST_MEMORY = 16,      /* samples */
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
@@ -100,19 +101,32 @@ static pf2c_weight take_reading(pf2c_run_meter *meter, pf2c_weight clocks) {
     return since;
 }
 
-pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period) {
-    if (meter->unbroken) {
-        count_wall_until(meter, clocks.wall);
-        return claim(meter, take_reading(meter, clocks));
-    }
-    /* A period, and a little of what such samples have missed or overshot: their sum is then the measured one. */
-    int64_t held_up = clamp(clocks.wall - meter->held_since - period, 0, INT64_MAX);
+/* The first sample of a burst: a period, and a little of what such samples have missed or overshot. Their sum is then
+ * the measured one. */
+static int64_t take_burst_share(pf2c_run_meter *meter, int64_t now, int64_t period) {
     int64_t share = period + clamp(meter->burst_balance / BALANCE_SPREAD, -period / 2, period);
-    count_exposure(meter, clocks.wall, period);
+    count_exposure(meter, now, period);
     meter->burst_balance -= share;
+    return share;
+}
+
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness) {
+    bool is_measured = meter->unbroken;
+    int64_t held = clocks.wall - meter->held_since;
+    pf2c_weight weight = take_reading(meter, clocks);
+    /* On a busy machine such a tick finds the thread where it lost the CPU, often a system call, not where it ran. */
+    bool was_off_cpu = lateness > MOST_DELIVERY_TIME && weight.cpu < held - lateness / 2;
+    if (!is_measured && was_off_cpu) {
+        weight = (pf2c_weight){0, held};
+    } else if (!is_measured) {
+        int64_t share = take_burst_share(meter, clocks.wall, period) + clamp(held - period, 0, INT64_MAX);
+        weight = (pf2c_weight){within_overdraft(meter, clocks.cpu, share), share};
+    }
     count_wall_until(meter, clocks.wall);
-    take_reading(meter, clocks);
-    return claim(meter, (pf2c_weight){within_overdraft(meter, clocks.cpu, share), share + held_up});
+    weight.cpu += meter->cpu_carried;
+    meter->cpu_carried = was_off_cpu && weight.cpu < OVERDRAFT_PERIODS * period ? weight.cpu : 0;
+    weight.cpu -= meter->cpu_carried;
+    return claim(meter, weight);
 }
 
 int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {

@@ -33,6 +33,7 @@ typedef struct {
     int64_t wall_unclaimed; /* with the GVL, up to `held_since` */
     int64_t held_since;     /* zero without the GVL, or when the time is not read */
     int64_t burst_balance;  /* time in which a fine timer could have begun a run of samples, less what those claimed */
+    int64_t cpu_carried;    /* from ticks that came while the thread was off the CPU */
     bool measured_from_start;
     bool unbroken; /* the GVL has neither come nor gone since the last sample */
     pf2c_weight last_reading;
@@ -52,7 +53,7 @@ pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, p
 void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
 
 /* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
-pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period);
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness);
 int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu);
 /* When a fine timer that was due at `due` should fire next, having missed a tick before `now`. */
 int64_t pf2c_meter_next_tick(int64_t due, int64_t period, int64_t now, uint64_t *random);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "capture/process_facts.h"
+#include "native/modules.h"
 #include "profile/stat_names.h"
 #include "vm/drain.h"
 #include "vm/gvl_hooks.h"
@@ -27,6 +28,7 @@ typedef struct {
     int64_t cpu_reported;
     uint64_t head_at_counters;
     bool has_reported_waits;
+    bool has_drained_early;
 } schedule;
 
 static int64_t earliest(int64_t one, int64_t other) {
@@ -57,7 +59,7 @@ void pf2c_collector_catch_up(pf2c_collector *collector) {
         pf2c_drain_lock();
         is_done = report_waits(collector->writer.recording, &next, true);
         pf2c_drain_unlock();
-        pf2c_drain_run_with_gvl();
+        pf2c_drain_run_with_gvl(true);
     }
     pf2c_drain_lock();
     pf2c_drain_settle();
@@ -88,16 +90,14 @@ static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
         pf2c_profile_add_notice(&recording->profile,
                                 "Another handler took the profiler's signal, so it moved to a free one.");
     }
-    if (rb_during_gc()) return false;
     bool is_overdue = is_flush_due && now > schedule->next_flush + MOST_FLUSH_DELAY;
-    pf2c_drain_names names = is_overdue ? PF2C_DRAIN_NAMES_STAND_IN : PF2C_DRAIN_NAMES_EXACT;
-    if (!pf2c_drain_run(names)) return false;
+    if (!pf2c_drain_run(is_overdue)) return false;
 
     bool is_done = !is_flush_due || schedule->has_reported_waits;
     for (uint32_t next = 0; !is_done && pf2c_engine.active;) {
         is_done = report_waits(recording, &next, false);
         schedule->has_reported_waits = is_done;
-        if (!pf2c_drain_run(names)) return false;
+        if (!pf2c_drain_run(is_overdue)) return false;
     }
     if (now >= schedule->next_unpin) {
         pf2c_drain_unpin();
@@ -107,16 +107,17 @@ static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
 }
 
 /* Under the drain lock. Returns whether to end a chunk. */
-static bool do_what_is_due(schedule *schedule, int64_t resident_bytes) {
+static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_early) {
     pf2c_collector *collector = schedule->collector;
     pf2c_recording *recording = collector->writer.recording;
     int64_t now = pf2c_clock_now();
     poll_stall(schedule, now);
     if (resident_bytes) pf2c_self_report_counters(&collector->report, recording, resident_bytes);
-    if (now < schedule->next_drain && !ring_is_filling()) return false;
+    if (now < schedule->next_drain && !ring_is_filling() && !is_early) return false;
 
     bool is_flush_due = now >= schedule->next_flush;
     bool is_drained = drain(schedule, now, is_flush_due);
+    if (pf2c_drain_recording() != recording) return false;
     schedule->next_drain = now + (is_drained ? DRAIN_PERIOD : RETRY_DELAY);
     /* A collection that lasts must not hold back what was drained before it. */
     is_flush_due &= is_drained || now > schedule->next_flush + 2 * MOST_FLUSH_DELAY;
@@ -146,17 +147,29 @@ static void flush(schedule *schedule) {
     pf2c_drain_unlock();
 }
 
+/* Whether a tick has met code that is not known, for the first time in this drain period: until it is looked up, no
+ * stack can be followed through it. */
+static bool meets_new_code(schedule *schedule, bool is_due) {
+    if (is_due) schedule->has_drained_early = pf2c_engine.has_met_unknown_code = false;
+    bool is_early = pf2c_engine.has_met_unknown_code && !schedule->has_drained_early;
+    schedule->has_drained_early |= is_early;
+    if (pf2c_engine.native && (is_due || is_early)) pf2c_modules_refresh();
+    return is_early;
+}
+
 /* False once the recording has been detached. */
 static bool take_turn(schedule *schedule) {
     pf2c_writer *writer = &schedule->collector->writer;
     uint64_t head = pf2c_ring_head(&pf2c_engine.ring);
-    bool reads_counters = pf2c_clock_now() >= schedule->next_drain && head != schedule->head_at_counters;
+    bool is_due = pf2c_clock_now() >= schedule->next_drain;
+    bool is_early = meets_new_code(schedule, is_due);
+    bool reads_counters = is_due && head != schedule->head_at_counters;
     if (reads_counters) schedule->head_at_counters = head;
     int64_t resident_bytes = reads_counters ? pf2c_process_facts_resident_bytes() : 0;
 
     pf2c_drain_lock();
+    bool ends_chunk = pf2c_drain_recording() == writer->recording && do_what_is_due(schedule, resident_bytes, is_early);
     bool is_attached = pf2c_drain_recording() == writer->recording;
-    bool ends_chunk = is_attached && do_what_is_due(schedule, resident_bytes);
     int64_t next = polls_stalls() ? earliest(schedule->next_drain, schedule->last_poll + pf2c_engine.cadence.period)
                                   : schedule->next_drain;
     pf2c_drain_unlock();

@@ -9,6 +9,7 @@
 #include <ruby.h>
 #include <ruby/debug.h>
 
+#include "base/clock.h"
 #include "capture/doorbell.h"
 #include "capture/latch.h"
 #include "capture/meter.h"
@@ -40,6 +41,10 @@ typedef struct {
     bool records_wall;
     bool is_fine;     /* the interval is below the kernel tick: a monotonic timer samples code that holds the GVL */
     bool only_listed; /* new threads are left alone */
+    bool native;
+    bool native_lines;
+    atomic_bool yjit_is_on;
+    atomic_bool zjit_is_on;
     VALUE main_thread;
     pf2c_cadence cadence;
     pf2c_address_range interpreter_code[2]; /* libruby and libc */
@@ -55,6 +60,7 @@ typedef struct {
     atomic_bool gc_is_marking;
     atomic_bool has_ractors; /* the VM now takes a lock to read a name, which only a Ruby thread can */
     atomic_bool wants_job;
+    atomic_bool has_met_unknown_code;
     atomic_bool has_lost_time;
 
     /* Taken, and zeroed, by each flush. */
@@ -69,6 +75,12 @@ extern pf2c_engine_state pf2c_engine;
 /* For counters, which order nothing. */
 static inline void pf2c_engine_count(_Atomic int64_t *counter, int64_t amount) {
     atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+/* Counts a hook's time since `start`. One that took longer than any walk does had lost the CPU. */
+static inline void pf2c_engine_count_cost(int64_t start) {
+    int64_t cost = pf2c_clock_now() - start;
+    if (cost < PF2C_MILLISECOND) pf2c_engine_count(&pf2c_engine.sampling_time, cost);
 }
 
 #endif

@@ -6,12 +6,12 @@
 #include "vm/gvl_hooks.h"
 #include "vm/records.h"
 
-/* A lazy sweep takes hundreds of shorter steps. They are sampled like the rest, but get no marker. */
+/* The pause that starts a collection always gets a marker. The hundreds of steps that follow are sampled like the rest,
+ * but only the longer ones get one. */
 static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
 
 /* One collection runs at a time. */
-static pf2c_record_kind marking_kind = PF2C_RECORD_MAJOR_GC;
-static bool pause_has_marked;
+static pf2c_record_kind pause_kind;
 static VALUE major_by_key;
 
 static void enter_pause(pf2c_carrier *carrier) {
@@ -23,12 +23,12 @@ static void exit_pause(pf2c_carrier *carrier) {
     pf2c_event event = {.thread = carrier->thread, .end = pf2c_clock_now()};
     if (event.thread->sampling.has_deferred) {
         pf2c_records_take_stack(&event, (pf2c_walk){.ends_gc = true}, NULL);
-        pf2c_engine_count(&pf2c_engine.sampling_time, pf2c_clock_now() - event.end);
+        pf2c_engine_count_cost(event.end);
     }
     event.weight.wall = carrier->state.in_gc ? event.end - carrier->state.gc_start : 0;
     carrier->state.in_gc = false;
-    if (event.weight.wall >= SHORTEST_MARKER)
-        pf2c_records_push(pause_has_marked ? marking_kind : PF2C_RECORD_GC_SWEEP, &event);
+    bool is_step = pause_kind == PF2C_RECORD_GC_MARK || pause_kind == PF2C_RECORD_GC_SWEEP;
+    if (!is_step || event.weight.wall >= SHORTEST_MARKER) pf2c_records_push(pause_kind, &event);
 }
 
 static void on_own_carrier(void (*step)(pf2c_carrier *)) {
@@ -44,12 +44,12 @@ static void on_own_carrier(void (*step)(pf2c_carrier *)) {
 static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     switch (event) {
     case RUBY_INTERNAL_EVENT_GC_ENTER:
-        pause_has_marked = pf2c_engine.gc_is_marking;
+        pause_kind = pf2c_engine.gc_is_marking ? PF2C_RECORD_GC_MARK : PF2C_RECORD_GC_SWEEP;
         on_own_carrier(enter_pause);
         break;
     case RUBY_INTERNAL_EVENT_GC_START:
-        marking_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
-        pause_has_marked = pf2c_engine.gc_is_marking = true;
+        pause_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
+        pf2c_engine.gc_is_marking = true;
         break;
     case RUBY_INTERNAL_EVENT_GC_END_MARK: pf2c_engine.gc_is_marking = false; break;
     case RUBY_INTERNAL_EVENT_GC_EXIT: on_own_carrier(exit_pause); break;

@@ -79,16 +79,42 @@ static pf2c_lane *take_lane(void) {
     return NULL;
 }
 
-static void publish(pf2c_record *record, size_t size) {
-    pf2c_ring_commit(record, size);
+static bool ends_at_address(const pf2c_native_stack *native) {
+    return native->end == PF2C_UNWIND_GENERATED_CODE || native->end == PF2C_UNWIND_UNKNOWN_CODE;
+}
+
+/* Fills in all but the frames and their lines. */
+static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native) {
+    if (native) {
+        header.address_count = (uint8_t)(native->depth + ends_at_address(native));
+        header.unwind_end = native->end;
+        header.module_generation = native->generation;
+    }
+    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, pf2c_record_size(&header));
+    if (!record) return NULL;
+    *record = header;
+    if (native) {
+        uintptr_t *addresses = (uintptr_t *)pf2c_record_addresses(record);
+        memcpy(addresses, native->addresses, native->depth * sizeof *addresses);
+        if (ends_at_address(native)) addresses[native->depth] = native->end_address;
+    }
+    return record;
+}
+
+static void publish(pf2c_record *record) {
+    pf2c_ring_commit(record, pf2c_record_size(record));
     if (pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4) pf2c_doorbell_ring(&pf2c_engine.doorbell);
 }
 
-static bool push_stack(const pf2c_event *event, const stack_walk *walk) {
+static bool push_stack(const pf2c_event *event, const stack_walk *walk, const pf2c_native_stack *native) {
     pf2c_lane *lane = walk->lane;
     size_t added = (size_t)(walk->depth - walk->kept);
-    size_t size = sizeof(pf2c_record) + added * (sizeof(VALUE) + sizeof(int));
-    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, size);
+    pf2c_record header = {.event = *event,
+                          .kind = PF2C_RECORD_STACK,
+                          .lane = (uint8_t)(lane - pf2c_engine.lanes),
+                          .kept = (uint16_t)walk->kept,
+                          .added = (uint16_t)added};
+    pf2c_record *record = reserve(header, native);
     if (!record) return false;
 
     for (int position = walk->kept; position < walk->depth; position++) {
@@ -96,11 +122,10 @@ static bool push_stack(const pf2c_event *event, const stack_walk *walk) {
         lane->lines[position] = line_at(walk, position);
     }
     lane->depth = walk->depth;
-    *record = (pf2c_record){*event, PF2C_RECORD_STACK, (uint8_t)(lane - pf2c_engine.lanes), (uint16_t)walk->kept,
-                            (uint16_t)added};
+
     memcpy(record->frames, lane->frames + walk->kept, added * sizeof(VALUE));
-    memcpy(record->frames + added, lane->lines + walk->kept, added * sizeof(int));
-    publish(record, size);
+    memcpy((int *)pf2c_record_lines(record), lane->lines + walk->kept, added * sizeof(int));
+    publish(record);
     return true;
 }
 
@@ -118,12 +143,27 @@ static bool walk_in_lane(stack_walk *walk, pf2c_walk rules) {
     return false;
 }
 
+static void add_deferred(pf2c_vm_thread *thread, int64_t now) {
+    if (!thread->sampling.has_deferred) return;
+    thread->sampling.has_deferred = false;
+    for (int leaf = 0; leaf < PF2C_LEAF_COUNT; leaf++) {
+        pf2c_event event = {thread, now, thread->sampling.deferred[leaf], PF2C_STATE_RUNNING, (pf2c_leaf)leaf};
+        if (event.weight.cpu == 0 && event.weight.wall == 0) continue;
+        thread->sampling.deferred[leaf] = (pf2c_weight){0, 0};
+        if (thread->sampling.has_recorded_stack) {
+            pf2c_records_push(PF2C_RECORD_SAME_STACK, &event);
+        } else {
+            pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
+        }
+    }
+}
+
 bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint) {
     pf2c_vm_thread *thread = event->thread;
     stack_walk taken = {.thread = thread->value, .interrupted_at = walk.interrupted_at, .lane = take_lane()};
     if (!taken.lane) return false;
     bool walked = walk_in_lane(&taken, walk);
-    bool pushed = walked && push_stack(event, &taken);
+    bool pushed = walked && push_stack(event, &taken, walk.native);
     if (walked && fingerprint && taken.depth) {
         *fingerprint =
             pf2c_random_mix(frame_at(&taken, taken.depth - 1) ^ (uint64_t)line_at(&taken, taken.depth - 1) << 48) ^
@@ -133,41 +173,38 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
 
     if (walked) thread->sampling.has_recorded_stack = pushed;
     if (walked && !pushed) pf2c_records_lose(thread, PF2C_LOSS_RING_FULL, event->weight);
-    if (pushed) pf2c_records_flush_deferred(thread, event->end);
+    if (pushed) add_deferred(thread, event->end);
     return walked;
 }
 
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event) {
-    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, sizeof *record);
+    pf2c_record *record = reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind}, NULL);
     if (record) {
-        *record = (pf2c_record){.event = *event, .kind = (uint8_t)kind};
-        publish(record, sizeof *record);
-    } else if (kind < PF2C_RECORD_MINOR_GC) {
+        publish(record);
+    } else if (!pf2c_record_is_marker(kind)) {
         pf2c_records_lose(event->thread, PF2C_LOSS_RING_FULL, event->weight);
     }
 }
 
-void pf2c_records_defer(pf2c_vm_thread *thread, pf2c_leaf leaf, pf2c_weight weight) {
-    thread->sampling.deferred[leaf].cpu += weight.cpu;
-    thread->sampling.deferred[leaf].wall += weight.wall;
-    thread->sampling.has_deferred = true;
+void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native) {
+    pf2c_thread_sampling *sampling = &event->thread->sampling;
+    sampling->has_deferred = true;
+    /* Nothing drains during a collection, however long: at some point its ticks must only be summed. */
+    bool has_room = pf2c_ring_used(&pf2c_engine.ring) < pf2c_engine.ring.capacity / 2;
+    pf2c_record *record =
+        has_room ? reserve((pf2c_record){.event = *event, .kind = PF2C_RECORD_NEXT_STACK}, native) : NULL;
+    if (record) {
+        publish(record);
+    } else {
+        sampling->deferred[event->leaf].cpu += event->weight.cpu;
+        sampling->deferred[event->leaf].wall += event->weight.wall;
+    }
 }
 
 void pf2c_records_flush_deferred(pf2c_vm_thread *thread, int64_t now) {
     if (!thread->sampling.has_deferred) return;
-    thread->sampling.has_deferred = false;
-    /* Backwards, since a sweep ends after its marking. */
-    for (int leaf = PF2C_LEAF_COUNT - 1; leaf >= 0; leaf--) {
-        pf2c_event event = {thread, now, thread->sampling.deferred[leaf], PF2C_STATE_RUNNING, (pf2c_leaf)leaf};
-        if (event.weight.cpu == 0 && event.weight.wall == 0) continue;
-        thread->sampling.deferred[leaf] = (pf2c_weight){0, 0};
-        now -= event.weight.wall ? event.weight.wall : event.weight.cpu;
-        if (thread->sampling.has_recorded_stack) {
-            pf2c_records_push(PF2C_RECORD_SAME_STACK, &event);
-        } else {
-            pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
-        }
-    }
+    pf2c_records_push(PF2C_RECORD_SAME_STACK, &(pf2c_event){.thread = thread, .end = now});
+    add_deferred(thread, now);
 }
 
 void pf2c_records_lose(pf2c_vm_thread *thread, pf2c_loss loss, pf2c_weight weight) {

@@ -6,6 +6,7 @@
 #ifndef PF2C_VM_RECORDS_H
 #define PF2C_VM_RECORDS_H
 
+#include "native/unwind.h"
 #include "vm/threads.h"
 
 /* Stands in a stack for the frames that were left out. */
@@ -15,8 +16,10 @@ typedef enum {
     PF2C_RECORD_STACK,
     PF2C_RECORD_SAME_STACK,    /* as the thread's last record */
     PF2C_RECORD_RUNNING_STACK, /* as its last record that had CPU time */
+    PF2C_RECORD_NEXT_STACK,    /* as its next record: a tick inside a collection */
     PF2C_RECORD_MINOR_GC,      /* markers, `weight.wall` long */
     PF2C_RECORD_MAJOR_GC,
+    PF2C_RECORD_GC_MARK,
     PF2C_RECORD_GC_SWEEP,
 } pf2c_record_kind;
 
@@ -34,17 +37,33 @@ typedef struct {
     uint8_t lane;
     uint16_t kept; /* frames from the root that it shares with its lane's last stack */
     uint16_t added;
-    VALUE frames[]; /* then as many lines */
+    uint8_t address_count;
+    uint8_t unwind_end;
+    uint32_t module_generation;
+    VALUE frames[]; /* then native addresses, leaf first; then the frames' lines */
 } pf2c_record;
 
+static inline const uintptr_t *pf2c_record_addresses(const pf2c_record *record) {
+    return (const uintptr_t *)(record->frames + record->added);
+}
+
 static inline const int *pf2c_record_lines(const pf2c_record *record) {
-    return (const int *)(record->frames + record->added);
+    return (const int *)(pf2c_record_addresses(record) + record->address_count);
+}
+
+static inline size_t pf2c_record_size(const pf2c_record *record) {
+    return sizeof *record + record->added * (sizeof(VALUE) + sizeof(int)) + record->address_count * sizeof(uintptr_t);
+}
+
+static inline bool pf2c_record_is_marker(unsigned kind) {
+    return kind >= PF2C_RECORD_MINOR_GC;
 }
 
 typedef struct {
     bool ends_gc;             /* the caller is the collection, which has left everything in place */
     uintptr_t interrupted_at; /* the instruction at which a signal caught the GVL's holder */
     clockid_t still_clock;    /* another thread's CPU clock: the stack counts only if it did not run meanwhile */
+    const pf2c_native_stack *native;
 } pf2c_walk;
 
 /* Records the event, and any deferred time, under the thread's stack. False, with nothing recorded, if that cannot be
@@ -53,8 +72,8 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
 /* Records an event that needs no walk. */
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event);
 
-/* Keeps running time until the thread's next stack. */
-void pf2c_records_defer(pf2c_vm_thread *thread, pf2c_leaf leaf, pf2c_weight weight);
+/* Keeps running time, with its native frames if any, until the thread's next stack. */
+void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native);
 /* Puts what is deferred under the last stack. */
 void pf2c_records_flush_deferred(pf2c_vm_thread *thread, int64_t now);
 /* Needs no latch. */

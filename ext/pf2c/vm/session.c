@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "capture/fault_guard.h"
+#include "native/symbols.h"
 #include "vm/drain.h"
 #include "vm/gc_hooks.h"
 #include "vm/gvl_hooks.h"
@@ -24,6 +25,7 @@ pf2c_engine_state pf2c_engine;
 
 static pf2c_collector *current;
 static bool knows_internals;
+static bool is_calibrated;
 static uint64_t process_key;
 
 static void *carve(char **next, size_t bytes) {
@@ -67,6 +69,8 @@ static void configure(const pf2c_session_settings *settings) {
     pf2c_engine.records_wall = settings->recording.records_wall;
     pf2c_engine.is_fine = interval < SHORTEST_COARSE_INTERVAL;
     pf2c_engine.only_listed = settings->only_listed;
+    pf2c_engine.native = settings->native && is_calibrated;
+    pf2c_engine.native_lines = settings->native_lines;
     pf2c_engine.main_thread = rb_thread_main();
     pf2c_engine.has_ractors |= settings->has_ractors;
     pf2c_engine.wants_job = pf2c_engine.has_lost_time = false;
@@ -120,6 +124,10 @@ bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error
     pf2c_gvl_hooks_install();
     pf2c_gc_hooks_install();
     pf2c_fault_guard_install();
+    if (settings->native && is_calibrated) {
+        pf2c_symbols_prepare();
+        pf2c_modules_refresh();
+    }
 
     pf2c_collector *collector = new_collector(settings);
     bool started = (assemble(collector, settings) || pf2c_error_no_memory(error)) && pf2c_carriers_open(error) &&
@@ -136,6 +144,8 @@ bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error
     pf2c_spool_set_busy(settings->spool, true);
     current = collector;
     pf2c_engine.active = true;
+    if (settings->native && !is_calibrated)
+        pf2c_session_add_notice("Native frames are not available on this processor or this build of Ruby.");
     return true;
 }
 
@@ -242,7 +252,7 @@ static void free_root(void *unused) {
 }
 
 static void run_job(void *unused) {
-    pf2c_drain_run_with_gvl();
+    pf2c_drain_run_with_gvl(false);
 }
 
 static int find_interpreter_code(struct dl_phdr_info *module, size_t size, void *unused) {
@@ -256,6 +266,25 @@ static int find_interpreter_code(struct dl_phdr_info *module, size_t size, void 
         }
     }
     return 0;
+}
+
+static VALUE calibrate_method(VALUE self) {
+    pf2c_unwind_calibrate_callback(__builtin_return_address(0));
+    return Qnil;
+}
+
+static VALUE calibrate_block(RB_BLOCK_CALL_FUNC_ARGLIST(element, unused)) {
+    pf2c_unwind_calibrate_callback(__builtin_return_address(0));
+    return Qnil;
+}
+
+void pf2c_session_calibrate(const void *return_address) {
+    if (is_calibrated || current || !pf2c_unwind_is_available() || !pf2c_unwind_calibrate(return_address)) return;
+    VALUE probe = rb_ary_new_from_args(1, Qnil);
+    rb_define_singleton_method(probe, "calibrate", calibrate_method, 0);
+    rb_funcallv(probe, rb_intern("calibrate"), 0, NULL);
+    rb_block_call(probe, rb_intern("reverse_each"), 0, NULL, calibrate_block, Qnil);
+    is_calibrated = true;
 }
 
 void pf2c_session_init(void) {

@@ -13,6 +13,8 @@ typedef struct {
     bool truncates;
     bool gzip;
     bool only_listed;
+    bool native;
+    bool native_lines;
     bool has_ractors;
     int64_t flush_period;
     size_t vm_stack_bytes; /* the largest of a thread or a fiber */
@@ -21,6 +23,8 @@ typedef struct {
 
 /* Once, when the extension loads. */
 void pf2c_session_init(void);
+/* Then from a C method that interpreted Ruby has called, with its return address: where native stacks end. */
+void pf2c_session_calibrate(const void *return_address);
 
 /* No thread is sampled until it is adopted (vm/gvl_hooks.h) or next takes the GVL. */
 bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error);

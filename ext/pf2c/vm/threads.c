@@ -127,6 +127,7 @@ static void wipe(pf2c_vm_thread *thread) {
     pf2c_memory_free(thread->name);
     thread->name = NULL;
     thread->value = 0;
+    pf2c_buffer_free(&thread->drained.awaiting_stack);
     thread->drained = (pf2c_thread_drained){0};
     for (size_t loss = 0; loss < PF2C_LOSS_COUNT; loss++) thread->lost_cpu[loss] = thread->lost_wall[loss] = 0;
 }

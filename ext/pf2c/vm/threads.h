@@ -42,6 +42,7 @@ typedef struct {
     uint32_t row;
     uint32_t last_node;
     uint32_t last_running_node;
+    pf2c_buffer awaiting_stack; /* copies of records */
 } pf2c_thread_drained;
 
 typedef struct pf2c_vm_thread {

@@ -8,7 +8,7 @@
 #include "vm/carriers.h"
 #include "vm/records.h"
 
-enum { LATE_TICKS_TOLERATED = 16 };
+enum { LATE_TICKS_TOLERATED = 16, SUSPECT_COST = 50 * 1000 };
 
 typedef struct {
     pf2c_carrier_state *carrier;
@@ -32,7 +32,11 @@ static uintptr_t interrupted_instruction(const ucontext_t *context) {
 static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
     pf2c_carrier_state *carrier = tick->carrier;
     if (!pf2c_engine.is_fine) return pf2c_meter_cpu_tick(&carrier->meter, &pf2c_engine.cadence, clocks);
-    if (tick->is_fine) return pf2c_meter_fine_tick(&carrier->meter, clocks, carrier->fine_timer.period);
+    if (tick->is_fine) {
+        int64_t period = carrier->fine_timer.period;
+        int64_t lateness = tick->overruns * period + (tick->now - carrier->fine_due) % period;
+        return pf2c_meter_fine_tick(&carrier->meter, clocks, period, lateness);
+    }
     return (pf2c_weight){pf2c_meter_released_tick(&carrier->meter, &pf2c_engine.cadence, clocks.cpu), 0};
 }
 
@@ -47,15 +51,24 @@ static pf2c_leaf gc_leaf(const tick *tick) {
     return pf2c_engine.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
 }
 
-static void sample_with_gvl(const tick *tick, pf2c_weight weight) {
-    if (rb_during_gc()) {
-        pf2c_records_defer(tick->thread, gc_leaf(tick), weight);
-        return;
+/* NULL without native frames. */
+static const pf2c_native_stack *unwind(const tick *tick, pf2c_native_stack *stack) {
+    if (!pf2c_engine.native || !may_walk(tick)) return NULL;
+    pf2c_unwind(tick->context, stack);
+    if (stack->end == PF2C_UNWIND_UNKNOWN_CODE && !atomic_exchange(&pf2c_engine.has_met_unknown_code, true)) {
+        pf2c_doorbell_ring(&pf2c_engine.doorbell);
     }
-    pf2c_event event = {tick->thread, tick->now, weight, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
-    pf2c_walk walk = {.interrupted_at = interrupted_instruction(tick->context)};
-    if (!may_walk(tick) || !pf2c_records_take_stack(&event, walk, NULL)) {
-        pf2c_records_defer(tick->thread, PF2C_LEAF_NONE, weight);
+    return stack;
+}
+
+static void sample_with_gvl(const tick *tick, pf2c_weight weight) {
+    pf2c_native_stack native;
+    pf2c_event event = {tick->thread, tick->now, weight, PF2C_STATE_RUNNING,
+                        rb_during_gc() ? gc_leaf(tick) : PF2C_LEAF_NONE};
+    pf2c_walk walk = {.interrupted_at = interrupted_instruction(tick->context), .native = unwind(tick, &native)};
+    if (event.leaf || !may_walk(tick) || !pf2c_records_take_stack(&event, walk, NULL)) {
+        /* Outside a collection the next stack is another one, which these native frames would not belong to. */
+        pf2c_records_defer(&event, event.leaf ? walk.native : NULL);
     }
     pf2c_records_request_job();
 }
@@ -75,9 +88,11 @@ static void sample_without_gvl(const tick *tick, int64_t cpu) {
     pf2c_event event = {
         tick->thread, tick->now, {cpu, cpu < waited ? cpu : waited}, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_NONE};
     uint64_t stack = 0;
-    if (!may_walk(tick) || !pf2c_records_take_stack(&event, (pf2c_walk){0}, &stack)) {
-        pf2c_records_defer(tick->thread, PF2C_LEAF_NONE, (pf2c_weight){cpu, 0});
-        return;
+    pf2c_native_stack native;
+    pf2c_walk walk = {.native = unwind(tick, &native)};
+    if (!may_walk(tick) || !pf2c_records_take_stack(&event, walk, &stack)) {
+        pf2c_records_defer(&event, walk.native);
+        stack = sampling->released_stack;
     }
     sampling->wait_start += event.weight.wall;
     /* Only Ruby code changes a Ruby stack. */
@@ -94,7 +109,10 @@ static bool is_always_late(const tick *tick, pf2c_weight weight) {
 
 static void pace(const tick *tick, int64_t cpu, pf2c_weight weight) {
     pf2c_carrier_state *carrier = tick->carrier;
-    int64_t cost = pf2c_clock_now() - tick->now;
+    int64_t now = pf2c_clock_now();
+    int64_t cost = now - tick->now;
+    /* The slower clock only when it matters: the thread may have lost the CPU in here. */
+    if (cost > SUSPECT_COST) cost = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
     pf2c_engine_count(&pf2c_engine.sampling_time, cost);
     if (pf2c_engine.is_fine && !tick->is_fine) return;
 
@@ -104,8 +122,12 @@ static void pace(const tick *tick, int64_t cpu, pf2c_weight weight) {
     if (!tick->is_fine) period = pf2c_meter_cpu_period(&carrier->meter, &pf2c_engine.cadence, cpu, period);
     pf2c_timer *timer = tick->is_fine ? &carrier->fine_timer : &carrier->cpu_timer;
     if (period == timer->period) return;
-    pf2c_timer_set(timer, period, period);
-    carrier->fine_due = tick->now + cost + period;
+    if (tick->is_fine) {
+        carrier->fine_due = now + period;
+        pf2c_timer_set_at(timer, carrier->fine_due, period);
+    } else {
+        pf2c_timer_set(timer, period, period);
+    }
 }
 
 static void sample(const tick *tick) {

@@ -56,7 +56,7 @@ void pf2c_waits_end(pf2c_vm_thread *thread, int64_t now) {
     wait_account account = account_for(thread, now);
     bool has_stack = false;
     close_account(thread, &account, record(&account, (pf2c_walk){0}, &has_stack));
-    if (has_stack) pf2c_engine_count(&pf2c_engine.sampling_time, pf2c_clock_now() - now);
+    if (has_stack) pf2c_engine_count_cost(now);
 }
 
 static void report_latched(pf2c_vm_thread *thread, uint32_t generation, bool final) {

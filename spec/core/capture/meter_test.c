@@ -73,7 +73,7 @@ static void assert_bursts_are_fair(int64_t burst) {
     while (cpu < 20 * PF2C_SECOND) {
         pf2c_meter_gvl_taken(&meter, now);
         for (int64_t into = MS - now % MS; into < burst; into += MS) {
-            seen[into >= burst / 4] += pf2c_meter_fine_tick(&meter, (pf2c_weight){cpu + into, now + into}, MS).cpu;
+            seen[into >= burst / 4] += pf2c_meter_fine_tick(&meter, (pf2c_weight){cpu + into, now + into}, MS, 0).cpu;
         }
         pf2c_meter_gvl_released(&meter, now + burst, MS);
         cpu += burst;
@@ -94,10 +94,22 @@ Test(meter, invents_little_cpu_for_a_thread_that_sleeps_with_the_gvl) {
     int64_t seen = 0;
     for (int64_t now = MS; now < 1000 * MS; now += 2 * MS) {
         pf2c_meter_gvl_taken(&meter, now);
-        seen += pf2c_meter_fine_tick(&meter, (pf2c_weight){0, now + MS / 2}, MS).cpu;
+        seen += pf2c_meter_fine_tick(&meter, (pf2c_weight){0, now + MS / 2}, MS, 0).cpu;
         pf2c_meter_gvl_released(&meter, now + MS, MS);
     }
     cr_assert_leq(seen, 10 * MS);
+}
+
+Test(meter, gives_no_cpu_to_the_place_where_a_thread_was_descheduled) {
+    pf2c_run_meter meter = {0};
+    pf2c_meter_gvl_taken(&meter, MS);
+    pf2c_meter_fine_tick(&meter, (pf2c_weight){MS, 2 * MS}, MS, 0);
+    pf2c_weight late = pf2c_meter_fine_tick(&meter, (pf2c_weight){1700 * US, 6500 * US}, MS, 3500 * US);
+    cr_assert_eq(late.cpu, 0);
+    cr_assert_eq(late.wall, 4500 * US);
+    cr_assert_eq(pf2c_meter_fine_tick(&meter, (pf2c_weight){2200 * US, 7 * MS}, MS, 0).cpu, 1200 * US);
+    /* A long system call makes a tick late too, but it ran. */
+    cr_assert_eq(pf2c_meter_fine_tick(&meter, (pf2c_weight){5200 * US, 10 * MS}, MS, 2 * MS).cpu, 3 * MS);
 }
 
 Test(meter, measures_cpu_without_the_gvl_from_its_second_tick) {
