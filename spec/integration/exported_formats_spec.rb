@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
 require "json"
+require "msgpack"
 require "open3"
+require "zlib"
 
 RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
   let(:fixture) { File.expand_path("../fixtures/formats/version-1.msgpack", __dir__) }
@@ -60,6 +62,23 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
       expect(wall_tagged(route)).to eq(wall_filtered("--label", route.join("="))).and be_positive
       expect(wall_tagged(pid)).to eq(wall_filtered("--pid", pid.last)).and be_positive
     end
+  end
+
+  it "gives pprof and callgrind the library of a native frame" do
+    column = ChunkFile.method(:pack_column)
+    body = {
+      id: [1, 0, 0], clock: [0, 0], process: { key: 1, pid: 1, end: 9 },
+      strings: { first: 1, count: 3, text: %w[work memcpy /lib/libc.so.6] },
+      frames: { first: 1, count: 2, name: column[1, 2], category: column[1, 7], library: column[0, 3] },
+      nodes: { first: 1, count: 2, frame: column[1, 2] },
+      samples: { count: 1, threads: [1], node: column[2], weights: [["cpu", "microseconds", 0, column[9]]] }
+    }
+    File.binwrite("native.msgpack", ChunkFile.chunk(body))
+    Pf2c::Profile.load("native.msgpack").write("out.pb.gz").write("callgrind.out")
+
+    expect(read_with("pprof", "out.pb.gz").dig("samples", 0, "stack").map { _1.values_at(0, 4) })
+      .to eq([%w[memcpy /lib/libc.so.6], ["work", ""]])
+    expect(output_of("callgrind_annotate", "--auto=no", "callgrind.out")).to include("memcpy [/lib/libc.so.6]")
   end
 
   describe "speedscope" do

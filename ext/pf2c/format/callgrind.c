@@ -14,10 +14,13 @@
 #define ROOT_NAME "[all]"
 #define UNKNOWN "???"
 
+typedef enum { AS_FILE = 1, AS_LIBRARY = 2 } path_role;
+
 /* A function is 2 * its method + 1 if it is the recursive one. Method 0 is the root. */
 typedef struct {
     uint32_t name;
     uint32_t file;
+    uint32_t library;
     uint32_t frame;
     uint32_t on_stack;
     bool named[2];
@@ -43,8 +46,9 @@ typedef struct {
     uint32_t *function_of; /* by node, as are the next two */
     uint32_t *own_site_of;
     uint32_t *call_site_of;
-    int64_t *costs;    /* by site, then by metric */
-    bool *named_files; /* by string */
+    int64_t *costs;   /* by site, then by metric */
+    uint8_t *spelled; /* by string: the roles in which it has been spelled out */
+    bool has_libraries;
     pf2c_buffer text;
 } writer;
 
@@ -55,8 +59,9 @@ static method *method_of(const writer *state, uint32_t function) {
 static bool enter(writer *state, uint32_t node) {
     uint32_t frame = pf2c_profile_node(state->profile, node)->frame;
     const pf2c_frame *row = pf2c_profile_frame(state->profile, frame);
-    uint32_t id = pf2c_table_intern(&state->methods, &(method){.name = row->name, .file = row->file, .frame = frame});
+    uint32_t id = pf2c_table_intern(&state->methods, &(method){row->name, row->file, row->library, .frame = frame});
     if (id == PF2C_NO_ID) return false;
+    state->has_libraries |= row->library != 0;
     state->function_of[node] = 2 * id + (method_of(state, 2 * id)->on_stack++ > 0);
     return true;
 }
@@ -179,23 +184,31 @@ static void write_header(writer *state) {
     write_costs(state, state->totals);
 }
 
-/* A file or a function is spelled out once, and is a number from then on. */
-static void write_function(writer *state, const char *file_key, const char *function_key, uint32_t function) {
+/* A path or a function is spelled out once, and is a number from then on. */
+static void write_path(writer *state, const char *prefix, const char *key, path_role role, uint32_t path) {
+    pf2c_sink_format(state->sink, "%s%s=(%u)", prefix, key, path + 1);
+    if (!(state->spelled[path] & role)) {
+        pf2c_sink_text(state->sink, " ");
+        write_text(state, pf2c_profile_text(state->profile, path));
+    }
+    pf2c_sink_text(state->sink, "\n");
+    state->spelled[path] |= role;
+}
+
+/* `prefix` is "c" for a callee. */
+static void write_function(writer *state, const char *prefix, uint32_t function) {
     pf2c_sink *sink = state->sink;
     method *row = method_of(state, function);
-    pf2c_sink_format(sink, "%s=(%u)", file_key, row->file + 1);
-    if (!state->named_files[row->file]) {
-        pf2c_sink_text(sink, " ");
-        write_text(state, pf2c_profile_text(state->profile, row->file));
-    }
-    pf2c_sink_format(sink, "\n%s=(%u)", function_key, function + 1);
+    if (state->has_libraries) write_path(state, prefix, "ob", AS_LIBRARY, row->library);
+    write_path(state, prefix, "fl", AS_FILE, row->file);
+    pf2c_sink_format(sink, "%sfn=(%u)", prefix, function + 1);
     if (!row->named[function % 2]) {
         pf2c_sink_text(sink, " ");
         write_text(state, function == 0 ? ROOT_NAME : pf2c_names_frame(state->profile, row->frame));
         if (function % 2) pf2c_sink_text(sink, "'2");
     }
     pf2c_sink_text(sink, "\n");
-    state->named_files[row->file] = row->named[function % 2] = true;
+    row->named[function % 2] = true;
 }
 
 static int by_function_and_line(const void *left, const void *right) {
@@ -214,10 +227,10 @@ static void write_sites(writer *state) {
     for (const site *each = sites; each < sites + state->sites.count && !state->sink->failed; each++) {
         const int64_t *costs = &state->costs[(size_t)each->id * state->metric_count];
         if (memcmp(costs, nothing, state->metric_count * sizeof *costs) == 0) continue;
-        if (each->function != current) write_function(state, "\nfl", "fn", each->function);
+        if (each->function != current) write_function(state, "", each->function);
         current = each->function;
         if (each->callee != 0) {
-            write_function(state, "cfl", "cfn", each->callee);
+            write_function(state, "c", each->callee);
             /* Sampling cannot count calls, and readers pass over a call that was made no times. */
             pf2c_sink_format(state->sink, "calls=1 %u\n",
                              pf2c_profile_frame(state->profile, method_of(state, each->callee)->frame)->first_line);
@@ -240,9 +253,9 @@ bool pf2c_callgrind_write(const pf2c_selection *selection, const pf2c_export_opt
         .function_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
         .own_site_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
         .call_site_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
-        .named_files = pf2c_memory_zeroed(profile->strings.starts.count, sizeof(bool)),
+        .spelled = pf2c_memory_zeroed(profile->strings.starts.count, sizeof(uint8_t)),
     };
-    bool done = state.function_of && state.own_site_of && state.call_site_of && state.named_files && measure(&state);
+    bool done = state.function_of && state.own_site_of && state.call_site_of && state.spelled && measure(&state);
     if (done) {
         write_header(&state);
         write_sites(&state);
@@ -253,7 +266,7 @@ bool pf2c_callgrind_write(const pf2c_selection *selection, const pf2c_export_opt
     pf2c_memory_free(state.function_of);
     pf2c_memory_free(state.own_site_of);
     pf2c_memory_free(state.call_site_of);
-    pf2c_memory_free(state.named_files);
+    pf2c_memory_free(state.spelled);
     pf2c_memory_free(state.costs);
     pf2c_buffer_free(&state.text);
     return done || pf2c_error_no_memory(error);

@@ -45,8 +45,9 @@ static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint
         .file = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_FILE], &decoding->tables->strings),
         .first_line = pf2c_decode_word(decoding, &columns[PF2C_FRAME_LINE]),
         .category = pf2c_decode_category(decoding, &columns[PF2C_FRAME_CATEGORY]),
+        .library = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_LIBRARY], &decoding->tables->strings),
     };
-    if (frame.name == PF2C_NO_ID || frame.file == PF2C_NO_ID) return PF2C_NO_ID;
+    if (frame.name == PF2C_NO_ID || frame.file == PF2C_NO_ID || frame.library == PF2C_NO_ID) return PF2C_NO_ID;
     return pf2c_profile_intern_frame(decoding->profile, frame);
 }
 

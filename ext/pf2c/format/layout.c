@@ -1,7 +1,7 @@
 #include "format/layout.h"
 
 const pf2c_layout pf2c_layout_strings = {"strings", {0}};
-const pf2c_layout pf2c_layout_frames = {"frames", {"name", "file", "line", "category"}};
+const pf2c_layout pf2c_layout_frames = {"frames", {"name", "file", "line", "category", "library"}};
 const pf2c_layout pf2c_layout_nodes = {"nodes", {"parent", "frame", "line"}};
 const pf2c_layout pf2c_layout_labels = {"labels", {"parent", "key", "value"}};
 const pf2c_layout pf2c_layout_sources = {"sources", {"file"}};

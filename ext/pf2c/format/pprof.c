@@ -25,13 +25,13 @@ enum {
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
 enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
-enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_FIRST_LINE = 5 };
 
 /* Readers add up samples that repeat, so the sums are written out and begun again when they reach this size. */
-enum { MAX_SUM_BYTES = 48 * 1024 * 1024, THE_MAPPING = 1, NANOSECONDS_PER_MICROSECOND = 1000 };
+enum { MAX_SUM_BYTES = 48 * 1024 * 1024, NANOSECONDS_PER_MICROSECOND = 1000 };
 
 typedef struct {
     uint32_t node;
@@ -53,6 +53,7 @@ typedef struct {
     pf2c_sink *sink;
     pf2c_table sums;
     pf2c_table locations;
+    pf2c_table mappings;   /* libraries, as strings */
     pf2c_table functions;  /* frames */
     uint32_t *location_of; /* by node; 0 until it is needed */
     pf2c_string_pool strings;
@@ -139,13 +140,6 @@ static void emit_header(writer *state) {
     for (uint32_t id = 0; id < profile->notices.count; id++) {
         put_number(&state->field, PROFILE_COMMENT, string_id(state, pf2c_profile_notice(profile, id)));
     }
-
-    /* This keeps pprof from looking for a binary to symbolize. */
-    put_number(&state->message, MAPPING_ID, THE_MAPPING);
-    put_number(&state->message, MAPPING_HAS_FUNCTIONS, true);
-    put_number(&state->message, MAPPING_HAS_FILES, true);
-    put_number(&state->message, MAPPING_HAS_LINES, true);
-    emit_message(state, PROFILE_MAPPING);
 }
 
 /* The first value for a key wins. */
@@ -239,16 +233,33 @@ static void emit_samples(writer *state) {
     emit_sums(state);
 }
 
+static void emit_mappings(writer *state) {
+    for (uint32_t id = 0; id < state->mappings.count; id++) {
+        uint32_t library = *(const uint32_t *)pf2c_table_row(&state->mappings, id);
+        put_number(&state->message, MAPPING_ID, id + 1);
+        put_number(&state->message, MAPPING_FILE, string_id(state, pf2c_profile_text(state->profile, library)));
+        /* These keep pprof from looking for a binary to symbolize. */
+        put_number(&state->message, MAPPING_HAS_FUNCTIONS, true);
+        put_number(&state->message, MAPPING_HAS_FILES, true);
+        put_number(&state->message, MAPPING_HAS_LINES, true);
+        emit_message(state, PROFILE_MAPPING);
+    }
+}
+
 static void emit_tables(writer *state) {
+    /* The first mapping stands for the program: the Ruby frames, which have no library. */
+    row_id(state, &state->mappings, &(uint32_t){0});
     for (uint32_t id = 0; id < state->locations.count; id++) {
         const location *row = pf2c_table_row(&state->locations, id);
         put_number(&state->message, LOCATION_ID, id + 1);
-        put_number(&state->message, LOCATION_MAPPING, THE_MAPPING);
+        put_number(&state->message, LOCATION_MAPPING,
+                   row_id(state, &state->mappings, &pf2c_profile_frame(state->profile, row->frame)->library));
         put_number(&state->inner, LINE_FUNCTION, row_id(state, &state->functions, &row->frame));
         put_number(&state->inner, LINE_NUMBER, row->line);
         put_nested(&state->message, LOCATION_LINE, &state->inner);
         emit_message(state, PROFILE_LOCATION);
     }
+    emit_mappings(state);
     /* No system name: given one, pprof takes "<main>" for a C++ template and strips it. */
     for (uint32_t id = 0; id < state->functions.count; id++) {
         uint32_t frame = *(const uint32_t *)pf2c_table_row(&state->functions, id);
@@ -276,6 +287,7 @@ bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options
         .sink = sink,
         .sums = PF2C_TABLE_KEYED(sum, weights),
         .locations = PF2C_TABLE_OF(location),
+        .mappings = PF2C_TABLE_OF(uint32_t),
         .functions = PF2C_TABLE_OF(uint32_t),
         .location_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
     };
@@ -287,6 +299,7 @@ bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options
 
     pf2c_table_free(&state.sums);
     pf2c_table_free(&state.locations);
+    pf2c_table_free(&state.mappings);
     pf2c_table_free(&state.functions);
     pf2c_memory_free(state.location_of);
     pf2c_string_pool_free(&state.strings);

@@ -59,6 +59,7 @@ static uint32_t copy_node(pf2c_copier *copier, uint32_t id, uint32_t copied_pare
     pf2c_frame frame = *pf2c_profile_frame(copier->from, node->frame);
     frame.name = pf2c_copier_string(copier, frame.name);
     frame.file = pf2c_copier_string(copier, frame.file);
+    frame.library = pf2c_copier_string(copier, frame.library);
     pf2c_node copy = {copied_parent, pf2c_profile_intern_frame(copier->to, frame), node->line};
     return pf2c_profile_intern_node(copier->to, copy);
 }

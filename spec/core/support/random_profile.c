@@ -45,6 +45,7 @@ static uint32_t some_frame(pf2c_profile *profile, uint64_t *random) {
     if (profile->frames.count > 1 && below(random, 3)) return 1 + below(random, profile->frames.count - 1);
     pf2c_frame frame = {.name = word(profile, random, "Class#method")};
     frame.category = below(random, PF2C_CATEGORY_COUNT);
+    if (frame.category == PF2C_CATEGORY_NATIVE) frame.library = pf2c_profile_intern_text(profile, "/lib/libc.so.6");
     if (below(random, 4)) {
         frame.file = word(profile, random, "/app/file");
         frame.first_line = 1 + below(random, 300);
@@ -172,6 +173,7 @@ static void describe_sample(pf2c_sink *out, const pf2c_profile *profile, const p
         const pf2c_frame *frame = pf2c_profile_frame(profile, node->frame);
         pf2c_sink_format(out, " <- %s %s:%u:%u kind %u", pf2c_profile_text(profile, frame->name),
                          pf2c_profile_text(profile, frame->file), frame->first_line, node->line, frame->category);
+        if (frame->library) describe_text(out, profile, frame->library);
     }
 }
 

@@ -7,12 +7,14 @@ const profile = Profile.decode(gunzipSync(readFileSync(process.argv[2])));
 const text = (id) => profile.stringTable.strings[Number(id)];
 const byId = (rows) => new Map(rows.map((row) => [row.id, row]));
 const functions = byId(profile.function);
+const mappings = byId(profile.mapping);
 const locations = byId(profile.location);
 
 function frame(id) {
   const [line] = locations.get(id).line;
   const method = functions.get(line.functionId);
-  return [text(method.name), text(method.filename), method.startLine, line.line];
+  const library = text(mappings.get(locations.get(id).mappingId).filename);
+  return [text(method.name), text(method.filename), method.startLine, line.line, library];
 }
 
 console.log(
