@@ -1,11 +1,11 @@
-/* The functions with which the VM gets from one method or block to the next. They say nothing that the Ruby stack does
- * not. Runs anywhere. */
+/* Tells the parts of the VM by their functions' names. Glue is what gets it from one method or block to the next, and
+ * says nothing that the Ruby stack does not. Runs anywhere. */
 #ifndef PF2C_NATIVE_GLUE_H
 #define PF2C_NATIVE_GLUE_H
 
-#include <stdbool.h>
+#include "native/symbols.h"
 
 /* For a function of the interpreter's own module. */
-bool pf2c_glue_has_name(const char *name);
+pf2c_symbol_kind pf2c_glue_kind_of(const char *name);
 
 #endif

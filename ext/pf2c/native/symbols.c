@@ -108,7 +108,7 @@ static bool holds(const pf2c_module *module, uintptr_t address) {
 
 static pf2c_symbol_kind kind_of(const pf2c_module *module, uintptr_t address, const char *name) {
     if (holds(module, pf2c_unwind_interpreter())) {
-        return pf2c_unwind_is_glue(address) || pf2c_glue_has_name(name) ? PF2C_SYMBOL_GLUE : PF2C_SYMBOL_FUNCTION;
+        return pf2c_unwind_is_glue(address) ? PF2C_SYMBOL_GLUE : pf2c_glue_kind_of(name);
     }
     return holds(module, (uintptr_t)&lock) ? PF2C_SYMBOL_OWN : PF2C_SYMBOL_FUNCTION;
 }

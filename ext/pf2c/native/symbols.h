@@ -12,6 +12,8 @@ enum { PF2C_SYMBOL_FRAME_LIMIT = 16, PF2C_SYMBOL_TEXT_SIZE = 8192 };
 typedef enum {
     PF2C_SYMBOL_FUNCTION,   /* in a module */
     PF2C_SYMBOL_GLUE,       /* the interpreter's own calling machinery */
+    PF2C_SYMBOL_COLLECTOR,  /* a function of the garbage collector; its callers are what set it off */
+    PF2C_SYMBOL_COMPILER,   /* where compiled code calls its JIT for more, which is not time in compiled code */
     PF2C_SYMBOL_OWN,        /* in pf2c's library */
     PF2C_SYMBOL_TRAMPOLINE, /* one of pf2c's */
     PF2C_SYMBOL_YJIT,
