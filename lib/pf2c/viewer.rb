@@ -6,7 +6,7 @@ require_relative "formats"
 module Pf2c
   # Puts the files in viewer/ together as one page, which either holds its data or asks the server for it.
   module Viewer
-    DIRECTORY = File.expand_path("viewer", __dir__)
+    DIRECTORY = File.expand_path("viewer", __dir__.to_s)
     STYLES = %w[theme.css layout.css panels.css].freeze
 
     # In Base64 nothing from a profile can be taken for markup. Browsers parse many pieces faster than one long text.
