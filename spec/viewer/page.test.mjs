@@ -12,11 +12,13 @@ const HOT_LINE = '#source [aria-current="true"] code';
 
 pf2c("report", "--base", "before.msgpack", "-o", "shop.html", "after.msgpack");
 const browser = await launchBrowser();
+const session = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
 after(() => browser.close());
 
-/** Fails the test if the page meets an error, or asks for anything that is not under `allowed`. */
-async function open(context, url, { allowed = url.split("#")[0], ...options } = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...options });
+/** Fails the test if the page meets an error, or asks for anything that is not under its URL. */
+async function open(context, url) {
+  const page = await session.newPage();
+  const allowed = url.split("#")[0];
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
@@ -114,7 +116,7 @@ test("a name that looks like markup stays text everywhere", async (context) => {
 });
 
 test("the page's policy forbids markup and requests", async () => {
-  const page = await browser.newPage();
+  const page = await session.newPage();
   await page.goto(PAGE);
   await assert.rejects(
     page.evaluate(() => document.write("<b>")),
@@ -186,7 +188,9 @@ test("the table sorts, and a search narrows it and gives the matched share", asy
 });
 
 test("the keyboard alone gets around, and Back returns", async (context) => {
-  const page = await open(context, PAGE, { colorScheme: "dark" });
+  const page = await open(context, PAGE);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.locator('[data-theme="dark"]').waitFor();
   const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   assert.equal(await background(), "rgb(21, 22, 27)");
   await press(page, "t", "m", "ArrowDown", "ArrowDown", "ArrowRight");
@@ -221,6 +225,14 @@ test("the diff view agrees with pf2c diff", async (context) => {
   assert.ok(grown.red - grown.green > 50 && Math.abs(same.red - same.green) < 10);
   await page.mouse.move(...(await pointInFlame(page, 0.3, 2)));
   assert.match(await text(page, "#tooltip"), /Before1\.00 sChange\+1\.50 s\+150\.0%/);
+});
+
+test("time at an unknown line is shown at the method's first", async (context) => {
+  const page = await open(context, `${PAGE}#metric=cpu`);
+  await page.locator("#overview .entry", { hasText: "Shop#new" }).first().click();
+  assert.match(await text(page, "#source-head"), /In an unknown line/);
+  assert.equal(await text(page, '#source [aria-current="true"]'), "9.9%9.9%1class Shop");
+  assert.equal(await text(page, "#legend"), "Application 59.4%Gem 9.9%C method 19.8%NativeGC 9.9%Other 1.0%");
 });
 
 test("without its source, a file still has its lines' costs", async (context) => {

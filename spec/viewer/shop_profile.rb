@@ -70,7 +70,7 @@ class ShopProfile
     50.times do |round|
       label = ["route", round < 25 ? "/cart" : HOSTILE]
       steps = [*[[PRICE]] * prices, [GSUB], [GSUB + [[:onig, 0]]], [GSUB + [[:gc, 0]]], [[[:hostile, 1]]],
-               [[[extra, 1]]], [SLEEP, BLOCKED], [SLEEP + [[:gvl, 0]], WAITING_FOR_GVL]]
+               [[[extra, 0]]], [SLEEP, BLOCKED], [SLEEP + [[:gvl, 0]], WAITING_FOR_GVL]]
       steps.each_with_index { |(stack, state), step| add(main, ((round * 20) + step) * STEP, stack, state:, label:) }
     end
     chunk(body)

@@ -30,7 +30,7 @@ export function methodCosts({ profile, self, total, blocked }) {
   return profile.frames.map((each, id) => ({ frame: each, self: selves[id], total: totals[id], blocked: waits[id] }));
 }
 
-/** The lines of one file. @param {Weights} weights @param {number} file */
+/** The lines of one file. What has no known line, as in JIT code, is put at its method's first. @param {Weights} weights @param {number} file */
 export function lineCosts({ profile, total, own }, file) {
   const { count, frame, line, end } = profile.stacks;
   const inFile = Uint8Array.from(profile.frames, (each) => Number(each.file === file));
@@ -38,10 +38,11 @@ export function lineCosts({ profile, total, own }, file) {
   const lines = new Map();
   for (let node = 1; node < count; node++) {
     if (!inFile[frame[node]] || total[node] === 0) continue;
-    let cost = lines.get(line[node]);
+    const number = line[node] || profile.frames[frame[node]].line;
+    let cost = lines.get(number);
     if (!cost) {
-      cost = { frame: profile.frames[frame[node]], line: line[node], own: 0, total: 0, countedUntil: 0 };
-      lines.set(line[node], cost);
+      cost = { frame: profile.frames[frame[node]], line: number, own: 0, total: 0, countedUntil: 0 };
+      lines.set(number, cost);
     }
     cost.own += own[node];
     if (node < cost.countedUntil) continue;
@@ -140,22 +141,14 @@ export function matchedWeight({ profile, total }, matches) {
   return sum;
 }
 
-/** By the category at the top of the stack. GC keeps its native frames, and blocked time is apart. @param {Weights} weights */
-export function categoryWeights({ profile, self, total, blocked }) {
-  const { count, frame } = profile.stacks;
-  const collects = Uint8Array.from(profile.frames, (each) => Number(each.category === "gc"));
-  const [active, seen] = [new Float64Array(collects.length), new Uint8Array(collects.length)];
-  let waited = 0;
-  for (let node = 1; node < count; node++) {
-    if (total[node] === 0) continue;
-    const host = frame[profile.hostOf[node]];
-    active[collects[host] ? host : frame[node]] += self[node] - blocked[node];
-    seen[frame[node]] = 1;
-    waited += blocked[node];
+/** Self weight by category, with the time that threads were blocked apart. @param {MethodCost[]} methods */
+export function categoryWeights(methods) {
+  /** @type {Map<string, number>} */
+  const sums = new Map();
+  for (const { frame, self, total, blocked } of methods) {
+    if (total > 0) sums.set(frame.category, (sums.get(frame.category) ?? 0) + self - blocked);
+    if (blocked > 0) sums.set("blocked", (sums.get("blocked") ?? 0) + blocked);
   }
-  const sums = new Map(waited > 0 ? [["blocked", waited]] : []);
-  for (const { id, category } of profile.frames)
-    if (seen[id]) sums.set(category, (sums.get(category) ?? 0) + active[id]);
   return sums;
 }
 

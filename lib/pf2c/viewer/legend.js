@@ -17,7 +17,9 @@ export class Legend {
 
   render() {
     const { view, weights } = this.scene;
-    this.#memo.get("items", [weights], () => fill(part("legend"), ...(view === "diff" ? changes() : shares(weights))));
+    this.#memo.get("items", [weights], () =>
+      fill(part("legend"), ...(view === "diff" ? changes() : shares(this.scene))),
+    );
   }
 }
 
@@ -26,11 +28,13 @@ function item(kind, title, note) {
   return element("span", "", swatch(kind), title, note && element("span", "muted", ` ${note}`));
 }
 
-/** @param {import("./weights.js").Weights} weights */
-function shares(weights) {
-  const sums = categoryWeights(weights);
+/** Native frames have no share, since their time is their caller's self. @param {import("./scene.js").Scene} scene */
+function shares({ methods, weights }) {
+  const sums = categoryWeights(methods);
   const present = KINDS.filter((kind) => sums.has(kind));
-  return present.map((kind) => item(kind, TITLES[kind], percent(sums.get(kind) ?? 0, weights.sum)));
+  return present.map((kind) =>
+    item(kind, TITLES[kind], kind === "native" ? "" : percent(sums.get(kind) ?? 0, weights.sum)),
+  );
 }
 
 function changes() {

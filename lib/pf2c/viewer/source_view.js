@@ -51,6 +51,7 @@ export class SourceView {
     if (request !== this.#request) return;
 
     const { weights, state } = this.scene;
+    const current = target.line || target.frame.line;
     const costs = lineCosts(weights, target.frame.file);
     // Without the text, the lines that have a cost are still worth listing.
     const numbers = source.status === "found" ? null : [...costs.keys()].sort((a, b) => a - b);
@@ -65,7 +66,7 @@ export class SourceView {
       const text = numbers ? [cost?.frame.name] : highlight(source.lines[position]);
       return element(
         "div",
-        { className: "line", ariaCurrent: String(number === target.line) },
+        { className: "line", ariaCurrent: String(number === current) },
         this.#figure(cost?.own, heaviest.own),
         this.#figure(cost?.total, heaviest.total * 2),
         element("span", "number line-number", number > 0 ? String(number) : "?"),
@@ -75,7 +76,7 @@ export class SourceView {
 
     // New figures for the same selection must not move the text under the reader.
     const selection = `${method.id} ${state.line} ${target.frame.file}`;
-    if (selection !== this.#centredOn) this.#list.centre(numbers?.indexOf(target.line) ?? target.line - 1);
+    if (selection !== this.#centredOn) this.#list.centre(numbers?.indexOf(current) ?? current - 1);
     this.#centredOn = selection;
   }
 
@@ -94,7 +95,7 @@ export class SourceView {
 
 /** @param {import("./profile.js").Frame} method @param {Place} target @param {Source} source */
 function heading(method, { frame, line }, source) {
-  const where = `${method.opaque ? "Called from " : ""}${place(shortPath(frame.path), line)}`;
+  const where = `${method.opaque ? "Called from " : line > 0 ? "" : "In "}${line > 0 ? "" : "an unknown line, shown at the def: "}${place(shortPath(frame.path), line || frame.line)}`;
   const text = source.status === "found" ? where : `${REASONS[source.status]} ${where}`;
   return [
     element(
