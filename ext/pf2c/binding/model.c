@@ -38,7 +38,7 @@ static VALUE model_new(VALUE klass) {
 static VALUE model_open(VALUE self, VALUE name) {
     pf2c_model *model = pf2c_binding_model(self);
     pf2c_reader_input *input = pf2c_reader_open(model->reader, StringValueCStr(name));
-    if (!input || !pf2c_vector_push(&model->inputs, input)) rb_memerror();
+    if (!input || !pf2c_vector_push(&model->inputs, (pf2c_model_input){input})) rb_memerror();
     return SIZET2NUM(model->inputs.count - 1);
 }
 
@@ -51,7 +51,7 @@ static pf2c_reader_input *input_to_read(pf2c_model *model, VALUE number) {
         pf2c_binding_raise(&error);
     }
     model->generation++;
-    return model->inputs.items[position];
+    return model->inputs.items[position].input;
 }
 
 static void account(pf2c_model *model) {

@@ -8,9 +8,13 @@
 #include "format/reader.h"
 
 typedef struct {
+    pf2c_reader_input *input;
+} pf2c_model_input;
+
+typedef struct {
     pf2c_profile profile;
     pf2c_reader *reader;
-    PF2C_VECTOR(pf2c_reader_input *) inputs;
+    PF2C_VECTOR(pf2c_model_input) inputs;
     uint64_t generation; /* goes up whenever the profile may have grown */
     uint32_t users;      /* work under way, which lets other threads run */
     size_t accounted;    /* bytes that Ruby's GC knows of */

@@ -48,7 +48,7 @@ static bool make_room(gatherer *state) {
 
     state->piece = INTERVALS_IN_A_PIECE * state->slack;
     if (state->piece < total / MOST_PIECES) state->piece = total / MOST_PIECES;
-    if (state->piece > UINT32_MAX || !out->timed) state->piece = UINT32_MAX;
+    if (state->piece < 1 || state->piece > UINT32_MAX || !out->timed) state->piece = UINT32_MAX;
     size_t room = 0;
     for (uint32_t id = 0; id < threads; id++) {
         out->tracks[id].capacity += (size_t)(weights[id] / state->piece);

@@ -112,7 +112,7 @@ static void group_by_label(grouping *state) {
     state->failed |= !last_set;
     pf2c_buffer_append_text(&state->name, "(no labels)");
     charge(state, state->aggregate->labels[0]);
-    for (uint32_t set = 1; !state->failed && set < profile->labels.count; set++) {
+    for (uint32_t set = 1; last_set && !state->failed && set < profile->labels.count; set++) {
         int64_t weight = state->aggregate->labels[set];
         for (uint32_t id = weight ? set : 0; id != 0; id = pf2c_profile_label(profile, id)->parent) {
             const pf2c_label *label = pf2c_profile_label(profile, id);

@@ -10,10 +10,15 @@
 /* A change is real beyond this many standard deviations. */
 static const double CONFIDENCE = 3;
 /* Standard deviations: of the machine's speed from one stretch of a run to the next, and of one method's speed. */
-static const double DRIFT = 0.08;
+static const double DRIFT = 0.05;
+static const double DISTURBED_DRIFT = 0.08;
 static const double METHOD_DRIFT = 0.02;
-/* The same for the cost of GC, which depends on when collections happen to fall due. */
-static const double GC_DRIFT = 0.15;
+/* More, for the self of GC and of C methods. They pay for collections, page faults and cache misses wherever those
+ * happen to fall; a true change shows in their Ruby caller as well. */
+static const double GC_DRIFT = 0.25;
+static const double C_METHOD_DRIFT = 0.15;
+/* Methods do not all follow a change in the machine's speed alike: this much of it is each one's own. */
+static const double UNEVENNESS = 0.4;
 /* The most that a change in the whole run is put down to the machine: when that excuses a method, and when it counts
  * against one. */
 static const double MOST_EXCUSED = 1.5;
@@ -125,8 +130,15 @@ static bool estimate_speed(pf2c_diff *diff, const side *before, const side *afte
     return true;
 }
 
+typedef struct {
+    double sampling_before; /* variances */
+    double sampling_after;
+    double drift;
+    double own; /* a standard deviation */
+} doubt;
+
 /* A method has changed only if it moved against the rest of the program too, since a slower machine slows both. */
-static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, pf2c_spread spread) {
+static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, doubt spread) {
     double before = (double)change->before;
     double after = (double)change->after;
     double rest_before = (double)(diff->before - change->before);
@@ -142,27 +154,27 @@ static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, pf2c_spr
     change->change = (unexplained > 0) == grew && after != before ? unexplained : 0;
 
     /* The smaller the rest, the less it tells about the machine, until only the most that is excused is left. */
-    double own = METHOD_DRIFT * before;
+    double own = spread.own;
+    double sampling = spread.sampling_before + spread.sampling_after;
     double share_of_rest = diff->before > 0 ? rest_before / (double)diff->before : 1;
-    double unknown_speed = fabs(extreme - speed) * before + CONFIDENCE * sqrt(spread.sampling + own * own);
-    double variance = spread.sampling + DRIFT * DRIFT * spread.drift;
+    double unknown_speed = fabs(extreme - speed) * before + CONFIDENCE * sqrt(sampling + own * own);
+    double variance = sampling + spread.drift;
+    own += UNEVENNESS * fabs(speed - 1) * before;
     change->noise = unknown_speed;
     if (share_of_rest > 0) {
         change->noise = fmin(unknown_speed, CONFIDENCE * sqrt(variance / (share_of_rest * share_of_rest) + own * own));
     }
 }
 
-static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t before, int64_t after,
-                         pf2c_spread spread_before, pf2c_spread spread_after) {
+static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t before, int64_t after, doubt spread) {
     pf2c_change change = {.before = before, .after = after};
     if (mode == PF2C_DIFF_ALLOW_FOR_SPEED) {
-        pf2c_spread both = {spread_before.sampling + spread_after.sampling, spread_before.drift + spread_after.drift};
-        allow_for_speed(&change, diff, both);
+        allow_for_speed(&change, diff, spread);
     } else {
         double scale = mode == PF2C_DIFF_RELATIVE && diff->after > 0 ? (double)diff->before / (double)diff->after : 1;
-        double own = METHOD_DRIFT * (double)before;
         change.change = (double)after * scale - (double)before;
-        change.noise = CONFIDENCE * sqrt(spread_before.sampling + spread_after.sampling * scale * scale + own * own);
+        change.noise =
+            CONFIDENCE * sqrt(spread.sampling_before + spread.sampling_after * scale * scale + spread.own * spread.own);
     }
 
     /* In a large profile the noise of a rare method is not measured, so it needs a floor. */
@@ -173,23 +185,41 @@ static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t bef
     return change;
 }
 
-static void widen_for_gc(const pf2c_diff *diff, side *own) {
-    for (size_t at = 0; at < diff->rows.count; at++) {
-        const pf2c_diff_row *row = &diff->rows.items[at];
-        if (pf2c_profile_frame(row->profile, row->frame)->category != PF2C_CATEGORY_GC) continue;
-        double deviation = GC_DRIFT * (double)own->costs[at].total;
-        own->noise[at].self.sampling += deviation * deviation;
-        own->noise[at].total.sampling += deviation * deviation;
+/* Signs of it: the runs waited for a processor, or their typical method changed speed. */
+static bool was_disturbed(const pf2c_diff *diff, const side *before, const side *after) {
+    const side *sides[] = {before, after};
+    for (size_t at = 0; at < PF2C_COUNT_OF(sides); at++) {
+        pf2c_span span = pf2c_select_span(sides[at]->aggregate.selection);
+        double work = 0;
+        for (size_t row = 0; row < diff->rows.count; row++) work += sides[at]->noise[row].self.work;
+        if (work < 0.9 * (double)(span.to - span.from)) return true;
     }
+    return fabs(diff->speed - 1) > METHOD_DRIFT;
+}
+
+/* The standard deviation of the part of a method's cost that changes between runs for reasons of its own. */
+static double own_deviation(const pf2c_diff_row *row, int64_t cost, double self_work) {
+    double deviation = METHOD_DRIFT * (double)cost;
+    if (pf2c_names_has_source(row->profile, row->frame)) return deviation;
+    bool is_gc = pf2c_profile_frame(row->profile, row->frame)->category == PF2C_CATEGORY_GC;
+    return hypot(deviation, (is_gc ? GC_DRIFT : C_METHOD_DRIFT) * self_work);
 }
 
 static void judge_rows(pf2c_diff *diff, pf2c_diff_mode mode, const side *before, const side *after) {
+    double drift = was_disturbed(diff, before, after) ? DISTURBED_DRIFT : DRIFT;
     for (size_t at = 0; at < diff->rows.count; at++) {
         pf2c_diff_row *row = &diff->rows.items[at];
-        row->self = judge(diff, mode, before->costs[at].self, after->costs[at].self, before->noise[at].self,
-                          after->noise[at].self);
-        row->total = judge(diff, mode, before->costs[at].total, after->costs[at].total, before->noise[at].total,
-                           after->noise[at].total);
+        const pf2c_cost *earlier = &before->costs[at];
+        const pf2c_noise *noise[] = {&before->noise[at], &after->noise[at]};
+        doubt self = {noise[0]->self.sampling, noise[1]->self.sampling,
+                      drift * drift * (noise[0]->self.drift + noise[1]->self.drift),
+                      own_deviation(row, earlier->self, noise[0]->self.work)};
+        doubt total = {noise[0]->total.sampling, noise[1]->total.sampling,
+                       drift * drift * (noise[0]->total.drift + noise[1]->total.drift),
+                       own_deviation(row, earlier->total, noise[0]->self.work)};
+        row->self = judge(diff, mode, earlier->self, after->costs[at].self, self);
+        row->total = judge(diff, mode, earlier->total, after->costs[at].total, total);
+        row->inherited = row->self.verdict == PF2C_VERDICT_SAME && !pf2c_names_has_source(row->profile, row->frame);
         /* A method that was already there, as a caller, has not appeared. */
         if (row->self.verdict == PF2C_VERDICT_APPEARED && row->total.before > 0) row->self.verdict = PF2C_VERDICT_GREW;
         if (row->self.verdict == PF2C_VERDICT_VANISHED && row->total.after > 0) row->self.verdict = PF2C_VERDICT_SHRANK;
@@ -267,8 +297,6 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
         diff->after = later.aggregate.total;
         diff->samples_before = earlier.aggregate.samples;
         diff->samples_after = later.aggregate.samples;
-        widen_for_gc(diff, &earlier);
-        widen_for_gc(diff, &later);
         judge_rows(diff, mode, &earlier, &later);
         done = explain(diff, &later, 1) && explain(diff, &earlier, -1);
     }

@@ -33,7 +33,7 @@ typedef struct {
     uint32_t frame;
     pf2c_change self;
     pf2c_change total;
-    bool inherited;  /* its total changed, but only because one Ruby method under it did */
+    bool inherited;  /* any change in its total is that of one Ruby method under it, or it only yields */
     uint32_t caller; /* the row of the nearest Ruby caller that changed with it, or PF2C_NO_ID */
 } pf2c_diff_row;
 

@@ -96,6 +96,7 @@ static void finish_spread(pf2c_spread *spread, const float *own, const float *al
         own_sum += own[at];
         sum += all[at];
     }
+    spread->work = own_sum;
     if (own_sum <= 0) return;
 
     double seen = 0;

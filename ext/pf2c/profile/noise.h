@@ -8,6 +8,7 @@
 typedef struct {
     double sampling; /* the variance that comes from where the samples happened to fall */
     double drift;    /* the variance of its share, if the speed of each stretch of the run had a variance of 1 */
+    double work;     /* the part of the cost that follows the speed of the machine */
 } pf2c_spread;
 
 typedef struct {

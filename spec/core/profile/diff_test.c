@@ -10,7 +10,7 @@
 enum { METHODS = 5, ROUNDS = 12, STEPS = 6000 };
 
 static const char *const stacks[METHODS] = {
-    "main:1;run:2;parse:3",       "main:1;run:2;render:4;gsub",  "main:1;run:2;query:5",
+    "main:1;run:2;each;parse:3",  "main:1;run:2;render:4;gsub",  "main:1;run:2;each;query:5",
     "main:1;run:2;audit:6;log:7", "main:1;run:2;notify:8;log:7",
 };
 
@@ -39,7 +39,9 @@ static void simulate(pf2c_profile *profile, workload load, uint64_t *random) {
     double until_tick = uniform(random) * SKETCH_INTERVAL;
     for (int step = 0; step < STEPS; step++) {
         if (step % (STEPS / 5) == 0) speed = load.speed * (1 + load.drift * (2 * uniform(random) - 1));
-        for (until_tick -= whole * 1e6 / STEPS * speed; until_tick < 0; until_tick += SKETCH_INTERVAL) {
+        until_tick -= whole * 1e6 / STEPS * speed;
+        while (until_tick < 0) {
+            until_tick += SKETCH_INTERVAL;
             double place = whole * (load.in_phases ? (double)step / STEPS : uniform(random));
             size_t method = 0;
             for (; method < METHODS - 1 && place >= load.work[method]; method++) place -= load.work[method];
@@ -96,6 +98,7 @@ Test(diff, names_a_planted_regression_whatever_the_speed_of_the_machine) {
         cr_assert(result.failed, "%s", report);
         assert_includes(result.failure.message, "query");
         assert_lacks(report, "parse\n");
+        assert_lacks(report, "each");
     }
 }
 
@@ -112,7 +115,7 @@ Test(diff, names_a_regression_in_one_phase) {
 
 Test(diff, names_the_caller_of_a_shared_helper_and_of_a_c_method) {
     workload later = usual;
-    later.work[1] += 0.8;
+    later.work[1] += 1.5;
     later.work[4] += 0.8;
     compare(usual, later, PF2C_DIFF_ALLOW_FOR_SPEED, 1);
     assert_includes(sketch_squeeze(report), "total notify");
