@@ -35,7 +35,7 @@ static inline bool pf2c_cursor_has_more(const pf2c_cursor *cursor) {
 }
 
 static inline bool pf2c_cursor_skip(pf2c_cursor *cursor, uint64_t size) {
-    if (cursor->at > cursor->end || size > cursor->end - cursor->at) cursor->failed = true;
+    if (!cursor->at || cursor->at > cursor->end || size > cursor->end - cursor->at) cursor->failed = true;
     if (!cursor->failed) cursor->at += size;
     return !cursor->failed;
 }

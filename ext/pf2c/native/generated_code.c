@@ -36,8 +36,14 @@ static bool is_in_jit(const pf2c_generated_code *finder, uintptr_t address) {
     return address >= finder->jit_start && address < finder->jit_end;
 }
 
-/* Whether there is code at the address. */
-static bool study_mapping(pf2c_generated_code *finder, uintptr_t address, bool may_be_jit) {
+/* A file that is mapped as a library would be is one that was loaded since the refresh. Generators that map a file, to
+ * have a second view to write through, delete it. */
+static bool holds_generated_code(const pf2c_mapping *mapping) {
+    return mapping->is_executable && (mapping->name[0] != '/' || strstr(mapping->name, " (deleted)"));
+}
+
+/* Whether there is generated code at the address. */
+static bool study_mapping(pf2c_generated_code *finder, uintptr_t address, bool may_be_jit, bool is_listed) {
     FILE *list = pf2c_mappings_open();
     if (!list) return false;
     pf2c_mapping mapping;
@@ -47,10 +53,11 @@ static bool study_mapping(pf2c_generated_code *finder, uintptr_t address, bool m
     if (jit_end) {
         finder->jit_start = mapping.start;
         finder->jit_end = jit_end;
-    } else if (is_mapped && mapping.is_executable) {
-        pf2c_modules_note_generated(mapping.start, mapping.end);
+        return true;
     }
-    return jit_end || (is_mapped && mapping.is_executable);
+    if (!is_mapped || !(is_listed || holds_generated_code(&mapping))) return false;
+    pf2c_modules_note_generated(mapping.start, mapping.end);
+    return true;
 }
 
 static pf2c_symbol_kind classify(pf2c_generated_code *finder, uintptr_t address, pf2c_symbol_options options,
@@ -61,11 +68,11 @@ static pf2c_symbol_kind classify(pf2c_generated_code *finder, uintptr_t address,
     pf2c_symbol_kind listed = pf2c_perf_map_reader_find(&finder->map, address, name);
     if (listed != PF2C_SYMBOL_UNKNOWN) {
         bool is_jit = listed == PF2C_SYMBOL_YJIT || listed == PF2C_SYMBOL_ZJIT;
-        if (!pf2c_modules_is_generated(address)) study_mapping(finder, address, is_jit);
+        if (!pf2c_modules_is_generated(address)) study_mapping(finder, address, is_jit, true);
         return listed;
     }
     bool jit_is_on = options.yjit_is_on || options.zjit_is_on;
-    if (!is_in_jit(finder, address) && !study_mapping(finder, address, jit_is_on)) return PF2C_SYMBOL_UNKNOWN;
+    if (!is_in_jit(finder, address) && !study_mapping(finder, address, jit_is_on, false)) return PF2C_SYMBOL_UNKNOWN;
     if (!jit_is_on || !is_in_jit(finder, address)) return PF2C_SYMBOL_GENERATED;
     return options.zjit_is_on ? PF2C_SYMBOL_ZJIT : PF2C_SYMBOL_YJIT;
 }

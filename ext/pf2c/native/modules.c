@@ -11,7 +11,7 @@
 #include "native/module_scan.h"
 
 #define STILL_LOADED UINT32_MAX
-enum { UNLOADED_KEPT = 64, GENERATED_RANGES = 16 };
+enum { UNLOADED_KEPT = 128, GENERATED_RANGES = 16 };
 
 typedef struct {
     pf2c_module_facts facts;
@@ -41,7 +41,7 @@ static struct {
 /* Under the loader lock. */
 static PF2C_VECTOR(record) records;
 static uintptr_t last_serial;
-static unsigned long long loader_changes;
+static unsigned long long loads_seen, unloads_seen;
 static size_t next_generated;
 
 static bool is_same(const record *known, const pf2c_module_facts *facts, const char *path) {
@@ -66,20 +66,26 @@ static void note_module(const struct dl_phdr_info *info) {
     if (found.path && !pf2c_vector_push(&records, found)) pf2c_memory_free(found.path);
 }
 
-static int scan(struct dl_phdr_info *info, size_t size, void *has_changed) {
-    if (!*(bool *)has_changed) {
-        unsigned long long changes = info->dlpi_adds + info->dlpi_subs + 1;
-        if (changes == loader_changes) return 1;
-        loader_changes = changes;
-        *(bool *)has_changed = true;
+typedef struct {
+    bool has_changed;
+    bool has_unloaded; /* perhaps a module that no refresh ever saw, but a sample did */
+} changes;
+
+static int scan(struct dl_phdr_info *info, size_t size, void *argument) {
+    changes *found = argument;
+    if (!found->has_changed) {
+        if (records.count > 0 && info->dlpi_adds == loads_seen && info->dlpi_subs == unloads_seen) return 1;
+        *found = (changes){.has_changed = true, .has_unloaded = info->dlpi_subs != unloads_seen};
+        loads_seen = info->dlpi_adds;
+        unloads_seen = info->dlpi_subs;
     }
     note_module(info);
     return 0;
 }
 
 /* Returns the generation that the new list belongs to. */
-static uint32_t settle_records(void) {
-    uint32_t before = current_generation, after = before;
+static uint32_t settle_records(bool has_unloaded) {
+    uint32_t before = current_generation, after = before + has_unloaded;
     for (size_t at = 0; at < records.count; at++) {
         record *known = &records.items[at];
         if (known->is_seen || known->last_generation != STILL_LOADED) continue;
@@ -130,10 +136,10 @@ static void publish(void) {
 
 void pf2c_modules_refresh(void) {
     pf2c_loader_lock();
-    bool has_changed = false;
-    if (pf2c_loader_is_usable()) dl_iterate_phdr(scan, &has_changed);
-    if (has_changed) {
-        uint32_t generation = settle_records();
+    changes found = {0};
+    if (pf2c_loader_is_usable()) dl_iterate_phdr(scan, &found);
+    if (found.has_changed) {
+        uint32_t generation = settle_records(found.has_unloaded);
         drop_oldest_unloaded();
         publish();
         current_generation = generation;

@@ -44,7 +44,8 @@ void pf2c_modules_note_generated(uintptr_t start, uintptr_t end);
 
 /* The rest is safe in a signal handler. */
 
-/* Goes up when a refresh finds a module gone. Within one generation an address in a module has one meaning. */
+/* Goes up when a refresh finds that a module has been unloaded. Within one generation an address in a module has one
+ * meaning. */
 uint32_t pf2c_modules_generation(void);
 /* As of the last refresh. */
 bool pf2c_modules_find(uintptr_t address, pf2c_module *module);

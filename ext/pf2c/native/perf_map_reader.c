@@ -44,7 +44,8 @@ static void drop_older_half(pf2c_perf_map_reader *map) {
 
 static void add(pf2c_perf_map_reader *map, uintptr_t start, uintptr_t end, const char *name) {
     pf2c_symbol_kind kind = kind_of(name);
-    pf2c_perf_map_entry *last = map->entries.count ? &map->entries.items[map->entries.count - 1] : NULL;
+    pf2c_perf_map_entry *last =
+        map->entries.items && map->entries.count ? &map->entries.items[map->entries.count - 1] : NULL;
     if (last && kind != PF2C_SYMBOL_GENERATED && last->kind == kind && start >= last->start && start <= last->end) {
         if (end > last->end) last->end = end;
         return;

@@ -126,8 +126,12 @@ void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_op
     symbol->library[0] = '\0';
     symbol->text_used = 0;
     pf2c_module_facts facts;
-    pf2c_modules_refresh();
-    bool is_in_module = pf2c_modules_describe(address, generation, &facts, symbol->library);
+    bool is_in_module =
+        generation <= pf2c_modules_generation() && pf2c_modules_describe(address, generation, &facts, symbol->library);
+    if (!is_in_module) {
+        pf2c_modules_refresh();
+        is_in_module = pf2c_modules_describe(address, generation, &facts, symbol->library);
+    }
 
     pthread_mutex_lock(&lock);
     if (is_in_module) {

@@ -19,7 +19,7 @@ typedef enum {
     PF2C_SYMBOL_YJIT,
     PF2C_SYMBOL_ZJIT,
     PF2C_SYMBOL_GENERATED, /* by something else: named by the perf map, or "[generated code]" */
-    PF2C_SYMBOL_UNKNOWN,   /* "[unknown]": no code is there now */
+    PF2C_SYMBOL_UNKNOWN,   /* "[unknown]": a library that came and went, or no code at all */
 } pf2c_symbol_kind;
 
 typedef struct {

@@ -76,32 +76,62 @@ static uint32_t add_levels(const pf2c_native_frames *frames, const known_address
 }
 
 static bool is_plumbing(pf2c_symbol_kind kind) {
-    return kind == PF2C_SYMBOL_GLUE || kind == PF2C_SYMBOL_OWN || kind == PF2C_SYMBOL_TRAMPOLINE;
+    return kind == PF2C_SYMBOL_GLUE || kind == PF2C_SYMBOL_OWN || kind == PF2C_SYMBOL_TRAMPOLINE ||
+           kind == PF2C_SYMBOL_UNKNOWN;
+}
+
+/* A record's addresses, leaf first. Lowering `count` drops them from the root end. */
+typedef struct {
+    const known_address *known[PF2C_UNWIND_DEPTH + 1];
+    size_t count;
+} native_stack;
+
+/* The functions that set a collection off would otherwise seem to be called by it. */
+static bool cut_at_collector(native_stack *stack) {
+    size_t count = stack->count;
+    while (count && stack->known[count - 1]->kind != PF2C_SYMBOL_COLLECTOR) count--;
+    if (count) stack->count = count;
+    return count > 0;
+}
+
+static bool calls_compiler(const native_stack *stack) {
+    for (size_t at = 0; at < stack->count; at++) {
+        if (stack->known[at]->kind == PF2C_SYMBOL_COMPILER) return true;
+    }
+    return false;
+}
+
+/* Adds what stands between the Ruby frame and the C functions, if anything does. */
+static uint32_t add_root(const pf2c_native_frames *frames, native_stack *stack, pf2c_unwind_end end, uint32_t node) {
+    pf2c_profile *profile = &frames->recording->profile;
+    uint32_t category = pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame)->category;
+    if (category == PF2C_CATEGORY_GC && cut_at_collector(stack)) return node;
+
+    const known_address *root = stack->known[stack->count - 1];
+    if (is_compiled_ruby(root->kind)) {
+        stack->count--;
+        /* Compiled code calls C methods and its compiler directly, and a collection may start anywhere. */
+        bool is_own_time = category != PF2C_CATEGORY_C_METHOD && category != PF2C_CATEGORY_GC && !calls_compiler(stack);
+        return is_own_time ? add_levels(frames, root, node) : node;
+    }
+    bool is_whole = end == PF2C_UNWIND_INTERPRETER || end == PF2C_UNWIND_ROOT || root->kind == PF2C_SYMBOL_TRAMPOLINE ||
+                    root->kind == PF2C_SYMBOL_GENERATED;
+    return is_whole ? node : pf2c_profile_intern_own_node(profile, node, "[truncated]", PF2C_CATEGORY_NATIVE);
 }
 
 uint32_t pf2c_native_frames_extend(pf2c_native_frames *frames, const pf2c_record *record, uint32_t node) {
-    pf2c_profile *profile = &frames->recording->profile;
-    const known_address *known[PF2C_UNWIND_DEPTH + 1];
-    size_t left = record->address_count;
+    native_stack stack = {.count = record->address_count};
     follow_generation(frames);
-    for (size_t at = 0; at < left; at++) {
-        known[at] = find(frames, record, at);
-        if (!known[at]) return node;
+    for (size_t at = 0; at < stack.count; at++) {
+        stack.known[at] = find(frames, record, at);
+        if (!stack.known[at]) return node;
     }
-    if (left == 0) return node;
+    if (stack.count == 0) return node;
 
-    pf2c_symbol_kind root = known[left - 1]->kind;
-    if (is_compiled_ruby(root)) {
-        /* Compiled code calls C methods directly, and a collection may start anywhere: neither is its own time. */
-        uint32_t category = pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame)->category;
-        left--;
-        if (category != PF2C_CATEGORY_C_METHOD && category != PF2C_CATEGORY_GC)
-            node = add_levels(frames, known[left], node);
-    } else if (record->unwind_end != PF2C_UNWIND_INTERPRETER && record->unwind_end != PF2C_UNWIND_ROOT &&
-               root != PF2C_SYMBOL_TRAMPOLINE && root != PF2C_SYMBOL_GENERATED) {
-        node = pf2c_profile_intern_own_node(profile, node, "[truncated]", PF2C_CATEGORY_NATIVE);
+    node = add_root(frames, &stack, record->unwind_end, node);
+    while (stack.count && is_plumbing(stack.known[stack.count - 1]->kind)) stack.count--;
+    for (size_t at = stack.count; at-- > 0;) {
+        if (stack.known[at]->kind != PF2C_SYMBOL_GLUE) node = add_levels(frames, stack.known[at], node);
     }
-    while (left && is_plumbing(known[left - 1]->kind)) left--;
-    while (left) node = add_levels(frames, known[--left], node);
     return node;
 }

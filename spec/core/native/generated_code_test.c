@@ -1,6 +1,7 @@
 #include "native/generated_code.h"
 
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -57,6 +58,16 @@ Test(generated_code, names_a_jit_only_if_one_is_on) {
     cr_assert_str_eq(look_up(code, (pf2c_symbol_options){.zjit_is_on = true})->frames[0].name, "[zjit]");
     cr_assert_eq(look_up(other, (pf2c_symbol_options){.yjit_is_on = true})->kind, PF2C_SYMBOL_GENERATED);
     cr_assert_eq(look_up(16, (pf2c_symbol_options){.yjit_is_on = true})->kind, PF2C_SYMBOL_UNKNOWN);
+}
+
+Test(generated_code, does_not_take_a_library_on_its_way_in_for_generated_code) {
+    fixture_shell("echo code > library.so");
+    int file = open("library.so", O_RDONLY);
+    uintptr_t code = (uintptr_t)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+    close(file);
+    cr_assert_eq(look_up(code, (pf2c_symbol_options){.yjit_is_on = true})->kind, PF2C_SYMBOL_UNKNOWN);
+    unlink("library.so");
+    cr_assert_eq(look_up(code, (pf2c_symbol_options){.yjit_is_on = true})->kind, PF2C_SYMBOL_GENERATED);
 }
 
 Test(generated_code, believes_the_perf_map_before_the_shape) {

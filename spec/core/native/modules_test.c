@@ -36,6 +36,15 @@ Test(modules, starts_a_generation_only_when_a_module_goes) {
     cr_assert_not(pf2c_modules_describe(function, generation + 1, &facts, path));
 }
 
+Test(modules, starts_a_generation_for_a_module_that_it_never_saw) {
+    fixture_build("library", "library.so", "");
+    pf2c_modules_refresh();
+    uint32_t generation = pf2c_modules_generation();
+    dlclose(fixture_open("library.so"));
+    pf2c_modules_refresh();
+    cr_assert_eq(pf2c_modules_generation(), generation + 1);
+}
+
 static void churn(int rounds) {
     for (int round = 0; round < rounds; round++) {
         void *library = fixture_open("library.so");

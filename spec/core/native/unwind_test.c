@@ -59,7 +59,7 @@ Test(unwind, passes_through_the_frame_of_another_signal) {
     fixture_build("library", "library.so", "");
     void *library = fixture_open("library.so");
     pf2c_modules_refresh();
-    (void)signal(SIGUSR1, unwind_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = unwind_in_handler}, NULL);
     fixture_function(library, "library_enter")(raise_signal, NULL);
     int found = 0;
     for (int at = 0; at < stack_in_handler.depth; at++)

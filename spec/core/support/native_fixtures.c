@@ -49,8 +49,8 @@ fixture_entry *fixture_function(void *library, const char *name) {
     return function;
 }
 
-__attribute__((noinline)) void fixture_unwind(void *argument) {
-    pf2c_native_stack *stack = argument;
+__attribute__((noinline)) void fixture_unwind(void *result) {
+    pf2c_native_stack *stack = result;
     ucontext_t context;
     getcontext(&context);
     pf2c_unwind(&context, stack);

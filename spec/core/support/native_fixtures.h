@@ -19,7 +19,7 @@ void *fixture_open(const char *library);
 fixture_entry *fixture_function(void *library, const char *name);
 
 /* A callback that unwinds into the pf2c_native_stack that it is given. Its own frame is left out. */
-void fixture_unwind(void *stack);
+void fixture_unwind(void *result);
 /* Refreshes the modules, and unwinds from the deepest point of the library's `library_enter`. */
 pf2c_native_stack fixture_stack(void *library);
 /* These are valid until the next call. */

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "open3"
+
+# Profiles small programs that use spec/fixtures/native/extension.c, each in a process of its own.
+module NativePrograms
+  # Reading the CPU clock invites the scheduler in, so it is read seldom.
+  PRELUDE = <<~RUBY
+    require "pf2c"
+    def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    def for_a_while(finish = now + 0.05) = (yield while now < finish)
+    def repeat(seconds = 0.12, finish = cpu + seconds, &) = (for_a_while(&) while cpu < finish)
+    def record(**, &) = Pf2c.profile(interval_ms: 1, time_mode: :cpu, **, &).write($stdout, format: :collapsed)
+  RUBY
+
+  # Call stacks, root first, with their weights.
+  Stacks = Data.define(:weights) do
+    def share(pattern) = weights.sum { |stack, weight| stack.match?(pattern) ? weight : 0 }.fdiv(weights.values.sum)
+    def only(pattern) = with(weights: weights.select { |stack, _weight| stack.match?(pattern) })
+    def to_s = weights.max_by(12, &:last).map { _1.join(" ") }.join("\n")
+  end
+
+  def self.directory
+    @directory ||= Dir.mktmpdir("pf2c-native").tap do |directory|
+      RSpec.configuration.reporter.register_listener(Cleaner.new(directory), :close)
+      headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
+      headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
+      system("gcc", "-shared", "-fPIC", "-O2", "-g", "-fno-optimize-sibling-calls", *headers, "-o",
+             File.join(directory, "chain.so"), File.expand_path("../fixtures/native/extension.c", __dir__),
+             exception: true)
+    end
+  end
+
+  Cleaner = Data.define(:directory) do
+    def close(_notification) = FileUtils.rm_rf(directory)
+  end
+
+  def stacks_of(script, *flags, env: {})
+    paths = [File.expand_path("../../lib", __dir__), NativePrograms.directory].map { "-I#{_1}" }
+    out, err, status = Open3.capture3({ "RUBYOPT" => nil, **env }, RbConfig.ruby, "--disable-gems", *paths, *flags,
+                                      "-e", PRELUDE, "-e", script)
+    expect(status).to be_success, err
+    Stacks.new(out.scan(/^(.*) (\d+)$/).to_h.transform_values(&:to_i))
+  end
+
+  # The environment for a Ruby whose interpreter has only its exported symbols.
+  def stripped_libruby
+    library = File.read("/proc/self/maps")[%r{/.*/libruby[^/]*\.so.*}] or skip "this Ruby has no shared libruby"
+    copy = File.join(Dir.pwd, "lib", File.basename(library))
+    FileUtils.mkdir_p(File.dirname(copy))
+    # A relocatable Ruby finds its standard library beside libruby.
+    File.symlink(File.join(File.dirname(library), "ruby"), "lib/ruby")
+    system("strip", "--remove-section=.note.gnu.build-id", "--remove-section=.gnu_debuglink", "-o", copy, library,
+           exception: true)
+    { "LD_PRELOAD" => copy }
+  end
+end
