@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <iconv.h>
 #include <ruby/encoding.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "capture/fault_guard.h"
@@ -12,6 +13,11 @@
 enum { UTF8_BYTES_PER_BYTE = 4 };
 
 static const char UNNAMED[] = "(unnamed method)";
+static const char COMPILED[] = "<compiled>";
+
+/* Atomic, since the collector names frames without the GVL. */
+static atomic_bool has_rewritten_files;
+static _Atomic(char *) rewritten_main_script;
 
 typedef struct {
     VALUE frame;
@@ -132,16 +138,43 @@ static pf2c_category category_of(const char *path, const char *stdlib_directory)
     return is_stdlib ? PF2C_CATEGORY_STDLIB : PF2C_CATEGORY_APPLICATION;
 }
 
+static bool is_copy_of(const pf2c_copied_string *copy, const char *text) {
+    return copy->length == strlen(text) && memcmp(copy->bytes, text, copy->length) == 0;
+}
+
 static bool is_labelled(const pf2c_frame_text *text, const char *label) {
-    return text->label.length == strlen(label) && memcmp(text->label.bytes, label, text->label.length) == 0;
+    return is_copy_of(&text->label, label);
 }
 
 static uint32_t traits_of(const pf2c_frame_text *text) {
     if (!text->is_c_method) return text->owner.length ? PF2C_FRAME_IS_METHOD : 0;
+    if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__frame")) return PF2C_FRAME_WRAPS;
+    if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__main")) return PF2C_FRAME_RUNS_MAIN;
     if (is_labelled(text, "eval")) return PF2C_FRAME_EVALUATES;
     bool may_evaluate =
         is_labelled(text, "instance_eval") || is_labelled(text, "class_eval") || is_labelled(text, "module_eval");
     return may_evaluate ? PF2C_FRAME_MAY_EVALUATE : 0;
+}
+
+void pf2c_frame_names_expect_rewritten(VALUE main_script) {
+    has_rewritten_files = true;
+    if (RB_TYPE_P(main_script, T_STRING))
+        rewritten_main_script = pf2c_memory_copy_text(RSTRING_PTR(main_script), (size_t)RSTRING_LEN(main_script));
+}
+
+/* The label may also be "block in <compiled>". */
+static void append_label(pf2c_buffer *out, const pf2c_frame_text *text) {
+    size_t length = sizeof COMPILED - 1;
+    bool is_rewritten = has_rewritten_files && text->path.length && text->path.bytes[0] == '/' &&
+                        text->label.length >= length &&
+                        memcmp(text->label.bytes + text->label.length - length, COMPILED, length) == 0;
+    if (!is_rewritten) {
+        append_copy(out, &text->label);
+        return;
+    }
+    const char *main_script = rewritten_main_script;
+    pf2c_buffer_append(out, text->label.bytes, text->label.length - length);
+    pf2c_buffer_append_text(out, main_script && is_copy_of(&text->path, main_script) ? "<main>" : "<top (required)>");
 }
 
 static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
@@ -158,7 +191,7 @@ pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame
         append_copy(&buffer, &text->owner);
         pf2c_buffer_append_text(&buffer, text->is_singleton ? "." : "#");
     }
-    append_copy(&buffer, &text->label);
+    append_label(&buffer, text);
     pf2c_frame frame = {.name = intern_buffer(profile, &buffer)};
     append_copy(&buffer, &text->path);
     frame.file = intern_buffer(profile, &buffer);

@@ -27,6 +27,8 @@ typedef enum {
     PF2C_FRAME_IS_METHOD = 1,
     PF2C_FRAME_EVALUATES = 2,    /* eval */
     PF2C_FRAME_MAY_EVALUATE = 4, /* instance_eval and its kin, which also take a block */
+    PF2C_FRAME_WRAPS = 8,        /* pf2c/perf's call from a method to its own body */
+    PF2C_FRAME_RUNS_MAIN = 16,   /* pf2c/perf's call of the main script */
 } pf2c_frame_traits;
 
 typedef struct {
@@ -40,6 +42,9 @@ bool pf2c_frame_names_read(VALUE frame, bool has_gvl, pf2c_frame_text *text);
 /* Files under `stdlib_directory` that belong to no gem are the standard library. */
 pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame_text *text,
                                          const char *stdlib_directory);
+/* Ruby calls the top level of a file that pf2c/perf rewrote "<compiled>". From now on such frames get their usual
+ * names. `main_script` is that file's real path, if it is rewritten, else nil. Needs the GVL. */
+void pf2c_frame_names_expect_rewritten(VALUE main_script);
 /* Needs the GVL. Appends a String in UTF-8 as far as its encoding is known. */
 void pf2c_frame_names_append_string(pf2c_buffer *out, VALUE string);
 

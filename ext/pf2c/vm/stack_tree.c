@@ -6,6 +6,7 @@ typedef struct {
     VALUE frame;
     int line;
     uint32_t node; /* this and what follows are known for the resolved levels only */
+    uint32_t parent;
     uint32_t traits;
     VALUE evaluating; /* the method whose frames, from here up, run eval'd code */
 } level;
@@ -106,6 +107,19 @@ static VALUE evaluating_at(const level *levels, size_t at) {
     return is_string && levels[at].traits & PF2C_FRAME_IS_METHOD ? levels[at].frame : caller->evaluating;
 }
 
+/* Under pf2c/perf a method comes twice, around its wrapper: the second, which has the true line, takes the place of the
+ * first. What leads up to a rewritten main script is left out. */
+static uint32_t parent_at(const level *levels, size_t at) {
+    if (at == 0 || levels[at].traits & PF2C_FRAME_RUNS_MAIN) return 0;
+    bool is_body = at > 1 && levels[at - 1].traits & PF2C_FRAME_WRAPS && levels[at - 2].frame == levels[at].frame;
+    return is_body ? levels[at - 2].parent : levels[at - 1].node;
+}
+
+static bool is_hidden(const level *levels, size_t at) {
+    if (levels[at].traits & (PF2C_FRAME_WRAPS | PF2C_FRAME_RUNS_MAIN)) return true;
+    return at > 0 && levels[at - 1].traits & PF2C_FRAME_RUNS_MAIN && levels[at].traits & PF2C_FRAME_EVALUATES;
+}
+
 VALUE pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t lane, pf2c_naming naming, uint32_t *node) {
     follow_generation(tree);
     pf2c_profile *profile = &tree->recording->profile;
@@ -118,6 +132,8 @@ VALUE pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t lane, pf2c_naming na
         if (next->frame != PF2C_TRUNCATED && !look_up(tree, next->frame, naming, &named)) return next->frame;
         next->traits = named.traits;
         next->evaluating = evaluating_at(levels, stack->resolved);
+        *node = next->node = next->parent = parent_at(levels, stack->resolved);
+        if (is_hidden(levels, stack->resolved)) continue;
         bool has_line =
             next->frame != next->evaluating && next->line >= (int)pf2c_profile_frame(profile, named.id)->first_line;
         *node =
