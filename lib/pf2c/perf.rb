@@ -34,6 +34,7 @@ module Pf2c
 
       def start
         directory = ENV.fetch("PF2C_PERF_DIR", "").then { |name| File.expand_path(name) unless name.empty? }
+        Native::Trampolines.follow_exec if directory # only then is perf known to be watching
         @tally = Tally.new(directory)
         @rewriter = Rewriter.new(Patterns.from_environment, @tally)
         @refusal = Native::Trampolines.start(self, directory || "/tmp")

@@ -64,18 +64,36 @@ RSpec.describe "pf2c perf", :tmpdir do
 
     def whole_chain = /ruby::Chain#inner app.rb:5.*ruby::batch.*Chain#middle.*Chain#outer.*Object#work/m
 
+    # Each leaves perf with another address for libruby, as `bundle exec ruby` does.
+    def through_execs = [RbConfig.ruby, "--disable-gems", "-e", "exec(*ARGV)"] * 4
+
     def samples_by_command
       text, = Open3.capture3({ "HOME" => Dir.pwd }, *%w[perf script -i out.data -F comm,ip,sym --no-inline])
       text.split("\n\n").group_by { _1[/\S+/] }
     end
 
+    def skip_without_perf(text)
+      skip text if text.match?(/perf is (forbidden|not installed)|perf does not work here/)
+    end
+
+    it "lets a program finish its own shutdown on Ctrl-C" do
+      script = "trap('INT') { sleep 0.3; puts :clean; exit 5 }; puts :ready; $stdout.flush; sleep"
+      command = [RbConfig.ruby, PerfPrograms::EXE, "perf", "-q", RbConfig.ruby, "-e", script]
+      Open3.popen3({ "HOME" => Dir.pwd }, *command, pgroup: true) do |_input, out, err, waiter|
+        skip_without_perf(err.read) unless out.gets
+        Process.kill("INT", -waiter.pid)
+
+        expect([out.read, waiter.value.exitstatus]).to eq(["clean\n", 5])
+      end
+    end
+
     { "interpreted" => "--disable-yjit", "under YJIT" => "--yjit", "under --yjit-perf" => "--yjit-perf",
       "under ZJIT" => "--zjit" }.each do |mode, flag|
-      it "shows the whole Ruby chain in 95% of samples, in a fork too, #{mode}" do
+      it "shows the whole Ruby chain in 95% of samples, after exec and fork, #{mode}" do
         skip "this Ruby has no ZJIT" if flag == "--zjit" && !defined?(RubyVM::ZJIT)
         File.write("app.rb", program)
-        run = pf2c_perf("-o", "out.data", "-F", "299", "--", RbConfig.ruby, flag, "app.rb")
-        skip run.err if run.err.match?(/perf is (forbidden|not installed)|perf does not work here/)
+        run = pf2c_perf("-o", "out.data", "-F", "299", "--", *through_execs, RbConfig.ruby, flag, "app.rb")
+        skip_without_perf(run.err)
 
         expect(run).to fail_with(3, /methods: \d+ wrapped.*\npf2c: wrote out.data/)
         samples_by_command.values_at("parent", "child").each do |samples|

@@ -52,6 +52,29 @@ RSpec.describe "pf2c/perf", :tmpdir do
     expect(perf_output("require 'tool'; tool; puts File.read('/proc/self/maps')")).not_to match(/^\S+ .wx/)
   end
 
+  it "leaves the stacks of pf2c's own profiles as they are" do
+    File.write("library.rb", <<~RUBY)
+      class Spinner
+        def outer = 1.times { inner }
+        def inner
+          Pf2c.profile(time_mode: :wall, interval_ms: 1, native: false) { nap }.write("stacks.collapsed")
+        end
+        def nap
+          sleep 0.05
+        end
+      end
+      [1].each { Spinner.new.outer }
+    RUBY
+    File.write("main.rb", "def start = require('library')\n[1].each { start }\n")
+    plain, wrapped = [[], ["-rpf2c/perf"]].map do |extra|
+      run_ruby("-rpf2c", *extra, "main.rb")
+      File.read("stacks.collapsed")[/^.*Kernel#sleep/].tap { File.unlink("stacks.collapsed") }
+    end
+
+    expect(perf_names).to include("Object#start", "Spinner#nap")
+    expect(wrapped).to eq(plain).and match(/\A<main>;.*<top \(required\)>.*;Spinner#nap;Kernel#sleep/)
+  end
+
   describe "patterns" do
     let(:loads) { "require 'app/shop'; require 'tool'" }
 

@@ -1,6 +1,8 @@
 /* The C half of pf2c/perf. Pf2c::Perf gets its methods only when that file asks for them. */
 #include "binding/binding.h"
+#include "native/trampoline_exec.h"
 #include "native/trampoline_table.h"
+#include "vm/frame_names.h"
 
 static VALUE yield_through(uint32_t id) {
     return pf2c_trampoline_table_stub(id)(Qundef, rb_yield);
@@ -30,6 +32,7 @@ static VALUE evaluate(VALUE code) {
 /* Ends as Ruby does after its main script. With `exit`, at_exit blocks would find a SystemExit in $!. */
 static VALUE run_main_script(VALUE perf, VALUE code) {
     int state = 0;
+    pf2c_frame_names_expect_rewritten(rb_funcall(code, rb_intern("absolute_path"), 0));
     rb_protect(evaluate, code, &state);
     ruby_stop(state);
     UNREACHABLE_RETURN(Qnil);
@@ -42,6 +45,7 @@ static VALUE start(VALUE trampolines, VALUE perf, VALUE directory) {
     rb_define_singleton_method(perf, "frame", named_frame, 1);
     rb_ext_ractor_safe(false);
     rb_define_private_method(rb_singleton_class(perf), "__main", run_main_script, 1);
+    pf2c_frame_names_expect_rewritten(Qnil);
     pf2c_error error;
     return pf2c_trampoline_table_start(StringValueCStr(directory), &error) ? Qnil : rb_utf8_str_new_cstr(error.message);
 }
@@ -49,6 +53,11 @@ static VALUE start(VALUE trampolines, VALUE perf, VALUE directory) {
 static VALUE add(VALUE trampolines, VALUE name) {
     uint32_t id = id_of(StringValue(name));
     return id == PF2C_NO_ID ? Qnil : RB_UINT2NUM(id);
+}
+
+static VALUE follow_exec(VALUE trampolines) {
+    if (rb_thread_alone()) pf2c_trampoline_exec_cover_old_mappings();
+    return Qnil;
 }
 
 static VALUE follow_fork(VALUE trampolines) {
@@ -90,6 +99,7 @@ void pf2c_binding_define_trampolines(VALUE native) {
     VALUE trampolines = rb_define_module_under(native, "Trampolines");
     rb_define_singleton_method(trampolines, "start", start, 2);
     rb_define_singleton_method(trampolines, "add", add, 1);
+    rb_define_singleton_method(trampolines, "follow_exec", follow_exec, 0);
     rb_define_singleton_method(trampolines, "follow_fork", follow_fork, 0);
     rb_define_singleton_method(trampolines, "describe_jit", describe_jit, 2);
     rb_define_singleton_method(trampolines, "problem", problem, 0);

@@ -3,7 +3,6 @@
 require "tmpdir"
 
 require_relative "../cli"
-require_relative "signal_relay"
 
 module Pf2c
   module CLI
@@ -18,39 +17,70 @@ module Pf2c
         @frequency = frequency
       end
 
-      # Records a command that does nothing: with the real one, perf's complaints would mix with the program's output.
-      def check
-        complaint = Dir.mktmpdir("pf2c") { |directory| attempt(*record_flags("#{directory}/perf.data"), "--", "true") }
-        raise Error, explain(complaint) if complaint
-      end
-
-      # Gives perf's Process::Status, which follows the command's.
-      def record(environment, command, path)
-        SignalRelay.run { Process.spawn(environment, "perf", *record_flags(path), "--quiet", "--", *command) }
+      # Records the process and its descendants into `path` while the block runs. perf does not start the command
+      # itself, and has a process group of its own: on Ctrl-C it would cut the program's shutdown short with a SIGTERM.
+      def record(pid, path)
+        Dir.mktmpdir("pf2c") do |directory|
+          log = File.join(directory, "log")
+          perf = attach(pid, path, log)
+          begin
+            yield
+          ensure
+            stop(perf)
+          end
+        end
       end
 
       # perf would also copy a file for each method into ~/.debug, for good.
       def inject(from, to)
-        complaint = Dir.mktmpdir("pf2c") do |cache|
-          attempt("--buildid-dir", cache, "inject", "--jit", "--input", from, "--output", to)
+        output = Dir.mktmpdir("pf2c") do |cache|
+          IO.popen(["perf", "--buildid-dir", cache, "inject", "--jit", "--input", from, "--output", to],
+                   in: File::NULL, err: %i[child out], &:read)
         end
-        raise Error, "perf inject failed: #{gist(complaint)}; the recording is in #{from}" if complaint
+        return if Process.last_status&.success?
+
+        raise Error, "perf inject failed: #{gist(output.scrub)}; the recording is in #{from}"
       end
 
       private
 
-      # The jitdump is dated by the monotonic clock. Ruby has no frame pointers, so stacks are copied and unwound later.
-      def record_flags(path)
-        ["record", "--clockid", "mono", "--call-graph", "dwarf,#{STACK_BYTES}", "--freq", @frequency.to_s,
-         "--no-buildid", "--no-buildid-cache", "--output", path]
+      # Gives perf's pid, once it has said that it is recording.
+      def attach(pid, path, log)
+        orders, @orders = IO.pipe
+        @answers, answers = IO.pipe
+        @orders.puts "enable"
+        perf = start(record_flags(pid, path), log, orders, answers)
+        return perf if @answers.gets
+
+        stop(perf)
+        raise Error, explain(File.read(log).scrub)
       end
 
-      # Gives what perf printed, if it failed.
-      def attempt(*flags)
-        output = IO.popen(["perf", *flags], in: File::NULL, err: %i[child out], &:read)
-        output.to_s.scrub unless Process.last_status&.success?
+      def start(flags, log, orders, answers)
+        Process.spawn("perf", *flags, *without_history, "--control", "fd:#{orders.fileno},#{answers.fileno}",
+                      orders => orders, answers => answers, in: File::NULL, %i[out err] => log, pgroup: true)
       rescue Errno::ENOENT
-        raise Error, "perf is not installed; install linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (Fedora)"
+        raise Error, "perf is not installed; it is in linux-perf (Debian), linux-tools (Ubuntu) or perf (Fedora)"
+      ensure
+        [orders, answers].each(&:close)
+      end
+
+      # What the process has mapped before its exec would only mislead perf's unwinder.
+      def without_history
+        known = IO.popen(%w[perf record --list-opts], in: File::NULL, err: File::NULL, &:read)
+        known.split.include?("--synth") ? ["--synth=no"] : []
+      end
+
+      def stop(perf)
+        Process.kill("INT", perf)
+        Process.wait(perf)
+        [@orders, @answers].each(&:close)
+      end
+
+      # The jitdump is dated by the monotonic clock. Ruby has no frame pointers, so stacks are copied and unwound later.
+      def record_flags(pid, path)
+        ["record", "--pid", pid.to_s, "--clockid", "mono", "--call-graph", "dwarf,#{STACK_BYTES}", "--delay=-1",
+         "--freq", @frequency.to_s, "--no-buildid", "--no-buildid-cache", "--output", path]
       end
 
       def explain(complaint)

@@ -6,6 +6,7 @@ require "shellwords"
 require_relative "../perf/tally"
 require_relative "command"
 require_relative "ending"
+require_relative "held_command"
 require_relative "launcher"
 require_relative "linux_perf"
 require_relative "preload"
@@ -23,7 +24,7 @@ module Pf2c
       FREQUENCIES = (1..10_000)
       LIST = Pf2c::Perf.const_get(:Tally)::LIST
       # What an earlier run left in the directory beside the output.
-      LEFTOVERS = /\A(?:jit-\d+\.dump|jitted-\d+-\d+\.so|raw\.data(?:\.old)?|#{Regexp.escape(LIST)})\z/
+      LEFTOVERS = /\A(?:jit-\d+\.dump|jitted-\d+-\d+\.so|raw\.data\.old|#{Regexp.escape(LIST)})\z/
 
       def initialize(out:, err:)
         super
@@ -68,7 +69,7 @@ module Pf2c
         raise UsageError, "--frequency takes a number from 1 to #{FREQUENCIES.last}; not \"#{text}\""
       end
 
-      # perf would only say that its workload failed.
+      # Before anything of an earlier run is touched.
       def find(program)
         places = program.include?("/") ? ["."] : ENV.fetch("PATH", "").split(File::PATH_SEPARATOR)
         found = places.map { |place| File.absolute_path(program, place) }.select { |path| File.exist?(path) }
@@ -79,28 +80,41 @@ module Pf2c
 
       def record(command)
         perf = LinuxPerf.new(frequency: @frequency)
-        perf.check
-        prepare_directory
         raw = File.join(directory, "raw.data")
-        status = perf.record(environment, command, raw)
+        make_directory
+        status = HeldCommand.start(environment, command) do |held|
+          perf.record(held.pid, raw) do
+            clear_directory
+            held.run
+          end
+        end
+        finish(perf, raw)
+        status
+      ensure
+        Dir.rmdir(directory) if File.directory?(directory) && Dir.empty?(directory)
+      end
+
+      def finish(perf, raw)
         raise Error, "perf recorded nothing" unless File.size?(raw)
 
         perf.inject(raw, File.absolute_path(@name))
         FileUtils.rm_f([raw, *Dir.glob("jit-*.dump", base: directory).map { File.join(directory, _1) }])
         summarize
-        status
       end
 
       # perf.data names the files in it by their full paths.
       def directory = "#{File.absolute_path(@name)}.jit"
 
-      def prepare_directory
+      def make_directory
         raise Error, "cannot write #{@name}: it is not a plain file" if File.exist?(@name) && !File.file?(@name)
 
         Dir.mkdir(directory) unless File.directory?(directory)
-        Dir.children(directory).each { |name| File.unlink(File.join(directory, name)) if name.b.match?(LEFTOVERS) }
       rescue SystemCallError => e
         raise Error, "cannot write #{@name}: #{Output.reason(e)}"
+      end
+
+      def clear_directory
+        Dir.children(directory).each { |name| File.unlink(File.join(directory, name)) if name.b.match?(LEFTOVERS) }
       end
 
       def environment
@@ -111,7 +125,7 @@ module Pf2c
       def summarize
         rows = listed
         rows.fetch("error", []).each { |row| say("warning: #{row.last}") }
-        say("warning: no Ruby method was wrapped; only #{RbConfig.ruby} is followed") unless rows.key?("wrapped")
+        say("warning: no file with Ruby methods was loaded by #{RbConfig.ruby}") if rows.empty?
         return if @quiet
 
         say(counts(rows)) unless rows.empty?
