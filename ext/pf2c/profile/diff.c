@@ -12,11 +12,12 @@ static const double CONFIDENCE = 3;
 /* Standard deviations: of the machine's speed from one stretch of a run to the next, and of one method's speed. */
 static const double DRIFT = 0.05;
 static const double DISTURBED_DRIFT = 0.08;
+static const double OVERLOADED_DRIFT = 0.2;
 static const double METHOD_DRIFT = 0.02;
 /* More, for the self of GC and of C methods. They pay for collections, page faults and cache misses wherever those
  * happen to fall; a true change shows in their Ruby caller as well. */
 static const double GC_DRIFT = 0.25;
-static const double C_METHOD_DRIFT = 0.15;
+static const double C_METHOD_DRIFT = 0.2;
 /* Methods do not all follow a change in the machine's speed alike: this much of it is each one's own. */
 static const double UNEVENNESS = 0.4;
 /* The most that a change in the whole run is put down to the machine: when that excuses a method, and when it counts
@@ -185,16 +186,18 @@ static pf2c_change judge(const pf2c_diff *diff, pf2c_diff_mode mode, int64_t bef
     return change;
 }
 
-/* Signs of it: the runs waited for a processor, or their typical method changed speed. */
-static bool was_disturbed(const pf2c_diff *diff, const side *before, const side *after) {
+/* The signs of a busy machine: the runs were kept off the processor, or their typical method changed speed. */
+static double estimate_drift(const pf2c_diff *diff, const side *before, const side *after) {
     const side *sides[] = {before, after};
+    double drift = fabs(diff->speed - 1) > METHOD_DRIFT ? DISTURBED_DRIFT : DRIFT;
     for (size_t at = 0; at < PF2C_COUNT_OF(sides); at++) {
         pf2c_span span = pf2c_select_span(sides[at]->aggregate.selection);
         double work = 0;
         for (size_t row = 0; row < diff->rows.count; row++) work += sides[at]->noise[row].self.work;
-        if (work < 0.9 * (double)(span.to - span.from)) return true;
+        if (work < 0.9 * (double)(span.to - span.from)) drift = fmax(drift, DISTURBED_DRIFT);
+        if (work < 0.6 * (double)(span.to - span.from)) drift = OVERLOADED_DRIFT;
     }
-    return fabs(diff->speed - 1) > METHOD_DRIFT;
+    return drift;
 }
 
 /* The standard deviation of the part of a method's cost that changes between runs for reasons of its own. */
@@ -206,7 +209,7 @@ static double own_deviation(const pf2c_diff_row *row, int64_t cost, double self_
 }
 
 static void judge_rows(pf2c_diff *diff, pf2c_diff_mode mode, const side *before, const side *after) {
-    double drift = was_disturbed(diff, before, after) ? DISTURBED_DRIFT : DRIFT;
+    double drift = estimate_drift(diff, before, after);
     for (size_t at = 0; at < diff->rows.count; at++) {
         pf2c_diff_row *row = &diff->rows.items[at];
         const pf2c_cost *earlier = &before->costs[at];

@@ -115,7 +115,7 @@ Test(diff, names_a_regression_in_one_phase) {
 
 Test(diff, names_the_caller_of_a_shared_helper_and_of_a_c_method) {
     workload later = usual;
-    later.work[1] += 1.5;
+    later.work[1] += 2.5;
     later.work[4] += 0.8;
     compare(usual, later, PF2C_DIFF_ALLOW_FOR_SPEED, 1);
     assert_includes(sketch_squeeze(report), "total notify");
