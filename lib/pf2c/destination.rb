@@ -7,6 +7,9 @@ require_relative "output"
 module Pf2c
   # Where a recording ends up. It is checked before the work starts, so that no run is wasted on a typo.
   class Destination
+    GET_FLAGS = 3 # F_GETFL
+    WRITE_FLAGS = File::WRONLY | File::RDWR
+
     attr_reader :path
 
     # `out` is nil, a path or an IO.
@@ -55,12 +58,17 @@ module Pf2c
 
     def check
       file = path
-      return check_path(file) if file
-
-      # Writing nothing fails on an IO that is closed or only reads.
-      @out.write("") if @out.respond_to?(:closed?)
+      file ? check_path(file) : check_io(@out)
     rescue SystemCallError, IOError => e
       raise Error, @output.failure(e)
+    end
+
+    def check_io(io)
+      return unless io.respond_to?(:closed?)
+      raise IOError, "closed stream" if io.closed?
+
+      # A real IO lets a write of nothing pass, so ask the system how it was opened.
+      io.is_a?(IO) ? io.fcntl(GET_FLAGS).nobits?(WRITE_FLAGS) && raise(IOError, "not opened for writing") : io.write("")
     end
 
     def check_path(file)

@@ -5,9 +5,6 @@ require_relative "engine"
 module Pf2c
   # Keeps a recording right across what a program does to its own process. Installed by the first recording.
   module ProcessHooks
-    # These take SIGPROF without asking, and one of them crashes on a signal that it did not send.
-    OTHER_PROFILERS = %i[StackProf Vernier Pf2 Rperf Datadog].freeze
-
     JITS = %i[YJIT ZJIT].map { |name| RubyVM.const_get(name) if RubyVM.const_defined?(name, false) }.freeze
 
     # Ruby's own way to follow forks.
@@ -42,7 +39,6 @@ module Pf2c
 
     class << self
       def install
-        give_up_signal("PROF") if OTHER_PROFILERS.any? { |name| Object.const_defined?(name) }
         note_jits
         save_at_exit
         return if @installed

@@ -26,6 +26,8 @@ module Pf2c
         spool_path = destination.shared_spool_path
         ENV.update(JOIN => spool_path, "PF2C_OUT" => destination.path)
         start(options, destination, spool_path:)
+      rescue Error, ArgumentError => e
+        abort "pf2c: #{Output.printable(e.message)}" # the program has not begun
       end
 
       # Whatever is wrong was not this program's doing, and must not stop it.

@@ -45,12 +45,12 @@ static VALUE spool_temporary(VALUE klass, VALUE directory) {
 }
 
 static VALUE copy_to_string(VALUE buffer) {
-    const pf2c_buffer *bytes = (const pf2c_buffer *)buffer; // NOLINT(performance-no-int-to-ptr): rb_ensure's argument
+    const pf2c_buffer *bytes = (const pf2c_buffer *)buffer;
     return rb_str_new((const char *)bytes->bytes, (long)bytes->size);
 }
 
 static VALUE free_buffer(VALUE buffer) {
-    pf2c_buffer_free((pf2c_buffer *)buffer); // NOLINT(performance-no-int-to-ptr): rb_ensure's argument
+    pf2c_buffer_free((pf2c_buffer *)buffer);
     return Qnil;
 }
 
@@ -70,6 +70,10 @@ static VALUE spool_busy_elsewhere(VALUE self) {
     return pf2c_spool_is_busy_elsewhere(&pf2c_binding_spool(self)->spool) ? Qtrue : Qfalse;
 }
 
+static VALUE spool_open_elsewhere(VALUE self) {
+    return pf2c_spool_is_open_elsewhere(&pf2c_binding_spool(self)->spool) ? Qtrue : Qfalse;
+}
+
 static VALUE spool_close(VALUE self) {
     pf2c_spool_object *object = pf2c_binding_spool(self);
     if (!object->is_lent) pf2c_spool_close(&object->spool);
@@ -83,5 +87,6 @@ void pf2c_binding_define_spool(VALUE native) {
     rb_define_singleton_method(klass, "temporary", spool_temporary, 1);
     rb_define_method(klass, "read", pf2c_binding_read_spool, 0);
     rb_define_method(klass, "busy_elsewhere?", spool_busy_elsewhere, 0);
+    rb_define_method(klass, "open_elsewhere?", spool_open_elsewhere, 0);
     rb_define_method(klass, "close", spool_close, 0);
 }

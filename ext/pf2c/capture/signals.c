@@ -20,11 +20,8 @@ static bool is_handled_by(int number, pf2c_signal_handler handler) {
 
 static bool try_claim(pf2c_signal_claim *claim, pf2c_signal_handler handler, int number) {
     struct sigaction current;
-    sigset_t blocked;
     if (avoided[number] || sigaction(number, NULL, &current) != 0) return false;
     if (current.sa_handler != SIG_DFL && current.sa_handler != SIG_IGN) return false;
-    /* A signal that the program blocks is one that it waits for. */
-    if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || sigismember(&blocked, number)) return false;
 
     was_ignored[number] = current.sa_handler == SIG_IGN;
     /* SA_ONSTACK: near the end of a machine stack, a signal frame would turn an overflow that Ruby rescues into a
@@ -61,6 +58,12 @@ void pf2c_signal_release(pf2c_signal_claim *claim) {
 
 void pf2c_signal_avoid(int number) {
     if (number > 0 && number < NSIG) avoided[number] = true;
+}
+
+void pf2c_signal_avoid_blocked(void) {
+    sigset_t blocked;
+    if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0) return;
+    for (int number = 1; number < NSIG; number++) avoided[number] |= sigismember(&blocked, number) == 1;
 }
 
 void pf2c_signal_block(int number, bool blocked) {

@@ -21,6 +21,8 @@ bool pf2c_signal_is_held(const pf2c_signal_claim *claim);
 void pf2c_signal_release(pf2c_signal_claim *claim);
 /* The program wants this signal: never claim it again. */
 void pf2c_signal_avoid(int number);
+/* On one of its threads: a signal that it blocks is one that it waits for. */
+void pf2c_signal_avoid_blocked(void);
 
 /* On the calling thread. */
 void pf2c_signal_block(int number, bool blocked);

@@ -103,13 +103,23 @@ bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error) {
     }
 }
 
-/* A shared record lock on the first byte: unlike flock, it belongs to the process, and a fork does not inherit it. */
+/* Two shared record locks. That on the first byte belongs to the process. That on the second belongs to the open file,
+ * which a fork inherits, and lasts until every process has closed it. */
 void pf2c_spool_set_busy(pf2c_spool *spool, bool busy) {
-    struct flock lock = {.l_type = busy ? F_RDLCK : F_UNLCK, .l_len = 1};
-    fcntl(checked_descriptor(spool), F_SETLK, &lock);
+    int descriptor = checked_descriptor(spool);
+    fcntl(descriptor, F_SETLK, &(struct flock){.l_type = busy ? F_RDLCK : F_UNLCK, .l_start = 0, .l_len = 1});
+    fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = 1, .l_len = 1});
+}
+
+static bool is_locked(pf2c_spool *spool, off_t byte) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    return fcntl(checked_descriptor(spool), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool pf2c_spool_is_busy_elsewhere(pf2c_spool *spool) {
-    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
-    return fcntl(checked_descriptor(spool), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return is_locked(spool, 0);
+}
+
+bool pf2c_spool_is_open_elsewhere(pf2c_spool *spool) {
+    return is_locked(spool, 1);
 }

@@ -31,5 +31,7 @@ bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error);
 /* Says whether this process is recording into the file. The kernel forgets a process that dies. */
 void pf2c_spool_set_busy(pf2c_spool *spool, bool busy);
 bool pf2c_spool_is_busy_elsewhere(pf2c_spool *spool);
+/* For a process that does not record: also sees the child of a fork that has yet to say that it is busy. */
+bool pf2c_spool_is_open_elsewhere(pf2c_spool *spool);
 
 #endif

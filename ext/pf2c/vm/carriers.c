@@ -87,6 +87,7 @@ static void empty(pf2c_carrier *carrier) {
 
 bool pf2c_carriers_open(pf2c_error *error) {
     pf2c_threads_lock();
+    pf2c_signal_avoid_blocked();
     bool claimed = claim_signals();
     if (!claimed) release_signals();
     pf2c_threads_unlock();

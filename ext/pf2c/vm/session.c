@@ -11,6 +11,7 @@
 #include "vm/gc_hooks.h"
 #include "vm/gvl_hooks.h"
 #include "vm/internals.h"
+#include "vm/other_profilers.h"
 #include "vm/records.h"
 
 enum { RING_BYTES = 1 << 20, SMALLEST_VM_FRAME_BYTES = 7 * sizeof(VALUE), LARGEST_WALK = 1 << 22 };
@@ -118,12 +119,23 @@ static bool assemble(pf2c_collector *collector, const pf2c_session_settings *set
     return assembled;
 }
 
+static void install_hooks(void) {
+    pf2c_gvl_hooks_install();
+    pf2c_gc_hooks_install();
+    pf2c_other_profilers_watch();
+    pf2c_fault_guard_install();
+}
+
+static void remove_hooks(void) {
+    pf2c_gc_hooks_remove();
+    pf2c_other_profilers_unwatch();
+    pf2c_fault_guard_remove();
+}
+
 bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error) {
     if (current) return pf2c_error_set(error, "the profiler is already running");
     if (!knows_internals) return pf2c_error_set(error, "this version of pf2c does not support this Ruby");
-    pf2c_gvl_hooks_install();
-    pf2c_gc_hooks_install();
-    pf2c_fault_guard_install();
+    install_hooks();
     if (settings->native && is_calibrated) {
         pf2c_symbols_prepare();
         pf2c_modules_refresh();
@@ -137,8 +149,7 @@ bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error
         pf2c_carriers_close();
         dismantle();
         free_collector(collector);
-        pf2c_gc_hooks_remove();
-        pf2c_fault_guard_remove();
+        remove_hooks();
         return false;
     }
     pf2c_spool_set_busy(settings->spool, true);
@@ -201,8 +212,7 @@ pf2c_collector *pf2c_session_stop(void) {
     pf2c_collector_catch_up(collector);
     dismantle();
     pf2c_doorbell_ring(&pf2c_engine.doorbell);
-    pf2c_gc_hooks_remove();
-    pf2c_fault_guard_remove();
+    remove_hooks();
     return collector;
 }
 

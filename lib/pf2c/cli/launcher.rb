@@ -47,7 +47,7 @@ module Pf2c
       # Whether a process that outlived the command, such as a daemon, goes on recording.
       def still_recording?
         spool = Native::Spool.open(path, false)
-        spool.busy_elsewhere?
+        spool.open_elsewhere?
       ensure
         spool&.close
       end
