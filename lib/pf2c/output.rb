@@ -17,10 +17,14 @@ module Pf2c
 
       def write(bytes) = @io.write(bytes.dup.force_encoding(@encoding))
 
-      # For a string that is the callee's own. Only Ruby's own IOs are known not to keep it.
+      # For a string that is the callee's own. IO#syswrite does not keep it, where IO#write leaves a shared copy.
       def write_and_free(bytes)
-        @io.write(bytes.force_encoding(@encoding))
-        bytes.clear if IO.equal?(@io.method(:write).owner)
+        return write(bytes) unless @io.is_a?(IO) && IO.equal?(@io.method(:write).owner)
+
+        @io.flush
+        written = @io.syswrite(bytes)
+        write(bytes.byteslice(written..) || "") if written < bytes.bytesize
+        bytes.clear
       end
     end
 
