@@ -13,10 +13,13 @@ namespace :bench do
   desc "Time the reports on a very large profile"
   task(large: :compile) { ruby "bench/large_profile.rb" }
 
+  desc "Score native frames, and time what they add to a sample"
+  task(native: :compile) { ruby "bench/native.rb" }
+
   desc "Check that the benchmarks run; the figures mean nothing"
   task smoke: :compile do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
-              "SAMPLES" => "2000", "STACKS" => "100" }
-    %w[accuracy overhead large_profile].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+              "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1" }
+    %w[accuracy overhead large_profile native].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end
