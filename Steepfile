@@ -4,5 +4,6 @@ target :lib do
   signature "sig"
   check "lib"
 
-  library "json", "optparse", "io-console", "shellwords", "socket", "tempfile", "tmpdir", "fileutils", "uri"
+  library "did_you_mean"
+  library "json", "open3", "optparse", "io-console", "shellwords", "socket", "tempfile", "tmpdir", "fileutils", "uri"
 end

@@ -7,6 +7,7 @@ module Pf2c
   # Which samples a report is about. Threads, pids and focus patterns are alternatives; labels must all hold.
   class Filter
     THREADS_TO_NAME = 8
+    LATEST_TIME = 0x7fff_ffff_ffff_ffff
 
     # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
     def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, focus: [], ignore: [],
@@ -47,7 +48,7 @@ module Pf2c
 
     def keep_times(selection, model)
       start = model.span[0]
-      from, to = [@from, @to].map { |offset| offset && [start + offset, (2**63) - 1].min }
+      from, to = [@from, @to].map { |offset| offset && [start + offset, LATEST_TIME].min }
       selection.keep_window(from, to)
       window = @window
       selection.keep_window(window[0], window[1]) if window

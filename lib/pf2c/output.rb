@@ -36,9 +36,9 @@ module Pf2c
             .gsub(/[[:cntrl:]]/) { |character| character.dump[1..-2].to_s }
       end
 
-      # Without the name of the C function that Ruby adds.
+      # Without the C function and the path that Ruby adds.
       def reason(error)
-        return SystemCallError.new(nil, error.errno).message if error.is_a?(SystemCallError) && error.errno
+        return error.message.b.sub(/ (?:@|-) .*/m, "").force_encoding(Encoding::UTF_8) if error.is_a?(SystemCallError)
 
         printable(error.message.b.lines.first&.chomp)
       end

@@ -50,8 +50,10 @@ module Pf2c
       check_limit(limit)
       chosen = selection
       chosen.use_metric(metric.to_s.tr("_", "-")) if metric
-      scale = chosen.unit == "microseconds" ? 1000.0 : 1
-      chosen.top(limit).map { |name, file, line, own, total| Row.new(name, file, line, own / scale, total / scale) }
+      timed = chosen.unit == "microseconds"
+      chosen.top(limit).map do |name, file, line, own, total|
+        Row.new(name, file, line, timed ? own / 1000.0 : own, timed ? total / 1000.0 : total)
+      end
     end
 
     def stats = @stats ||= selection.stats
