@@ -16,6 +16,9 @@ namespace :bench do
   desc "Score native frames, and time what they add to a sample"
   task(native: :compile) { ruby "bench/native.rb" }
 
+  desc "Measure what pf2c/perf adds to a call, and the stack depth that it leaves"
+  task(perf: :compile) { ruby "bench/perf.rb" }
+
   desc "Check that the benchmarks run; the figures mean nothing"
   task smoke: :compile do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",

@@ -47,18 +47,18 @@ module Pf2c
         Highlights.install(@rewriter)
         Process.singleton_class.prepend(Forks)
         # A finalizer runs after every at_exit block, and those may hold the real work.
-        ObjectSpace.define_finalizer(@exit_anchor = Object.new, method(:exiting))
+        ObjectSpace.define_finalizer(@exit_anchor = Object.new, ->(_id) { exiting })
       end
 
-      def exiting(_id)
-        jit = compiled_code
-        Native::Trampolines.describe_jit(*jit) if jit
+      def exiting
+        name, size = compiled_code
+        Native::Trampolines.describe_jit(name, size) if name && size
         @tally.note_error(Native::Trampolines.problem)
       end
 
       def compiled_code
         if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
-          ["[yjit]", RubyVM::YJIT.runtime_stats.fetch(:code_region_size, 0)]
+          ["[yjit]", RubyVM::YJIT.runtime_stats.to_h.fetch(:code_region_size, 0)]
         elsif defined?(RubyVM::ZJIT) && RubyVM::ZJIT.enabled?
           ["[zjit]", RubyVM::ZJIT.stats.fetch(:code_region_bytes, 0)]
         end

@@ -20,7 +20,7 @@ module Pf2c
         def die_by(signal, streams)
           streams.each(&:flush)
           Process.setrlimit(:CORE, 0)
-          trap(signal, "SYSTEM_DEFAULT") unless signal == Signal.list["KILL"]
+          Signal.trap(signal, "SYSTEM_DEFAULT") unless signal == Signal.list["KILL"]
           Process.kill(signal, Process.pid)
         rescue ArgumentError, SystemCallError, IOError
           nil # Ruby keeps a few signals, such as SIGSEGV, for itself

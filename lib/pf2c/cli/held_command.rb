@@ -20,7 +20,7 @@ module Pf2c
 
       def initialize(environment, command)
         gate, @opener = IO.pipe
-        @pid = Process.fork { wait_and_exec(gate, environment, command) }.to_i
+        @pid = fork { wait_and_exec(gate, environment, command) }.to_i
         gate.close
       end
 
@@ -45,7 +45,7 @@ module Pf2c
       def wait_and_exec(gate, environment, command)
         @opener.close
         program = command.fetch(0)
-        Process.exec(environment, [program, program], *command.drop(1)) if gate.gets
+        exec(environment, [program, program], *command.drop(1)) if gate.gets # steep:ignore
       rescue SystemCallError => e
         failure = Launcher::LaunchError.new(command.fetch(0), e)
         warn "pf2c: #{Output.printable(failure.message)}"

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "open3"
 require "tmpdir"
 
 require_relative "../cli"
@@ -33,11 +34,10 @@ module Pf2c
 
       # perf would also copy a file for each method into ~/.debug, for good.
       def inject(from, to)
-        output = Dir.mktmpdir("pf2c") do |cache|
-          IO.popen(["perf", "--buildid-dir", cache, "inject", "--jit", "--input", from, "--output", to],
-                   in: File::NULL, err: %i[child out], &:read)
+        output, status = Dir.mktmpdir("pf2c") do |cache|
+          Open3.capture2e("perf", "--buildid-dir", cache, "inject", "--jit", "--input", from, "--output", to)
         end
-        return if Process.last_status&.success?
+        return if status.success?
 
         raise Error, "perf inject failed: #{gist(output.scrub)}; the recording is in #{from}"
       end
@@ -57,8 +57,9 @@ module Pf2c
       end
 
       def start(flags, log, orders, answers)
-        Process.spawn("perf", *flags, *without_history, "--control", "fd:#{orders.fileno},#{answers.fileno}",
-                      orders => orders, answers => answers, in: File::NULL, %i[out err] => log, pgroup: true)
+        control = "fd:#{orders.fileno},#{answers.fileno}"
+        options = { orders => orders, answers => answers, in: File::NULL, %i[out err] => log, pgroup: true }
+        spawn("perf", *flags, *without_history, "--control", control, options) # steep:ignore
       rescue Errno::ENOENT
         raise Error, "perf is not installed; it is in linux-perf (Debian), linux-tools (Ubuntu) or perf (Fedora)"
       ensure
@@ -67,7 +68,7 @@ module Pf2c
 
       # What the process has mapped before its exec would only mislead perf's unwinder.
       def without_history
-        known = IO.popen(%w[perf record --list-opts], in: File::NULL, err: File::NULL, &:read)
+        known, = Open3.capture2e("perf", "record", "--list-opts")
         known.split.include?("--synth") ? ["--synth=no"] : []
       end
 

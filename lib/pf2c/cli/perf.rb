@@ -75,7 +75,9 @@ module Pf2c
         found = places.map { |place| File.absolute_path(program, place) }.select { |path| File.exist?(path) }
         return if found.any? { |path| File.file?(path) && File.executable?(path) }
 
-        raise Launcher::LaunchError.new(program, (found.empty? ? Errno::ENOENT : Errno::EACCES).new)
+        raise found.empty? ? Errno::ENOENT : Errno::EACCES
+      rescue SystemCallError => e
+        raise Launcher::LaunchError.new(program, e)
       end
 
       def record(command)
@@ -134,8 +136,8 @@ module Pf2c
 
       def listed
         path = File.join(directory, LIST)
-        lines = File.exist?(path) ? File.binread(path).lines(chomp: true) : []
-        lines.uniq.map { |line| line.split("\t", 3) }.group_by(&:first)
+        text = File.exist?(path) ? File.binread(path) : ""
+        text.lines(chomp: true).uniq.map { |line| line.split("\t", 3) }.group_by(&:first)
       end
 
       def counts(rows)

@@ -31,7 +31,7 @@ module Pf2c
       private
 
       def checked(patterns)
-        Array(patterns).map do |pattern|
+        [patterns].flatten.map do |pattern|
           next pattern if pattern.is_a?(Regexp)
           raise ArgumentError, "a pattern is a String or a Regexp, not #{pattern.inspect}" unless pattern.is_a?(String)
 

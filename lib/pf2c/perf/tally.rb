@@ -14,7 +14,7 @@ module Pf2c
         @files = Hash.new(0)
       end
 
-      def to_h = { wrapped: @wrapped, methods_left_alone: {}.merge(@methods), files_left_alone: {}.merge(@files) }
+      def to_h = { wrapped: @wrapped, methods_left_alone: @methods.dup, files_left_alone: @files.dup }
 
       def note_methods(definitions)
         rows = definitions.map do |definition|
@@ -41,7 +41,7 @@ module Pf2c
         lines = rows.map { |kind, reason, name| "#{kind}\t#{reason}\t".b << name.b.tr("\0-\x1f", "?") << "\n" }.join
         return if File.size?(path).to_i + lines.bytesize > Process.getrlimit(:FSIZE).first
 
-        File.binwrite(path, lines, mode: File::WRONLY | File::APPEND | File::CREAT | File::NOFOLLOW)
+        File.open(path, File::WRONLY | File::APPEND | File::CREAT | File::NOFOLLOW) { _1.binmode.write(lines) }
         nil
       rescue SystemCallError
         nil # the program matters more than the list
