@@ -22,7 +22,7 @@ namespace :bench do
   desc "Check that the benchmarks run; the figures mean nothing"
   task smoke: :compile do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
-              "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1" }
-    %w[accuracy overhead large_profile native].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+              "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1", "CALLS" => "100" }
+    %w[accuracy overhead large_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end
