@@ -42,17 +42,20 @@ static void drop_older_half(pf2c_perf_map_reader *map) {
     pf2c_buffer_drop_front(&map->names, dropped_names);
 }
 
+/* Ranges without names of their own need only one entry where they touch. */
+static bool extend_last(pf2c_perf_map_reader *map, uintptr_t start, uintptr_t end, pf2c_symbol_kind kind) {
+    if (map->entries.count == 0 || kind == PF2C_SYMBOL_GENERATED) return false;
+    pf2c_perf_map_entry *last = &map->entries.items[map->entries.count - 1];
+    if (last->kind != kind || start < last->start || start > last->end) return false;
+    if (end > last->end) last->end = end;
+    return true;
+}
+
 static void add(pf2c_perf_map_reader *map, uintptr_t start, uintptr_t end, const char *name) {
     pf2c_symbol_kind kind = kind_of(name);
-    pf2c_perf_map_entry *last =
-        map->entries.items && map->entries.count ? &map->entries.items[map->entries.count - 1] : NULL;
-    if (last && kind != PF2C_SYMBOL_GENERATED && last->kind == kind && start >= last->start && start <= last->end) {
-        if (end > last->end) last->end = end;
-        return;
-    }
-    if (last && (map->entries.count >= PF2C_PERF_MAP_ENTRY_LIMIT || map->names.size >= PF2C_PERF_MAP_NAMES_LIMIT)) {
-        drop_older_half(map);
-    }
+    if (map->names.failed || extend_last(map, start, end, kind)) return;
+    bool is_full = map->entries.count >= PF2C_PERF_MAP_ENTRY_LIMIT || map->names.size >= PF2C_PERF_MAP_NAMES_LIMIT;
+    if (is_full && map->entries.count > 0) drop_older_half(map);
     pf2c_perf_map_entry entry = {start, end, (uint32_t)map->names.size, kind};
     if (kind == PF2C_SYMBOL_GENERATED) pf2c_buffer_append(&map->names, name, strlen(name) + 1);
     if (!map->names.failed) (void)pf2c_vector_push(&map->entries, entry);
