@@ -41,7 +41,8 @@ module Pf2c
     def start_recording(options, fallback_format)
       raise Error, "the profiler is already running" if running?
 
-      Recording.new(options, Destination.new(options.out, options.format, fallback_format)).start
+      destination = Destination.new(options.out, options.format, fallback_format)
+      Recording.new(options, destination, spool_path: destination.spool_path).start
     end
 
     def profile_window(options, &block)

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "engine"
 require_relative "formats"
 require_relative "output"
 
@@ -17,33 +16,35 @@ module Pf2c
       # Absolute, because the program may change its directory.
       @path = File.absolute_path(out) if out.is_a?(String)
       @out = @path || out
-      @output = Output.new(@out) if @out
-      @format = format || Formats.for_name(@output&.path) || fallback_format
+      @format = format || Formats.for_name(@out && Output.new(@out).path) || fallback_format
       check
     end
-
-    def io? = !@out.nil? && path.nil?
 
     # Whether chunks go straight to it. Anything else is converted from a spool at the end.
     def spool? = @format == :msgpack && regular_file?
 
     def converted? = !@out.nil? && !spool?
 
-    def gzip? = spool? && path.to_s.b.downcase.end_with?(".gz")
-
     def regular_file?
       file = path
       !file.nil? && !file.start_with?("/dev/std", "/dev/fd/", "/proc/") && (File.file?(file) || !File.exist?(file))
     end
 
-    # A spool that other processes can open by its name.
-    def shared_spool_path
-      return path.to_s if spool?
+    # The file that chunks go to. Beside a converted one, so that a killed process leaves it where it is looked for.
+    def spool_path
+      return path if spool?
 
-      regular_file? ? "#{path}.part.msgpack" : File.join(temporary_directory, "pf2c-#{Random.urandom(8).unpack1("H*")}.msgpack")
+      "#{path}.#{Process.pid}.msgpack" if regular_file? && File.writable?(File.dirname(path.to_s))
     end
 
-    def open_spool = spool? ? Native::Spool.open(path.to_s, true) : Native::Spool.temporary(temporary_directory)
+    # For other programs to open.
+    def shared_spool_path = spool_path || File.join(scratch, "pf2c-#{Random.urandom(8).unpack1("H*")}.msgpack")
+
+    # A directory for temporary files.
+    def scratch
+      candidates = [ENV.fetch("TMPDIR", nil), "/tmp", "/dev/shm", "."].compact
+      File.absolute_path(candidates.find { |name| File.directory?(name) && File.writable?(name) } || "/tmp")
+    end
 
     def write(profile)
       profile.write(@out, format: @format) if @out
@@ -51,24 +52,20 @@ module Pf2c
 
     private
 
-    def temporary_directory
-      candidates = [ENV.fetch("TMPDIR", nil), "/tmp", "/dev/shm", File.dirname(path || ".")].compact
-      File.absolute_path(candidates.find { |name| File.directory?(name) && File.writable?(name) } || "/tmp")
-    end
-
     def check
       file = path
       file ? check_path(file) : check_io(@out)
     rescue SystemCallError, IOError => e
-      raise Error, @output.failure(e)
+      raise Error, Output.new(@out).failure(e)
     end
 
     def check_io(io)
       return unless io.respond_to?(:closed?)
       raise IOError, "closed stream" if io.closed?
-
       # A real IO lets a write of nothing pass, so ask the system how it was opened.
-      io.is_a?(IO) ? io.fcntl(GET_FLAGS).nobits?(WRITE_FLAGS) && raise(IOError, "not opened for writing") : io.write("")
+      return io.write("") unless io.is_a?(IO)
+
+      raise IOError, "not opened for writing" if io.fcntl(GET_FLAGS, 0).nobits?(WRITE_FLAGS)
     end
 
     def check_path(file)
@@ -76,7 +73,11 @@ module Pf2c
       return File.writable?(file) || raise(Errno::EACCES) if File.exist?(file)
 
       # Only trying tells for certain: permissions say nothing of a read-only disk, or of a name that is too long.
-      File.open(File.realdirpath(file), "wbx") { |probe| File.unlink(probe.path) }
+      # Not under the name itself, which another process may be about to record into.
+      real = File.realdirpath(file)
+      probe = File.join(File.dirname(real),
+                        ".pf2c-#{Random.urandom(8).unpack1("H*")}".ljust(File.basename(real).bytesize, "_"))
+      File.open(probe, "wbx") { File.unlink(probe) }
     end
   end
   private_constant :Destination

@@ -71,11 +71,10 @@ module Pf2c
       def save_at_exit
         return if @exit_anchor
 
-        @exit_anchor = Object.new
-        ObjectSpace.define_finalizer(@exit_anchor, method(:exiting))
+        ObjectSpace.define_finalizer(@exit_anchor = Object.new, ->(_id) { exiting })
       end
 
-      def exiting(_id)
+      def exiting
         @exit_anchor = nil
         Recording.pause&.discard_spool
       end
@@ -89,7 +88,8 @@ module Pf2c
         owner.define_method(:"__pf2c_#{name}", original)
         owner.remove_method(name)
         owner.define_method(name, Wrappers.instance_method(name))
-        owner.send(:private, :"__pf2c_#{name}", *(name if is_private))
+        owner.send(:private, :"__pf2c_#{name}")
+        owner.send(:private, name) if is_private
       end
     end
   end

@@ -14,47 +14,50 @@ module Pf2c
 
     class << self
       def stop
-        recording, unwritten, failure = Sampler.stop
-        recording.stopped(unwritten, failure).finish
+        Sampler.recording&.note_later_samples
+        halt.finish
       end
 
       def snapshot(window: nil) = Profile.send(:from_bytes, Sampler.snapshot, window:)
 
       # Saves and stops the running recording, if any, where there is nobody to raise to. Returns it, to be resumed.
       def pause
-        return unless Sampler.running? && Ractor.current == Ractor.main
-
-        recording, unwritten, failure = Sampler.stop
-        recording.stopped(unwritten, failure).tap(&:save_quietly)
+        halt.tap(&:save_quietly) if Sampler.running? && Ractor.current == Ractor.main
       rescue Error
         nil # another thread has just stopped it
       end
 
-      def follow_into_child
-        Sampler.disown&.continue_in_child
+      def follow_into_child = Sampler.disown&.continue_in_child
+
+      private
+
+      def halt
+        recording, unwritten, failure = Sampler.stop
+        recording.halted(unwritten, failure)
       end
     end
 
-    # A `spool_path` lets other programs join the recording. One that `joins` leaves what is in that file.
-    def initialize(options, destination, spool_path: nil, joins: false, gzip: destination.gzip?)
+    # Without a `spool_path` the file has no name. A recording that `joins` leaves what is in it.
+    def initialize(options, destination, spool_path:, joins: false)
       @options = options
       @destination = destination
       @spool_path = spool_path
-      @spool = spool_path ? Native::Spool.open(spool_path, !joins) : destination.open_spool
+      @spool = spool_path ? Native::Spool.open(spool_path, !joins) : Native::Spool.temporary(destination.scratch)
       @root = !joins
-      @gzip = gzip
       @unwritten = "".b
     end
 
     def start
-      run(truncate: @root)
+      is_shared = @root && @spool.busy_elsewhere?
+      run(truncate: @root && !is_shared)
+      Sampler.notice("Another process was recording into this file already, so its samples were kept.") if is_shared
       self
     rescue Error
-      @spool.close
+      discard_spool
       raise
     end
 
-    # After a failed exec, or in a daemon.
+    # After a failed exec, in a daemon, or in a child.
     def resume
       run(truncate: false)
     rescue Error
@@ -68,16 +71,23 @@ module Pf2c
       @options.children ? resume : @spool.close
     end
 
-    def stopped(unwritten, failure)
+    # A file gets what other processes record later; an IO or a Profile cannot.
+    def note_later_samples
+      return if @destination.path || !@spool.busy_elsewhere?
+
+      Sampler.notice("Other processes were still recording when this profile ended; their last samples are not in it.")
+    end
+
+    def halted(unwritten, failure)
       @unwritten << unwritten
-      @failure ||= failure
+      @failure = failure if failure && @destination.spool?
       self
     end
 
     def finish
       profile = @profile = load
-      @destination.write(profile) if converts?
-      raise WriteError.new("cannot write #{Output.printable(@failure)}", profile:) if @failure && @destination.spool?
+      convert(profile) if converts?
+      raise WriteError.new("cannot write #{Output.printable(@failure)}", profile:) if @failure
 
       profile
     ensure
@@ -85,19 +95,17 @@ module Pf2c
     end
 
     # The block of Pf2c.profile may itself have stopped it, or have returned in a child that is not followed.
-    def stop_wherever_it_is
-      Sampler.running? && Sampler.recording.equal?(self) ? Recording.stop : @profile || Profile.send(:from_bytes, nil)
-    end
+    def stop_wherever_it_is = Sampler.running? && Sampler.recording.equal?(self) ? Recording.stop : @profile
 
     def save_quietly
-      @destination.write(load) if converts?
-    rescue Error => e
-      @unsaved = e
+      convert(load) if converts?
+    rescue Error
+      nil # the spool stays, and can be reported on
     end
 
     def discard_spool
       path = @spool_path
-      File.unlink(path) if path && @destination.converted? && !@unsaved && !@spool.busy_elsewhere?
+      File.unlink(path) if path && @destination.converted? && !@keeps_spool && !@spool.busy_elsewhere?
     rescue SystemCallError
       nil # another process ended at the same moment
     ensure
@@ -109,16 +117,16 @@ module Pf2c
     def run(truncate:)
       ProcessHooks.install
       Sampler.start(self, @spool, settings.merge(truncate:))
+      if Ractor.count > 1
+        Sampler.notice("Ractors that were running before the recording are sampled from their next wait on.")
+      end
       adopt_threads
-      return unless Ractor.count > 1
-
-      Sampler.notice("Ractors that were running before the recording are sampled from their next wait on.")
     end
 
     def settings
       { wall: @options.time_mode == :wall, interval_ms: @options.interval_ms, flush_s: @options.flush_s,
-        labels: @options.labels.sort.flatten, only_listed: @options.threads != :all, gzip: @gzip,
-        native: @options.native, native_lines: @options.native_lines,
+        labels: @options.labels.sort.flatten, only_listed: @options.threads != :all,
+        native: @options.native, native_lines: @options.native_lines, gzip: Output.new(@spool_path || "").gzip?,
         ractors: Ractor.count > 1, ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
         vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
     end
@@ -136,17 +144,21 @@ module Pf2c
     # The first process converts, so that its caller finds the file; and the last, so that nothing is missing from it.
     # An IO belongs to the first alone.
     def converts?
-      @destination.converted? && (@root || (!@destination.io? && !@spool.busy_elsewhere?))
+      @destination.converted? && (@root || (!@destination.path.nil? && !@spool.busy_elsewhere?))
     end
 
-    def load
-      Profile.send(:from_bytes, read_spool << @unwritten)
+    def convert(profile)
+      @keeps_spool = true
+      @destination.write(profile)
+      @keeps_spool = false
     end
+
+    def load = Profile.send(:from_bytes, read_spool << @unwritten)
 
     def read_spool
       @spool.read
     rescue Error => e
-      @failure ||= e.message
+      @failure = e.message
       "".b
     end
   end

@@ -36,7 +36,7 @@ module Pf2c
 
         options = Options.resolve({})
         destination = Destination.new(options.out, options.format, :msgpack)
-        start(options, destination, spool_path:, joins: true, gzip: spool_path.b.downcase.end_with?(".gz"))
+        start(options, destination, spool_path:, joins: true)
       rescue Error, ArgumentError
         nil
       end

@@ -150,7 +150,10 @@ static void flush(schedule *schedule) {
 /* Whether a tick has met code that is not known, for the first time in this drain period: until it is looked up, no
  * stack can be followed through it. */
 static bool meets_new_code(schedule *schedule, bool is_due) {
-    if (is_due) schedule->has_drained_early = pf2c_engine.has_met_unknown_code = false;
+    if (is_due) {
+        schedule->has_drained_early = false;
+        pf2c_engine.has_met_unknown_code = false;
+    }
     bool is_early = pf2c_engine.has_met_unknown_code && !schedule->has_drained_early;
     schedule->has_drained_early |= is_early;
     if (pf2c_engine.native && (is_due || is_early)) pf2c_modules_refresh();

@@ -37,6 +37,8 @@ typedef struct {
 } pf2c_address_range;
 
 typedef struct {
+    pf2c_lane lanes[PF2C_LANE_COUNT];
+
     atomic_bool active; /* read after taking a latch; the session clears it, then takes every latch once */
     bool records_wall;
     bool is_fine;     /* the interval is below the kernel tick: a monotonic timer samples code that holds the GVL */
@@ -54,7 +56,6 @@ typedef struct {
     size_t pages_size;
     pf2c_ring ring;
     int walk_capacity;
-    pf2c_lane lanes[PF2C_LANE_COUNT];
     pf2c_doorbell doorbell; /* the collector's */
 
     atomic_bool gc_is_marking;

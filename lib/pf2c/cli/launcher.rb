@@ -34,7 +34,9 @@ module Pf2c
 
       # Gives the command's Process::Status.
       def run
-        @relay.run { Process.spawn(environment, [@command.first, @command.first], *@command.drop(1)) }
+        # Named twice, it never goes through a shell.
+        program = @command.fetch(0)
+        @relay.run { Process.spawn(environment, [program, program], *@command.drop(1)) }
       rescue SystemCallError => e
         abandon
         raise LaunchError.new(@command.first, e)
@@ -62,7 +64,8 @@ module Pf2c
       # Leaves the directory as it was.
       def abandon
         File.unlink(path) if File.exist?(path)
-        File.rename("#{@previous}.old", @previous) if @previous
+        previous = @previous
+        File.rename("#{previous}.old", previous) if previous
       end
 
       private
@@ -71,18 +74,15 @@ module Pf2c
         file = @destination.path
         return unless file && @destination.regular_file? && File.size?(file)
 
-        @previous = File.realpath(file)
-        File.rename(@previous, "#{@previous}.old")
+        previous = @previous = File.realpath(file)
+        File.rename(previous, "#{previous}.old")
       rescue SystemCallError => e
         raise Error, "cannot keep the previous #{name} as #{name}.old: #{Output.reason(e)}"
       end
 
       def environment
-        @options.to_env.merge(
-          Preload.environment("pf2c_preload.rb"),
-          WholeProgram::JOIN => path, WholeProgram::ONLY_PID => nil,
-          "PF2C_OUT" => nil, "PF2C_FORMAT" => nil, "PF2C_CONFIG" => nil
-        )
+        resolved = [WholeProgram::ONLY_PID, "PF2C_OUT", "PF2C_FORMAT", "PF2C_CONFIG"].to_h { [_1, nil] }
+        { **@options.to_env, **Preload.environment("pf2c_preload.rb"), **resolved, WholeProgram::JOIN => path }
       end
     end
   end

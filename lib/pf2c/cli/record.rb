@@ -71,7 +71,9 @@ module Pf2c
 
       def give_up(launcher, problem)
         launcher.abandon
-        say("nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})") unless problem
+        return if problem
+
+        say("nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})")
       end
 
       def keep(launcher)

@@ -2,9 +2,9 @@
 
 module Pf2c
   module CLI
-    # Passes the signals that this process gets on to a child, once each. Ctrl-C, or a kill of the process group, reaches
-    # the child by itself, and many servers take a second signal as an order to quit at once. A trap cannot tell how a
-    # signal was sent, so an idle witness waits in the group: if a signal killed it too, the child has had it.
+    # Passes the signals that this process gets on to a child, once each. Ctrl-C, or a kill of the process group,
+    # reaches the child by itself, and many servers take a second signal as an order to quit at once. A trap cannot tell
+    # how a signal was sent, so an idle witness waits in the group: if a signal killed it too, the child has had it.
     class SignalRelay
       SIGNALS = %w[INT TERM HUP QUIT USR1 USR2 ALRM].freeze
       WITNESS_TIMEOUT_S = 0.05
@@ -27,7 +27,7 @@ module Pf2c
         Thread.new { events << Process.wait2(pid) }
         relay_until_exit(events, pid)
       ensure
-        previous&.each { |signal, handler| trap(signal, handler) }
+        previous&.each { |signal, handler| Signal.trap(signal, handler) }
         @witness_input&.close
       end
 
@@ -36,8 +36,8 @@ module Pf2c
       # A signal that is ignored, as under nohup, stays so for the child.
       def listen(events)
         SIGNALS.to_h do |signal|
-          handler = trap(signal) { events << signal }
-          trap(signal, handler) if handler == "IGNORE"
+          handler = Signal.trap(signal) { events << signal }
+          Signal.trap(signal, handler) if "IGNORE".eql?(handler)
           [signal, handler]
         end
       end
@@ -68,7 +68,8 @@ module Pf2c
       def call_witness
         @witness_input&.close
         reader, @witness_input = IO.pipe
-        @witness = Process.detach(Process.spawn("cat", in: reader, %i[out err] => File::NULL, close_others: true, rlimit_core: 0))
+        @witness = Process.detach(Process.spawn("cat", in: reader, %i[out err] => File::NULL, close_others: true,
+                                                      rlimit_core: 0))
       rescue SystemCallError
         @witness = nil
       ensure

@@ -1,0 +1,127 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "pty"
+
+RSpec.describe "pf2c record", :programs, :tmpdir do
+  def pf2c(*, **) = run(*Programs::COMMAND, *, **)
+
+  it "says what it wrote, and keeps the profile that it would overwrite" do
+    File.write("profile.msgpack", "the last run")
+    result = pf2c("record", RbConfig.ruby, program_file("burn(30); print $stdin.read"), stdin_data: "input")
+    expect(result).to have_attributes(output: "input", errors: /\Apf2c: wrote profile.msgpack: \d+ samples?, .*\n\z/)
+    expect(File.read("profile.msgpack.old")).to eq "the last run"
+  end
+
+  it "converts to the format of the name, and leaves nothing else" do
+    record("burn(30)", "-o", "out.json")
+    expect(JSON.parse(File.read("out.json"))).to include("threads")
+    expect(Dir.children(".")).to contain_exactly("out.json", "program.rb")
+  end
+
+  it "reads .pf2c.yml, which flags beat" do
+    File.write(".pf2c.yml", "time_mode: wall\nout: configured.msgpack\n")
+    record("sleep 0.02", "-o", "flagged.msgpack")
+    expect(stats("flagged.msgpack")).to include(wall_ms: be > 15)
+    expect(File).not_to exist("configured.msgpack")
+  end
+
+  it "says so when the command ran no Ruby, and changes nothing" do
+    File.write("profile.msgpack", "the last run")
+    result = pf2c("record", "--", "sh", "-c", "exit 7")
+    expect(result).to have_attributes(errors: /\Apf2c: nothing was recorded.*\n\z/,
+                                      status: have_attributes(exitstatus: 7))
+    expect(Dir.children(".").to_h { [_1, File.read(_1)] }).to eq("profile.msgpack" => "the last run")
+  end
+
+  it "gives one line, and runs nothing, for what is wrong" do
+    { %w[--] => [2, /name a command/], %w[--interval-ms 0 -- touch ran] => [2, /--interval-ms/],
+      %w[--time-mod3 wall -- touch ran] => [2, /time-mode/], %w[-o missing/a.json -- touch ran] => [1, /No such file/],
+      %w[-- ./no-such-program] => [127, /cannot run/] }.each do |arguments, (status, cause)|
+      result = pf2c("record", *arguments)
+      expect([result.status.exitstatus, result.errors.lines]).to match [status, [cause]]
+    end
+    expect(Dir.children(".")).to be_empty
+  end
+
+  it "tells when the file could not take the profile" do
+    program = program_file("burn(200); puts 'ok'")
+    result = pf2c("record", "-q", "--interval-ms", "1", RbConfig.ruby, program, rlimit_fsize: 500)
+    expect(result).to have_attributes(output: "ok\n", errors: /may be incomplete/,
+                                      status: have_attributes(exitstatus: 1))
+  end
+
+  describe "and other Ruby programs" do
+    it "records subprocesses, keeps RUBYOPT and activates no gem" do
+      result = record(<<~RUBY, env: { "RUBYOPT" => "-W0" })
+        def child_work = burn(40)
+        ARGV.any? ? child_work : system(RbConfig.ruby, __FILE__, "child")
+        p [$VERBOSE, Gem.loaded_specs.keys - %w[did_you_mean error_highlight syntax_suggest]]
+      RUBY
+      expect(result).to have_attributes(output: "[nil, []]\n" * 2, errors: "")
+      expect(stacks.ms("child_work")).to be > 20
+    end
+
+    it "works through bundle exec when the Gemfile does not name pf2c" do
+      File.write("Gemfile", "")
+      bundle = [RbConfig.ruby, Gem.bin_path("bundler", "bundle"), "exec", RbConfig.ruby]
+      result = pf2c("record", "-q", "--", *bundle, program_file("def bundled_work = burn(40)\nbundled_work"),
+                    env: { "BUNDLE_GEMFILE" => File.expand_path("Gemfile") })
+      expect(result).to have_attributes(errors: "", status: be_success)
+      expect(stacks.ms("bundled_work")).to be > 20
+    end
+
+    it "leaves another Ruby alone" do
+      result = record("system({ 'PF2C_RUBY' => 'ruby 9.9.9 /' }, RbConfig.ruby, '-e', 'p defined?(Pf2c)')")
+      expect(result).to have_attributes(output: "nil\n", errors: "")
+    end
+
+    it "works from a path with spaces" do
+      FileUtils.mkdir("my gems")
+      FileUtils.cp_r(%w[exe lib].map { File.join(Programs::ROOT, _1) }, "my gems")
+      result = run(RbConfig.ruby, "my gems/exe/pf2c", "record", "-q", "-o", "my profile.msgpack", RbConfig.ruby,
+                   program_file("burn(40)"))
+      expect(result).to have_attributes(errors: "", status: be_success)
+      expect(stacks("my profile.msgpack").ms("burn")).to be > 20
+    end
+  end
+
+  describe "and signals" do
+    # USR1 goes through the relay after the signal under test, so a second copy of that would be there before it.
+    let(:command) do
+      [*Programs::COMMAND, "record", "-q", RbConfig.ruby, program_file(<<~RUBY)]
+        %w[INT TERM].each { |signal| trap(signal) { $stdout.syswrite("\#{signal}\\n") } }
+        trap("USR1") { exit 9 }
+        $stdout.syswrite("tty=\#{$stdin.tty?}\\n")
+        sleep 60
+      RUBY
+    end
+
+    def expect_once(output, pid, signal)
+      expect(output.gets).to include(signal)
+      Process.kill("USR1", pid)
+      expect(Process.wait2(pid).last.exitstatus).to eq 9
+      rest = output.read_nonblock(100, exception: false) rescue nil # rubocop:disable Style/RescueModifier
+      expect(rest.to_s).not_to include(signal)
+    end
+
+    { "itself" => 1, "its group" => -1 }.each do |target, sign|
+      it "passes on, once, a signal sent to #{target}" do
+        IO.popen(command, pgroup: true) do |output|
+          output.gets
+          Process.kill("TERM", sign * output.pid)
+          expect_once(output, output.pid, "TERM")
+        end
+      end
+    end
+
+    it "gives the program the terminal, and its Ctrl-C once" do
+      output, input, pid = PTY.spawn(*command)
+      expect(output.gets).to include("tty=true")
+      input.write("\x03")
+      expect_once(output, pid, "INT")
+    ensure
+      [output, input].each { _1&.close }
+    end
+  end
+end

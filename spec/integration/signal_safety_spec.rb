@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+# Follows the calls that the signal handlers can make, through the compiled code, to where they leave pf2c.
+RSpec.describe "the signal handlers", :once, :programs, :tmpdir do
+  let(:handlers) { %w[pf2c_ticks_handle on_fault] }
+
+  let(:safe_calls) do
+    posix = %w[clock_gettime memcmp memcpy memmove memset pthread_sigmask raise sigaction sigaddset sigdelset
+               sigemptyset sigismember siglongjmp]
+    # The first two only save registers and find errno; the third makes a bare system call.
+    glibc = %w[__sigsetjmp __errno_location syscall]
+    ruby = %w[rb_during_gc rb_errno_ptr rb_postponed_job_trigger rb_profile_thread_frames]
+    posix + glibc + ruby
+  end
+
+  # With a section for each function, the linker keeps only what the handlers can reach.
+  it "call only what is safe there" do
+    includes = [File.join(Programs::ROOT, "ext/pf2c"), *RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")]
+    sources = Dir[File.join(Programs::ROOT, "ext/pf2c/{base,capture,native,vm}/*.c")]
+    flags = %w[-O1 -c -w -fPIC -D_GNU_SOURCE -U_FORTIFY_SOURCE -DNDEBUG -fno-stack-protector -ffunction-sections
+               -fdata-sections]
+    steps = [["cc", *flags, *includes.map { "-I#{_1}" }, *sources],
+             %w[objcopy --globalize-symbol=on_fault fault_guard.o],
+             ["sh", "-c", 'for object in *.o; do objcopy -R ".init_array*" -R ".rela.init_array*" $object; done'],
+             ["sh", "-c", "ld -r --gc-sections #{handlers.map { "-u #{_1}" }.join(" ")} *.o -o reachable"]]
+    steps.each { |step| expect(run(*step)).to have_attributes(errors: "", status: be_success) }
+
+    undefined = run("nm", "-u", "-j", "reachable").output.split
+    called = undefined & run("objdump", "-r", "reachable").output.scan(/\w+/)
+    expect(called).to include("rb_profile_thread_frames", "siglongjmp")
+    expect(called - safe_calls - %w[_GLOBAL_OFFSET_TABLE_]).to be_empty
+  end
+end

@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+# One process of the soak: it does all that has broken profilers, at once, while it streams samples at 10 kHz to OUT.
+# The last line of its output is its resident size in kB after each round.
+#
+#   ruby soak_program.rb OUT SECONDS TIME_MODE [ractors]
+require "pf2c"
+require "zlib"
+require_relative "../fixtures/work"
+
+class Soak
+  STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
+             hold_drain fork_child snapshot].freeze
+  TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
+  LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
+
+  def initialize(ractors)
+    @random = Random.new(1)
+    @steps = ractors ? STEPS - %i[fork_child] + %i[run_ractors] : STEPS
+    @sampler = Pf2c.const_get(:Native)::Sampler
+    @round = 0
+  end
+
+  def round
+    @round += 1
+    @steps.shuffle(random: @random).each { send(_1) }
+  end
+
+  def self.ractor_job = 20_000.times.sum { [_1, _1.to_s].size }
+
+  private
+
+  def doom_methods
+    20.times do |number|
+      Class.new { class_eval("def doomed_#{number} = burn(1)", __FILE__, __LINE__) } # def doomed_0 = burn(1)
+           .new.send("doomed_#{number}")
+    end
+    GC.compact
+  end
+
+  def churn_threads
+    Array.new(200) { |number| Thread.new { (spin(2000) || number.odd?) && sleep } }.each { _1.kill.join }
+    Array.new(4) { Thread.new { 50.times { spin(5000) || Thread.pass } } }.each(&:join)
+  end
+
+  def switch_fibers
+    fiber = Fiber.new { loop { Fiber.yield spin(200) } }
+    5000.times { fiber.resume }
+    500.times { Fiber.new { Fiber.yield }.resume }
+  end
+
+  def capture(text) = text.match(/a/) && [1].each { |outer| [2].each { |inner| proc { outer + inner } } }
+
+  def capture_environments = 30_000.times { capture("a") }
+
+  def recurse(depth = 2500) = depth.zero? ? burn(10) : recurse(depth - 1)
+
+  def allocate = 10.times { Array.new(20_000) { "item #{_1}" }.sort }
+
+  def compress = Array.new(2) { Thread.new { Zlib::Deflate.deflate(TEXT, 9) } }.push(allocate).first(2).each(&:join)
+
+  def churn_libraries
+    libc("getpid")
+    LIBRARIES.each do |name|
+      handle = Fiddle::Handle.new(name)
+      checksum(handle) if name.start_with?("libbz2")
+      handle.close
+    rescue Fiddle::DLError
+      next
+    end
+  end
+
+  def checksum(bzip2)
+    arguments = [*[Fiddle::TYPE_VOIDP] * 3, *[Fiddle::TYPE_INT] * 4]
+    Fiddle::Function.new(bzip2["BZ2_bzBuffToBuffCompress"], arguments, Fiddle::TYPE_INT)
+                    .call("\0" * TEXT.size, [TEXT.size].pack("I"), TEXT.dup, 50_000, 1, 0, 0)
+  end
+
+  def hold_drain
+    @sampler.hold_drain(true)
+    doom_methods
+    allocate
+    @sampler.hold_drain(false)
+  end
+
+  def fork_child
+    return unless (@round % 4).zero?
+
+    _, status = Process.wait2(fork { doom_methods && churn_threads })
+    abort "a child failed: #{status}" unless status.success?
+  end
+
+  # Early only: a snapshot holds the whole file, which would hide whether memory is flat.
+  def snapshot = @round < 5 && Pf2c.snapshot.stats
+
+  def run_ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }.each { _1.respond_to?(:value) ? _1.value : _1.take }
+end
+
+out, seconds, time_mode, ractors = ARGV
+Warning[:experimental] = false
+GC.auto_compact = true
+soak = Soak.new(ractors)
+deadline = now_ms + (Float(seconds) * 1000)
+resident = []
+Pf2c.start(out:, interval_ms: 0.1, time_mode:)
+while now_ms < deadline
+  soak.round
+  resident << File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1]
+end
+Pf2c.stop
+puts resident.join(" ")
