@@ -68,8 +68,8 @@ module Pf2c
       def call_witness
         @witness_input&.close
         reader, @witness_input = IO.pipe
-        @witness = Process.detach(Process.spawn("cat", in: reader, %i[out err] => File::NULL, close_others: true,
-                                                      rlimit_core: 0))
+        @witness = Process.detach(Process.spawn("cat", in: reader, out: File::NULL, err: File::NULL, close_others: true,
+                                                       rlimit_core: 0))
       rescue SystemCallError
         @witness = nil
       ensure
