@@ -8,6 +8,8 @@
 #include "native/modules.h"
 #include "native/unwind_registers.h"
 
+enum { PF2C_CFI_BLOCK_SIZE = 256 };
+
 /* A function's entry (FDE), with what it shares with others (CIE). */
 typedef struct {
     uintptr_t start;
@@ -44,8 +46,10 @@ typedef enum {
 typedef struct {
     int32_t operands[PF2C_CFI_COLUMNS];
     uint8_t kinds[PF2C_CFI_COLUMNS];
-    uint16_t frame_register;
-    uint16_t is_signal_frame;
+    uint8_t frame_register;
+    bool is_signal_frame;
+    uint8_t first_in_block; /* the addresses that it holds for, within the block of the one it was compiled for */
+    uint8_t last_in_block;
 } pf2c_cfi_rule;
 
 /* Reads a word of the stack. */

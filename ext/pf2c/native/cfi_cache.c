@@ -23,15 +23,18 @@ static uint64_t seal_of(uint64_t key, const uint64_t words[RULE_WORDS]) {
     return key | 1;
 }
 
-bool pf2c_cfi_cache_rule(const pf2c_module *module, uintptr_t address, pf2c_cfi_rule *rule) {
-    uint64_t key = mix(mix(0, module->serial), address), words[RULE_WORDS];
+bool pf2c_cfi_cache_rule(const pf2c_module *module, uintptr_t address, bool was_interrupted, pf2c_cfi_rule *rule) {
+    /* Calls are few and come again; an interrupted instruction seldom does, but its neighbours share its rule. */
+    uintptr_t in_block = address % PF2C_CFI_BLOCK_SIZE;
+    uint64_t key = mix(mix(was_interrupted, module->serial << 1), was_interrupted ? address - in_block : address),
+             words[RULE_WORDS];
     size_t slot = key >> (64 - SLOT_BITS);
     for (size_t at = 0; at < RULE_WORDS; at++) {
         words[at] = atomic_load_explicit(&slots[slot].words[at], memory_order_relaxed);
     }
     if (atomic_load_explicit(&slots[slot].seal, memory_order_relaxed) == seal_of(key, words)) {
         memcpy(rule, words, sizeof(words));
-        return true;
+        if (in_block >= rule->first_in_block && in_block <= rule->last_in_block) return true;
     }
 
     pf2c_cfi_function function;

@@ -6,6 +6,6 @@
 #include "native/cfi.h"
 
 /* Compiles the rule if it is not there. */
-bool pf2c_cfi_cache_rule(const pf2c_module *module, uintptr_t address, pf2c_cfi_rule *rule);
+bool pf2c_cfi_cache_rule(const pf2c_module *module, uintptr_t address, bool was_interrupted, pf2c_cfi_rule *rule);
 
 #endif

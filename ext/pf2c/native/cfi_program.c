@@ -42,6 +42,7 @@ typedef struct {
     const pf2c_cfi_function *function;
     pf2c_cursor code;
     uintptr_t location;
+    uintptr_t row_start; /* the last location that was not past the address */
     uint64_t frame_offset;
     pf2c_cfi_rule rule;
     pf2c_cfi_rule initial;
@@ -70,7 +71,7 @@ static void restore(machine *state, pf2c_cfi_column column) {
 static void set_frame_register(machine *state) {
     uint64_t number = pf2c_cursor_uleb(&state->code);
     if (number >= PF2C_REGISTER_COUNT) state->code.failed = true;
-    state->rule.frame_register = (uint16_t)number;
+    state->rule.frame_register = (uint8_t)number;
     /* Hand-written code returns from an expression by naming only a register. */
     set(state, PF2C_CFI_FRAME_ADDRESS, PF2C_CFI_IS_OFFSET, state->frame_offset);
 }
@@ -152,6 +153,7 @@ static bool run(machine *state, pf2c_cursor code, uintptr_t address) {
     state->code = code;
     for (int count = 0; pf2c_cursor_has_more(&state->code) && state->location <= address; count++) {
         if (count == INSTRUCTION_LIMIT) return false;
+        state->row_start = state->location;
         uint8_t opcode = pf2c_cursor_byte(&state->code), operand = opcode & 0x3f;
         switch (opcode - operand) {
         case ADVANCE_LOC: advance(state, operand); break;
@@ -165,11 +167,16 @@ static bool run(machine *state, pf2c_cursor code, uintptr_t address) {
 
 bool pf2c_cfi_compile(const pf2c_module *module, const pf2c_cfi_function *function, uintptr_t address,
                       pf2c_cfi_rule *rule) {
-    machine state = {.module = module, .function = function, .location = function->start};
+    machine state = {.module = module, .function = function, .location = function->start, .row_start = function->start};
     if (!run(&state, function->shared_program, address)) return false;
     state.initial = state.rule;
     if (!run(&state, function->program, address)) return false;
     *rule = state.rule;
     rule->is_signal_frame = function->is_signal_frame;
+
+    uintptr_t row_end = state.location > address && state.location < function->end ? state.location : function->end;
+    uintptr_t block = address - address % PF2C_CFI_BLOCK_SIZE;
+    rule->first_in_block = state.row_start > block ? (uint8_t)(state.row_start - block) : 0;
+    rule->last_in_block = row_end - block < PF2C_CFI_BLOCK_SIZE ? (uint8_t)(row_end - block - 1) : UINT8_MAX;
     return rule->kinds[PF2C_CFI_FRAME_ADDRESS] != PF2C_CFI_UNCHANGED;
 }

@@ -69,7 +69,7 @@ static pf2c_unwind_end walk_frames(const walk *walk) {
         atomic_signal_fence(memory_order_seq_cst);
 
         pf2c_cfi_rule rule;
-        if (!pf2c_cfi_cache_rule(&module, address, &rule)) return PF2C_UNWIND_FAILED;
+        if (!pf2c_cfi_cache_rule(&module, address, was_interrupted, &rule)) return PF2C_UNWIND_FAILED;
         if (rule.kinds[PF2C_CFI_RETURN_ADDRESS] == PF2C_CFI_UNDEFINED) break;
         uintptr_t stack_pointer = registers->values[pf2c_processor.stack_pointer];
         if (!pf2c_cfi_apply(&module, &rule, fetch, registers) ||
