@@ -49,7 +49,7 @@ class SoakRun
                                               "1"
                                             end) }, "timeout", "-s", "SEGV", "-k", "10", (SECONDS + 120).to_s,
                     @ruby, jit, "-I", LIB, File.join(__dir__, "soak_program.rb"), file, SECONDS.to_s, time_mode,
-                    *("ractors" if threading == "ractors"))
+                    threading)
   end
 
   def judge(profile, output)

@@ -3,20 +3,21 @@
 # One process of the soak: it does all that has broken profilers, at once, while it streams samples at 10 kHz to OUT.
 # The last line of its output is its resident size in kB after each round.
 #
-#   ruby soak_program.rb OUT SECONDS TIME_MODE [ractors]
+#   ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n
 require "pf2c"
 require "zlib"
 require_relative "../fixtures/work"
 
 class Soak
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             hold_drain fork_child snapshot].freeze
+             hold_drain snapshot].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
-  def initialize(ractors)
+  def initialize(threading)
     @random = Random.new(1)
-    @steps = ractors ? STEPS - %i[fork_child] + %i[run_ractors] : STEPS
+    # With shared native threads CRuby's own scheduler can hang or crash in the child of a fork, up to 4.0 at least.
+    @steps = STEPS + { "native" => %i[fork_child], "ractors" => %i[run_ractors] }.fetch(threading, [])
     @sampler = Pf2c.const_get(:Native)::Sampler
     @round = 0
   end
@@ -96,10 +97,10 @@ class Soak
   def run_ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }.each { _1.respond_to?(:value) ? _1.value : _1.take }
 end
 
-out, seconds, time_mode, ractors = ARGV
+out, seconds, time_mode, threading = ARGV
 Warning[:experimental] = false
 GC.auto_compact = true
-soak = Soak.new(ractors)
+soak = Soak.new(threading)
 deadline = now_ms + (Float(seconds) * 1000)
 resident = []
 Pf2c.start(out:, interval_ms: 0.1, time_mode:)
