@@ -89,52 +89,65 @@ void pf2c_aggregate_free(pf2c_aggregate *aggregate) {
     *aggregate = (pf2c_aggregate){0};
 }
 
+/* All that the walk needs of a node, in one place: it visits them in no order that the cache could follow. */
 typedef struct {
     uint32_t first_child;
     uint32_t next_sibling;
+    uint32_t parent;
+    uint32_t group; /* after the walk, PF2C_NO_ID unless the node is the outermost of its group on its stack */
 } node_links;
 
-static node_links *link_weighty_nodes(const pf2c_aggregate *aggregate) {
+static void link_weighty_nodes(const pf2c_aggregate *aggregate, const uint32_t *group_of, node_links *links) {
     const pf2c_profile *profile = aggregate->selection->profile;
-    node_links *links = pf2c_memory_zeroed(profile->nodes.count, sizeof *links);
-    for (uint32_t id = profile->nodes.count - 1; links && id > 0; id--) {
+    for (uint32_t id = profile->nodes.count - 1; id > 0; id--) {
+        links[id].group = group_of[id];
         if (aggregate->nodes[id].total == 0) continue;
-        node_links *parent = &links[pf2c_profile_node(profile, id)->parent];
-        links[id].next_sibling = parent->first_child;
-        parent->first_child = id;
+        uint32_t parent = pf2c_profile_node(profile, id)->parent;
+        links[id].parent = parent;
+        links[id].next_sibling = links[parent].first_child;
+        links[parent].first_child = id;
     }
-    return links;
 }
 
-/* Depth first. `open` counts each group's nodes on the current stack; only the outermost adds to the total. */
-static void walk_groups(const pf2c_aggregate *aggregate, const node_links *links, const uint32_t *group_of,
-                        uint32_t *open, pf2c_cost *costs) {
-    const pf2c_profile *profile = aggregate->selection->profile;
+/* Depth first. `open` tells which groups are on the current stack. */
+static void keep_outermost(node_links *links, bool *open) {
     uint32_t node = links[0].first_child;
     while (node != 0) {
-        uint32_t group = group_of[node];
-        if (group != PF2C_NO_ID) {
-            costs[group].self += aggregate->nodes[node].self;
-            if (open[group]++ == 0) costs[group].total += aggregate->nodes[node].total;
+        node_links *entered = &links[node];
+        __builtin_prefetch(&links[entered->next_sibling]);
+        if (entered->group != PF2C_NO_ID) {
+            bool was_open = open[entered->group];
+            open[entered->group] = true;
+            if (was_open) entered->group = PF2C_NO_ID;
         }
-        uint32_t next = links[node].first_child;
-        for (; next == 0 && node != 0; node = pf2c_profile_node(profile, node)->parent) {
-            if (group_of[node] != PF2C_NO_ID) open[group_of[node]]--;
+        uint32_t next = entered->first_child;
+        for (; next == 0 && node != 0; node = links[node].parent) {
+            if (links[node].group != PF2C_NO_ID) open[links[node].group] = false;
             next = links[node].next_sibling;
         }
         node = next;
     }
 }
 
+static void add_groups(const pf2c_aggregate *aggregate, const node_links *links, const uint32_t *group_of,
+                       pf2c_cost *costs) {
+    for (uint32_t id = 0; id < aggregate->selection->profile->nodes.count; id++) {
+        if (group_of[id] == PF2C_NO_ID) continue;
+        pf2c_cost cost = aggregate->nodes[id];
+        costs[group_of[id]].self += cost.self;
+        if (links[id].group != PF2C_NO_ID) costs[group_of[id]].total += id ? cost.total : cost.self;
+    }
+}
+
 bool pf2c_aggregate_groups(const pf2c_aggregate *aggregate, const uint32_t *group_of, uint32_t count,
                            pf2c_cost *costs) {
-    node_links *links = link_weighty_nodes(aggregate);
-    uint32_t *open = pf2c_memory_zeroed((size_t)count + 1, sizeof *open);
+    node_links *links = pf2c_memory_zeroed(aggregate->selection->profile->nodes.count, sizeof *links);
+    bool *open = pf2c_memory_zeroed((size_t)count + 1, sizeof *open);
     bool ready = links && open;
-    if (ready) walk_groups(aggregate, links, group_of, open, costs);
-    if (ready && group_of[0] != PF2C_NO_ID) {
-        costs[group_of[0]].self += aggregate->nodes[0].self;
-        costs[group_of[0]].total += aggregate->nodes[0].self;
+    if (ready) {
+        link_weighty_nodes(aggregate, group_of, links);
+        keep_outermost(links, open);
+        add_groups(aggregate, links, group_of, costs);
     }
     pf2c_memory_free(links);
     pf2c_memory_free(open);

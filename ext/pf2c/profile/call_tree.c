@@ -64,19 +64,37 @@ static uint32_t call_resumed(const merger *state, const pf2c_node *node) {
     return PF2C_NO_ID;
 }
 
+static uint32_t append_call(pf2c_call_tree *tree, pf2c_call call) {
+    pf2c_table *calls = &tree->calls;
+    bool has_room = calls->count < calls->capacity ||
+                    pf2c_vector_grow(&calls->rows, &calls->capacity, (size_t)calls->count + 1, sizeof call);
+    if (!has_room) return PF2C_NO_ID;
+    *pf2c_call_tree_call(tree, calls->count) = call;
+    return calls->count++;
+}
+
+/* Most calls are an only child, so the first of a family hangs on its parent, and only the others are indexed. */
+static uint32_t callee(pf2c_call_tree *tree, uint32_t parent, uint32_t frame) {
+    pf2c_call call = {.parent = parent, .frame = frame};
+    uint32_t first = pf2c_call_tree_call(tree, parent)->first_child;
+    if (first != 0) {
+        return pf2c_call_tree_call(tree, first)->frame == frame ? first : pf2c_table_intern(&tree->calls, &call);
+    }
+    first = append_call(tree, call);
+    if (first != PF2C_NO_ID) pf2c_call_tree_call(tree, parent)->first_child = first;
+    return first;
+}
+
 static uint32_t call_for(pf2c_call_tree *tree, const merger *state, const pf2c_node *node) {
     uint32_t resumed = state->sites ? call_resumed(state, node) : PF2C_NO_ID;
     if (resumed != PF2C_NO_ID) return resumed;
-    uint32_t frame = state->stand_ins ? state->stand_ins[node->frame] : node->frame;
-    return pf2c_table_intern(&tree->calls, &(pf2c_call){.parent = state->call_of[node->parent], .frame = frame});
+    return callee(tree, state->call_of[node->parent], state->stand_ins ? state->stand_ins[node->frame] : node->frame);
 }
 
 static bool merge_nodes(pf2c_call_tree *tree, const merger *state) {
     const pf2c_aggregate *aggregate = state->aggregate;
     const pf2c_profile *profile = aggregate->selection->profile;
-    /* While calls are merged, the root must differ from a child of its own with frame 0. */
-    pf2c_call root = {.parent = PF2C_NO_ID, .cost.self = aggregate->nodes[0].self};
-    if (pf2c_table_intern(&tree->calls, &root) == PF2C_NO_ID) return false;
+    if (append_call(tree, (pf2c_call){0}) == PF2C_NO_ID) return false;
 
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         if (aggregate->nodes[id].total == 0) continue;
@@ -88,6 +106,7 @@ static bool merge_nodes(pf2c_call_tree *tree, const merger *state) {
 
     for (uint32_t id = tree->calls.count - 1; id > 0; id--) {
         pf2c_call *call = pf2c_call_tree_call(tree, id);
+        call->first_child = 0;
         call->cost.total += call->cost.self;
         pf2c_call_tree_call(tree, call->parent)->cost.total += call->cost.total;
     }

@@ -24,18 +24,27 @@ static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
     return metric == PF2C_NO_ID ? 0 : pf2c_sample_weight(sample, metric);
 }
 
+static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sample) {
+    uint8_t kind = summary->kinds[sample->node];
+    if (kind & IN_GC) pf2c_weight_add(&summary->threads[sample->thread].gc, sample->gc);
+    if (kind & IS_LOST) pf2c_weight_add(&summary->threads[sample->thread].lost, sample->lost);
+}
+
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
     pf2c_times *times = &summary->threads[sample->thread];
     int64_t cpu = weight_in(sample, summary->cpu_metric);
     int64_t wall = weight_in(sample, summary->wall_metric);
-    uint8_t kind = summary->kinds[sample->node];
     times->samples++;
     pf2c_weight_add(&times->cpu, cpu);
     pf2c_weight_add(&times->wall, wall);
     if (sample->state == PF2C_STATE_BLOCKED) pf2c_weight_add(&times->blocked, wall);
     if (sample->state == PF2C_STATE_WAITING_FOR_GVL) pf2c_weight_add(&times->gvl_wait, wall);
-    if (kind & IN_GC) pf2c_weight_add(&times->gc, summary->has_cpu ? cpu : wall);
-    if (kind & IS_LOST) pf2c_weight_add(&times->lost, weight_in(sample, summary->mode_metric));
+
+    pf2c_summary_pending *oldest = &summary->pending[summary->added++ % PF2C_SUMMARY_DELAY];
+    settle(summary, oldest);
+    *oldest = (pf2c_summary_pending){sample->node, sample->thread, summary->has_cpu ? cpu : wall,
+                                     weight_in(sample, summary->mode_metric)};
+    __builtin_prefetch(&summary->kinds[sample->node]);
 }
 
 static void add_times(pf2c_times *sum, const pf2c_times *times) {
@@ -91,6 +100,7 @@ bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) 
 }
 
 void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection) {
+    for (size_t at = 0; at < PF2C_SUMMARY_DELAY; at++) settle(summary, &summary->pending[at]);
     for (uint32_t id = 0; id < selection->profile->threads.count; id++) add_times(&summary->all, &summary->threads[id]);
 }
 

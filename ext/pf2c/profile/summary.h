@@ -16,6 +16,16 @@ typedef struct {
     int64_t lost; /* in the metric of the time mode */
 } pf2c_times;
 
+/* What a sample adds if its stack turns out to be in GC, or lost. */
+typedef struct {
+    uint32_t node;
+    uint32_t thread;
+    int64_t gc;
+    int64_t lost;
+} pf2c_summary_pending;
+
+enum { PF2C_SUMMARY_DELAY = 16 };
+
 typedef struct {
     pf2c_times all;
     pf2c_times *threads; /* by thread */
@@ -24,7 +34,9 @@ typedef struct {
     int64_t duration; /* for which some process was being recorded */
 
     /* While it is being built. */
-    uint8_t *kinds; /* by node */
+    uint8_t *kinds;                                   /* by node */
+    pf2c_summary_pending pending[PF2C_SUMMARY_DELAY]; /* while their kinds are fetched into the cache */
+    size_t added;
     uint32_t cpu_metric;
     uint32_t wall_metric;
     uint32_t mode_metric;
