@@ -22,6 +22,7 @@ module Pf2c
         path = options.delete(:output)
         format = choose_format(options, path)
         check_flags(format, options)
+        check_output(path, [*paths, *options[:base]])
 
         selection = select_from(load_model(paths))
         options = resolve(options, selection).merge(text_options(path))
@@ -68,6 +69,13 @@ module Pf2c
         FLAGS_OF_FORMATS.each do |key, (flag, owner)|
           raise UsageError, "#{flag} is for the #{owner} format, not #{format}" if options[key] && format != owner
         end
+      end
+
+      # A report holds less than the profile that it would replace.
+      def check_output(path, inputs)
+        return unless path && File.file?(path) && inputs.any? { |input| File.identical?(input, path) }
+
+        raise UsageError, "#{Output.printable(path)} is a profile to read; write the report to another file"
       end
 
       # The name of the file that the shell has made standard output.

@@ -44,6 +44,16 @@ RSpec.describe "pf2c report", :tmpdir do
     it("refuses #{flags.inspect}") { expect(run_command("report", *flags, *files)).to refuse_with(status, message) }
   end
 
+  it "does not write over a profile that it reads, under any name" do
+    before = File.binread(files[0])
+    File.symlink(files[0], "link.html")
+    [["-o", files[0], "--to", "10ms", *files], ["-o", "link.html", *files],
+     ["-o", "link.html", "--base", *files]].each do |arguments|
+      expect(run_command("report", *arguments)).to refuse_with(2, "is a profile to read")
+    end
+    expect(File.binread(files[0])).to eq(before)
+  end
+
   it "prints text without colour unless on a terminal" do
     expect(shown_by("report", *files)).to include("4 threads, 2 processes", "800 51.6% 800 51.6% sleep")
     expect(shown_by("report", *files)).not_to include("\e")
