@@ -9,21 +9,29 @@ enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3, GROU
 /* An idle thread is awake for less than one part in this many. A few of them do not drown the rest. */
 enum { IDLE_RATIO = 100, FEWEST_IDLE_THREADS = 3 };
 
-static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
+static bool write_rankings(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
+                           const pf2c_aggregate *cpu) {
     const char *metric = pf2c_page_metric(page);
     pf2c_page_heading(page, "Hottest methods by self %s", metric);
-    if (!pf2c_text_methods(page, aggregate, PF2C_BY_SELF, pf2c_page_limit(page, cpu ? SHORT_TABLE_ROWS : SELF_ROWS))) {
+    if (!pf2c_text_method_table(page, aggregate, costs, PF2C_BY_SELF,
+                                pf2c_page_limit(page, cpu ? SHORT_TABLE_ROWS : SELF_ROWS))) {
         return false;
     }
     if (cpu) {
         pf2c_page_heading(page, "Hottest methods by self CPU time (%s in all)",
                           pf2c_page_quantity(page, cpu->total).text);
-        if (!pf2c_text_methods(page, cpu, PF2C_BY_SELF, pf2c_page_limit(page, SHORT_TABLE_ROWS))) return false;
+        if (!pf2c_text_methods(page, cpu, pf2c_page_limit(page, SHORT_TABLE_ROWS))) return false;
     }
     if (!pf2c_text_lines(page, aggregate, pf2c_page_limit(page, LINE_ROWS))) return false;
     pf2c_page_heading(page, "Hottest methods by total %s, without those that only yield or start the program", metric);
-    return pf2c_text_methods(page, aggregate, PF2C_BY_TOTAL, pf2c_page_limit(page, SHORT_TABLE_ROWS)) &&
-           pf2c_text_tree(page, aggregate);
+    return pf2c_text_method_table(page, aggregate, costs, PF2C_BY_TOTAL, pf2c_page_limit(page, SHORT_TABLE_ROWS));
+}
+
+static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    bool done = costs && write_rankings(page, aggregate, costs, cpu) && pf2c_text_tree(page, aggregate);
+    pf2c_memory_free(costs);
+    return done;
 }
 
 /* Marks the threads that did next to nothing, if they would swamp the others, and gives their number. */
@@ -52,7 +60,7 @@ static bool write_idle_threads(pf2c_page *page, const bool *idle, size_t count) 
     pf2c_aggregate aggregate;
     bool done = pf2c_aggregate_build_methods(&aggregate, &only_idle);
     pf2c_page_heading(page, "Where %s waited", pf2c_words_counted((int64_t)count, "idle thread").text);
-    done = done && pf2c_text_methods(page, &aggregate, PF2C_BY_SELF, pf2c_page_limit(page, IDLE_ROWS));
+    done = done && pf2c_text_methods(page, &aggregate, pf2c_page_limit(page, IDLE_ROWS));
     pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "The wall time below leaves them out; --thread '*' keeps them in.");
     pf2c_aggregate_free(&aggregate);
     pf2c_memory_free(awake);
@@ -112,7 +120,7 @@ static bool write_grouped(pf2c_page *page, const pf2c_aggregate *aggregate, cons
     size_t limit = pf2c_page_limit(page, GROUP_ROWS);
     pf2c_page_heading(page, "%s of %s, by %s", pf2c_page_quantity(page, aggregate->total).text, pf2c_page_metric(page),
                       key);
-    if (is_by_frame(key)) return pf2c_text_methods(page, aggregate, PF2C_BY_SELF, limit);
+    if (is_by_frame(key)) return pf2c_text_methods(page, aggregate, limit);
     if (strcmp(key, "line") != 0) return pf2c_text_groups(page, aggregate, key, limit);
 
     pf2c_text_line_costs lines;

@@ -5,7 +5,7 @@
 
 #include "profile/names.h"
 
-enum { GUTTER = 2, NARROWEST_TEXT = 8 };
+enum { GUTTER = 2, NARROWEST_TEXT = 8, USUAL_TERMINAL = 80 };
 
 void pf2c_grid_column(pf2c_grid *grid, pf2c_column_kind kind, const char *title) {
     grid->kinds[grid->columns++] = kind;
@@ -39,6 +39,26 @@ void pf2c_grid_cost(pf2c_grid *grid, int64_t weight, int64_t whole, bool by_heat
     pf2c_style style = by_heat || weight == 0 ? pf2c_page_heat(weight, whole) : PF2C_STYLE_PLAIN;
     pf2c_grid_cell(grid, style, pf2c_page_amount(grid->page, weight).text);
     pf2c_grid_cell(grid, style, pf2c_words_share(weight, whole).text);
+}
+
+static void add_second_cost(pf2c_grid *grid, int64_t weight, int64_t whole) {
+    uint32_t width = grid->page->options->width;
+    if (width == 0 || width >= USUAL_TERMINAL) {
+        pf2c_grid_cost(grid, weight, whole, false);
+        return;
+    }
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
+}
+
+void pf2c_grid_self_and_total(pf2c_grid *grid, pf2c_cost cost, int64_t whole, bool by_self) {
+    if (by_self) {
+        pf2c_grid_cost(grid, cost.self, whole, true);
+        add_second_cost(grid, cost.total, whole);
+    } else {
+        add_second_cost(grid, cost.self, whole);
+        pf2c_grid_cost(grid, cost.total, whole, false);
+    }
 }
 
 void pf2c_grid_frame(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame) {

@@ -43,6 +43,8 @@ void pf2c_grid_append(pf2c_grid *grid, const char *text, size_t length);
 void pf2c_grid_branch(pf2c_grid *grid, const char *lines, pf2c_style style, const char *text);
 /* Two cells: the amount, and its share. */
 void pf2c_grid_cost(pf2c_grid *grid, int64_t weight, int64_t whole, bool by_heat);
+/* Four cells: self and total. A narrow terminal gets only the one that the rows are ranked by. */
+void pf2c_grid_self_and_total(pf2c_grid *grid, pf2c_cost cost, int64_t whole, bool by_self);
 void pf2c_grid_frame(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame);
 /* A cell such as "app.rb:12"; `line` may be 0, and a frame without a file shows its library. */
 void pf2c_grid_location(pf2c_grid *grid, const pf2c_profile *profile, uint32_t frame, uint32_t line);

@@ -134,8 +134,7 @@ bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, in
         const pf2c_text_listing *listing = listing_of(&files, page, lines->places.items[rank->id].file);
         done = listing != NULL;
         if (!done) break;
-        pf2c_grid_cost(&grid, rank->cost.self, whole, true);
-        pf2c_grid_cost(&grid, rank->cost.total, whole, false);
+        pf2c_grid_self_and_total(&grid, rank->cost, whole, true);
         add_place(&grid, &lines->places.items[rank->id], listing);
     }
     pf2c_grid_write(&grid);

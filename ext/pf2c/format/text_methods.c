@@ -121,8 +121,7 @@ static bool write_methods(pf2c_page *page, const method_table *table) {
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Location");
     for (size_t at = 0; at < table->shown; at++) {
-        pf2c_grid_cost(&grid, ranks[at].cost.self, whole, table->order == PF2C_BY_SELF);
-        pf2c_grid_cost(&grid, ranks[at].cost.total, whole, false);
+        pf2c_grid_self_and_total(&grid, ranks[at].cost, whole, table->order == PF2C_BY_SELF);
         pf2c_grid_frame(&grid, page->profile, ranks[at].id);
         add_location(&grid, ranks[at].id, &found[ranks[at].id]);
         /* The native frames of a GC are mostly those of the allocation that set it off. */
@@ -159,11 +158,11 @@ static void write_jit_share(pf2c_page *page, const method_table *table) {
     pf2c_buffer_free(&names);
 }
 
-bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order, size_t limit) {
+bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
+                            pf2c_text_order order, size_t limit) {
     method_table table = {.aggregate = aggregate, .order = order};
     bool whole_table = page->options->group_by != NULL;
-    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    bool done = costs && pf2c_ranking_of_costs(&table.ranking, costs, page->profile->frames.count);
+    bool done = pf2c_ranking_of_costs(&table.ranking, costs, page->profile->frames.count);
     if (done && aggregate->native && order == PF2C_BY_SELF && !whole_table) {
         table.stories = pf2c_native_causes_find(aggregate, costs);
         done = table.stories != NULL;
@@ -177,6 +176,12 @@ bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_te
     if (whole_table) pf2c_text_more(page, table.ranking.count, limit);
     pf2c_vector_free(&table.ranking);
     pf2c_memory_free(table.stories);
+    return done;
+}
+
+bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    bool done = costs && pf2c_text_method_table(page, aggregate, costs, PF2C_BY_SELF, limit);
     pf2c_memory_free(costs);
     return done;
 }

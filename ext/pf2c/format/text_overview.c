@@ -137,7 +137,7 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times) {
     if (time < times->cpu) {
         add_share(grid, "Profiler", time, times->cpu, "CPU time");
     } else {
-        add_time(grid, "Profiler", time, "of CPU time");
+        add_time(grid, "Profiler", time, "on the CPU");
     }
     if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
@@ -258,11 +258,27 @@ static void note_few_samples(pf2c_page *page, bool *noted, const pf2c_aggregate 
          advice);
 }
 
+static bool has_both_modes(const pf2c_profile *profile) {
+    uint32_t wall = pf2c_string_pool_find(&profile->strings, PF2C_METRIC_WALL, strlen(PF2C_METRIC_WALL));
+    bool in_wall_mode = false;
+    bool in_another = false;
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        uint32_t mode = pf2c_profile_process(profile, id)->default_metric; /* empty after damage */
+        in_wall_mode |= mode == wall;
+        in_another |= mode != wall && mode != 0;
+    }
+    return in_wall_mode && in_another;
+}
+
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
     const pf2c_times *times = &summary->all;
     bool noted = false;
     note_few_samples(page, &noted, aggregate);
+    if (has_both_modes(profile)) {
+        note(page, &noted, "the recordings differ in their time mode.",
+             "Wall time and waits cover only those in wall mode.");
+    }
     if (summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
         int64_t waited = summary->duration - times->cpu;
         if (!summary->has_wall && waited > summary->duration / 2 && waited > WORTH_A_NOTE_US) {

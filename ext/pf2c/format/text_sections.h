@@ -16,7 +16,10 @@ void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_ag
 
 /* text_methods.c */
 typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
-bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_text_order order, size_t limit);
+bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
+                            pf2c_text_order order, size_t limit);
+/* The same by self, for a caller that has no costs by frame at hand. */
+bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
 /* "... and 12 more", for a table that was cut. */
 void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
 

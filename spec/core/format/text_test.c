@@ -156,6 +156,32 @@ Test(text, fits_any_terminal_and_sends_it_no_control_characters) {
     assert_includes(raw("text", (pf2c_export_options){.colour = true}), "\033[1m");
 }
 
+Test(text, gives_up_a_pair_of_figures_for_the_names_on_a_narrow_terminal) {
+    sketch_shop();
+    const char *text = report((pf2c_export_options){.width = 60});
+    assert_includes(text, "Self ms % Method Location\n500 50.0% price app.rb:1\n300 30.0% gsub from app.rb:30\n");
+    assert_includes(text, "Self ms % Line Source\n500 50.0% app.rb:20");
+    assert_includes(text, "Total ms % Method Location\n500 50.0% price");
+    assert_includes(report((pf2c_export_options){.width = 80}), "300 30.0% 450 45.0% gsub");
+}
+
+Test(text, says_when_the_time_modes_differ) {
+    sketch_init(&profile, "wall");
+    sketch_run(&profile, "a:1", 1000000);
+    assert_lacks(plain_report(), "differ");
+    pf2c_process other = *pf2c_profile_process(&profile, 0);
+    other.key++;
+    other.default_metric = pf2c_profile_intern_text(&profile, "cpu");
+    pf2c_profile_intern_process(&profile, &other);
+    assert_includes(plain_report(), "Note: the recordings differ in their time mode.");
+}
+
+Test(text, gives_no_share_of_a_cpu_time_that_is_less_than_the_profilers) {
+    sketch_init(&profile, "cpu");
+    pf2c_profile_add_stat(&profile, 0, PF2C_STAT_SAMPLING_US, 20000);
+    assert_includes(plain_report(), " ms on the CPU\n");
+}
+
 Test(text, cuts_at_the_parts_of_a_name) {
     pf2c_buffer out = {0};
     const char *name = "RDoc::Markup::AttributeManager#flow";
