@@ -36,7 +36,7 @@ module Pf2c
       rescue Interrupt
         INTERRUPTED
       rescue UsageError, OptionParser::ParseError => e
-        complain(err, e.message.b.gsub(/\s*\n\s*/, " "), WRONG_USAGE)
+        complain(err, one_line(e.message), WRONG_USAGE)
       rescue Error, SystemCallError, IOError, NoMemoryError => e
         complain(err, e.is_a?(SystemCallError) ? Output.reason(e) : e.message, FAILURE)
       end
@@ -54,6 +54,13 @@ module Pf2c
       def readable(argument)
         text = argument.dup.force_encoding(Encoding::UTF_8)
         text.valid_encoding? ? text : text.b
+      end
+
+      # OptionParser lists its guesses on lines of their own, without their dashes.
+      def one_line(message)
+        fault, guesses = message.b.split(/\s*\nDid you mean\?/, 2)
+        flags = guesses.to_s.split.map { |name| name.size == 1 ? "-#{name}" : "--#{name}" }
+        "#{fault.to_s.gsub(/\s*\n\s*/, " ")}#{"; did you mean #{flags.join(" or ")}?" if flags.any?}"
       end
 
       def dispatch(argv, out, err)

@@ -17,7 +17,7 @@ RSpec.describe "the pf2c command", :tmpdir do
   it "answers wrong usage with one line and the nearest name" do
     expect(run_command("reprot")).to refuse_with(2, "did you mean report?")
     expect(run_command(file)).to refuse_with(2, "run pf2c report a.msgpack")
-    expect(run_command("report", "--fromat", "text")).to refuse_with(2, "format")
+    expect(run_command("report", "--fromat", "text")).to refuse_with(2, "--fromat; did you mean --format or --from?")
     expect(run_command("report", "-f", "firefx", file)).to refuse_with(2, "did you mean firefox?")
     expect(run_command("\xff\e[2J")).to refuse_with(2, '\xFF\e[2J')
   end
