@@ -66,6 +66,13 @@ async function colourInFlame(page, share, row) {
   return { red, green, blue, opacity };
 }
 
+test("a long command gives way to the duration beside it", async (context) => {
+  const page = await open(context, PAGE);
+  await page.locator("#title").evaluate((title) => (title.textContent = "ruby app.rb ".repeat(40)));
+  const hidden = await page.locator("#facts").evaluate((facts) => facts.scrollWidth - facts.clientWidth);
+  assert.equal(hidden, 0);
+});
+
 test("two clicks lead from the first screen of a wall profile to the hot line", async (context) => {
   const page = await open(context, PAGE);
   assert.equal(await total(page), 16_050_000);
