@@ -32,6 +32,7 @@ typedef struct {
     int64_t resolution;
     int64_t last_start;
     pf2c_table slices;
+    uint32_t last_slice;
     PF2C_VECTOR(entry) entries;
     PF2C_VECTOR(entry) spare;
     PF2C_VECTOR(int64_t) weights; /* by position, then metric */
@@ -64,6 +65,18 @@ static bool *find_collecting(const pf2c_profile *profile) {
     return collecting;
 }
 
+/* Most samples go where the one before them went. */
+static uint32_t slice_for(sample_batch *batch, const open_slice *wanted) {
+    if (batch->last_slice < batch->slices.count) {
+        const open_slice *last = pf2c_table_row(&batch->slices, batch->last_slice);
+        if (last->bucket == wanted->bucket && last->thread == wanted->thread && last->labels == wanted->labels &&
+            last->activity == wanted->activity && last->alone == wanted->alone) {
+            return batch->last_slice;
+        }
+    }
+    return batch->last_slice = pf2c_table_intern(&batch->slices, wanted);
+}
+
 static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     uint32_t position = (uint32_t)batch->entries.count;
     int64_t start = pf2c_viewer_time_since(sample->start, batch->origin);
@@ -77,7 +90,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
                          .alone = merged ? 0 : position + 1,
                          .start = start,
                          .end = end};
-    uint32_t id = pf2c_table_intern(&batch->slices, &wanted);
+    uint32_t id = slice_for(batch, &wanted);
     if (id == PF2C_NO_ID) return false;
 
     open_slice *slice = pf2c_table_row(&batch->slices, id);
