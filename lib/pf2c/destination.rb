@@ -47,10 +47,29 @@ module Pf2c
     end
 
     def write(profile)
-      profile.write(@out, format: @format) if @out
+      return unless @out
+
+      @position = position
+      profile.write(@out, format: @format)
+    end
+
+    # An IO that was written for an exec that failed is to hold one document in the end, not two.
+    def take_back
+      start = @position or return
+      @position = nil
+      @out.truncate(start)
+      @out.seek(start)
+    rescue SystemCallError, IOError
+      nil
     end
 
     private
+
+    def position
+      @out.pos if path.nil? && @out.respond_to?(:truncate) && @out.respond_to?(:seek)
+    rescue SystemCallError, IOError
+      nil
+    end
 
     def check
       file = path

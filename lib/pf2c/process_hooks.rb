@@ -23,7 +23,7 @@ module Pf2c
       def exit!(...) = ProcessHooks.paused { __pf2c_exit!(...) }
 
       # It forks without Process._fork, and the parent leaves without running finalizers.
-      def daemon(...) = ProcessHooks.paused { __pf2c_daemon(...) }
+      def daemon(...) = ProcessHooks.paused(saves: false) { __pf2c_daemon(...) }
 
       def trap(*arguments, &)
         ProcessHooks.give_up_signal(arguments.first)
@@ -33,7 +33,7 @@ module Pf2c
       def enable(...) = __pf2c_enable(...).tap { ProcessHooks.note_jits }
 
       def name=(name)
-        send(:"__pf2c_name=", name).tap { Native::Sampler.name_thread(self, self.name) }
+        __send__(:"__pf2c_name=", name).tap { Native::Sampler.name_thread(self, self.name) }
       end
     end
 
@@ -53,11 +53,14 @@ module Pf2c
 
       def note_jits = Native::Sampler.note_jits(*JITS.map { |jit| jit&.enabled? })
 
-      def paused
-        recording = Recording.pause
-        yield
-      ensure
-        recording&.resume
+      # No other thread may cancel the call by killing this one, as the main thread does when it ends.
+      def paused(saves: true)
+        Thread.handle_interrupt(Object => :never) do
+          recording = Recording.pause(saves:)
+          yield
+        ensure
+          recording&.resume
+        end
       end
 
       def give_up_signal(signal)
@@ -86,7 +89,7 @@ module Pf2c
 
         is_private = owner.private_method_defined?(name, false)
         owner.define_method(:"__pf2c_#{name}", original)
-        owner.remove_method(name)
+        owner.alias_method(name, name) # keeps Ruby from warning of the redefinition
         owner.define_method(name, Wrappers.instance_method(name))
         owner.send(:private, :"__pf2c_#{name}")
         owner.send(:private, name) if is_private

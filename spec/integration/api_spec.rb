@@ -52,6 +52,25 @@ RSpec.describe Pf2c, :programs, :tmpdir do
       expect(described_class).not_to be_running
     end
 
+    it "stops and saves when its thread is interrupted at any point" do
+      20.times do |number|
+        thread = Thread.new { described_class.profile(out: "#{number}.json") { number.odd? && sleep } }
+        thread.report_on_exception = false
+        Thread.pass until described_class.running? || !thread.alive?
+        thread.kill.join
+      end
+      expect(described_class).not_to be_running
+      expect(Dir.children(".")).to match_array(Array.new(20) { "#{_1}.json" })
+    end
+
+    it "may outlast the block of another thread, whose recording it is a window on" do
+      gate = Queue.new
+      first = Thread.new { described_class.profile(interval_ms: 1) { gate.pop } }
+      wait_until_asleep(first) until described_class.running?
+      second = described_class.profile { first_part || (gate.close && first.join) }
+      expect([names(second), second.stats[:notices]]).to match [%w[first_part], [/cut short/]]
+    end
+
     it "is a window on a recording that is running" do
       described_class.start(interval_ms: 1)
       first_part

@@ -24,6 +24,19 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
       expect(stacks.frames).to include(*(0..9).map { "doomed_#{_1}" })
     end
 
+    it "may walk its own heap" do
+      expect_unharmed(<<~RUBY)
+        require "objspace"
+        burn(150)
+        roots = ObjectSpace.reachable_objects_from_root.values.flatten.flat_map { ObjectSpace.reachable_objects_from(_1) || [] }
+        ours = [*roots, *ObjectSpace.reachable_objects_from_root.values.flatten].select { ObjectSpace::InternalObjectWrapper === _1 && _1.type == :T_DATA }
+        GC.stress = true
+        ours.first(40).each { ObjectSpace.reachable_objects_from(_1) }
+        GC.stress = false
+        puts "ok" unless ours.empty?
+      RUBY
+    end
+
     it "may run under GC.stress" do
       expect_unharmed(<<~RUBY)
         def stressed = 15.times { [_1.to_s] }
@@ -109,6 +122,17 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
       expect(stacks.ms("ractor_job")).to be > 200
       expect(stacks.frames).to include("String#chars")
       expect(tracks.map { _1["name"] }).to include("inside")
+    end
+
+    it "may idle beside a Ractor, and its later work is still named" do
+      expect_unharmed(<<~RUBY, "--time-mode", "wall", "--flush-s", "0.05")
+        Warning[:experimental] = false
+        Ractor.new { 1 }
+        def after_idling = burn(100)
+        catch(:never) { sleep 0.4; after_idling }
+        puts "ok"
+      RUBY
+      expect(stacks.ms("Kernel#catch", "after_idling")).to be > 50
     end
 
     it "is still told of a deadlock, and sees no thread of ours" do
@@ -205,6 +229,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         end
         Thread.prepend(Module.new { def name=(name); super(name.upcase); end })
         trap("USR1") {}
+        Class.new(Thread) { def send(message) = raise }.new { nil }.name = "mailbox"
         Thread.current.name = "loud"
         puts "ok" if Thread.current.name == "LOUD" && !Object.new.respond_to?(:exec) && Process.respond_to?(:exec)
       RUBY

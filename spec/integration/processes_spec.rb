@@ -96,6 +96,11 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
       expect(stacks.ms("before_work")).to be > 45
     end
 
+    it "leaves one document in an IO after one that fails" do
+      answer_of('File.open("out.json", "w") { |out| Pf2c.profile(out:) { exec("/no/such/program") rescue burn(20) } }')
+      expect(JSON.parse(File.read("out.json"))).to include("threads")
+    end
+
     it "goes on after one that fails, on the same track" do
       expect_quiet_success record(<<~RUBY)
         #{parts}
@@ -115,6 +120,11 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         expect(result.status).to have_attributes(exitstatus: status, termsig: status ? nil : 15)
         expect(stacks.ms("last_work")).to be > 40
       end
+    end
+
+    it "by exit! in a thread does so, though the main thread is ready to end first" do
+      result = record("at_exit { sleep }; gate = Queue.new; Thread.new { gate << 1; exit!(3) }; gate.pop")
+      expect(result.status.exitstatus).to eq 3
     end
 
     it "without stopping saves, after every at_exit block" do

@@ -107,19 +107,19 @@ static void *finish(void *argument) {
     return job;
 }
 
-/* Returns the recording, the chunks that did not reach its file, and why or nil. */
-static VALUE sampler_stop(VALUE self) {
+/* Returns the recording, the chunks that did not reach its file, why or nil, and whether the disk answers. */
+static VALUE sampler_stop(VALUE self, VALUE keeps_gvl) {
     check_running();
     VALUE recording = current_recording;
     VALUE spool = current_spool;
     current_recording = current_spool = Qnil;
     finishing job = {.collector = pf2c_session_stop()};
     /* This form never raises; with an interrupt pending it does not call the function. */
-    if (!rb_nogvl(finish, &job, NULL, NULL, RB_NOGVL_INTR_FAIL)) finish(&job);
+    if (RTEST(keeps_gvl) || !rb_nogvl(finish, &job, NULL, NULL, RB_NOGVL_INTR_FAIL)) finish(&job);
     pf2c_binding_spool(spool)->is_lent = !job.has_ended;
     VALUE unwritten = pf2c_binding_take_bytes(&job.unwritten);
-    return rb_ary_new_from_args(3, recording, unwritten,
-                                job.error.message[0] ? rb_utf8_str_new_cstr(job.error.message) : Qnil);
+    VALUE failure = job.error.message[0] ? rb_utf8_str_new_cstr(job.error.message) : Qnil;
+    return rb_ary_new_from_args(4, recording, unwritten, failure, job.has_ended ? Qtrue : Qfalse);
 }
 
 /* In the child of a fork: gives the spool back to its object. */
@@ -168,7 +168,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
     rb_define_singleton_method(sampler, "recording", sampler_recording, 0);
     rb_define_singleton_method(sampler, "snapshot", sampler_snapshot, 0);
-    rb_define_singleton_method(sampler, "stop", sampler_stop, 0);
+    rb_define_singleton_method(sampler, "stop", sampler_stop, 1);
     rb_define_singleton_method(sampler, "disown", sampler_disown, 0);
     rb_define_singleton_method(sampler, "hold_drain", sampler_hold_drain, 1);
     /* The program's own calls reach these from any Ractor. */

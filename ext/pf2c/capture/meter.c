@@ -1,7 +1,5 @@
 #include "capture/meter.h"
 
-#include "base/random.h"
-
 enum {
     YOUTH_TICKS = 2,
     OVERDRAFT_PERIODS = 4,
@@ -11,6 +9,8 @@ enum {
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
     MOST_DOUBLINGS = 12,
+    MOST_DENSITY = 4,
+    SHORTEST_DENSE_PERIOD = 200 * 1000,
 };
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
@@ -135,12 +135,6 @@ int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cade
     return claim(meter, (pf2c_weight){is_measured ? since : within_overdraft(meter, cpu, cadence->kernel_tick), 0}).cpu;
 }
 
-int64_t pf2c_meter_next_tick(int64_t due, int64_t period, int64_t now, uint64_t *random) {
-    int64_t missed = due + clamp(now - due, 0, INT64_MAX) / period * period;
-    int64_t next = missed + period / 2 + pf2c_random_below(random, period);
-    return next > now ? next : next + period;
-}
-
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length) {
     if (length >= period) return length;
     *credit -= clamp(length, 0, period);
@@ -159,4 +153,18 @@ int64_t pf2c_meter_throttle(pf2c_throttle *throttle, int64_t period, int64_t cos
         throttle->doublings--;
     }
     return period << throttle->doublings;
+}
+
+unsigned pf2c_meter_density(int64_t busy, int64_t elapsed) {
+    unsigned density = 1;
+    while (density < MOST_DENSITY && busy * density * 2 < elapsed) density *= 2;
+    return density;
+}
+
+int64_t pf2c_meter_dense_period(const pf2c_throttle *throttle, int64_t period, unsigned density) {
+    for (; density > 1 && !throttle->doublings; density /= 2) {
+        if (period / 2 < SHORTEST_DENSE_PERIOD || throttle->mean_cost > period / 2 / LEAST_COST_SHARE) break;
+        period /= 2;
+    }
+    return period;
 }

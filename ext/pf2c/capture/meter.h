@@ -55,8 +55,6 @@ void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
 /* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
 pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness);
 int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu);
-/* When a fine timer that was due at `due` should fire next, having missed a tick before `now`. */
-int64_t pf2c_meter_next_tick(int64_t due, int64_t period, int64_t now, uint64_t *random);
 
 /* What to record for a wait: all of a long one; of short ones, a period each time `*credit` runs out. */
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length);
@@ -69,5 +67,11 @@ typedef struct {
 
 /* The period to use after a sample that took `cost`. */
 int64_t pf2c_meter_throttle(pf2c_throttle *throttle, int64_t period, int64_t cost);
+
+/* A process that mostly waits would get few samples of its work. This is how many times more often it can be sampled,
+ * given that it ran for `busy` of the last `elapsed`, and still take no more than one a period of wall time. */
+unsigned pf2c_meter_density(int64_t busy, int64_t elapsed);
+/* The period at that density, if samples are cheap enough for it. */
+int64_t pf2c_meter_dense_period(const pf2c_throttle *throttle, int64_t period, unsigned density);
 
 #endif

@@ -5,6 +5,9 @@
 #include "capture/signals.h"
 #include "vm/ticks.h"
 
+static const int64_t SHORTEST_SLEEP = 100 * PF2C_MICROSECOND;
+static const int64_t SIGNAL_LATENCY = 8 * PF2C_MICROSECOND;
+
 pf2c_slab pf2c_carriers;
 
 /* Under the registry's mutex. The second is for the CPU timer, at fine intervals only. */
@@ -44,25 +47,38 @@ static void start_cpu_timer(pf2c_carrier *carrier) {
     }
 }
 
-void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now) {
+/* Setting a timer and delivering its signal take microseconds, so ticks near the start of a burst would be missed or
+ * pile up there. When one is that close, both it and the thread are held back by the same short while. */
+static int64_t set_fine_timer(pf2c_carrier_state *state, int64_t due, int64_t period, int64_t now) {
+    int64_t delay = due < now + SIGNAL_LATENCY ? 2 * SIGNAL_LATENCY : 0;
+    state->fine_due = due + delay;
+    pf2c_timer_set_at(&state->fine_timer, state->fine_due, period);
+    int64_t release = pf2c_clock_now() + delay;
+    while (delay && pf2c_clock_now() < release) continue;
+    return release;
+}
+
+int64_t pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now) {
     pf2c_carrier_state *state = &carrier->state;
-    if (!pf2c_engine.is_fine || state->is_untimed) return;
-    uint64_t random = (uint64_t)now;
-    int64_t period = state->fine_timer.exists ? state->fine_timer.period : pf2c_engine.cadence.period;
+    if (!pf2c_engine.is_fine || state->is_untimed) return now;
+    int64_t period = state->fine_timer.period;
     if (!state->fine_timer.exists) {
         state->fine_signal = fine_signal;
-        if (!create_timer(carrier, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return;
-        /* A random phase gives a thread that lives for less than a period a fair chance to be seen. */
-        state->fine_due = now + 1 + pf2c_random_below(&random, period);
-    } else if (atomic_load_explicit(&carrier->has_missed_tick, memory_order_relaxed)) {
-        /* The kernel ends a sleep a little early to share another timer's interrupt. After a tick in a wait the thread
-         * may so be in step with this timer, which would then favour one part of each burst. */
-        state->fine_due = pf2c_meter_next_tick(state->fine_due, period, now, &random);
-    } else {
-        return;
+        if (!create_timer(carrier, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return now;
+        period = pf2c_engine.cadence.period;
+        now = pf2c_clock_now();
+    } else if (now - state->released_at < SHORTEST_SLEEP) {
+        return now;
     }
-    carrier->has_missed_tick = false;
-    pf2c_timer_set_at(&state->fine_timer, state->fine_due, period);
+    /* A random phase gives a thread that lives for less than a period a fair chance to be seen. It is drawn again after
+     * a sleep: the kernel ends one a little early to share another timer's interrupt, so the thread may be in step with
+     * this timer, which would then favour one part of each burst. */
+    uint64_t random = (uint64_t)now;
+    return set_fine_timer(state, now - SIGNAL_LATENCY + pf2c_random_below(&random, period), period, now);
+}
+
+int pf2c_carriers_fine_signal(void) {
+    return pf2c_engine.is_fine ? fine_signal : 0;
 }
 
 static void delete_timers(pf2c_carrier *carrier) {

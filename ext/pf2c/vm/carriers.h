@@ -26,6 +26,7 @@ typedef struct {
     pf2c_timer cpu_timer;
     pf2c_timer fine_timer;
     int fine_signal;
+    int64_t released_at;
     int64_t fine_due; /* a moment at which the fine timer fires; the others are whole periods from it */
     unsigned late_ticks;
     pf2c_run_meter meter;
@@ -36,7 +37,7 @@ struct pf2c_carrier {
     pf2c_latch latch;
     uint32_t index;
     _Atomic(pf2c_vm_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
-    atomic_bool has_missed_tick;
+
     pf2c_carrier_state state;
 };
 
@@ -58,9 +59,11 @@ void pf2c_carriers_forget(void);
 pf2c_carrier *pf2c_carriers_add(pid_t tid, bool measured_from_start);
 /* Takes it latched, and releases it. */
 void pf2c_carriers_remove(pf2c_carrier *carrier);
-/* On the carrier itself, latched, as it takes the GVL. */
-void pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now);
+/* On the carrier itself, latched, as it takes the GVL. Returns the time afterwards. */
+int64_t pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now);
 
+/* Zero at coarse intervals. */
+int pf2c_carriers_fine_signal(void);
 /* Moves the timers to other signals if `number` is one of ours, and never uses it again. */
 void pf2c_carriers_vacate_signal(int number);
 /* Does that for a signal that has been given another handler. True if one had. */

@@ -16,11 +16,12 @@ static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection r
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
 static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
 static const int64_t JOIN_TIMEOUT = 20 * PF2C_SECOND;
-enum { BYTES_PER_SKIPPED_RETRY = 1 << 20 };
+enum { BYTES_PER_SKIPPED_RETRY = 1 << 20, PERIODS_PER_DENSITY = 10 };
 
 typedef struct {
     pf2c_collector *collector;
     int64_t last_poll;
+    int64_t last_density;
     int64_t next_drain;
     int64_t next_flush;
     int64_t next_unpin;
@@ -83,6 +84,13 @@ static void poll_stall(schedule *schedule, int64_t now) {
     if (holder && pf2c_engine.active) pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * pf2c_engine.cadence.period));
 }
 
+static void set_density(schedule *schedule, int64_t now) {
+    int64_t elapsed = now - schedule->last_density;
+    if (elapsed < DRAIN_PERIOD || elapsed < PERIODS_PER_DENSITY * pf2c_engine.cadence.period) return;
+    pf2c_engine.density = pf2c_meter_density(atomic_exchange(&pf2c_engine.busy_time, 0), elapsed);
+    schedule->last_density = now;
+}
+
 /* False if it should be tried again soon. */
 static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
     pf2c_recording *recording = schedule->collector->writer.recording;
@@ -112,6 +120,7 @@ static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_e
     pf2c_recording *recording = collector->writer.recording;
     int64_t now = pf2c_clock_now();
     poll_stall(schedule, now);
+    set_density(schedule, now);
     if (resident_bytes) pf2c_self_report_counters(&collector->report, recording, resident_bytes);
     if (now < schedule->next_drain && !ring_is_filling() && !is_early) return false;
 
@@ -190,6 +199,7 @@ static void *collect(void *argument) {
     int64_t now = pf2c_clock_now();
     schedule schedule = {.collector = collector,
                          .last_poll = now,
+                         .last_density = now,
                          .next_drain = now + earliest(DRAIN_PERIOD, collector->flush_period),
                          .next_flush = now + collector->flush_period,
                          .next_unpin = now + UNPIN_PERIOD};

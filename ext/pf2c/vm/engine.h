@@ -60,9 +60,13 @@ typedef struct {
 
     atomic_bool gc_is_marking;
     atomic_bool has_ractors; /* the VM now takes a lock to read a name, which only a Ruby thread can */
+    atomic_bool is_forking;
     atomic_bool wants_job;
     atomic_bool has_met_unknown_code;
     atomic_bool has_lost_time;
+
+    _Atomic int64_t busy_time; /* that ticks have stood for since the collector last set the density */
+    atomic_uint density;
 
     /* Taken, and zeroed, by each flush. */
     _Atomic int64_t sampling_time;

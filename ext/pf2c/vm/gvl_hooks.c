@@ -64,10 +64,8 @@ static pf2c_carrier *carrier_for(const pf2c_vm_thread *thread, bool is_starter) 
     if (!own.tid) own.tid = pf2c_timer_own_tid();
     pf2c_carrier *given = thread->sampling.carrier;
     own.carrier = latch_if_own(given) ? given : pf2c_carriers_add(own.tid, is_starter);
-    if (!own.carrier) return NULL;
     /* A native thread inherits the mask of whichever thread made it. */
-    pf2c_carriers_start_fine_timer(own.carrier, pf2c_clock_now());
-    if (own.carrier->state.fine_timer.exists) pf2c_signal_block(own.carrier->state.fine_signal, false);
+    if (own.carrier && !own.blocked_signal) own.blocked_signal = pf2c_carriers_fine_signal();
     return own.carrier;
 }
 
@@ -82,8 +80,7 @@ static void take_gvl(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now)
     sampling->carrier = carrier;
     sampling->holds_gvl = sampling->has_begun = carrier->state.holds_gvl = true;
     sampling->parked_generation = 0;
-    pf2c_meter_gvl_taken(&carrier->state.meter, now);
-    pf2c_carriers_start_fine_timer(carrier, now);
+    pf2c_meter_gvl_taken(&carrier->state.meter, pf2c_carriers_start_fine_timer(carrier, now));
     atomic_store_explicit(&last_holder, carrier, memory_order_relaxed);
     pf2c_records_request_job();
 }
@@ -123,7 +120,7 @@ static void release_gvl(pf2c_carrier *carrier) {
     if (!sampling->holds_gvl) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
     pf2c_meter_gvl_released(&state->meter, now, state->fine_timer.period);
     sampling->holds_gvl = state->holds_gvl = false;
-    sampling->wait_start = now;
+    sampling->wait_start = state->released_at = now;
     sampling->released_stack = 0;
     sampling->parked_generation = 0;
     if (!state->fine_timer.exists) return;
@@ -142,6 +139,9 @@ static void on_suspended(VALUE value) {
 }
 
 static void on_ready(VALUE value) {
+    /* A fork stalls every thread that writes to memory. Ruby 3 would leave the child with its lock on the hooks held.
+     */
+    if (pf2c_engine.is_forking) return;
     pf2c_vm_thread *thread = pf2c_engine.records_wall ? find(value) : NULL;
     /* Relaxed: the scheduler's lock orders this with the hook that reads it. */
     if (thread) atomic_store_explicit(&thread->ready_at, pf2c_clock_now(), memory_order_relaxed);

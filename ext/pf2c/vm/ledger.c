@@ -95,7 +95,10 @@ void pf2c_ledger_book(pf2c_ledger *ledger, const pf2c_record *record, uint32_t n
         pf2c_buffer_append(&account->awaiting_stack, record, pf2c_record_size(record));
         if (account->awaiting_stack.failed) pf2c_ledger_refuse(ledger, record);
     } else {
-        if (record->kind == PF2C_RECORD_STACK) account->last_node = node;
+        if (record->kind == PF2C_RECORD_STACK) {
+            account->last_node = node;
+            account->has_lost_stack = false;
+        }
         add_waiting_records(ledger, thread, account->last_node);
         bool prefers_running = record->kind == PF2C_RECORD_RUNNING_STACK && account->last_running_node != PF2C_NO_ID;
         add_time(ledger, record, prefers_running ? account->last_running_node : account->last_node);
@@ -106,6 +109,7 @@ void pf2c_ledger_refuse(pf2c_ledger *ledger, const pf2c_record *record) {
     pf2c_vm_thread *thread = record->event.thread;
     if (pf2c_record_is_marker(record->kind)) return;
     account_of(ledger, thread)->last_node = PF2C_NO_ID;
+    thread->drained.has_lost_stack = true;
     add_waiting_records(ledger, thread, PF2C_NO_ID);
     pf2c_records_lose(thread, PF2C_LOSS_BACKLOG_FULL, record->event.weight);
 }

@@ -72,6 +72,8 @@ static void configure(const pf2c_session_settings *settings) {
     pf2c_engine.only_listed = settings->only_listed;
     pf2c_engine.native = settings->native && is_calibrated;
     pf2c_engine.native_lines = settings->native_lines;
+    pf2c_engine.busy_time = 0;
+    pf2c_engine.density = 1;
     pf2c_engine.main_thread = rb_thread_main();
     pf2c_engine.has_ractors |= settings->has_ractors;
     pf2c_engine.wants_job = pf2c_engine.has_lost_time = false;
@@ -228,6 +230,7 @@ bool pf2c_session_finish(pf2c_collector *collector, pf2c_buffer *unwritten, pf2c
 }
 
 static void before_fork(void) {
+    pf2c_engine.is_forking = true;
     pf2c_drain_lock();
     pf2c_threads_lock();
 }
@@ -235,6 +238,7 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) {
     pf2c_threads_unlock();
     pf2c_drain_unlock();
+    pf2c_engine.is_forking = false;
 }
 
 /* What the child has of the recording is the parent's to write. Its collector, which is gone, may have been using it.
@@ -250,8 +254,9 @@ static void after_fork_in_child(void) {
     dismantle();
 }
 
+/* A walk of the heap calls this too, with a callback that may start a collection. It need not see what is pinned. */
 static void mark_root(void *unused) {
-    pf2c_drain_mark();
+    if (rb_during_gc()) pf2c_drain_mark();
 }
 
 /* The VM is being torn down. As a rule the recording has been stopped and saved by now; no Ruby may be called here. */

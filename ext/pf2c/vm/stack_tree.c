@@ -142,6 +142,8 @@ VALUE pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t lane, pf2c_naming na
                 : pf2c_profile_intern_node(profile, (pf2c_node){*node, named.id, has_line ? (uint32_t)next->line : 0});
         next->node = *node;
     }
+    /* A stand-in must not outlive its sample. */
+    if (naming == PF2C_NAMING_STAND_IN) stack->resolved = 0;
     return 0;
 }
 

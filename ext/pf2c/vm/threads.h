@@ -42,6 +42,7 @@ typedef struct {
     uint32_t row;
     uint32_t last_node;
     uint32_t last_running_node;
+    bool has_lost_stack;        /* the recording had no room for its last one */
     pf2c_buffer awaiting_stack; /* copies of records */
 } pf2c_thread_drained;
 

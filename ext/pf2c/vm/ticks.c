@@ -119,6 +119,8 @@ static void pace(const tick *tick, int64_t cpu, pf2c_weight weight) {
     int64_t asked = pf2c_engine.cadence.period;
     int64_t period = pf2c_meter_throttle(&carrier->throttle, asked, is_always_late(tick, weight) ? INT64_MAX : cost);
     if (period > asked && period > pf2c_engine.slowed_period) pf2c_engine.slowed_period = period;
+    pf2c_engine_count(&pf2c_engine.busy_time, tick->is_fine ? weight.wall : weight.cpu);
+    period = pf2c_meter_dense_period(&carrier->throttle, period, pf2c_engine.density);
     if (!tick->is_fine) period = pf2c_meter_cpu_period(&carrier->meter, &pf2c_engine.cadence, cpu, period);
     pf2c_timer *timer = tick->is_fine ? &carrier->fine_timer : &carrier->cpu_timer;
     if (period == timer->period) return;
@@ -170,11 +172,9 @@ void pf2c_ticks_handle(int number, siginfo_t *info, void *context) {
     if (!carrier) {
         pf2c_signal_pass_on(number, pf2c_ticks_handle);
     } else if (pf2c_latch_try(&carrier->latch)) {
+        /* A tick that finds a latch held gives way; the clocks keep its time for the next one. */
         if (pf2c_engine.active) tick_carrier(carrier, info, context);
         pf2c_latch_release(&carrier->latch);
-    } else {
-        /* A tick that finds a latch held gives way; the clocks keep its time for the next one. */
-        atomic_store_explicit(&carrier->has_missed_tick, true, memory_order_relaxed);
     }
     errno = saved_errno;
 }

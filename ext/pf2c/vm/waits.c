@@ -69,7 +69,8 @@ static void report_latched(pf2c_vm_thread *thread, uint32_t generation, bool fin
     bool is_on_carrier = carrier && carrier->thread == thread;
     pf2c_walk walk = {.still_clock = is_on_carrier && !final ? pf2c_timer_cpu_clock((pid_t)carrier->state.tid) : 0};
     wait_account account = account_for(thread, pf2c_clock_now());
-    bool has_stack = sampling->parked_generation == generation && sampling->has_recorded_stack;
+    bool has_stack =
+        sampling->parked_generation == generation && sampling->has_recorded_stack && !thread->drained.has_lost_stack;
     bool recorded = record(&account, walk, &has_stack);
     if (recorded || final) close_account(thread, &account, recorded);
     if (has_stack) sampling->parked_generation = generation;

@@ -118,17 +118,6 @@ Test(meter, measures_cpu_without_the_gvl_from_its_second_tick) {
     cr_assert_eq(pf2c_meter_released_tick(&meter, &cadence, 53 * MS), 3 * MS);
 }
 
-Test(meter, puts_a_missed_tick_ahead_by_a_period_on_average) {
-    uint64_t random = 3;
-    int64_t sum = 0;
-    for (size_t round = 0; round < 10000; round++) {
-        int64_t next = pf2c_meter_next_tick(10 * MS, MS, 15 * MS + 100 * US, &random);
-        cr_assert_gt(next, 15 * MS + 100 * US);
-        sum += next - 15 * MS;
-    }
-    assert_near(sum / 10000, MS, 2);
-}
-
 Test(meter, keeps_long_waits_whole_and_the_sum_of_short_ones) {
     int64_t credit = 3 * MS;
     cr_assert_eq(pf2c_meter_wait(&credit, 9 * MS, 123 * MS), 123 * MS);
@@ -145,4 +134,13 @@ Test(meter, slows_down_for_costly_samples_and_recovers) {
     cr_assert_eq(period, 1600 * US);
     for (size_t sample = 0; sample < 500; sample++) period = pf2c_meter_throttle(&throttle, 100 * US, 2 * US);
     cr_assert_eq(period, 100 * US);
+}
+
+Test(meter, samples_a_process_that_mostly_waits_more_densely) {
+    cr_assert_eq(pf2c_meter_density(60 * MS, 100 * MS), 1);
+    cr_assert_eq(pf2c_meter_density(40 * MS, 100 * MS), 2);
+    cr_assert_eq(pf2c_meter_density(0, 100 * MS), 4);
+    cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 5 * US}, MS, 4), 250 * US);
+    cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 25 * US}, MS, 4), 500 * US);
+    cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 5 * US}, 100 * US, 4), 100 * US);
 }
