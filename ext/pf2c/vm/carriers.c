@@ -6,7 +6,7 @@
 #include "vm/ticks.h"
 
 static const int64_t SHORTEST_SLEEP = 100 * PF2C_MICROSECOND;
-static const int64_t SIGNAL_LATENCY = 8 * PF2C_MICROSECOND;
+static const int64_t SIGNAL_LATENCY = 12 * PF2C_MICROSECOND;
 
 pf2c_slab pf2c_carriers;
 
