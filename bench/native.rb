@@ -52,12 +52,16 @@ module Bench
     # Collections are left out: their C functions are the collector's, whatever the workload.
     def score(name, pattern)
       40.times { WORK.public_send(name) }
-      stacks = Profilers::Own.new.stacks(profile(SECONDS) { WORK.public_send(name) })
-                             .map { |frames, weight| [frames.join(";"), weight] }.reject { _1.first.include?(";[gc") }
+      stacks = outside_gc(profile(SECONDS) { WORK.public_send(name) })
       right, wrong = stacks.partition { |stack, _| right?(stack, /NativeWork##{name};(JSON.parse;)?#{pattern}/) }
       puts format("%<name>-8s %<share>5.1f%% in the right C function under the right caller",
                   name:, share: 100.0 * right.sum(&:last) / stacks.sum(&:last))
       wrong.max_by(5, &:last).each { puts "    #{_1.join(" ")}" } if ENV["SHOW"]
+    end
+
+    def outside_gc(recorded)
+      stacks = Profilers::Own.new.stacks(recorded).map { |frames, weight| [frames.join(";"), weight] }
+      stacks.reject { |stack, _weight| stack.include?(";[gc") }
     end
 
     def right?(stack, pattern) = stack.match?(pattern) && !stack.include?("[truncated]")

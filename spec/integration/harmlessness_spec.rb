@@ -55,7 +55,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         1000.times { capture("a") } while cpu_ms < deadline
         puts "ok"
       RUBY
-      expect(stacks.ms("capture")).to be > 300
+      expect(stacks.ms("Integer#times") + stats[:lost_ms]).to be > 400
     end
 
     it "may overflow either stack and rescue it" do
