@@ -11,6 +11,11 @@ require_relative "pf2c/recording"
 
 # A sampling profiler. docs/options.md lists the options.
 module Pf2c
+  autoload :HeapDump, "#{__dir__}/pf2c/heap_dump"
+  autoload :Middleware, "#{__dir__}/pf2c/middleware"
+  autoload :Trace, "#{__dir__}/pf2c/trace"
+  private_constant :HeapDump
+
   class << self
     # Starts the process's one recording.
     def start(**options)
@@ -32,5 +37,11 @@ module Pf2c
 
       BlockProfile.new(Options.resolve(options), block).run
     end
+
+    # What one block costs on this thread: objects, GC, malloc, I/O and time. It needs no recording.
+    def trace(&) = Trace.measure(&)
+
+    # Writes every live object to a file, from a forked child.
+    def dump_heap(...) = HeapDump.write(...)
   end
 end

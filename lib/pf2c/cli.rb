@@ -17,7 +17,9 @@ module Pf2c
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],
       "perf" => [:Perf, "Record a command with Linux perf, Ruby methods included"],
-      "diff" => [:Diff, "Compare two profiles"]
+      "diff" => [:Diff, "Compare two profiles"],
+      "heap" => [:Heap, "Show what holds the memory in a heap dump"],
+      "push" => [:Push, "Send a continuous recording to Pyroscope"]
     }.freeze
 
     FAILURE = 1

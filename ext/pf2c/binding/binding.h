@@ -19,5 +19,8 @@ void pf2c_binding_define_export(VALUE native);
 void pf2c_binding_define_pf2_import(VALUE native);
 void pf2c_binding_define_viewer(VALUE native);
 void pf2c_binding_define_trampolines(VALUE native);
+void pf2c_binding_define_labels(VALUE native);
+void pf2c_binding_define_heap(VALUE native);
+void pf2c_binding_define_trace(VALUE native);
 
 #endif

@@ -18,5 +18,8 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_pf2_import(native);
     pf2c_binding_define_viewer(native);
     pf2c_binding_define_trampolines(native);
+    pf2c_binding_define_labels(native);
+    pf2c_binding_define_heap(native);
+    pf2c_binding_define_trace(native);
     rb_funcall(pf2c, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Native")));
 }

@@ -37,7 +37,7 @@ typedef struct {
     bool handed_on; /* `pf2c record` passes it to the program in its variable */
 } pf2c_option;
 
-enum { PF2C_OPTION_COUNT = 11 };
+enum { PF2C_OPTION_COUNT = 18 };
 extern const pf2c_option pf2c_option_table[PF2C_OPTION_COUNT];
 
 typedef struct {

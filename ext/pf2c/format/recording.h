@@ -6,6 +6,17 @@
 
 #include "format/encoder.h"
 
+typedef enum { PF2C_AMOUNT_OBJECTS, PF2C_AMOUNT_MALLOC, PF2C_AMOUNT_IO, PF2C_AMOUNT_SOURCES } pf2c_amount_source;
+
+/* What one sample stands for, the calls or objects that were passed over included. */
+typedef struct {
+    pf2c_amount_source source;
+    int64_t count;
+    int64_t bytes;
+    int64_t nanoseconds; /* in I/O calls */
+    uint64_t allocation; /* if not zero it is live until its free is added */
+} pf2c_amount;
+
 typedef struct {
     uint64_t process_key;
     const char *ruby;

@@ -1,0 +1,3 @@
+#include "binding/binding.h"
+
+void pf2c_binding_define_trace(VALUE native) {}
