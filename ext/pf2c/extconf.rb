@@ -31,6 +31,8 @@ append_cflags %w[-std=gnu11 -fvisibility=hidden]
 append_cflags "-Werror" if ENV["PF2C_STRICT_BUILD"] == "1"
 # Lazy binding would run the dynamic linker inside a signal handler.
 append_ldflags "-Wl,-z,now"
+# Other libraries' import tables may point into the engine, so it must never be unloaded.
+append_ldflags "-Wl,-z,nodelete"
 
 # mkmf flattens the objects of subfolders, so base names must be unique.
 sources = Dir.glob("*/*.c", base: __dir__)
