@@ -126,12 +126,21 @@ module Pf2c
 
     def initialize(values)
       TABLE.each_key { |name| instance_variable_set(:"@#{name}", values[name]) }
+      check_together
       freeze
     end
 
     # The variables that give another process these options.
     def to_env
       TABLE.values.select { _1[:handed_on] }.to_h { [_1[:variable].to_s, Options.text_of(public_send(_1[:name]))] }
+    end
+
+    private
+
+    def check_together
+      return unless heap_signal && heap_signal == toggle_signal
+
+      raise ArgumentError, "heap_signal and toggle_signal cannot both be #{heap_signal}"
     end
   end
   private_constant :Options

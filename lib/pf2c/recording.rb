@@ -2,6 +2,7 @@
 
 require_relative "destination"
 require_relative "engine"
+require_relative "extras"
 require_relative "process_hooks"
 require_relative "profile"
 require_relative "startup"
@@ -53,7 +54,7 @@ module Pf2c
       end
     end
 
-    attr_reader :spool_path
+    attr_reader :options, :spool_path
 
     # Without a `spool_path` the file has no name. A recording that `joins` leaves what is in it.
     def initialize(options, destination, spool_path:, joins: false)
@@ -67,6 +68,7 @@ module Pf2c
     end
 
     def start
+      Extras.install(options)
       is_shared = @root && @spool.busy_elsewhere?
       run(truncate: @root && !is_shared)
       Sampler.notice(FILE_IS_SHARED) if is_shared

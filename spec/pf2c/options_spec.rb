@@ -49,6 +49,12 @@ RSpec.describe "Pf2c::Options", :tmpdir do
       end
     end
 
+    it "takes a signal however it is written" do
+      ["USR2", "SIGUSR2", :usr2, Signal.list["USR2"]].each do |heap_signal|
+        expect(resolve(heap_signal:).heap_signal).to eq "USR2"
+      end
+    end
+
     it "tells paths from streams" do
       expect(resolve(out: Pathname("a/é.json")).out).to eq "a/é.json"
       tempfile = Tempfile.new
@@ -74,6 +80,11 @@ RSpec.describe "Pf2c::Options", :tmpdir do
       { interval_ms: Float::NAN } => 'interval_ms must be a number from 0.05 to 10000, not "NaN"',
       { format: :svg } => /\Aformat must be .*firefox.* or \w+, not "svg"\z/,
       { children: "a\nb" } => 'children must be true or false, not "a\x0Ab"',
+      { allocation_interval: 1.5 } => 'allocation_interval must be a whole number from 1 to 1000000000, not "1.5"',
+      { heap_signal: "USR3" } => 'heap_signal must be a signal, such as USR2, not "USR3"',
+      { heap_signal: 9 } => "heap_signal cannot be KILL, which cannot be trapped",
+      { toggle_signal: :prof } => "toggle_signal cannot be PROF, which pf2c samples with",
+      { toggle_signal: :usr1, heap_signal: "SIGUSR1" } => "heap_signal and toggle_signal cannot both be USR1",
       { threads: [1] } => "threads must be :all or a list of threads, not 1",
       { threads: [] } => "threads is empty, so nothing would be sampled",
       { out: 5 } => "out must be a path or an IO, not 5",
@@ -112,8 +123,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
 
     it "keeps the destination and the file out of what it hands on" do
       expect(resolve(out: "x", format: :text, config: config("")).to_env.keys)
-        .to eq %w[PF2C_TIME_MODE PF2C_INTERVAL_MS PF2C_NATIVE PF2C_NATIVE_LINES PF2C_CHILDREN PF2C_FLUSH_S
-                  PF2C_LABELS]
+        .to match_array options::TABLE.except(:threads, :out, :format, :config).values.map { _1[:variable] }
     end
 
     it "holds the labels of all sources together to the limit" do

@@ -31,7 +31,7 @@ static VALUE describe(const pf2c_option *option) {
     static const char *const kinds[] = {
         [PF2C_OPTION_CHOICE] = "choice",   [PF2C_OPTION_FORMAT] = "format", [PF2C_OPTION_NUMBER] = "number",
         [PF2C_OPTION_BOOLEAN] = "boolean", [PF2C_OPTION_PATH] = "path",     [PF2C_OPTION_LABELS] = "labels",
-        [PF2C_OPTION_OBJECTS] = "objects"};
+        [PF2C_OPTION_OBJECTS] = "objects", [PF2C_OPTION_WHOLE] = "whole",   [PF2C_OPTION_SIGNAL] = "signal"};
     VALUE row = rb_hash_new();
     rb_hash_aset(row, symbol("name"), symbol(option->name));
     rb_hash_aset(row, symbol("kind"), symbol(kinds[option->kind]));
@@ -66,6 +66,8 @@ static VALUE value_of(const pf2c_settings *settings, size_t at) {
     case PF2C_OPTION_CHOICE:
     case PF2C_OPTION_FORMAT: return symbol(setting->choice);
     case PF2C_OPTION_NUMBER: return DBL2NUM(setting->number);
+    case PF2C_OPTION_WHOLE: return LL2NUM((long long)setting->number);
+    case PF2C_OPTION_SIGNAL: return rb_obj_freeze(text_or_nil(setting->choice));
     case PF2C_OPTION_BOOLEAN: return setting->boolean ? Qtrue : Qfalse;
     case PF2C_OPTION_PATH: return rb_obj_freeze(text_or_nil(setting->path));
     case PF2C_OPTION_LABELS: return labels_of(settings);

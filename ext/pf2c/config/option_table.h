@@ -9,6 +9,8 @@ typedef enum {
     PF2C_OPTION_CHOICE,
     PF2C_OPTION_FORMAT, /* a choice whose list the caller holds */
     PF2C_OPTION_NUMBER,
+    PF2C_OPTION_WHOLE, /* a number that counts things */
+    PF2C_OPTION_SIGNAL,
     PF2C_OPTION_BOOLEAN,
     PF2C_OPTION_PATH,
     PF2C_OPTION_LABELS,
@@ -37,7 +39,7 @@ typedef struct {
     bool handed_on; /* `pf2c record` passes it to the program in its variable */
 } pf2c_option;
 
-enum { PF2C_OPTION_COUNT = 18 };
+enum { PF2C_OPTION_COUNT = 23 };
 extern const pf2c_option pf2c_option_table[PF2C_OPTION_COUNT];
 
 typedef struct {

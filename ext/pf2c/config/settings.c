@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "config/signal_names.h"
 
 typedef struct {
-    char text[400];
+    char text[480];
 } phrase;
 
 static pf2c_setting *setting_of(pf2c_settings *settings, const pf2c_option *option) {
@@ -60,8 +61,13 @@ static phrase expectation(const pf2c_settings *settings, const pf2c_option *opti
     case PF2C_OPTION_CHOICE:
     case PF2C_OPTION_FORMAT: return listed(choices_of(settings, option), " or ");
     case PF2C_OPTION_NUMBER:
-        (void)snprintf(range.text, sizeof range.text, "a number from %g to %g", option->minimum, option->maximum);
+        (void)snprintf(range.text, sizeof range.text, "a number from %.15g to %.15g", option->minimum, option->maximum);
         return range;
+    case PF2C_OPTION_WHOLE:
+        (void)snprintf(range.text, sizeof range.text, "a whole number from %.0f to %.0f", option->minimum,
+                       option->maximum);
+        return range;
+    case PF2C_OPTION_SIGNAL: return (phrase){"a signal, such as USR2"};
     case PF2C_OPTION_BOOLEAN: return (phrase){"true or false"};
     case PF2C_OPTION_PATH: return (phrase){"a path"};
     case PF2C_OPTION_LABELS:
@@ -106,6 +112,22 @@ static bool parse_number(pf2c_typed text, double *value) {
     *value = strtod_l(digits, &end, plain);
     freelocale(plain);
     return used > 0 && *end == '\0';
+}
+
+static bool parse_in_range(const pf2c_option *option, pf2c_typed text, double *value) {
+    if (!parse_number(text, value) || *value < option->minimum || *value > option->maximum) return false;
+    return option->kind != PF2C_OPTION_WHOLE || *value == (double)(int64_t)*value;
+}
+
+static bool parse_signal(pf2c_settings *settings, const pf2c_option *option, pf2c_typed text, pf2c_error *error) {
+    const pf2c_signal_name *known = pf2c_signal_names_find(text);
+    if (!known) return pf2c_settings_refuse(settings, option, pf2c_typed_quoted(text).text, error);
+    if (known->objection) {
+        return pf2c_error_set(error, "%s cannot be %s, which %s", pf2c_option_spell(option, settings->source).text,
+                              known->name, known->objection);
+    }
+    *setting_of(settings, option) = (pf2c_setting){.given = true, .choice = known->name};
+    return true;
 }
 
 static bool check_label_text(const char *subject, pf2c_typed text, pf2c_error *error) {
@@ -184,9 +206,8 @@ bool pf2c_settings_parse(pf2c_settings *settings, const pf2c_option *option, pf2
         setting->given = setting->choice != NULL;
         break;
     case PF2C_OPTION_NUMBER:
-        setting->given = parse_number(text, &setting->number) && setting->number >= option->minimum &&
-                         setting->number <= option->maximum;
-        break;
+    case PF2C_OPTION_WHOLE: setting->given = parse_in_range(option, text, &setting->number); break;
+    case PF2C_OPTION_SIGNAL: return parse_signal(settings, option, text, error);
     case PF2C_OPTION_BOOLEAN: setting->given = parse_boolean(text, &setting->boolean); break;
     case PF2C_OPTION_PATH:
         if (text.length == 0 || memchr(text.bytes, '\0', text.length)) break;
