@@ -3,8 +3,11 @@
 # Under `pf2c record` the command's copy is loaded already, and the program's own may be another.
 return if defined?(Pf2c) && Pf2c.respond_to?(:start)
 
-require_relative "pf2c/block_profile"
 require_relative "pf2c/engine"
+return unless Pf2c.supported?
+
+# All that starting and stopping need, since a trap handler may do either and cannot require a file.
+require_relative "pf2c/block_profile"
 require_relative "pf2c/options"
 require_relative "pf2c/profile"
 require_relative "pf2c/recording"

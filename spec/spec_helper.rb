@@ -16,6 +16,9 @@ RSpec.configure do |config|
   config.mock_with(:rspec) { _1.verify_partial_doubles = true }
   Kernel.srand config.seed
 
+  # bin/test runs :once examples on one Ruby, and :any_jit examples on each Ruby but not again under YJIT.
+  config.define_derived_metadata(file_path: %r{\A\./spec/(?:pf2c|bench)/}) { _1[:any_jit] = _1.fetch(:any_jit, true) }
+
   # Tag an example :tmpdir to run it in an empty directory of its own.
   config.around(:example, :tmpdir) do |example|
     Dir.mktmpdir("pf2c-spec") { |directory| Dir.chdir(directory) { example.run } }

@@ -1,15 +1,24 @@
 # frozen_string_literal: true
 
+require_relative "../../lib/pf2c/platform"
+
+unless Pf2c.supported?
+  puts "pf2c: the engine needs CRuby on Linux, so it is left out here."
+  # RubyGems runs make whatever happens. No rule has a command, so any make will do.
+  File.write("Makefile", "all:\nclean:\ninstall:\n")
+  return
+end
+
 require "mkmf"
 
 def need(name, header:, libraries:, function:, packages:)
   return if have_header(header) && libraries.any? { |library| have_library(library, function, header) }
 
-  abort "pf2c needs #{name}. Install #{packages[0]} (Debian, Ubuntu) or #{packages[1]} (Fedora), then try again."
+  abort "pf2c needs #{name}. Install #{packages[0]} (Debian, Ubuntu) or #{packages[1]} (Fedora), " \
+        "or say where it is with --with-opt-dir=PREFIX."
 end
 
-abort "pf2c needs CRuby 3.3 or later on Linux." unless RUBY_PLATFORM.include?("linux") &&
-                                                       have_func("rb_profile_thread_frames", "ruby/debug.h")
+abort "pf2c needs CRuby 3.3 or later." unless have_func("rb_profile_thread_frames", "ruby/debug.h")
 
 need "msgpack-c", header: "msgpack.h", libraries: %w[msgpack-c msgpackc], function: "msgpack_version",
                   packages: %w[libmsgpack-dev msgpack-devel]

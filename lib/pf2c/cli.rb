@@ -4,6 +4,7 @@ require "optparse"
 
 require_relative "errors"
 require_relative "output"
+require_relative "platform"
 require_relative "version"
 
 module Pf2c
@@ -78,6 +79,9 @@ module Pf2c
 
       def command(name)
         class_name, = COMMANDS.fetch(name) { raise UsageError, unknown(name) }
+        require_relative "engine"
+        Unsupported.refuse unless Pf2c.supported?
+
         require_relative "cli/#{name}"
         const_get(class_name)
       end
