@@ -69,8 +69,11 @@ async function colourInFlame(page, share, row) {
 test("a long command gives way to the duration beside it", async (context) => {
   const page = await open(context, PAGE);
   await page.locator("#title").evaluate((title) => (title.textContent = "ruby app.rb ".repeat(40)));
-  const hidden = await page.locator("#facts").evaluate((facts) => facts.scrollWidth - facts.clientWidth);
-  assert.equal(hidden, 0);
+  // Fonts differ from one machine to the next.
+  for (const spacing of ["-0.5px", "0", "1px"]) {
+    await page.locator("#masthead").evaluate((row, chosen) => (row.style.letterSpacing = chosen), spacing);
+    assert.equal(await page.locator("#facts").evaluate((facts) => facts.scrollWidth - facts.clientWidth), 0);
+  }
 });
 
 test("two clicks lead from the first screen of a wall profile to the hot line", async (context) => {
