@@ -14,6 +14,7 @@ static void free_model(void *data) {
 static size_t size_of_model(const void *data) {
     const pf2c_profile *profile = &((const pf2c_model *)data)->profile;
     return sizeof(pf2c_model) + profile->samples.packed.size + profile->strings.text.size +
+           (size_t)profile->frees.pages.count * profile->frees.pages.row_size +
            (size_t)profile->nodes.count * (sizeof(pf2c_node) + 2 * sizeof(pf2c_index_slot));
 }
 

@@ -23,6 +23,7 @@ pf2c_decoder *pf2c_decoder_new(pf2c_profile *profile) {
     decoder->recordings = PF2C_TABLE_KEYED(recording, offset);
     decoder->generations = PF2C_TABLE_KEYED(pf2c_generation, strings);
     decoder->seen = PF2C_TABLE_OF(chunk_id);
+    decoder->late = pf2c_late_labels_new();
     decoder->memory_limit = DEFAULT_MEMORY_LIMIT;
     return decoder;
 }
@@ -39,6 +40,7 @@ void pf2c_decoder_free(pf2c_decoder *decoder) {
     pf2c_table_free(&decoder->recordings);
     pf2c_table_free(&decoder->generations);
     pf2c_table_free(&decoder->seen);
+    pf2c_late_labels_free(&decoder->late);
     pf2c_vector_free(&decoder->node_depths);
     pf2c_vector_free(&decoder->label_depths);
     pf2c_vector_free(&decoder->processes);
@@ -53,9 +55,11 @@ void pf2c_decoder_limit_memory(pf2c_decoder *decoder, size_t bytes) {
 /* Counts what is filled: the spare capacity of a large block is never touched, and takes no RAM. */
 static size_t memory_taken(const pf2c_decoder *decoder) {
     const pf2c_profile *profile = decoder->profile;
-    const pf2c_table *tables[] = {&profile->frames,     &profile->nodes,       &profile->labels, &profile->sources,
-                                  &profile->processes,  &profile->threads,     &profile->stats,  &profile->notices,
-                                  &decoder->recordings, &decoder->generations, &decoder->seen};
+    const pf2c_table *tables[] = {
+        &profile->frames,     &profile->nodes,       &profile->labels,     &profile->sources,
+        &profile->processes,  &profile->threads,     &profile->stats,      &profile->notices,
+        &decoder->recordings, &decoder->generations, &decoder->seen,       &profile->frees.pages,
+        &decoder->late.sets,  &decoder->late.blocks, &decoder->late.pairs, &decoder->late.uses};
     size_t bytes = decoder->id_map_bytes + profile->samples.packed.size + profile->strings.text.size +
                    profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
                    profile->markers.count * sizeof(pf2c_marker) + profile->counters.count * sizeof(pf2c_counter) +
@@ -85,7 +89,7 @@ bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, u
     return true;
 }
 
-static void *intern_row(pf2c_decoding *decoding, pf2c_table *table, const void *row) {
+void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row) {
     uint32_t id = decoding->failed ? PF2C_NO_ID : pf2c_table_intern(table, row);
     if (id != PF2C_NO_ID) return pf2c_table_row(table, id);
     pf2c_decode_no_memory(decoding);
@@ -109,12 +113,12 @@ static bool decode_identity(pf2c_decoding *decoding) {
     int64_t monotonic = pf2c_decode_quantity(decoding, &clock[1]);
     /* The first offset holds for the whole recording, so that a step of the wall clock cannot reorder it. */
     recording first = {chunk.recording, pf2c_decode_quantity(decoding, &clock[0]) - monotonic};
-    const recording *known = intern_row(decoding, &decoder->recordings, &first);
+    const recording *known = pf2c_decode_intern(decoding, &decoder->recordings, &first);
     if (!known) return false;
     decoding->offset = known->offset;
     decoding->now = pf2c_decode_time(decoding, monotonic + known->offset);
-    decoding->tables = intern_row(decoding, &decoder->generations, &tables);
-    return intern_row(decoding, &decoder->seen, &chunk) != NULL;
+    decoding->tables = pf2c_decode_intern(decoding, &decoder->generations, &tables);
+    return pf2c_decode_intern(decoding, &decoder->seen, &chunk) != NULL;
 }
 
 static int64_t decode_moment(pf2c_decoding *decoding, const msgpack_object *value) {
@@ -161,6 +165,7 @@ bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, p
     decoding.failed = !pf2c_unpack(body, size, &unpacked, error);
     if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding)) {
         pf2c_decode_tables(&decoding);
+        pf2c_decode_amendments(&decoding);
         pf2c_decode_events(&decoding);
         pf2c_decode_samples(&decoding);
         pf2c_decode_has_room(&decoding, 0);

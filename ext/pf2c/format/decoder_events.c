@@ -1,4 +1,4 @@
-/* The stats, markers and counters of a chunk. One whose name was in a missing chunk is left out. */
+/* The stats, markers, counters and frees of a chunk. One whose name was in a missing chunk is left out. */
 #include "format/decoder_parts.h"
 
 static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
@@ -41,8 +41,12 @@ static void decode_markers(pf2c_decoding *decoding) {
         marker.category = pf2c_decode_category(decoding, &columns[PF2C_MARKER_CATEGORY]);
         marker.data = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_DATA], &decoding->tables->labels);
         marker.data = pf2c_decode_or_empty(marker.data);
+        marker.labels = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_LABELS], &decoding->tables->labels);
+        marker.labels = pf2c_decode_or_empty(marker.labels);
+        marker.node = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NODE], &decoding->tables->nodes);
+        marker.node = pf2c_decode_or_empty(marker.node);
         if (decoding->failed) return;
-        if (marker.name != PF2C_NO_ID) pf2c_profile_add_marker(decoding->profile, marker);
+        if (marker.name != PF2C_NO_ID) pf2c_decode_add_marker(decoding, marker);
     }
 }
 
@@ -79,8 +83,22 @@ static void decode_counters(pf2c_decoding *decoding) {
     pf2c_memory_free(latest);
 }
 
+static void decode_frees(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_frees);
+    pf2c_free freed = {.time = decoding->now, .process = decoding->process};
+    for (size_t row = 0; row < rows.count; row++) {
+        uint64_t step = pf2c_decode_cell(decoding, &rows.columns[PF2C_FREE_ALLOCATION], UINT64_MAX);
+        freed.allocation = pf2c_decode_allocation(decoding, freed.allocation, step);
+        freed.time += pf2c_decode_difference(decoding, &rows.columns[PF2C_FREE_TIME]);
+        pf2c_decode_time(decoding, freed.time);
+        if (decoding->failed) return;
+        pf2c_profile_add_free(decoding->profile, freed);
+    }
+}
+
 void pf2c_decode_events(pf2c_decoding *decoding) {
     decode_stats(decoding);
     decode_markers(decoding);
     decode_counters(decoding);
+    decode_frees(decoding);
 }

@@ -25,11 +25,25 @@ typedef struct {
     pf2c_id_map labels;
 } pf2c_generation;
 
+/* Label sets with placeholders, and what fills those. */
+typedef struct {
+    pf2c_table sets;
+    pf2c_table blocks;
+    pf2c_table pairs;
+    pf2c_table uses;
+    PF2C_VECTOR(uint32_t) changed; /* the blocks that this chunk amends */
+    PF2C_VECTOR(uint32_t) stale;   /* sets */
+} pf2c_late_labels;
+
+pf2c_late_labels pf2c_late_labels_new(void);
+void pf2c_late_labels_free(pf2c_late_labels *late);
+
 struct pf2c_decoder {
     pf2c_profile *profile;
     pf2c_table recordings;
     pf2c_table generations;
     pf2c_table seen;
+    pf2c_late_labels late;
     pf2c_depths node_depths;
     pf2c_depths label_depths;
     pf2c_described processes;
@@ -57,9 +71,18 @@ typedef struct {
 } pf2c_decoding;
 
 void pf2c_decode_tables(pf2c_decoding *decoding);
+void pf2c_decode_amendments(pf2c_decoding *decoding);
 void pf2c_decode_events(pf2c_decoding *decoding);
 void pf2c_decode_samples(pf2c_decoding *decoding);
 
+/* The set's id, which has PF2C_LATE_LABELS in it if the set has a placeholder; PF2C_NO_ID after a fault. */
+uint32_t pf2c_decode_label_set(pf2c_decoding *decoding, pf2c_label label);
+/* Its label sets may be late. */
+void pf2c_decode_add_marker(pf2c_decoding *decoding, pf2c_marker marker);
+/* Of a node or a label set. */
+unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id);
+/* The row with this key; NULL after a fault. */
+void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row);
 /* Whether the profile may grow by `more` bytes; fails the chunk if not. */
 bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more);
 /* The thread with this serial in the chunk's process. One that has not been described is made up. */
@@ -119,6 +142,13 @@ static inline int64_t pf2c_decode_time(pf2c_decoding *decoding, int64_t time) {
     if (time >= 0 && time <= PF2C_MAX_QUANTITY) return time;
     pf2c_decode_fault(decoding, "a time is out of range");
     return 0;
+}
+
+/* Takes the step in `cell` from the allocation before. */
+static inline uint64_t pf2c_decode_allocation(pf2c_decoding *decoding, uint64_t before, uint64_t cell) {
+    uint64_t allocation = before + (uint64_t)pf2c_unzigzag(cell);
+    if (allocation > PF2C_MAX_QUANTITY) pf2c_decode_fault(decoding, "an allocation is out of range");
+    return allocation;
 }
 
 /* Adds to one of the totals that bound every sum in a report. */

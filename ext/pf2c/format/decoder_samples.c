@@ -23,16 +23,19 @@ typedef struct {
     size_t weight_count;
     track *tracks;
     size_t track_count;
+    uint64_t allocation; /* the latest */
 } sample_table;
 
-static uint32_t decode_metric(pf2c_decoding *decoding, const msgpack_object *fields) {
+static uint32_t decode_metric(pf2c_decoding *decoding, msgpack_object_array entry) {
     pf2c_profile *profile = decoding->profile;
+    const msgpack_object *fields = entry.ptr;
+    bool is_live = entry.size > 4 && pf2c_decode_unsigned(decoding, &fields[4], UINT32_MAX) & 1;
     char name[PF2C_MAX_STRING_BYTES + 1];
     char unit[PF2C_MAX_STRING_BYTES + 1];
     pf2c_decode_copy_text(decoding, &fields[0], name);
     pf2c_decode_copy_text(decoding, &fields[1], unit);
     if (!pf2c_decode_has_room(decoding, 0)) return 0;
-    uint32_t metric = pf2c_profile_intern_metric(profile, name, unit);
+    uint32_t metric = (is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(profile, name, unit);
     if (!pf2c_decode_has_room(decoding, 0)) return 0;
     if (metric >= PF2C_MAX_METRICS) {
         pf2c_decode_past_limit(decoding, PF2C_MAX_METRICS, "metrics");
@@ -48,9 +51,10 @@ static void open_weights(pf2c_decoding *decoding, sample_table *table) {
     msgpack_object_array list = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "weights"), 0);
     uint32_t listed = 0;
     for (uint32_t position = 0; position < list.size; position++) {
-        const msgpack_object *fields = pf2c_decode_array(decoding, &list.ptr[position], 4).ptr;
+        msgpack_object_array entry = pf2c_decode_array(decoding, &list.ptr[position], 4);
+        const msgpack_object *fields = entry.ptr;
         if (!fields) return;
-        weights read = {.metric = decode_metric(decoding, fields)};
+        weights read = {.metric = decode_metric(decoding, entry)};
         read.relative = (uint32_t)pf2c_decode_unsigned(decoding, &fields[2], UINT32_MAX);
         read.column = pf2c_decode_column(decoding, &fields[3]);
         if (listed >> read.metric & 1) pf2c_decode_fault(decoding, "a metric is listed twice");
@@ -132,6 +136,9 @@ static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sam
         pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_LABELS], &tables->labels));
     sample->class_name =
         pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_CLASS], &tables->strings));
+    uint64_t cell = pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_ALLOCATION], UINT64_MAX);
+    if (cell) table->allocation = pf2c_decode_allocation(decoding, table->allocation, cell - 1);
+    sample->allocation = cell ? table->allocation : 0;
     decode_weights(decoding, table, sample);
     if (decoding->failed) return;
     if (sample->node == PF2C_NO_ID) count_as_lost(decoding, table, sample);

@@ -57,8 +57,8 @@ static uint32_t decode_parent(pf2c_decoding *decoding, pf2c_column *column, cons
 
 _Static_assert(offsetof(pf2c_node, parent) == 0 && offsetof(pf2c_label, parent) == 0, "a row starts with its parent");
 
-/* Of a node or a label set. Works from the table, which may hold rows that no chunk put there. */
-static unsigned depth_of(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id) {
+/* Works from the table, which may hold rows that no chunk put there. */
+unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id) {
     if (!pf2c_vector_reserve(depths, (size_t)id + 1)) {
         pf2c_decode_no_memory(decoding);
         return 0;
@@ -77,7 +77,8 @@ static uint32_t decode_node(pf2c_decoding *decoding, pf2c_column *columns, uint3
         .line = pf2c_decode_word(decoding, &columns[PF2C_NODE_LINE]),
     };
     if (node.parent == PF2C_NO_ID || node.frame == PF2C_NO_ID) return PF2C_NO_ID;
-    unsigned depth = depth_of(decoding, &decoding->decoder->node_depths, &decoding->profile->nodes, node.parent);
+    unsigned depth =
+        pf2c_decode_depth(decoding, &decoding->decoder->node_depths, &decoding->profile->nodes, node.parent);
     if (depth >= PF2C_MAX_STACK_DEPTH) pf2c_decode_past_limit(decoding, PF2C_MAX_STACK_DEPTH, "frames in a stack");
     return decoding->failed ? PF2C_NO_ID : pf2c_profile_intern_node(decoding->profile, node);
 }
@@ -89,9 +90,7 @@ static uint32_t decode_label(pf2c_decoding *decoding, pf2c_column *columns, uint
         .value = pf2c_decode_reference(decoding, &columns[PF2C_LABEL_VALUE], &decoding->tables->strings),
     };
     if (label.parent == PF2C_NO_ID || label.key == PF2C_NO_ID || label.value == PF2C_NO_ID) return PF2C_NO_ID;
-    unsigned depth = depth_of(decoding, &decoding->decoder->label_depths, &decoding->profile->labels, label.parent);
-    if (depth >= PF2C_MAX_LABEL_DEPTH) pf2c_decode_past_limit(decoding, PF2C_MAX_LABEL_DEPTH, "labels in a set");
-    return decoding->failed ? PF2C_NO_ID : pf2c_profile_intern_label(decoding->profile, label);
+    return pf2c_decode_label_set(decoding, label);
 }
 
 static void decode_numbered(pf2c_decoding *decoding, const pf2c_layout *layout, row_decoder decode_row,

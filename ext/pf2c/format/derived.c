@@ -7,7 +7,7 @@
 
 enum { EVENTS_PER_CHUNK = 8192 };
 
-typedef enum { PROCESS, THREADS, STATS, MARKERS, COUNTERS, SAMPLES } row_kind;
+typedef enum { PROCESS, THREADS, STATS, MARKERS, COUNTERS, FREES, SAMPLES } row_kind;
 
 /* Selected rows that follow each other and belong to one process. Sorting runs gathers each process without a pass
  * over the whole profile for every one of them. */
@@ -37,7 +37,7 @@ typedef struct {
 static void add_row(derivation *state, run row) {
     run *last = state->runs.count ? &state->runs.items[state->runs.count - 1] : &(run){.process = PF2C_NO_ID};
     if (last->process == row.process && last->kind == row.kind &&
-        (row.kind == SAMPLES || last->first + last->count == row.first)) {
+        (row.kind == SAMPLES || row.kind == FREES || last->first + last->count == row.first)) {
         last->count++;
         return;
     }
@@ -53,12 +53,29 @@ static bool is_in_window(const pf2c_selection *selection, int64_t time) {
     return time >= selection->window.from && time < selection->window.to;
 }
 
+/* Whether the window is the only filter that bears on the process. */
+static bool has_every_stack(const derivation *state, uint32_t process) {
+    return !state->selection->dropped_nodes && !state->selection->dropped_labels && !state->has_dropped_thread[process];
+}
+
+/* Such a free is kept even if its sample is not here: that may be in an earlier file. Others go with their samples. */
+static bool stands_alone(const derivation *state, pf2c_free freed) {
+    return has_every_stack(state, freed.process) && is_in_window(state->selection, freed.time);
+}
+
+static bool next_lone_free(const derivation *state, size_t *position, pf2c_free *freed) {
+    while (pf2c_frees_next(&state->selection->profile->frees, position, freed)) {
+        if (stands_alone(state, *freed)) return true;
+    }
+    return false;
+}
+
 /* Stats are sums over a whole process, and would be untrue of a part of it. */
 static bool is_whole(const derivation *state, uint32_t id) {
     const pf2c_selection *selection = state->selection;
     const pf2c_process *process = pf2c_profile_process(selection->profile, id);
-    return !selection->dropped_nodes && !selection->dropped_labels && !state->has_dropped_thread[id] &&
-           is_in_window(selection, process->start) && is_in_window(selection, process->end);
+    return has_every_stack(state, id) && is_in_window(selection, process->start) &&
+           is_in_window(selection, process->end);
 }
 
 static void list_processes(derivation *state) {
@@ -93,6 +110,10 @@ static void list_events(derivation *state) {
         const pf2c_counter *counter = &profile->counters.items[at];
         if (!is_in_window(selection, counter->time)) continue;
         add_row(state, (run){.process = counter->process, .kind = COUNTERS, .first = at});
+    }
+    pf2c_free freed;
+    for (size_t first = 0, end = 0; next_lone_free(state, &end, &freed); first = end) {
+        add_row(state, (run){.process = freed.process, .kind = FREES, .first = first});
     }
     for (pf2c_select_cursor cursor = {0};;) {
         run row = {.kind = SAMPLES, .first = cursor.position.offset, .previous_start = cursor.position.sample.start};
@@ -142,6 +163,8 @@ static void copy_marker(derivation *state, pf2c_marker marker) {
     marker.thread = pf2c_copier_thread(&state->copier, marker.thread);
     marker.name = pf2c_copier_string(&state->copier, marker.name);
     marker.data = pf2c_copier_labels(&state->copier, marker.data);
+    marker.labels = pf2c_copier_labels(&state->copier, marker.labels);
+    marker.node = pf2c_copier_node(&state->copier, marker.node);
     pf2c_profile_add_marker(&state->part, marker);
 }
 
@@ -152,9 +175,22 @@ static void copy_counter(derivation *state, pf2c_counter counter) {
     pf2c_profile_add_counter(&state->part, counter);
 }
 
+static void copy_free(derivation *state, pf2c_free freed) {
+    freed.process = 0;
+    pf2c_profile_add_free(&state->part, freed);
+}
+
+static void copy_lone_free(derivation *state, size_t *position) {
+    pf2c_free freed;
+    if (next_lone_free(state, position, &freed)) copy_free(state, freed);
+}
+
 static void copy_sample(derivation *state, const pf2c_sample *original) {
     if (!original) return;
     pf2c_sample sample = *original;
+    const pf2c_profile *profile = state->selection->profile;
+    pf2c_free freed = {pf2c_profile_freed_at(profile, &sample), sample.allocation, process_of(profile, sample.thread)};
+    if (freed.time < state->selection->window.to && !stands_alone(state, freed)) copy_free(state, freed);
     sample.thread = pf2c_copier_thread(&state->copier, sample.thread);
     sample.node = pf2c_copier_node(&state->copier, sample.node);
     sample.labels = pf2c_copier_labels(&state->copier, sample.labels);
@@ -165,6 +201,7 @@ static void copy_sample(derivation *state, const pf2c_sample *original) {
 static void copy_run(derivation *state, const run *rows) {
     const pf2c_profile *profile = state->selection->profile;
     pf2c_select_cursor cursor = {.position = {.offset = rows->first, .sample.start = rows->previous_start}};
+    size_t free_position = rows->first;
     for (size_t at = rows->first; at < rows->first + rows->count && can_go_on(state); at++) {
         switch (rows->kind) {
         case PROCESS: break;
@@ -172,6 +209,7 @@ static void copy_run(derivation *state, const run *rows) {
         case STATS: copy_stat(state, at); break;
         case MARKERS: copy_marker(state, profile->markers.items[at]); break;
         case COUNTERS: copy_counter(state, profile->counters.items[at]); break;
+        case FREES: copy_lone_free(state, &free_position); break;
         case SAMPLES: copy_sample(state, pf2c_select_next(state->selection, &cursor)); break;
         }
         if (++state->events < EVENTS_PER_CHUNK) continue;
@@ -200,8 +238,8 @@ static void start_process(derivation *state, uint32_t id, bool with_notices) {
     process->end = clamp(state->selection->window.to, life);
     for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
         const pf2c_metric *row = pf2c_profile_metric(profile, metric);
-        pf2c_profile_intern_metric(&state->part, pf2c_profile_text(profile, row->name),
-                                   pf2c_profile_text(profile, row->unit));
+        (row->is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(
+            &state->part, pf2c_profile_text(profile, row->name), pf2c_profile_text(profile, row->unit));
     }
     for (uint32_t notice = 0; with_notices && notice < profile->notices.count; notice++) {
         pf2c_profile_add_notice(&state->part, pf2c_profile_notice(profile, notice));
@@ -236,7 +274,7 @@ static void write_processes(derivation *state) {
         const run *runs = state->runs.items;
         bool is_selected = false;
         for (; end < state->runs.count && runs[end].process == runs[first].process; end++) {
-            is_selected |= runs[end].kind != COUNTERS;
+            is_selected |= runs[end].kind != COUNTERS && runs[end].kind != FREES;
         }
         if (is_selected) write_process(state, &runs[first], &runs[end], written++ == 0);
     }
@@ -248,7 +286,10 @@ static void write_processes(derivation *state) {
 bool pf2c_derived_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                         pf2c_error *error) {
     if (selection->profile->processes.count == 0) return pf2c_error_set(error, "the profile holds no recording");
-    derivation state = {.selection = selection, .sink = sink, .gzip = options->gzip};
+    /* What was freed keeps its weights and gets its free, so that the file can still tell what was live earlier. */
+    pf2c_selection as_recorded = *selection;
+    as_recorded.live_metrics = 0;
+    derivation state = {.selection = &as_recorded, .sink = sink, .gzip = options->gzip};
     state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));
     if (!state.has_dropped_thread) return pf2c_error_no_memory(error);
     list_processes(&state);

@@ -1,4 +1,4 @@
-/* The events of a chunk: stats, markers, counters and samples. */
+/* The events of a chunk: stats, amendments, markers, counters, frees and samples. */
 #include <string.h>
 
 #include "format/encoder_parts.h"
@@ -36,6 +36,20 @@ static bool encode_stats(pf2c_encoding *encoding) {
     return encoding->stats == profile->stats.count;
 }
 
+static bool encode_amendments(pf2c_encoding *encoding) {
+    const pf2c_profile *profile = encoding->profile;
+    size_t count = pf2c_encode_share(encoding->amendments, profile->amendments.count, PF2C_ROWS_PER_CHUNK);
+    if (count == 0) return true;
+    for (size_t row = 0; row < count; row++) {
+        const pf2c_amendment *amendment = &profile->amendments.items[encoding->amendments++];
+        pf2c_encode_cell(encoding, PF2C_AMENDMENT_BLOCK, amendment->block);
+        pf2c_encode_cell(encoding, PF2C_AMENDMENT_KEY, amendment->key);
+        pf2c_encode_cell(encoding, PF2C_AMENDMENT_VALUE, amendment->value);
+    }
+    pf2c_encode_columns(encoding, &pf2c_layout_amendments, count);
+    return encoding->amendments == profile->amendments.count;
+}
+
 static bool encode_markers(pf2c_encoding *encoding) {
     const pf2c_profile *profile = encoding->profile;
     size_t count = pf2c_encode_share(encoding->markers, profile->markers.count, PF2C_ROWS_PER_CHUNK);
@@ -49,6 +63,8 @@ static bool encode_markers(pf2c_encoding *encoding) {
         pf2c_encode_cell(encoding, PF2C_MARKER_NAME, marker->name);
         pf2c_encode_cell(encoding, PF2C_MARKER_CATEGORY, marker->category);
         pf2c_encode_cell(encoding, PF2C_MARKER_DATA, marker->data);
+        pf2c_encode_cell(encoding, PF2C_MARKER_LABELS, marker->labels);
+        pf2c_encode_cell(encoding, PF2C_MARKER_NODE, marker->node);
         previous = marker->start;
     }
     pf2c_encode_columns(encoding, &pf2c_layout_markers, count);
@@ -83,6 +99,22 @@ static bool encode_counters(pf2c_encoding *encoding) {
     return encoding->counters == profile->counters.count;
 }
 
+static bool encode_frees(pf2c_encoding *encoding) {
+    const pf2c_frees *frees = &encoding->profile->frees;
+    size_t count = 0;
+    pf2c_free previous = {.time = encoding->now};
+    pf2c_free freed;
+    for (; count < PF2C_ROWS_PER_CHUNK && pf2c_frees_next(frees, &encoding->frees_position, &freed); count++) {
+        pf2c_encode_cell(encoding, PF2C_FREE_ALLOCATION,
+                         pf2c_zigzag((int64_t)(freed.allocation - previous.allocation)));
+        pf2c_encode_cell(encoding, PF2C_FREE_TIME, pf2c_zigzag(freed.time - previous.time));
+        previous = freed;
+    }
+    if (count) pf2c_encode_columns(encoding, &pf2c_layout_frees, count);
+    encoding->frees += count;
+    return encoding->frees == frees->count;
+}
+
 typedef struct {
     pf2c_buffer column;
     uint32_t relative; /* bit N: in state N the weight is close to the duration, and stored as the difference */
@@ -94,8 +126,16 @@ static uint32_t states_near_duration(const char *metric) {
     return 0;
 }
 
+static uint64_t allocation_cell(pf2c_encoding *encoding, uint64_t allocation) {
+    if (allocation == 0) return 0;
+    uint64_t step = pf2c_zigzag((int64_t)(allocation - encoding->last_allocation));
+    encoding->last_allocation = allocation;
+    return 1 + step;
+}
+
 static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf2c_table *threads, weights *metrics) {
-    series fresh = {{serial_of(encoding, sample->thread), 0}, encoding->now};
+    /* Samples of time follow each other without a gap, as long as the others are kept out of their series. */
+    series fresh = {{serial_of(encoding, sample->thread), sample->class_name != 0}, encoding->now};
     series *thread = find_series(encoding, threads, fresh, PF2C_SAMPLE_THREAD);
     if (!thread) return;
     int64_t duration = (int64_t)pf2c_encode_length(sample->duration);
@@ -105,6 +145,7 @@ static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf
     pf2c_encode_cell(encoding, PF2C_SAMPLE_NODE, sample->node);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_LABELS, sample->labels);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_CLASS, sample->class_name);
+    pf2c_encode_cell(encoding, PF2C_SAMPLE_ALLOCATION, allocation_cell(encoding, sample->allocation));
     thread->last = sample->start + duration;
 
     for (uint32_t metric = 0; metric < encoding->profile->metrics.count; metric++) {
@@ -118,11 +159,13 @@ static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf
 static void pack_weights(const pf2c_profile *profile, weights *metrics, pf2c_buffer *out) {
     pf2c_pack_array(out, profile->metrics.count);
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        pf2c_pack_array(out, 4);
+        bool is_live = pf2c_profile_metric(profile, id)->is_live;
+        pf2c_pack_array(out, is_live ? 5 : 4);
         pf2c_pack_text(out, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
         pf2c_pack_text(out, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->unit));
         pf2c_pack_unsigned(out, metrics[id].relative);
         pf2c_pack_column(out, &metrics[id].column);
+        if (is_live) pf2c_pack_unsigned(out, 1);
         pf2c_buffer_free(&metrics[id].column);
     }
 }
@@ -136,6 +179,7 @@ static bool encode_samples(pf2c_encoding *encoding) {
     }
     pf2c_table threads = PF2C_TABLE_KEYED(series, last);
     size_t count = 0;
+    encoding->last_allocation = 0;
     for (; count < PF2C_ROWS_PER_CHUNK && pf2c_samples_next(&profile->samples, &encoding->samples); count++) {
         encode_sample(encoding, &encoding->samples.sample, &threads, metrics);
     }
@@ -154,5 +198,6 @@ static bool encode_samples(pf2c_encoding *encoding) {
 }
 
 bool pf2c_encode_events(pf2c_encoding *encoding) {
-    return encode_stats(encoding) && encode_markers(encoding) && encode_counters(encoding) && encode_samples(encoding);
+    return encode_stats(encoding) && encode_amendments(encoding) && encode_markers(encoding) &&
+           encode_counters(encoding) && encode_frees(encoding) && encode_samples(encoding);
 }

@@ -34,6 +34,10 @@ typedef struct {
     size_t stats;
     size_t markers;
     size_t counters;
+    size_t amendments;
+    size_t frees;
+    size_t frees_position;
+    uint64_t last_allocation; /* among the samples of this chunk */
     pf2c_sample_cursor samples;
 } pf2c_encoding;
 

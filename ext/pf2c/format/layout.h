@@ -3,7 +3,7 @@
 #ifndef PF2C_FORMAT_LAYOUT_H
 #define PF2C_FORMAT_LAYOUT_H
 
-enum { PF2C_MAX_COLUMNS = 7 };
+enum { PF2C_MAX_COLUMNS = 8 };
 
 typedef struct {
     const char *key;
@@ -33,18 +33,27 @@ enum {
     PF2C_MARKER_DURATION,
     PF2C_MARKER_NAME,
     PF2C_MARKER_CATEGORY,
-    PF2C_MARKER_DATA
+    PF2C_MARKER_DATA,
+    PF2C_MARKER_LABELS,
+    PF2C_MARKER_NODE
 };
 extern const pf2c_layout pf2c_layout_markers;
 
 enum { PF2C_COUNTER_SERIES, PF2C_COUNTER_TIME, PF2C_COUNTER_VALUE };
 extern const pf2c_layout pf2c_layout_counters;
 
+enum { PF2C_FREE_ALLOCATION, PF2C_FREE_TIME };
+extern const pf2c_layout pf2c_layout_frees;
+
+enum { PF2C_AMENDMENT_BLOCK, PF2C_AMENDMENT_KEY, PF2C_AMENDMENT_VALUE };
+extern const pf2c_layout pf2c_layout_amendments;
+
 enum {
     PF2C_SAMPLE_THREAD,
     PF2C_SAMPLE_STATE,
     PF2C_SAMPLE_LABELS,
     PF2C_SAMPLE_CLASS,
+    PF2C_SAMPLE_ALLOCATION,
     PF2C_SAMPLE_GAP,
     PF2C_SAMPLE_DURATION,
     PF2C_SAMPLE_NODE

@@ -27,6 +27,7 @@ bool pf2c_profile_init(pf2c_profile *profile) {
         .threads = PF2C_TABLE_KEYED(pf2c_thread, tid),
         .stats = PF2C_TABLE_KEYED(pf2c_stat, value),
         .notices = PF2C_TABLE_OF(uint32_t),
+        .frees = pf2c_frees_new(),
     };
     pf2c_profile_intern_text(profile, "");
     pf2c_profile_intern_frame(profile, (pf2c_frame){0});
@@ -40,6 +41,8 @@ void pf2c_profile_clear_events(pf2c_profile *profile) {
     pf2c_vector_free(&profile->markers);
     pf2c_vector_free(&profile->counters);
     pf2c_table_free(&profile->stats);
+    pf2c_frees_clear(&profile->frees);
+    pf2c_vector_free(&profile->amendments);
 }
 
 void pf2c_profile_free(pf2c_profile *profile) {
@@ -97,6 +100,12 @@ uint32_t pf2c_profile_intern_metric(pf2c_profile *profile, const char *name, con
     return intern_or_none(profile, &profile->metrics, &metric);
 }
 
+uint32_t pf2c_profile_intern_live_metric(pf2c_profile *profile, const char *name, const char *unit) {
+    uint32_t id = pf2c_profile_intern_metric(profile, name, unit);
+    if (id != PF2C_NO_ID) ((pf2c_metric *)pf2c_table_row(&profile->metrics, id))->is_live = true;
+    return id;
+}
+
 uint32_t pf2c_profile_find_metric(const pf2c_profile *profile, const char *name) {
     uint32_t key = pf2c_string_pool_find(&profile->strings, name, strlen(name));
     return pf2c_table_find(&profile->metrics, &key);
@@ -124,6 +133,14 @@ void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker) {
 
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter) {
     profile->failed |= !pf2c_vector_push(&profile->counters, counter);
+}
+
+void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed) {
+    profile->failed |= !pf2c_frees_add(&profile->frees, freed);
+}
+
+void pf2c_profile_amend_labels(pf2c_profile *profile, uint32_t block, uint32_t key, uint32_t value) {
+    profile->failed |= !pf2c_vector_push(&profile->amendments, (pf2c_amendment){block, key, value});
 }
 
 void pf2c_profile_add_stat(pf2c_profile *profile, uint32_t process, const char *name, int64_t amount) {

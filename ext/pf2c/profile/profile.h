@@ -9,14 +9,29 @@
 
 #include "base/string_pool.h"
 #include "base/table.h"
+#include "profile/frees.h"
 #include "profile/samples.h"
 
 enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 
 #define PF2C_METRIC_CPU "cpu"
 #define PF2C_METRIC_WALL "wall"
+#define PF2C_METRIC_OBJECTS "objects"
+#define PF2C_METRIC_OBJECT_BYTES "object-bytes"
+#define PF2C_METRIC_RETAINED_OBJECTS "retained-objects"
+#define PF2C_METRIC_RETAINED_BYTES "retained-bytes"
+#define PF2C_METRIC_MALLOC_CALLS "malloc-calls"
+#define PF2C_METRIC_MALLOC_BYTES "malloc-bytes"
+#define PF2C_METRIC_MALLOC_LIVE_BYTES "malloc-live-bytes"
+#define PF2C_METRIC_LIVE_BYTES "live-bytes"
+#define PF2C_METRIC_IO_CALLS "io-calls"
+#define PF2C_METRIC_IO_BYTES "io-bytes"
+#define PF2C_METRIC_IO_TIME "io-time"
 #define PF2C_UNIT_MICROSECONDS "microseconds"
 #define PF2C_UNIT_BYTES "bytes"
+#define PF2C_UNIT_OBJECTS "objects"
+#define PF2C_UNIT_CALLS "calls"
+#define PF2C_UNIT_COUNT "count"
 #define PF2C_FRAME_LOST "[lost]"
 /* Native frames that stand for the compiled code of the Ruby method beneath them. */
 #define PF2C_FRAME_YJIT "[yjit]"
@@ -32,6 +47,8 @@ typedef enum {
     PF2C_CATEGORY_GC = 5,
     PF2C_CATEGORY_GVL_WAIT = 6,
     PF2C_CATEGORY_NATIVE = 7, /* a function in machine code, named by its symbol or by a perf map */
+    PF2C_CATEGORY_MARK = 8,   /* the program's own markers */
+    PF2C_CATEGORY_IO = 9,
     PF2C_CATEGORY_COUNT
 } pf2c_category;
 
@@ -51,12 +68,20 @@ typedef struct {
     uint32_t line; /* 0 if unknown */
 } pf2c_node;
 
-/* A label set: a smaller set and one more pair. */
+/* A label set: a smaller set and one more pair, which wins. While recording, a pair with the empty key is a placeholder
+ * for what is yet to be added to a block, and its value names that block. A loaded profile has none. */
 typedef struct {
     uint32_t parent;
     uint32_t key;
     uint32_t value;
 } pf2c_label;
+
+/* A pair that belongs in the place of a block's placeholder. All three are strings. */
+typedef struct {
+    uint32_t block;
+    uint32_t key;
+    uint32_t value;
+} pf2c_amendment;
 
 /* The SHA-256 of a file as it was when profiled. Merged profiles may hold several for one path. */
 typedef struct {
@@ -67,6 +92,7 @@ typedef struct {
 typedef struct {
     uint32_t name;
     uint32_t unit;
+    bool is_live; /* a weight counts only until its sample's allocation is freed */
 } pf2c_metric;
 
 typedef struct {
@@ -98,7 +124,9 @@ typedef struct {
     uint32_t thread;
     uint32_t name;
     uint32_t category;
-    uint32_t data; /* a label set */
+    uint32_t data;   /* a label set */
+    uint32_t labels; /* the set that enclosed it */
+    uint32_t node;   /* its stack, or 0 */
 } pf2c_marker;
 
 /* One reading of a level, such as the resident size. */
@@ -131,13 +159,15 @@ typedef struct {
     pf2c_samples samples;
     PF2C_VECTOR(pf2c_marker) markers;
     PF2C_VECTOR(pf2c_counter) counters;
+    pf2c_frees frees;
+    PF2C_VECTOR(pf2c_amendment) amendments; /* only while recording */
     bool failed;
 } pf2c_profile;
 
 /* False when memory runs out; free it all the same. */
 bool pf2c_profile_init(pf2c_profile *profile);
 void pf2c_profile_free(pf2c_profile *profile);
-/* Forgets samples, markers, counters and stats, and keeps the tables that they point into. */
+/* Forgets samples, markers, counters, stats, frees and amendments, and keeps the tables that they point into. */
 void pf2c_profile_clear_events(pf2c_profile *profile);
 
 /* Escapes what is not UTF-8, and cuts at PF2C_MAX_STRING_BYTES. */
@@ -150,6 +180,7 @@ uint32_t pf2c_profile_intern_own_node(pf2c_profile *profile, uint32_t parent, co
 uint32_t pf2c_profile_intern_label(pf2c_profile *profile, pf2c_label label);
 /* PF2C_NO_ID past PF2C_MAX_METRICS. */
 uint32_t pf2c_profile_intern_metric(pf2c_profile *profile, const char *name, const char *unit);
+uint32_t pf2c_profile_intern_live_metric(pf2c_profile *profile, const char *name, const char *unit);
 /* These two leave a row that is already there as it is, and yield PF2C_NO_ID when memory runs out. */
 uint32_t pf2c_profile_intern_process(pf2c_profile *profile, const pf2c_process *process);
 uint32_t pf2c_profile_intern_thread(pf2c_profile *profile, const pf2c_thread *thread);
@@ -158,6 +189,10 @@ void pf2c_profile_add_source(pf2c_profile *profile, const pf2c_source *source);
 void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample);
 void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker);
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter);
+/* Before or after its sample, or without one. */
+void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed);
+/* Of the values for one key of a block, the last counts. */
+void pf2c_profile_amend_labels(pf2c_profile *profile, uint32_t block, uint32_t key, uint32_t value);
 void pf2c_profile_add_stat(pf2c_profile *profile, uint32_t process, const char *name, int64_t amount);
 void pf2c_profile_add_notice(pf2c_profile *profile, const char *notice);
 
@@ -195,6 +230,12 @@ static inline pf2c_process *pf2c_profile_process(const pf2c_profile *profile, ui
 
 static inline pf2c_thread *pf2c_profile_thread(const pf2c_profile *profile, uint32_t id) {
     return (pf2c_thread *)profile->threads.rows + id;
+}
+
+/* When the sample's allocation was freed, or PF2C_NEVER_FREED. */
+static inline int64_t pf2c_profile_freed_at(const pf2c_profile *profile, const pf2c_sample *sample) {
+    if (sample->allocation == 0) return PF2C_NEVER_FREED;
+    return pf2c_frees_find(&profile->frees, pf2c_profile_thread(profile, sample->thread)->process, sample->allocation);
 }
 
 static inline const pf2c_stat *pf2c_profile_stat(const pf2c_profile *profile, uint32_t id) {

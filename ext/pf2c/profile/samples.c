@@ -2,9 +2,10 @@
 
 #include "base/varint.h"
 
-/* Each sample opens with a shape: its state, which rare fields follow, and which metrics. */
-enum { STATE_MASK = 3, HAS_LABELS = 4, HAS_CLASS = 8, METRICS_SHIFT = 4 };
-enum { LARGEST_SAMPLE = (7 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
+/* Each sample opens with a shape: its state, which rare fields follow, and which metrics. Its subject is its
+ * class, and a bit that says whether an allocation follows. */
+enum { STATE_MASK = 3, HAS_LABELS = 4, HAS_SUBJECT = 8, METRICS_SHIFT = 4 };
+enum { LARGEST_SAMPLE = (8 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
 
 _Static_assert(PF2C_STATE_COUNT <= STATE_MASK + 1, "a state fits the shape");
 
@@ -21,14 +22,16 @@ bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
     uint8_t *at = pf2c_buffer_room(&samples->packed, LARGEST_SAMPLE);
     if (!at) return false;
 
-    at = pf2c_varint_put(at, sample->state | (sample->labels ? HAS_LABELS : 0) | (sample->class_name ? HAS_CLASS : 0) |
+    uint64_t subject = (uint64_t)sample->class_name << 1 | (sample->allocation != 0);
+    at = pf2c_varint_put(at, sample->state | (sample->labels ? HAS_LABELS : 0) | (subject ? HAS_SUBJECT : 0) |
                                  sample->metrics << METRICS_SHIFT);
     at = pf2c_varint_put(at, difference(sample->start, samples->last_start));
     at = pf2c_varint_put(at, (uint64_t)sample->duration);
     at = pf2c_varint_put(at, sample->thread);
     at = pf2c_varint_put(at, sample->node);
     if (sample->labels) at = pf2c_varint_put(at, sample->labels);
-    if (sample->class_name) at = pf2c_varint_put(at, sample->class_name);
+    if (subject) at = pf2c_varint_put(at, subject);
+    if (sample->allocation) at = pf2c_varint_put(at, sample->allocation);
     for (uint32_t left = sample->metrics; left; left &= left - 1) {
         at = pf2c_varint_put(at, difference(sample->weights[__builtin_ctz(left)], sample->duration));
     }
@@ -60,8 +63,10 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
     sample->duration = (int64_t)take(&at);
     sample->thread = (uint32_t)take(&at);
     sample->node = (uint32_t)take(&at);
-    sample->labels = shape & HAS_LABELS ? (uint32_t)take(&at) : 0;
-    sample->class_name = shape & HAS_CLASS ? (uint32_t)take(&at) : 0;
+    sample->labels = shape & HAS_LABELS ? pf2c_samples_labels(samples, (uint32_t)take(&at)) : 0;
+    uint64_t subject = shape & HAS_SUBJECT ? take(&at) : 0;
+    sample->class_name = (uint32_t)(subject >> 1);
+    sample->allocation = subject & 1 ? take(&at) : 0;
     for (uint32_t left = sample->metrics; left; left &= left - 1) {
         sample->weights[__builtin_ctz(left)] = add_difference(sample->duration, take(&at));
     }
@@ -71,5 +76,6 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
 
 void pf2c_samples_free(pf2c_samples *samples) {
     pf2c_buffer_free(&samples->packed);
+    pf2c_vector_free(&samples->late_labels);
     *samples = (pf2c_samples){0};
 }

@@ -4,8 +4,13 @@
 #define PF2C_PROFILE_SAMPLES_H
 
 #include "base/buffer.h"
+#include "base/vector.h"
 
 enum { PF2C_MAX_METRICS = 16 };
+
+/* A sample may be added with this bit in its `labels`. The rest is then a position in `late_labels`, and the sample is
+ * read back with the set that stands there by then. */
+#define PF2C_LATE_LABELS (UINT32_C(1) << 31)
 
 /* The numbers are stored in profile files. */
 typedef enum {
@@ -22,9 +27,10 @@ typedef struct {
     uint32_t thread;
     uint32_t node;
     uint32_t labels;
-    uint32_t class_name; /* a string; empty for samples of time */
+    uint32_t class_name; /* a string: the object's class, "malloc", or the call for I/O; empty for time */
     pf2c_state state;
     uint32_t metrics;                  /* bit N: metric N has a weight */
+    uint64_t allocation;               /* what its free names: rising, unique in its process, at most 2^53; or 0 */
     int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
 } pf2c_sample;
 
@@ -42,7 +48,12 @@ typedef struct {
     pf2c_buffer packed;
     size_t count;
     int64_t last_start;
+    PF2C_VECTOR(uint32_t) late_labels;
 } pf2c_samples;
+
+static inline uint32_t pf2c_samples_labels(const pf2c_samples *samples, uint32_t set) {
+    return set & PF2C_LATE_LABELS ? samples->late_labels.items[set & ~PF2C_LATE_LABELS] : set;
+}
 
 /* A zeroed cursor is before the first sample. It stays valid while samples are added, and may be copied. */
 typedef struct {

@@ -22,7 +22,11 @@ static uint32_t default_metric(const pf2c_profile *profile) {
 }
 
 pf2c_selection pf2c_select_all(const pf2c_profile *profile) {
-    return (pf2c_selection){.profile = profile, .metric = default_metric(profile), .window = {INT64_MIN, INT64_MAX}};
+    pf2c_selection all = {.profile = profile, .metric = default_metric(profile), .window = {INT64_MIN, INT64_MAX}};
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        all.live_metrics |= (uint32_t)pf2c_profile_metric(profile, id)->is_live << id;
+    }
+    return all;
 }
 
 void pf2c_select_free(pf2c_selection *selection) {
@@ -162,9 +166,12 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
         bool is_whole = part.from == whole.from && part.to == whole.to;
         uint32_t node =
             selection->without_native ? pf2c_names_below_native(selection->profile, sample->node) : sample->node;
-        if (is_whole && node == sample->node) return sample;
+        bool is_freed = sample->metrics & selection->live_metrics &&
+                        pf2c_profile_freed_at(selection->profile, sample) < selection->window.to;
+        if (is_whole && node == sample->node && !is_freed) return sample;
         cursor->clipped = *sample;
         cursor->clipped.node = node;
+        if (is_freed) cursor->clipped.metrics &= ~selection->live_metrics;
         if (!is_whole) clip(&cursor->clipped, part);
         return &cursor->clipped;
     }
@@ -173,7 +180,12 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
 
 bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker) {
     pf2c_span span = span_of(marker->start, marker->duration);
-    if (is_dropped(selection->dropped_threads, marker->thread) || !cut(&span, selection->window)) return false;
+    if (is_dropped(selection->dropped_threads, marker->thread) ||
+        is_dropped(selection->dropped_labels, marker->labels) ||
+        (marker->node != 0 && is_dropped(selection->dropped_nodes, marker->node)) || !cut(&span, selection->window)) {
+        return false;
+    }
+    if (selection->without_native) marker->node = pf2c_names_below_native(selection->profile, marker->node);
     marker->start = span.from;
     marker->duration = span.to - span.from;
     return true;

@@ -23,7 +23,8 @@ typedef struct {
 /* A copy shares the arrays: change only its other fields, and do not free it. */
 typedef struct {
     const pf2c_profile *profile;
-    uint32_t metric; /* may be past the metrics of a profile that has none; it then weighs nothing */
+    uint32_t metric;       /* may be past the metrics of a profile that has none; it then weighs nothing */
+    uint32_t live_metrics; /* bit N: metric N loses the weight of what is freed before the window ends */
     pf2c_span window;
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
@@ -56,10 +57,12 @@ bool pf2c_select_focus(pf2c_selection *selection, const bool *chosen);
 bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen);
 
 /* The next selected sample, or NULL; valid until the next call. It has all its metrics, and may weigh nothing in the
- * selection's. One that reaches out of the window is cut to it, its weights in proportion. Not in time order. */
+ * selection's. One that reaches out of the window is cut to it, its weights in proportion. Not in time order.
+ * One whose allocation is freed before the window ends has no weight in the live metrics. */
 const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select_cursor *cursor);
 
-/* Whether the marker is on a selected thread and touches the window; it is then cut to the window. */
+/* Whether the marker passes the filters and touches the window; it is then cut to the window. One without a stack
+ * passes those that look at stacks. */
 bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker);
 /* Whether a thread is selected and lived in the window. */
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);

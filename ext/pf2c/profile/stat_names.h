@@ -1,4 +1,4 @@
-/* The names of the sums that a recording keeps about itself. They are stored in profile files. */
+/* The names of the sums that a recording keeps about itself, and of its counters. They are stored in profile files. */
 #ifndef PF2C_PROFILE_STAT_NAMES_H
 #define PF2C_PROFILE_STAT_NAMES_H
 
@@ -14,5 +14,19 @@
 #define PF2C_STAT_MEMORY_BYTES "memory_bytes"     /* the most that the profiler held */
 #define PF2C_STAT_PROCESS_CPU_US "process_cpu_us" /* by the kernel: threads that run no Ruby too */
 #define PF2C_STAT_FAILED_WALKS "failed_walks"     /* stacks caught half-changed, and thrown away */
+
+/* Counters in bytes. */
+#define PF2C_COUNTER_RSS "rss"
+#define PF2C_COUNTER_OWN_MEMORY "profiler memory"
+#define PF2C_COUNTER_YJIT_CODE "yjit code"
+#define PF2C_COUNTER_YJIT_MEMORY "yjit memory"
+#define PF2C_COUNTER_ZJIT_CODE "zjit code"
+#define PF2C_COUNTER_ZJIT_MEMORY "zjit memory"
+
+/* Counters in PF2C_UNIT_COUNT. */
+#define PF2C_COUNTER_HEAP_SLOTS "heap slots"
+#define PF2C_COUNTER_LIVE_SLOTS "live slots"
+#define PF2C_COUNTER_MINOR_GCS "minor GCs"
+#define PF2C_COUNTER_MAJOR_GCS "major GCs"
 
 #endif

@@ -16,7 +16,8 @@ static pf2c_sample any_sample(uint64_t *random) {
     sample.duration = any_size(random, 63);
     sample.thread = (uint32_t)any_size(random, 32);
     sample.node = (uint32_t)any_size(random, 32);
-    sample.labels = (uint32_t)any_size(random, 32);
+    sample.labels = (uint32_t)any_size(random, 31);
+    sample.allocation = (uint64_t)any_size(random, 53);
     sample.class_name = (uint32_t)any_size(random, 32);
     sample.state = (pf2c_state)pf2c_random_below(random, PF2C_STATE_COUNT);
     for (uint32_t metric = 0; metric < PF2C_MAX_METRICS; metric++) {
@@ -39,7 +40,7 @@ Test(samples, come_back_as_they_were_added) {
         const pf2c_sample *read = &cursor.sample;
         bool same = read->start == added.start && read->duration == added.duration && read->thread == added.thread &&
                     read->node == added.node && read->labels == added.labels && read->class_name == added.class_name &&
-                    read->state == added.state;
+                    read->state == added.state && read->allocation == added.allocation;
         for (uint32_t metric = 0; metric < PF2C_MAX_METRICS; metric++) {
             same &= pf2c_sample_weight(read, metric) == added.weights[metric];
         }
