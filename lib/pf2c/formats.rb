@@ -22,11 +22,11 @@ module Pf2c
     # The formats that are put together in Ruby. The others are exporters in C.
     RUBY_WRITERS = {
       html: lambda do |selection, io, options|
-        require_relative "viewer"
+        require_writer("viewer")
         Viewer.write(selection, io, options)
       end,
       pf2prof: lambda do |selection, io, _options|
-        require_relative "pf2prof"
+        require_writer("pf2prof")
         Pf2prof.write(selection, io)
       end
     }.freeze
@@ -65,6 +65,16 @@ module Pf2c
         buffer = Buffer.new
         writer.call(selection, buffer, options.merge(gzip: false))
         selection.compress(buffer.bytes, io)
+      end
+
+      private
+
+      # A recording may be stopped in a trap handler, where require cannot take its lock and load needs none.
+      def require_writer(name)
+        require_relative name
+      rescue ThreadError
+        path = "#{__dir__}/#{name}.rb"
+        $LOADED_FEATURES << path if load(path)
       end
     end
   end

@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
+  it "is no library of Ruby's and no report, for a plain recording" do
+    loaded = JSON.parse(run_ruby(<<~RUBY).output)
+      before = $LOADED_FEATURES.dup
+      require "pf2c"
+      Pf2c.start
+      Pf2c.stop
+      answer($LOADED_FEATURES - before)
+    RUBY
+
+    expect(loaded).to all(start_with(File.join(Programs::ROOT, "lib")))
+    expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|trace|middleware)})).to be_empty
+  end
+
+  it "can be loaded in a trap handler, for every format" do
+    names = %w[a.html a.pf2prof a.json a.txt a.pb.gz a.collapsed a.speedscope.json a.callgrind a.msgpack]
+    answer_of(<<~RUBY)
+      done = Queue.new
+      trap("USR1") do
+        #{names}.each { |out| Pf2c.profile(out:, interval_ms: 1) { burn(10) } }
+        done << true
+      end
+      Process.kill("USR1", Process.pid)
+      done.pop
+      require "pf2c/viewer"
+    RUBY
+
+    expect(names.map { File.size(_1) }).to all(be_positive)
+  end
+end
