@@ -4,6 +4,8 @@
 return if defined?(Pf2c::Perf.frame)
 
 require_relative "engine"
+return unless Pf2c.supported?
+
 require_relative "perf/highlights"
 require_relative "perf/load_hook"
 require_relative "perf/main_script"
