@@ -17,3 +17,11 @@ group :lint do
   gem "rubocop", "1.92.2"
   gem "steep", "2.1.0"
 end
+
+# What the integrations are tested with, on one Ruby. None is a dependency.
+group :services do
+  %w[actionpack actionview activejob activerecord railties].each { gem _1, "8.1.4.1" }
+  gem "sidekiq", "8.1.7"
+  gem "sinatra", "4.2.1"
+  gem "sqlite3", "2.10.2"
+end
