@@ -11,11 +11,12 @@ Gem::Specification.new do |spec|
                      "and reports it as text, as HTML or for other profile viewers."
   spec.license = "MIT"
   spec.required_ruby_version = ">= 3.3"
-  spec.requirements = ["Linux", "a C11 compiler", "msgpack-c, libyaml, libdw and zlib, with their headers"]
+  spec.requirements = ["make", "on Linux: a C11 compiler, and msgpack-c, libyaml, libdw and zlib with their headers"]
   spec.metadata["rubygems_mfa_required"] = "true"
 
-  spec.files = Dir.glob(%w[{docs,exe,ext,lib,sig}/**/* README.md CHANGELOG.md LICENSE.txt], base: __dir__)
-                  .select { |path| File.file?(File.join(__dir__, path)) }.grep_v(/\.(so|o)\z/)
+  spec.files = Dir.glob(%w[exe/* ext/pf2c/extconf.rb ext/pf2c/*/*.{c,h} lib/**/*.{rb,js,css,html} docs/*.md
+                           README.md CHANGELOG.md LICENSE.txt], base: __dir__) -
+               %w[docs/architecture.md docs/development.md]
   spec.bindir = "exe"
   spec.executables = spec.files.grep(%r{\Aexe/}) { |path| File.basename(path) }
   spec.extensions = ["ext/pf2c/extconf.rb"]
