@@ -18,4 +18,4 @@ end
 spans = steps.keys.zip(readings.each_cons(2)).to_h.merge(all: readings.values_at(0, -1))
 
 require "json"
-puts JSON.generate(spans.transform_values { |before, after| after.zip(before).map { _1 - _2 } })
+puts JSON.generate(spans.transform_values { |before, after| after.zip(before).map { |late, early| late - early } })
