@@ -34,6 +34,17 @@ install_packages() {
   quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# in_parallel 'COMMAND'...; fails if any does, once all have ended.
+in_parallel() {
+  local command pid pids=() status=0
+  for command; do
+    eval "$command" &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+  return "$status"
+}
+
 # from_conda DIRECTORY PACKAGE=VERSION; false without micromamba.
 from_conda() {
   have micromamba || return 1
@@ -64,7 +75,15 @@ use_ruby() {
     unset GEM_HOME GEM_PATH
     gem_programs=$home/bin
   fi
-  export PATH=$gem_programs:$PATH
+  export PATH=$gem_programs:$PATH:$cache/bin
+}
+
+# Debian's redis-server package starts a service. The program itself is in redis-tools, and acts by the name it is called.
+link_redis_server() {
+  have redis-server || ! have redis-check-rdb || {
+    mkdir -p "$cache/bin"
+    ln -sf "$(command -v redis-check-rdb)" "$cache/bin/redis-server"
+  }
 }
 
 # Prints the version of one Ruby that pf2c can run on: yours if it will do.

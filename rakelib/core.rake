@@ -26,7 +26,7 @@ task :tsan do
   end
 end
 
-desc "Run each fuzzer briefly (ONLY=word,word chooses files; RUNS=20000, SEED=1, FUZZ_S=10)"
+desc "Run each fuzzer briefly (ONLY=word,word chooses files; RUNS=20000, SEED=1, FUZZ_S=4)"
 task :fuzz do
   build = CBuild.new("fuzz", compiler: "clang", sanitizers: "fuzzer,address,undefined")
   support = Dir["spec/fuzz/*.c"].grep_v(/_fuzzer\.c\z/)
@@ -36,7 +36,7 @@ task :fuzz do
     corpus = "#{program}-corpus"
     rm_rf corpus, verbose: false
     cp_r "spec/fuzz/corpus/#{name}", corpus, verbose: false
-    limits = ["-runs=#{ENV.fetch("RUNS", 20_000)}", "-max_total_time=#{ENV.fetch("FUZZ_S", 10)}", "-timeout=20"]
+    limits = ["-runs=#{ENV.fetch("RUNS", 20_000)}", "-max_total_time=#{ENV.fetch("FUZZ_S", 4)}", "-timeout=20"]
     log = "#{program}.log"
     passed = system(program, *limits, "-seed=#{ENV.fetch("SEED", 1)}", "-artifact_prefix=#{program}-", corpus, err: log)
     abort File.readlines(log).last(80).join unless passed

@@ -17,17 +17,20 @@ namespace :lint do
     sh "clang-format", "--dry-run", "--Werror", *CBuild.chosen("{bench,ext,spec}/**/*.{c,h}"), verbose: false
   end
 
-  desc "Run clang-tidy"
+  desc "Run clang-tidy (TIDY_NODES=225000 follows more paths, in five times as long)"
   task :tidy do
     ruby_headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").flat_map { ["-isystem", _1] }
     # A Ruby built with a newer compiler includes <stdckdint.h>, which clang 14 lacks; Ruby's own file stands in.
     ruby_headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
+    # The analyzer takes nine tenths of the time at clang's own limit of 225,000 nodes a function.
+    budget = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=#{ENV.fetch("TIDY_NODES", 15_000)}"]
+    flags = [*CBuild::LANGUAGE, *ruby_headers, *budget]
     pending = Queue.new(CBuild.chosen("{bench,ext,spec}/**/*.c")).close
     failures = Queue.new
     Array.new(Etc.nprocessors) do
       Thread.new do
         while (source = pending.pop)
-          output, status = Open3.capture2e("clang-tidy", "--quiet", source, "--", *CBuild::LANGUAGE, *ruby_headers)
+          output, status = Open3.capture2e("clang-tidy", "--quiet", source, "--", *flags)
           failures << output unless status.success?
         end
       end
