@@ -2,6 +2,7 @@
 
 # Records the whole program, with the options of the PF2C_* variables, and saves at exit.
 require_relative "../pf2c"
+return unless Pf2c.supported?
 
 unless Pf2c.running?
   require_relative "whole_program"

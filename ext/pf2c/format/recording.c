@@ -135,6 +135,12 @@ bool pf2c_recording_is_overfull(const pf2c_recording *recording) {
     return recording->profile.failed || passes(&recording->profile, OVERFULL_FACTOR);
 }
 
+void pf2c_recording_start_afresh(pf2c_recording *recording) {
+    free_tables(recording);
+    begin_tables(recording);
+    pf2c_encoder_reset(recording->encoder);
+}
+
 void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now) {
     pf2c_profile *profile = &recording->profile;
     size_t whole_size = recording->unwritten.size;
@@ -143,9 +149,7 @@ void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now) {
     pf2c_profile_clear_events(profile);
     if (is_encoded && !tables_pass(profile, 1)) return;
 
-    free_tables(recording);
-    begin_tables(recording);
-    pf2c_encoder_reset(recording->encoder);
+    pf2c_recording_start_afresh(recording);
     if (is_encoded) return;
     recording->unwritten.size = whole_size;
     recording->unwritten.failed = false;

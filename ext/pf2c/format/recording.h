@@ -62,5 +62,7 @@ bool pf2c_recording_is_overfull(const pf2c_recording *recording);
 
 /* Moves what is new into `unwritten`. Tables that have reached their cap then start afresh, in a new generation. */
 void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now);
+/* Straight after a cut: starts a new generation, however small the tables are. */
+void pf2c_recording_start_afresh(pf2c_recording *recording);
 
 #endif

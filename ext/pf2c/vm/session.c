@@ -166,6 +166,10 @@ bool pf2c_session_is_running(void) {
     return current != NULL;
 }
 
+pf2c_collector *pf2c_session_collector(void) {
+    return current;
+}
+
 void pf2c_session_add_notice(const char *notice) {
     pf2c_drain_lock();
     if (pf2c_drain_recording()) pf2c_profile_add_notice(&pf2c_drain_recording()->profile, notice);

@@ -29,6 +29,8 @@ void pf2c_session_calibrate(const void *return_address);
 /* No thread is sampled until it is adopted (vm/gvl_hooks.h) or next takes the GVL. */
 bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error);
 bool pf2c_session_is_running(void);
+/* NULL unless it is running. */
+pf2c_collector *pf2c_session_collector(void);
 void pf2c_session_add_notice(const char *notice);
 /* Appends chunks that, with those in the file, make the profile up to now. */
 bool pf2c_session_snapshot(pf2c_buffer *unwritten);
