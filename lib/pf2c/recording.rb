@@ -49,6 +49,7 @@ module Pf2c
       private
 
       def halt(keeps_gvl:)
+        Sampler.collect_garbage(true)
         recording, unwritten, failure, answers = Sampler.stop(keeps_gvl)
         recording.halted(unwritten, failure, answers)
       end
@@ -168,6 +169,7 @@ module Pf2c
       ProcessHooks.install
       Sampler.start(self, @spool, Startup.settings(@options).merge(truncate:, gzip: Output.new(spool_path || "").gzip?))
       Startup.adopt_threads(@options.threads)
+      Sampler.begin_counting
     end
 
     # The first process converts, so that its caller finds the file; and the last, so that nothing is missing from it.

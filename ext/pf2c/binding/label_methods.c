@@ -1,3 +1,118 @@
+/* Pf2c.label, add_label and mark, and Pf2c::Native::Labels, on which the integrations build. */
+#include "base/clock.h"
 #include "binding/binding.h"
+#include "vm/amounts.h"
+#include "vm/engine.h"
+#include "vm/fiber_labels.h"
+#include "vm/label_blocks.h"
 
-void pf2c_binding_define_labels(VALUE native) {}
+typedef struct {
+    VALUE block;
+    VALUE outer;
+    bool closes;
+} visit;
+
+typedef struct {
+    VALUE mark;
+    int64_t start;
+} span;
+
+static VALUE checked(VALUE block) {
+    if (!pf2c_label_blocks_is_block(block)) rb_raise(rb_eTypeError, "not a label block");
+    return block;
+}
+
+static VALUE enter(VALUE argument) {
+    pf2c_fiber_labels_set(((const visit *)argument)->block);
+    return rb_yield_values2(0, NULL);
+}
+
+static VALUE labels_close(VALUE self, VALUE block) {
+    /* Release: the drain that finds it closed sees all that was added. */
+    atomic_store_explicit(&pf2c_label_block_of(checked(block))->is_open, false, memory_order_release);
+    return Qnil;
+}
+
+static VALUE leave(VALUE argument) {
+    const visit *visited = (const visit *)argument;
+    if (visited->closes) labels_close(Qnil, visited->block);
+    pf2c_fiber_labels_set(visited->outer);
+    return Qnil;
+}
+
+static VALUE label(int count, VALUE *arguments, VALUE self) {
+    VALUE pairs = rb_check_arity(count, 0, 1) ? arguments[0] : Qnil;
+    if (!rb_block_given_p()) rb_raise(rb_eArgError, "Pf2c.label needs a block");
+    VALUE outer = pf2c_fiber_labels_current();
+    visit visited = {pf2c_label_blocks_open(outer, pairs), outer, true};
+    return rb_ensure(enter, (VALUE)&visited, leave, (VALUE)&visited);
+}
+
+static VALUE add_label(int count, VALUE *arguments, VALUE self) {
+    VALUE pairs = rb_check_arity(count, 0, 1) ? arguments[0] : Qnil;
+    VALUE block = pf2c_fiber_labels_current();
+    if (!NIL_P(block)) pf2c_label_blocks_amend(block, pairs);
+    return Qnil;
+}
+
+static VALUE run_block(VALUE unused) {
+    return rb_yield_values2(0, NULL);
+}
+
+static VALUE end_span(VALUE argument) {
+    const span *marked = (const span *)argument;
+    pf2c_amounts_mark(marked->mark, marked->start);
+    return Qnil;
+}
+
+static VALUE mark(int count, VALUE *arguments, VALUE self) {
+    VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
+    if (!pf2c_engine.active) return rb_block_given_p() ? run_block(Qnil) : Qnil;
+    span marked = {pf2c_label_blocks_new_mark(arguments[0], data), 0};
+    if (!rb_block_given_p()) return end_span((VALUE)&marked);
+    marked.start = pf2c_clock_now();
+    return rb_ensure(run_block, Qnil, end_span, (VALUE)&marked);
+}
+
+static VALUE labels_open(VALUE self, VALUE pairs) {
+    return pf2c_label_blocks_open(pf2c_fiber_labels_current(), pairs);
+}
+
+static VALUE labels_within(VALUE self, VALUE block) {
+    visit visited = {checked(block), pf2c_fiber_labels_current(), false};
+    return rb_ensure(enter, (VALUE)&visited, leave, (VALUE)&visited);
+}
+
+static VALUE labels_amend(VALUE self, VALUE block, VALUE pairs) {
+    pf2c_label_blocks_amend(checked(block), pairs);
+    return Qnil;
+}
+
+static VALUE labels_now(VALUE self) {
+    return LL2NUM(pf2c_clock_now());
+}
+
+static VALUE labels_span(VALUE self, VALUE name, VALUE start, VALUE data) {
+    int64_t started = NUM2LL(start);
+    if (pf2c_engine.active) pf2c_amounts_mark(pf2c_label_blocks_new_mark(name, data), started);
+    return Qnil;
+}
+
+void pf2c_binding_define_labels(VALUE native) {
+    VALUE pf2c = rb_define_module("Pf2c");
+    VALUE labels = rb_define_module_under(native, "Labels");
+    pf2c_label_blocks_init(rb_define_class_under(labels, "Block", rb_cObject));
+    pf2c_fiber_labels_init();
+
+    rb_ext_ractor_safe(true);
+    rb_define_singleton_method(pf2c, "label", label, -1);
+    rb_define_singleton_method(pf2c, "add_label", add_label, -1);
+    rb_define_singleton_method(pf2c, "mark", mark, -1);
+    rb_define_singleton_method(labels, "open", labels_open, 1);
+    rb_define_singleton_method(labels, "within", labels_within, 1);
+    rb_define_singleton_method(labels, "amend", labels_amend, 2);
+    rb_define_singleton_method(labels, "close", labels_close, 1);
+    rb_define_singleton_method(labels, "now", labels_now, 0);
+    rb_define_singleton_method(labels, "span", labels_span, 3);
+    rb_ext_ractor_safe(false);
+}

@@ -8,8 +8,10 @@
 #include "binding/binding.h"
 #include "binding/spool_object.h"
 #include "vm/drain.h"
+#include "vm/fiber_labels.h"
 #include "vm/frame_names.h"
 #include "vm/gvl_hooks.h"
+#include "vm/levels.h"
 #include "vm/session.h"
 
 static VALUE current_recording = Qnil;
@@ -24,6 +26,10 @@ static const char *text_of(VALUE string) {
     return StringValueCStr(string);
 }
 
+static int64_t interval_or_zero(VALUE interval) {
+    return NIL_P(interval) ? 0 : NUM2LL(interval);
+}
+
 static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given) {
     VALUE labels = rb_convert_type(setting(given, "labels"), T_ARRAY, "Array", "to_ary");
     VALUE holder = 0;
@@ -35,6 +41,10 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
                       .interval = llround(NUM2DBL(setting(given, "interval_ms")) * 1000),
                       .labels = label_texts,
                       .label_count = (size_t)RARRAY_LEN(labels) / 2},
+        .counting = {.allocation_interval = interval_or_zero(setting(given, "allocation_interval")),
+                     .retains = RTEST(setting(given, "retained")),
+                     .malloc_interval = interval_or_zero(setting(given, "malloc_interval")),
+                     .io = RTEST(setting(given, "io"))},
         .spool = &pf2c_binding_spool(spool)->spool,
         .truncates = RTEST(setting(given, "truncate")),
         .gzip = RTEST(setting(given, "gzip")),
@@ -67,6 +77,24 @@ static VALUE sampler_name_thread(VALUE self, VALUE thread, VALUE name) {
 static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) {
     if (!rb_obj_is_kind_of(thread, rb_cThread)) rb_raise(rb_eTypeError, "not a Thread");
     pf2c_gvl_hooks_adopt(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
+    pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of_thread(thread));
+    return Qnil;
+}
+
+static VALUE sampler_begin_counting(VALUE self) {
+    pf2c_levels_read_jits();
+    if (!pf2c_session_is_running()) return Qnil;
+    pf2c_session_record_counters();
+    pf2c_counting_begin();
+    return Qnil;
+}
+
+/* What is live is known only after a full collection. This may switch threads. */
+static VALUE sampler_collect_garbage(VALUE self, VALUE is_final) {
+    if (!pf2c_session_is_running()) return Qnil;
+    if (RTEST(is_final)) pf2c_counting_end();
+    pf2c_levels_read_jits();
+    if (pf2c_counting_needs_collection()) rb_funcallv(rb_mGC, rb_intern("start"), 0, NULL);
     return Qnil;
 }
 
@@ -166,6 +194,8 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
+    rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);
+    rb_define_singleton_method(sampler, "collect_garbage", sampler_collect_garbage, 1);
     rb_define_singleton_method(sampler, "recording", sampler_recording, 0);
     rb_define_singleton_method(sampler, "snapshot", sampler_snapshot, 0);
     rb_define_singleton_method(sampler, "stop", sampler_stop, 1);

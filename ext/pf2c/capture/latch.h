@@ -14,6 +14,14 @@ static inline bool pf2c_latch_try(pf2c_latch *latch) {
     return !atomic_exchange(latch, true);
 }
 
+/* For a caller that may have interrupted the holder, and so must give up in the end. */
+static inline bool pf2c_latch_try_often(pf2c_latch *latch, unsigned tries) {
+    while (tries--) {
+        if (pf2c_latch_try(latch)) return true;
+    }
+    return false;
+}
+
 /* Never in a signal handler. It sleeps rather than yields, which lets a holder of lower priority finish. */
 static inline void pf2c_latch_take(pf2c_latch *latch) {
     for (unsigned tries = 0; !pf2c_latch_try(latch); tries++) {

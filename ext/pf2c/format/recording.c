@@ -4,19 +4,23 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 enum {
     NODE_CAP = 1 << 18,
     THREAD_CAP = 1 << 14,
     STRING_BYTES_CAP = 4 << 20,
     SAMPLE_BYTES_CAP = 1 << 20,
     MARKER_CAP = 1 << 15,
+    LABEL_CAP = 1 << 17,
+    FREE_CAP = 1 << 16,
     UNWRITTEN_BYTES_CAP = 8 << 20,
     OVERFULL_FACTOR = 2,
 };
 
 static bool tables_pass(const pf2c_profile *profile, size_t factor) {
     return profile->nodes.count > factor * NODE_CAP || profile->threads.count > factor * THREAD_CAP ||
-           profile->strings.text.size > factor * STRING_BYTES_CAP;
+           profile->strings.text.size > factor * STRING_BYTES_CAP || profile->labels.count > factor * LABEL_CAP;
 }
 
 static bool passes(const pf2c_profile *profile, size_t factor) {
@@ -28,6 +32,35 @@ static uint32_t intern_next(pf2c_profile *profile, const char **text) {
     uint32_t id = pf2c_profile_intern_text(profile, *text);
     *text += strlen(*text) + 1;
     return id;
+}
+
+static void add_amount_metrics(pf2c_recording *recording) {
+    const pf2c_recording_settings *settings = &recording->settings;
+    pf2c_profile *profile = &recording->profile;
+    memset(recording->amount_metrics, 0xff, sizeof recording->amount_metrics);
+    pf2c_amount_metrics *objects = &recording->amount_metrics[PF2C_AMOUNT_OBJECTS];
+    pf2c_amount_metrics *native = &recording->amount_metrics[PF2C_AMOUNT_MALLOC];
+    pf2c_amount_metrics *io = &recording->amount_metrics[PF2C_AMOUNT_IO];
+    if (settings->counts[PF2C_AMOUNT_OBJECTS]) {
+        objects->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECTS, PF2C_UNIT_OBJECTS);
+        objects->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECT_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->retains) {
+        objects->live_count = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_OBJECTS, PF2C_UNIT_OBJECTS);
+        objects->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_BYTES, PF2C_UNIT_BYTES);
+        objects->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->counts[PF2C_AMOUNT_MALLOC]) {
+        native->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_CALLS, PF2C_UNIT_CALLS);
+        native->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_BYTES, PF2C_UNIT_BYTES);
+        native->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_MALLOC_LIVE_BYTES, PF2C_UNIT_BYTES);
+        native->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->counts[PF2C_AMOUNT_IO]) {
+        io->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_CALLS, PF2C_UNIT_CALLS);
+        io->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_BYTES, PF2C_UNIT_BYTES);
+        io->time = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_TIME, PF2C_UNIT_MICROSECONDS);
+    }
 }
 
 static void begin_tables(pf2c_recording *recording) {
@@ -55,6 +88,7 @@ static void begin_tables(pf2c_recording *recording) {
     recording->cpu_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS);
     if (settings->records_wall)
         recording->wall_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS);
+    add_amount_metrics(recording);
     for (size_t at = 0; at < settings->label_count; at++) {
         pf2c_label label = {.parent = recording->labels, .key = intern_next(profile, &texts)};
         label.value = intern_next(profile, &texts);
@@ -101,8 +135,39 @@ void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int
     sample->start = end - (recording->settings.records_wall && wall ? wall : cpu);
     if (sample->start < recording->settings.start) sample->start = recording->settings.start;
     sample->duration = end > sample->start ? end - sample->start : 0;
-    sample->labels = recording->labels;
     pf2c_profile_add_sample(&recording->profile, sample);
+}
+
+static void weigh(pf2c_sample *sample, uint32_t metric, int64_t weight) {
+    if (metric != PF2C_NO_ID) pf2c_sample_set_weight(sample, metric, weight);
+}
+
+void pf2c_recording_add_amount(pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount) {
+    if (recording->profile.failed) return;
+    const pf2c_amount_metrics *metrics = &recording->amount_metrics[amount->source];
+    weigh(sample, metrics->count, amount->count);
+    weigh(sample, metrics->bytes, amount->bytes);
+    /* Most calls take less than a microsecond, so rounding each would not do. */
+    recording->spare_nanoseconds += amount->nanoseconds;
+    weigh(sample, metrics->time, recording->spare_nanoseconds / PF2C_MICROSECOND);
+    recording->spare_nanoseconds %= PF2C_MICROSECOND;
+    sample->allocation = amount->allocation;
+    if (amount->allocation) {
+        weigh(sample, metrics->live_count, amount->count);
+        weigh(sample, metrics->live_bytes, amount->bytes);
+        weigh(sample, metrics->all_live_bytes, amount->bytes);
+    }
+    if (sample->metrics) pf2c_profile_add_sample(&recording->profile, sample);
+}
+
+void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int64_t nanoseconds) {
+    pf2c_profile *profile = &recording->profile;
+    if (profile->failed) return;
+    if (pf2c_recording_is_backed_up(recording) && profile->frees.count > FREE_CAP) {
+        pf2c_profile_add_notice(profile, "The disk fell behind and frees were dropped, so less is live than is shown.");
+        return;
+    }
+    pf2c_profile_add_free(profile, (pf2c_free){.time = pf2c_clock_microseconds(nanoseconds), .allocation = allocation});
 }
 
 void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file) {
@@ -124,7 +189,7 @@ void pf2c_recording_add_source(pf2c_recording *recording, const char *path, cons
 }
 
 bool pf2c_recording_is_full(const pf2c_recording *recording) {
-    return passes(&recording->profile, 1);
+    return passes(&recording->profile, 1) || recording->profile.frees.count > FREE_CAP;
 }
 
 bool pf2c_recording_is_backed_up(const pf2c_recording *recording) {

@@ -21,11 +21,23 @@ typedef struct {
     uint64_t process_key;
     const char *ruby;
     bool records_wall;
+    bool counts[PF2C_AMOUNT_SOURCES];
+    bool retains; /* objects, as well as malloc, may be live */
     int64_t interval;
     int64_t start;
     const char *const *labels; /* keys and values in turn */
     size_t label_count;
 } pf2c_recording_settings;
+
+/* PF2C_NO_ID for what a source does not have. */
+typedef struct {
+    uint32_t count;
+    uint32_t bytes;
+    uint32_t time;
+    uint32_t live_count;
+    uint32_t live_bytes;
+    uint32_t all_live_bytes;
+} pf2c_amount_metrics;
 
 typedef struct {
     pf2c_profile profile;  /* has one process */
@@ -37,6 +49,8 @@ typedef struct {
     pf2c_encoder *encoder;
     uint32_t cpu_metric;
     uint32_t wall_metric;
+    pf2c_amount_metrics amount_metrics[PF2C_AMOUNT_SOURCES];
+    int64_t spare_nanoseconds;
     uint32_t labels;
     pf2c_table files; /* string ids, in the order in which they were first seen */
     uint32_t files_taken;
@@ -46,8 +60,12 @@ typedef struct {
 pf2c_recording *pf2c_recording_new(const pf2c_recording_settings *settings);
 void pf2c_recording_free(pf2c_recording *recording);
 
-/* Completes the sample, which has its thread, node and state, and adds it unless it weighs nothing. */
+/* Completes the sample, which has its thread, node, state and labels, and adds it unless it weighs nothing. */
 void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int64_t end, int64_t cpu, int64_t wall);
+/* The same for one that has its times and class too. */
+void pf2c_recording_add_amount(pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount);
+/* `nanoseconds` is the monotonic clock. */
+void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int64_t nanoseconds);
 /* Reading files is left to whoever may wait for a disk: it takes each path once, and brings back its digest. */
 void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file);
 bool pf2c_recording_take_source(pf2c_recording *recording, char path[PF2C_MAX_STRING_BYTES + 1]);

@@ -35,7 +35,7 @@ static bool create_timer(pf2c_carrier *carrier, pf2c_timer *timer, clockid_t clo
     if (pf2c_timer_create(timer, clock, carrier->state.tid, signal, PF2C_CARRIER_TAG | (int)carrier->index))
         return true;
     carrier->state.is_untimed = true;
-    pf2c_engine_count(&pf2c_engine.failed_timers, 1);
+    pf2c_engine_notice(PF2C_NOTICE_NO_TIMER);
     return false;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "vm/ledger.h"
+#include "vm/libc_calls.h"
 #include "vm/stack_tree.h"
 
 /* What has to be named, outside the lock, before the next record can be booked. */
@@ -31,12 +32,14 @@ bool pf2c_drain_attach(pf2c_recording *recording, const char *stdlib_directory) 
     if (!tree) return false;
     ledger.recording = recording;
     pf2c_native_frames_init(&ledger.native_frames, recording);
+    pf2c_label_sets_init(&ledger.label_sets, recording);
     return true;
 }
 
 void pf2c_drain_detach(void) {
     pf2c_stack_tree_free(tree);
     pf2c_native_frames_free(&ledger.native_frames);
+    pf2c_label_sets_free(&ledger.label_sets);
     tree = NULL;
     ledger.recording = NULL;
     attachments++;
@@ -74,7 +77,8 @@ static bool drain(uint64_t end, pf2c_naming naming, bool may_read_symbols, obsta
         if (is_clear) done = position;
     }
     pf2c_ring_release(ring, done);
-    pf2c_ledger_retire_threads(&ledger);
+    pf2c_ledger_close_batch(&ledger);
+    pf2c_libc_calls_take_frees(ledger.recording);
     return is_clear;
 }
 
@@ -131,6 +135,21 @@ void pf2c_drain_unpin(void) {
     pf2c_stack_tree_unpin(tree);
 }
 
+static void mark_record(const pf2c_record *record) {
+    rb_gc_mark(record->labels);
+    if (record->event.counted) rb_gc_mark(pf2c_record_counted(record)->subject);
+    for (size_t at = 0; at < record->added; at++) rb_gc_mark(record->frames[at]);
+}
+
+static void mark_thread(const pf2c_vm_thread *thread) {
+    rb_gc_mark(thread->value);
+    if (thread->value) rb_gc_mark(thread->labels);
+    rb_gc_mark(thread->drained.last_running_labels);
+    const pf2c_buffer *waiting = &thread->drained.awaiting_stack;
+    for (size_t at = 0; at < waiting->size; at += pf2c_record_size((const void *)(waiting->bytes + at)))
+        mark_record((const void *)(waiting->bytes + at));
+}
+
 static void mark_ring(void) {
     for (size_t at = 0; at < PF2C_LANE_COUNT; at++) {
         pf2c_latch_take(&pf2c_engine.lanes[at].latch);
@@ -140,7 +159,7 @@ static void mark_ring(void) {
     uint64_t end = pf2c_ring_head(&pf2c_engine.ring);
     for (uint64_t position = pf2c_ring_tail(&pf2c_engine.ring); position < end;) {
         const pf2c_record *record = pf2c_ring_next(&pf2c_engine.ring, &position);
-        for (size_t at = 0; record && at < record->added; at++) rb_gc_mark(record->frames[at]);
+        if (record) mark_record(record);
         if (!record) nanosleep(&(struct timespec){.tv_nsec = PF2C_MICROSECOND}, NULL);
     }
 }
@@ -151,7 +170,8 @@ void pf2c_drain_mark(void) {
         mark_ring();
         pf2c_stack_tree_mark(tree);
         pf2c_vm_thread *thread = NULL;
-        for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) rb_gc_mark(thread->value);
+        for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
+        pf2c_label_sets_mark(&ledger.label_sets);
     }
     pf2c_drain_unlock();
 }

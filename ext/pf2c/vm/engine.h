@@ -14,6 +14,7 @@
 #include "capture/latch.h"
 #include "capture/meter.h"
 #include "capture/ring.h"
+#include "format/recording.h"
 
 enum {
     PF2C_LANE_COUNT = 16,
@@ -36,6 +37,23 @@ typedef struct {
     uintptr_t end;
 } pf2c_address_range;
 
+/* For code that may not take the drain lock. vm/self_report.c has the texts. */
+typedef enum {
+    PF2C_NOTICE_NO_TIMER,
+    PF2C_NOTICE_LOST_AMOUNTS,
+    PF2C_NOTICE_LOST_MARKS,
+    PF2C_NOTICE_UNSEEN_OBJECTS,
+    PF2C_NOTICE_TOO_MANY_OBJECTS,
+    PF2C_NOTICE_DEATHS_UNSEEN,
+    PF2C_NOTICE_COUNT
+} pf2c_notice;
+
+typedef struct {
+    _Atomic int64_t count;
+    _Atomic int64_t bytes;
+    _Atomic int64_t nanoseconds;
+} pf2c_lost_amount;
+
 typedef struct {
     pf2c_lane lanes[PF2C_LANE_COUNT];
 
@@ -45,9 +63,11 @@ typedef struct {
     bool only_listed; /* new threads are left alone */
     bool native;
     bool native_lines;
+    bool waits_for_room; /* in the ring, rather than lose an amount */
     atomic_bool yjit_is_on;
     atomic_bool zjit_is_on;
     VALUE main_thread;
+    _Atomic(struct pf2c_vm_thread *) native_threads; /* stands for all that run no Ruby; may be NULL */
     pf2c_cadence cadence;
     pf2c_address_range interpreter_code[2]; /* libruby and libc */
     rb_postponed_job_handle_t drain_job;
@@ -71,8 +91,9 @@ typedef struct {
     /* Taken, and zeroed, by each flush. */
     _Atomic int64_t sampling_time;
     _Atomic int64_t failed_walks;
-    _Atomic int64_t failed_timers;
     _Atomic int64_t slowed_period;
+    pf2c_lost_amount lost_amounts[PF2C_AMOUNT_SOURCES];
+    atomic_uint notices;
 } pf2c_engine_state;
 
 extern pf2c_engine_state pf2c_engine;
@@ -80,6 +101,10 @@ extern pf2c_engine_state pf2c_engine;
 /* For counters, which order nothing. */
 static inline void pf2c_engine_count(_Atomic int64_t *counter, int64_t amount) {
     atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+static inline void pf2c_engine_notice(pf2c_notice notice) {
+    atomic_fetch_or_explicit(&pf2c_engine.notices, 1U << notice, memory_order_relaxed);
 }
 
 /* Counts a hook's time since `start`. One that took longer than any walk does had lost the CPU. */

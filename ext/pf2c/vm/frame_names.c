@@ -183,6 +183,17 @@ static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
     return id;
 }
 
+uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, VALUE string) {
+    pf2c_copied_string copy;
+    copy.length = 0;
+    copy.encoding = NULL;
+    copy_string(&copy, string, !pf2c_engine.has_ractors);
+    if (!copy.encoding) return pf2c_profile_intern_bytes(profile, copy.bytes, copy.length);
+    pf2c_buffer buffer = {0};
+    append_copy(&buffer, &copy);
+    return intern_buffer(profile, &buffer);
+}
+
 pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame_text *text,
                                          const char *stdlib_directory) {
     pf2c_buffer buffer = {0};

@@ -47,5 +47,7 @@ pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame
 void pf2c_frame_names_expect_rewritten(VALUE main_script);
 /* Needs the GVL. Appends a String in UTF-8 as far as its encoding is known. */
 void pf2c_frame_names_append_string(pf2c_buffer *out, VALUE string);
+/* The same for a pinned String, into a profile, wherever a frame may be named. */
+uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, VALUE string);
 
 #endif

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "vm/gvl_hooks.h"
+#include "vm/levels.h"
 #include "vm/records.h"
+#include "vm/retention.h"
 
 /* The pause that starts a collection always gets a marker. The hundreds of steps that follow are sampled like the rest,
  * but only the longer ones get one. */
@@ -13,6 +15,7 @@ static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
 /* One collection runs at a time. */
 static pf2c_record_kind pause_kind;
 static VALUE major_by_key;
+static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hooks see */
 
 static void enter_pause(pf2c_carrier *carrier) {
     carrier->state.in_gc = true;
@@ -45,14 +48,24 @@ static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method
     switch (event) {
     case RUBY_INTERNAL_EVENT_GC_ENTER:
         pause_kind = pf2c_engine.gc_is_marking ? PF2C_RECORD_GC_MARK : PF2C_RECORD_GC_SWEEP;
+        seen_marking = pf2c_engine.gc_is_marking ? rb_gc_count() : 0;
         on_own_carrier(enter_pause);
         break;
     case RUBY_INTERNAL_EVENT_GC_START:
         pause_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
         pf2c_engine.gc_is_marking = true;
+        seen_marking = rb_gc_count();
         break;
-    case RUBY_INTERNAL_EVENT_GC_END_MARK: pf2c_engine.gc_is_marking = false; break;
-    case RUBY_INTERNAL_EVENT_GC_EXIT: on_own_carrier(exit_pause); break;
+    case RUBY_INTERNAL_EVENT_GC_END_MARK:
+        pf2c_engine.gc_is_marking = false;
+        seen_marking = 0;
+        pf2c_retention_end_marking();
+        break;
+    case RUBY_INTERNAL_EVENT_GC_END_SWEEP: pf2c_levels_read_heap(); break;
+    case RUBY_INTERNAL_EVENT_GC_EXIT:
+        seen_marking = 0;
+        on_own_carrier(exit_pause);
+        break;
     default: break;
     }
 }
@@ -61,12 +74,17 @@ void pf2c_gc_hooks_install(void) {
     major_by_key = ID2SYM(rb_intern("major_by"));
     /* The first call allocates, which a hook must not. */
     pf2c_engine.gc_is_marking = rb_gc_latest_gc_info(ID2SYM(rb_intern("state"))) == ID2SYM(rb_intern("marking"));
+    pf2c_levels_read_heap();
     /* A forked child still has its parent's. */
     pf2c_gc_hooks_remove();
     rb_add_event_hook(on_gc_event,
                       RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_END_MARK |
-                          RUBY_INTERNAL_EVENT_GC_EXIT,
+                          RUBY_INTERNAL_EVENT_GC_END_SWEEP | RUBY_INTERNAL_EVENT_GC_EXIT,
                       Qnil);
+}
+
+bool pf2c_gc_hooks_see_marking(void) {
+    return seen_marking == rb_gc_count();
 }
 
 void pf2c_gc_hooks_remove(void) {

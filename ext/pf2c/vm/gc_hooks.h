@@ -3,7 +3,11 @@
 #ifndef PF2C_VM_GC_HOOKS_H
 #define PF2C_VM_GC_HOOKS_H
 
+#include <stdbool.h>
+
 void pf2c_gc_hooks_install(void);
 void pf2c_gc_hooks_remove(void);
+/* While marking: whether the hooks will be told if it ends in this pause. Before 4.0, not in every Ractor. */
+bool pf2c_gc_hooks_see_marking(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "capture/signals.h"
 #include "vm/internals.h"
 #include "vm/records.h"
+#include "vm/upkeep.h"
 #include "vm/waits.h"
 
 static _Thread_local struct {
@@ -34,17 +35,33 @@ static bool latch_if_own(pf2c_carrier *carrier) {
     return false;
 }
 
-pf2c_carrier *pf2c_gvl_hooks_enter(void) {
+static bool take(pf2c_latch *latch, unsigned tries) {
+    if (tries) return pf2c_latch_try_often(latch, tries);
+    pf2c_latch_take(latch);
+    return true;
+}
+
+/* Zero tries means no limit. */
+bool pf2c_gvl_hooks_try_enter(pf2c_carrier **entered, unsigned tries) {
     pf2c_carrier *carrier = own.carrier;
-    if (!latch_if_own(carrier)) return NULL;
-    pf2c_vm_thread *thread = carrier->thread;
-    if (thread) {
-        pf2c_latch_take(&thread->latch);
-        if (thread->value && thread->sampling.carrier == carrier) return carrier;
-        pf2c_latch_release(&thread->latch);
+    *entered = NULL;
+    if (!carrier) return true;
+    if (!take(&carrier->latch, tries)) return false;
+    pf2c_vm_thread *thread = pf2c_engine.active && carrier->state.tid == own.tid ? carrier->thread : NULL;
+    bool has_thread = thread && take(&thread->latch, tries);
+    if (has_thread && thread->value && thread->sampling.carrier == carrier) {
+        *entered = carrier;
+        return true;
     }
+    if (has_thread) pf2c_latch_release(&thread->latch);
     pf2c_latch_release(&carrier->latch);
-    return NULL;
+    return has_thread || !thread;
+}
+
+pf2c_carrier *pf2c_gvl_hooks_enter(void) {
+    pf2c_carrier *carrier = NULL;
+    pf2c_gvl_hooks_try_enter(&carrier, 0);
+    return carrier;
 }
 
 void pf2c_gvl_hooks_leave(pf2c_carrier *carrier) {
@@ -83,6 +100,7 @@ static void take_gvl(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now)
     pf2c_meter_gvl_taken(&carrier->state.meter, pf2c_carriers_start_fine_timer(carrier, now));
     atomic_store_explicit(&last_holder, carrier, memory_order_relaxed);
     pf2c_records_request_job();
+    if (!carrier->state.is_shared) pf2c_upkeep_on_waking();
 }
 
 static void resume(VALUE value, pf2c_vm_thread *thread, bool is_starter) {
@@ -223,6 +241,12 @@ void pf2c_gvl_hooks_adopt(VALUE value, pid_t tid, bool is_ready) {
     }
     pf2c_latch_release(&thread->latch);
     if (carrier) pf2c_latch_release(&carrier->latch);
+}
+
+void pf2c_gvl_hooks_set_labels(VALUE value, VALUE block) {
+    pf2c_vm_thread *thread = find(value);
+    /* Release: the collector may copy it into a record. */
+    if (thread) atomic_store_explicit(&thread->labels, block, memory_order_release);
 }
 
 pf2c_carrier *pf2c_gvl_hooks_last_holder(void) {

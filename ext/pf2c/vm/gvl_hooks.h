@@ -6,13 +6,17 @@
 
 #include "vm/carriers.h"
 
-/* These two need the GVL. */
+/* These three need the GVL. */
 void pf2c_gvl_hooks_install(void);
 /* Brings in a thread from before the recording: the caller, or one that waits on the native thread `tid` (or 0). */
 void pf2c_gvl_hooks_adopt(VALUE value, pid_t tid, bool is_ready);
+/* A label block or nil, for the samples to come. */
+void pf2c_gvl_hooks_set_labels(VALUE value, VALUE block);
 
 /* The caller's carrier with its thread, both latched; NULL if it has none. Not for signal handlers. */
 pf2c_carrier *pf2c_gvl_hooks_enter(void);
+/* The same, but false if a latch stays held for that many tries. */
+bool pf2c_gvl_hooks_try_enter(pf2c_carrier **entered, unsigned tries);
 void pf2c_gvl_hooks_leave(pf2c_carrier *carrier);
 
 /* The carrier that last took a GVL, or NULL. */

@@ -18,6 +18,9 @@ typedef struct {
     VALUE *stack;
     size_t stack_words;
     control_frame *top;
+    const void *tag;
+    unsigned interrupts;
+    unsigned masked_interrupts;
 } execution_context;
 
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
 } vm_thread;
 
 enum { PROBE_DEPTH = 64 };
+enum { TIMER_INTERRUPT = 1, PENDING_INTERRUPT = 2, JOB_INTERRUPT = 4, TRAP_INTERRUPT = 8 };
 static const VALUE KIND_MASK = (VALUE)RUBY_T_MASK | (VALUE)0xf << RUBY_FL_USHIFT;
 
 static VALUE method_kind;
@@ -64,6 +68,18 @@ const void **pf2c_internals_reveal_top_frame(VALUE thread) {
     /* The walker reports no line for it, and so never follows it. */
     top->pc = top;
     return &top->pc;
+}
+
+bool pf2c_internals_hold_interrupts(VALUE thread) {
+    execution_context *context = inside(thread)->context;
+    /* What the VM masks for a job; anything else means that this is not the field. */
+    if (context->masked_interrupts != (JOB_INTERRUPT | TRAP_INTERRUPT)) return false;
+    context->masked_interrupts |= TIMER_INTERRUPT | PENDING_INTERRUPT;
+    return true;
+}
+
+void pf2c_internals_release_interrupts(VALUE thread) {
+    inside(thread)->context->masked_interrupts &= ~(unsigned)(TIMER_INTERRUPT | PENDING_INTERRUPT);
 }
 
 bool pf2c_internals_is_frame(VALUE word) {

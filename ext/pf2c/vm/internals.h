@@ -19,6 +19,10 @@ bool pf2c_internals_top_is_yjit(VALUE thread);
  * after the walk; or NULL if there is no need. */
 const void **pf2c_internals_reveal_top_frame(VALUE thread);
 
+/* In a postponed job on that thread: keeps it from being switched, killed or raised into. False if it cannot. */
+bool pf2c_internals_hold_interrupts(VALUE thread);
+void pf2c_internals_release_interrupts(VALUE thread);
+
 /* Whether a word from the walker is a method entry or an instruction sequence. */
 bool pf2c_internals_is_frame(VALUE word);
 /* The class or module that has a method, as its own or for its instances. Nil for a method of any other single object,

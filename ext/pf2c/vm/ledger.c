@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "profile/stat_names.h"
+#include "vm/frame_names.h"
+#include "vm/label_blocks.h"
 
 static const struct {
     const char *name;
@@ -43,28 +45,71 @@ static uint32_t row_of(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
     return account->row;
 }
 
-static void add_sample(pf2c_ledger *ledger, const pf2c_event *event, uint32_t node) {
+static pf2c_sample sample_for(pf2c_ledger *ledger, const pf2c_event *event, uint32_t node, VALUE labels) {
     pf2c_sample sample = {.thread = row_of(ledger, event->thread), .node = node, .state = event->state};
+    sample.labels = pf2c_label_sets_intern(&ledger->label_sets, labels);
+    return sample;
+}
+
+static void add_time(pf2c_ledger *ledger, const pf2c_event *event, pf2c_sample sample) {
     pf2c_recording_add_time(ledger->recording, &sample, pf2c_clock_microseconds(event->end),
                             pf2c_clock_microseconds(event->weight.cpu), pf2c_clock_microseconds(event->weight.wall));
 }
 
+static pf2c_marker marker_for(pf2c_ledger *ledger, const pf2c_record *record, int64_t nanoseconds) {
+    int64_t end = pf2c_clock_microseconds(record->event.end);
+    int64_t start = pf2c_clock_microseconds(record->event.end - nanoseconds);
+    if (start < ledger->recording->settings.start) start = ledger->recording->settings.start;
+    pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0};
+    marker.thread = row_of(ledger, record->event.thread);
+    marker.labels = pf2c_label_sets_intern(&ledger->label_sets, record->labels);
+    return marker;
+}
+
 static void add_marker(pf2c_ledger *ledger, const pf2c_record *record) {
     pf2c_profile *profile = &ledger->recording->profile;
-    int64_t duration = pf2c_clock_microseconds(record->event.weight.wall);
-    pf2c_marker marker = {.start = pf2c_clock_microseconds(record->event.end) - duration,
-                          .duration = duration,
-                          .thread = row_of(ledger, record->event.thread),
-                          .name = pf2c_profile_intern_text(profile, marker_names[record->kind]),
-                          .category = PF2C_CATEGORY_GC};
+    pf2c_marker marker = marker_for(ledger, record, record->event.weight.wall);
+    if (record->kind == PF2C_RECORD_MARK) {
+        VALUE mark = pf2c_record_counted(record)->subject;
+        marker.name = pf2c_frame_names_intern_string(profile, pf2c_label_block_of(mark)->name);
+        marker.data = pf2c_label_sets_intern_data(&ledger->label_sets, mark);
+        marker.category = PF2C_CATEGORY_MARK;
+    } else {
+        marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
+        marker.category = PF2C_CATEGORY_GC;
+    }
     pf2c_profile_add_marker(profile, marker);
 }
 
-static void add_time(pf2c_ledger *ledger, const pf2c_record *record, uint32_t node) {
+static void add_amount(pf2c_ledger *ledger, const pf2c_record *record, pf2c_sample sample) {
+    pf2c_profile *profile = &ledger->recording->profile;
+    const pf2c_counted *counted = pf2c_record_counted(record);
+    sample.class_name = counted->subject ? pf2c_frame_names_intern_string(profile, counted->subject)
+                                         : pf2c_profile_intern_text(profile, counted->kind ? counted->kind : "");
+    sample.start = pf2c_clock_microseconds(record->event.end);
+    if (counted->slow_call) {
+        pf2c_marker marker = marker_for(ledger, record, counted->slow_call);
+        marker.name = sample.class_name;
+        marker.category = PF2C_CATEGORY_IO;
+        marker.node = sample.node;
+        pf2c_profile_add_marker(profile, marker);
+        sample.start = marker.start;
+        sample.duration = marker.duration;
+    }
+    pf2c_tally_add(&ledger->tally, ledger->recording, &sample, &counted->amount);
+}
+
+static void lose(const pf2c_record *record, pf2c_loss loss) {
+    pf2c_event event = record->event;
+    event.counted = pf2c_record_counted(record);
+    pf2c_records_lose_event(record->kind, &event, loss);
+}
+
+static void add_sample(pf2c_ledger *ledger, const pf2c_record *record, uint32_t node, VALUE labels) {
     const pf2c_event *event = &record->event;
-    if (!event->weight.cpu && !event->weight.wall) return;
+    if (!event->weight.cpu && !event->weight.wall && !event->counted) return;
     if (node == PF2C_NO_ID) {
-        pf2c_records_lose(event->thread, PF2C_LOSS_NO_STACK, event->weight);
+        lose(record, PF2C_LOSS_NO_STACK);
         return;
     }
     if (event->leaf) {
@@ -72,15 +117,22 @@ static void add_time(pf2c_ledger *ledger, const pf2c_record *record, uint32_t no
                                             leaves[event->leaf].category);
     }
     node = pf2c_native_frames_extend(&ledger->native_frames, record, node);
-    if (event->weight.cpu) event->thread->drained.last_running_node = node;
-    add_sample(ledger, event, node);
+    if (event->weight.cpu) {
+        event->thread->drained.last_running_node = node;
+        event->thread->drained.last_running_labels = labels;
+    }
+    if (event->counted) {
+        add_amount(ledger, record, sample_for(ledger, event, node, labels));
+    } else {
+        add_time(ledger, event, sample_for(ledger, event, node, labels));
+    }
 }
 
 static void add_waiting_records(pf2c_ledger *ledger, pf2c_vm_thread *thread, uint32_t node) {
     pf2c_buffer *waiting = &thread->drained.awaiting_stack;
     for (size_t at = 0; at < waiting->size;) {
         const pf2c_record *record = (const void *)(waiting->bytes + at);
-        add_time(ledger, record, node);
+        add_sample(ledger, record, node, record->labels);
         at += pf2c_record_size(record);
     }
     pf2c_buffer_free(waiting);
@@ -94,24 +146,35 @@ void pf2c_ledger_book(pf2c_ledger *ledger, const pf2c_record *record, uint32_t n
     } else if (record->kind == PF2C_RECORD_NEXT_STACK) {
         pf2c_buffer_append(&account->awaiting_stack, record, pf2c_record_size(record));
         if (account->awaiting_stack.failed) pf2c_ledger_refuse(ledger, record);
+    } else if (record->kind == PF2C_RECORD_NATIVE_STACK) {
+        node = pf2c_profile_intern_own_node(&ledger->recording->profile, 0, "[native thread]", PF2C_CATEGORY_OTHER);
+        add_sample(ledger, record, node, Qnil);
     } else {
         if (record->kind == PF2C_RECORD_STACK) {
             account->last_node = node;
             account->has_lost_stack = false;
         }
         add_waiting_records(ledger, thread, account->last_node);
-        bool prefers_running = record->kind == PF2C_RECORD_RUNNING_STACK && account->last_running_node != PF2C_NO_ID;
-        add_time(ledger, record, prefers_running ? account->last_running_node : account->last_node);
+        if (record->kind == PF2C_RECORD_RUNNING_STACK && account->last_running_node != PF2C_NO_ID) {
+            add_sample(ledger, record, account->last_running_node, account->last_running_labels);
+        } else {
+            add_sample(ledger, record, account->last_node, record->labels);
+        }
     }
 }
 
 void pf2c_ledger_refuse(pf2c_ledger *ledger, const pf2c_record *record) {
     pf2c_vm_thread *thread = record->event.thread;
+    lose(record, PF2C_LOSS_BACKLOG_FULL);
     if (pf2c_record_is_marker(record->kind)) return;
     account_of(ledger, thread)->last_node = PF2C_NO_ID;
     thread->drained.has_lost_stack = true;
     add_waiting_records(ledger, thread, PF2C_NO_ID);
-    pf2c_records_lose(thread, PF2C_LOSS_BACKLOG_FULL, record->event.weight);
+}
+
+static pf2c_sample lost_sample(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
+    uint32_t node = pf2c_profile_intern_own_node(&ledger->recording->profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
+    return sample_for(ledger, &(pf2c_event){.thread = thread}, node, Qnil);
 }
 
 /* With an `heir`, it is that thread's to book. */
@@ -125,8 +188,7 @@ static void book_lost_time(pf2c_ledger *ledger, pf2c_vm_thread *thread, pf2c_vm_
             pf2c_records_lose(heir, (pf2c_loss)loss, weight);
             continue;
         }
-        pf2c_event event = {thread, pf2c_clock_now(), weight, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
-        add_sample(ledger, &event, pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER));
+        add_time(ledger, &(pf2c_event){.end = pf2c_clock_now(), .weight = weight}, lost_sample(ledger, thread));
         pf2c_profile_add_stat(profile, 0, loss_names[loss],
                               pf2c_clock_microseconds(pf2c_engine.records_wall ? weight.wall : weight.cpu));
     }
@@ -143,7 +205,7 @@ static pf2c_vm_thread *any_live_thread(void) {
     return thread;
 }
 
-void pf2c_ledger_retire_threads(pf2c_ledger *ledger) {
+static void retire_threads(pf2c_ledger *ledger) {
     /* While the disk is stuck even a row for each thread would grow without bound. */
     pf2c_vm_thread *heir = pf2c_recording_is_overfull(ledger->recording) ? any_live_thread() : NULL;
     for (pf2c_vm_thread *thread = NULL; (thread = pf2c_threads_take_ended());) {
@@ -154,8 +216,29 @@ void pf2c_ledger_retire_threads(pf2c_ledger *ledger) {
     }
 }
 
+void pf2c_ledger_close_batch(pf2c_ledger *ledger) {
+    retire_threads(ledger);
+    pf2c_tally_empty(&ledger->tally, ledger->recording);
+    pf2c_label_sets_announce(&ledger->label_sets);
+}
+
+static void book_lost_amounts(pf2c_ledger *ledger, pf2c_vm_thread *heir) {
+    for (int source = 0; heir && source < PF2C_AMOUNT_SOURCES; source++) {
+        pf2c_lost_amount *lost = &pf2c_engine.lost_amounts[source];
+        pf2c_amount amount = {.source = (pf2c_amount_source)source,
+                              .count = atomic_exchange(&lost->count, 0),
+                              .bytes = atomic_exchange(&lost->bytes, 0),
+                              .nanoseconds = atomic_exchange(&lost->nanoseconds, 0)};
+        if (!amount.count && !amount.bytes && !amount.nanoseconds) continue;
+        pf2c_sample sample = lost_sample(ledger, heir);
+        sample.start = pf2c_clock_microseconds(pf2c_clock_now());
+        pf2c_recording_add_amount(ledger->recording, &sample, &amount);
+    }
+}
+
 void pf2c_ledger_settle(pf2c_ledger *ledger) {
     bool has_lost_time = atomic_exchange(&pf2c_engine.has_lost_time, false);
+    if (has_lost_time) book_lost_amounts(ledger, any_live_thread());
     pf2c_vm_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) {
         if (has_lost_time) book_lost_time(ledger, thread, NULL);

@@ -11,6 +11,7 @@
 typedef struct {
     VALUE thread;
     uintptr_t interrupted_at;
+    int (*top_line)(void);
     pf2c_lane *lane;
     const void **volatile revealed; /* read after a fault */
     int walked;
@@ -55,6 +56,8 @@ static void read_stack(void *argument) {
         walk->walked = rb_profile_thread_frames(walk->thread, 0, pf2c_engine.walk_capacity, lane->walked_frames,
                                                 lane->walked_lines);
         if (top_line_is_stale(walk)) lane->walked_lines[0] = 0;
+        if (walk->top_line && walk->walked && pf2c_internals_top_is_yjit(walk->thread))
+            lane->walked_lines[0] = walk->top_line();
     }
     walk->depth = walk->walked < PF2C_MAX_DEPTH ? walk->walked : PF2C_MAX_DEPTH;
 
@@ -93,6 +96,9 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
     pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, pf2c_record_size(&header));
     if (!record) return NULL;
     *record = header;
+    /* Acquire: pairs with the store that published the block. */
+    record->labels = atomic_load_explicit(&header.event.thread->labels, memory_order_acquire);
+    if (header.event.counted) *(pf2c_counted *)pf2c_record_counted(record) = *header.event.counted;
     if (native) {
         uintptr_t *addresses = (uintptr_t *)pf2c_record_addresses(record);
         memcpy(addresses, native->addresses, native->depth * sizeof *addresses);
@@ -160,7 +166,8 @@ static void add_deferred(pf2c_vm_thread *thread, int64_t now) {
 
 bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint) {
     pf2c_vm_thread *thread = event->thread;
-    stack_walk taken = {.thread = thread->value, .interrupted_at = walk.interrupted_at, .lane = take_lane()};
+    stack_walk taken = {
+        .thread = thread->value, .interrupted_at = walk.interrupted_at, .top_line = walk.top_line, .lane = take_lane()};
     if (!taken.lane) return false;
     bool walked = walk_in_lane(&taken, walk);
     bool pushed = walked && push_stack(event, &taken, walk.native);
@@ -172,18 +179,26 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     pf2c_latch_release(&taken.lane->latch);
 
     if (walked) thread->sampling.has_recorded_stack = pushed;
-    if (walked && !pushed) pf2c_records_lose(thread, PF2C_LOSS_RING_FULL, event->weight);
+    if (walked && !pushed) pf2c_records_lose_event(PF2C_RECORD_STACK, event, PF2C_LOSS_RING_FULL);
     if (pushed) add_deferred(thread, event->end);
     return walked;
 }
 
-void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event) {
-    pf2c_record *record = reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind}, NULL);
+static void push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {
+    pf2c_record *record = reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind}, native);
     if (record) {
         publish(record);
-    } else if (!pf2c_record_is_marker(kind)) {
-        pf2c_records_lose(event->thread, PF2C_LOSS_RING_FULL, event->weight);
+    } else {
+        pf2c_records_lose_event(kind, event, PF2C_LOSS_RING_FULL);
     }
+}
+
+void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event) {
+    push(kind, event, NULL);
+}
+
+void pf2c_records_push_native(const pf2c_event *event, const pf2c_native_stack *native) {
+    push(PF2C_RECORD_NATIVE_STACK, event, native);
 }
 
 void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native) {
@@ -195,6 +210,8 @@ void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native
         has_room ? reserve((pf2c_record){.event = *event, .kind = PF2C_RECORD_NEXT_STACK}, native) : NULL;
     if (record) {
         publish(record);
+    } else if (event->counted) {
+        pf2c_records_lose_amount(&event->counted->amount);
     } else {
         sampling->deferred[event->leaf].cpu += event->weight.cpu;
         sampling->deferred[event->leaf].wall += event->weight.wall;
@@ -211,6 +228,22 @@ void pf2c_records_lose(pf2c_vm_thread *thread, pf2c_loss loss, pf2c_weight weigh
     pf2c_engine_count(&thread->lost_cpu[loss], weight.cpu);
     pf2c_engine_count(&thread->lost_wall[loss], weight.wall);
     pf2c_engine.has_lost_time = true;
+}
+
+void pf2c_records_lose_amount(const pf2c_amount *amount) {
+    pf2c_lost_amount *lost = &pf2c_engine.lost_amounts[amount->source];
+    pf2c_engine_count(&lost->count, amount->count);
+    pf2c_engine_count(&lost->bytes, amount->bytes);
+    pf2c_engine_count(&lost->nanoseconds, amount->nanoseconds);
+    if (amount->allocation) pf2c_engine_notice(PF2C_NOTICE_LOST_AMOUNTS);
+    pf2c_engine.has_lost_time = true;
+}
+
+void pf2c_records_lose_event(pf2c_record_kind kind, const pf2c_event *event, pf2c_loss loss) {
+    if (kind == PF2C_RECORD_MARK) pf2c_engine_notice(PF2C_NOTICE_LOST_MARKS);
+    if (pf2c_record_is_marker(kind)) return;
+    if (event->counted) pf2c_records_lose_amount(&event->counted->amount);
+    pf2c_records_lose(event->thread, loss, event->weight);
 }
 
 void pf2c_records_request_job(void) {

@@ -5,8 +5,26 @@
 #include "base/clock.h"
 #include "profile/stat_names.h"
 #include "vm/engine.h"
+#include "vm/upkeep.h"
 
 enum { SMALLEST_CHANGE_BYTES = 64 * 1024 };
+static const int64_t JIT_READING_PERIOD = PF2C_SECOND;
+
+static const char *const level_names[PF2C_LEVEL_COUNT] = {
+    [PF2C_LEVEL_HEAP_SLOTS] = PF2C_COUNTER_HEAP_SLOTS, [PF2C_LEVEL_LIVE_SLOTS] = PF2C_COUNTER_LIVE_SLOTS,
+    [PF2C_LEVEL_MINOR_GCS] = PF2C_COUNTER_MINOR_GCS,   [PF2C_LEVEL_MAJOR_GCS] = PF2C_COUNTER_MAJOR_GCS,
+    [PF2C_LEVEL_YJIT_CODE] = PF2C_COUNTER_YJIT_CODE,   [PF2C_LEVEL_YJIT_MEMORY] = PF2C_COUNTER_YJIT_MEMORY,
+    [PF2C_LEVEL_ZJIT_CODE] = PF2C_COUNTER_ZJIT_CODE,   [PF2C_LEVEL_ZJIT_MEMORY] = PF2C_COUNTER_ZJIT_MEMORY};
+
+static const char *const notice_texts[PF2C_NOTICE_COUNT] = {
+    [PF2C_NOTICE_NO_TIMER] = "The kernel refused a timer (see ulimit -i), so some threads were not sampled.",
+    [PF2C_NOTICE_LOST_AMOUNTS] = "Some allocations are under [lost], and are missing from what is live.",
+    [PF2C_NOTICE_LOST_MARKS] = "Marks came faster than they could be saved, and some are missing.",
+    [PF2C_NOTICE_UNSEEN_OBJECTS] = "Ruby 3 hides the objects of other Ractors; their number is under [lost].",
+    [PF2C_NOTICE_TOO_MANY_OBJECTS] = "Over 4 million sampled objects were alive, and the rest are missing from what is "
+                                     "live. Raise allocation_interval.",
+    [PF2C_NOTICE_DEATHS_UNSEEN] =
+        "Ruby 3 hides the collections of other Ractors, so some objects were seen to die late."};
 
 pf2c_self_report pf2c_self_report_begin(void) {
     return (pf2c_self_report){.memory_before = pf2c_memory_in_use(),
@@ -24,20 +42,37 @@ static int64_t measure_own_memory(pf2c_self_report *report, pf2c_profile *profil
     return bytes;
 }
 
-static void add_level(pf2c_profile *profile, const char *name, int64_t bytes, int64_t *reported) {
-    if (bytes <= 0 || llabs(bytes - *reported) < SMALLEST_CHANGE_BYTES) return;
-    pf2c_counter counter = {.time = pf2c_clock_microseconds(pf2c_clock_now()), .value = bytes};
+static void add_level(pf2c_profile *profile, const char *name, bool is_bytes, int64_t value, int64_t *reported) {
+    bool has_changed = *reported < 0 || llabs(value - *reported) >= (is_bytes ? SMALLEST_CHANGE_BYTES : 1);
+    if (!has_changed || (is_bytes && value <= 0)) return;
+    pf2c_counter counter = {.time = pf2c_clock_microseconds(pf2c_clock_now()), .value = value};
     counter.name = pf2c_profile_intern_text(profile, name);
-    counter.unit = pf2c_profile_intern_text(profile, PF2C_UNIT_BYTES);
+    counter.unit = pf2c_profile_intern_text(profile, is_bytes ? PF2C_UNIT_BYTES : PF2C_UNIT_COUNT);
     pf2c_profile_add_counter(profile, counter);
-    *reported = bytes;
+    *reported = value;
+}
+
+static void follow_generation(pf2c_self_report *report, const pf2c_recording *recording) {
+    if (report->generation == recording->generation) return;
+    report->generation = recording->generation;
+    report->resident_bytes = report->own_bytes = -1;
+    for (int level = 0; level < PF2C_LEVEL_COUNT; level++) report->levels[level] = -1;
 }
 
 void pf2c_self_report_counters(pf2c_self_report *report, pf2c_recording *recording, int64_t resident_bytes) {
     if (pf2c_recording_is_backed_up(recording)) return;
-    add_level(&recording->profile, "rss", resident_bytes, &report->resident_bytes);
-    add_level(&recording->profile, "profiler memory", measure_own_memory(report, &recording->profile),
-              &report->own_bytes);
+    pf2c_profile *profile = &recording->profile;
+    follow_generation(report, recording);
+    add_level(profile, PF2C_COUNTER_RSS, true, resident_bytes, &report->resident_bytes);
+    add_level(profile, PF2C_COUNTER_OWN_MEMORY, true, measure_own_memory(report, profile), &report->own_bytes);
+    for (int level = 0; level < PF2C_LEVEL_COUNT; level++) {
+        add_level(profile, level_names[level], level >= PF2C_LEVEL_YJIT_CODE, pf2c_levels_latest((pf2c_level)level),
+                  &report->levels[level]);
+    }
+    int64_t now = pf2c_clock_now();
+    if (now < report->next_jit_reading) return;
+    if (report->next_jit_reading) pf2c_upkeep_want_jit_sizes();
+    report->next_jit_reading = now + JIT_READING_PERIOD;
 }
 
 static void add_notices(pf2c_self_report *report, pf2c_profile *profile) {
@@ -50,9 +85,9 @@ static void add_notices(pf2c_self_report *report, pf2c_profile *profile) {
         pf2c_profile_add_notice(profile, notice);
         report->slowest_period = slowed;
     }
-    if (atomic_exchange(&pf2c_engine.failed_timers, 0)) {
-        pf2c_profile_add_notice(profile,
-                                "The kernel refused a timer (see ulimit -i), so some threads were not sampled.");
+    unsigned notices = atomic_exchange(&pf2c_engine.notices, 0);
+    for (unsigned notice = 0; notice < PF2C_NOTICE_COUNT; notice++) {
+        if (notices >> notice & 1) pf2c_profile_add_notice(profile, notice_texts[notice]);
     }
 }
 

@@ -4,6 +4,7 @@
 #define PF2C_VM_SELF_REPORT_H
 
 #include "format/recording.h"
+#include "vm/levels.h"
 
 /* What has been reported so far, since stats are stored as increments. */
 typedef struct {
@@ -11,8 +12,11 @@ typedef struct {
     int64_t most_memory;
     int64_t process_cpu;
     int64_t slowest_period;
+    uint32_t generation; /* of the recording: each starts with every counter */
     int64_t resident_bytes;
     int64_t own_bytes;
+    int64_t levels[PF2C_LEVEL_COUNT];
+    int64_t next_jit_reading;
 } pf2c_self_report;
 
 /* Before the recording takes any memory. Needs no lock. */

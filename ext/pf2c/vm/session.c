@@ -6,13 +6,18 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "capture/fault_guard.h"
+#include "capture/process_facts.h"
 #include "native/symbols.h"
 #include "vm/drain.h"
 #include "vm/gc_hooks.h"
 #include "vm/gvl_hooks.h"
 #include "vm/internals.h"
+#include "vm/levels.h"
+#include "vm/libc_calls.h"
 #include "vm/other_profilers.h"
 #include "vm/records.h"
+#include "vm/retention.h"
+#include "vm/upkeep.h"
 
 enum { RING_BYTES = 1 << 20, SMALLEST_VM_FRAME_BYTES = 7 * sizeof(VALUE), LARGEST_WALK = 1 << 22 };
 
@@ -77,13 +82,16 @@ static void configure(const pf2c_session_settings *settings) {
     pf2c_engine.main_thread = rb_thread_main();
     pf2c_engine.has_ractors |= settings->has_ractors;
     pf2c_engine.wants_job = pf2c_engine.has_lost_time = false;
-    pf2c_engine.sampling_time = pf2c_engine.failed_walks = pf2c_engine.failed_timers = pf2c_engine.slowed_period = 0;
+    pf2c_engine.sampling_time = pf2c_engine.failed_walks = pf2c_engine.slowed_period = 0;
+    pf2c_engine.notices = 0;
+    memset(pf2c_engine.lost_amounts, 0, sizeof pf2c_engine.lost_amounts);
 }
 
 /* Nobody is inside the engine any more. */
-static void dismantle(void) {
+static void dismantle(bool is_child) {
     pf2c_drain_lock();
     pf2c_drain_detach();
+    pf2c_libc_calls_forget(is_child);
     pf2c_threads_clear();
     pf2c_memory_unmap(pf2c_engine.pages, pf2c_engine.pages_size);
     pf2c_engine.pages = NULL;
@@ -103,6 +111,10 @@ static pf2c_collector *new_collector(const pf2c_session_settings *settings) {
     if (!process_key) process_key = pf2c_random_id();
     pf2c_recording_settings recording = settings->recording;
     recording.process_key = process_key;
+    recording.counts[PF2C_AMOUNT_OBJECTS] = settings->counting.allocation_interval != 0;
+    recording.counts[PF2C_AMOUNT_MALLOC] = settings->counting.malloc_interval != 0;
+    recording.counts[PF2C_AMOUNT_IO] = settings->counting.io;
+    recording.retains = settings->counting.retains;
     recording.start = pf2c_clock_microseconds(pf2c_clock_now());
     collector->report = report;
     collector->flush_period = settings->flush_period;
@@ -137,6 +149,7 @@ static void remove_hooks(void) {
 bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error) {
     if (current) return pf2c_error_set(error, "the profiler is already running");
     if (!knows_internals) return pf2c_error_set(error, "this version of pf2c does not support this Ruby");
+    if (!pf2c_counting_prepare(settings->counting, error)) return false;
     install_hooks();
     if (settings->native && is_calibrated) {
         pf2c_symbols_prepare();
@@ -149,7 +162,7 @@ bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error
                    pf2c_collector_start(collector, error);
     if (!started) {
         pf2c_carriers_close();
-        dismantle();
+        dismantle(false);
         free_collector(collector);
         remove_hooks();
         return false;
@@ -176,7 +189,17 @@ void pf2c_session_add_notice(const char *notice) {
     pf2c_drain_unlock();
 }
 
+void pf2c_session_record_counters(void) {
+    pf2c_levels_read_heap();
+    int64_t resident_bytes = pf2c_process_facts_resident_bytes();
+    pf2c_drain_lock();
+    pf2c_self_report_counters(&current->report, current->writer.recording, resident_bytes);
+    pf2c_drain_unlock();
+}
+
 bool pf2c_session_snapshot(pf2c_buffer *unwritten) {
+    pf2c_counting_catch_up();
+    pf2c_session_record_counters();
     pf2c_collector_catch_up(current);
     pf2c_writer_digest_sources(&current->writer);
     pf2c_writer_cut(&current->writer, false);
@@ -209,14 +232,24 @@ static void settle_running_time(void) {
     }
 }
 
+static void wait_for_native_threads(void) {
+    pf2c_vm_thread *thread = pf2c_engine.native_threads;
+    if (!thread) return;
+    pf2c_latch_take(&thread->latch);
+    pf2c_latch_release(&thread->latch);
+}
+
 pf2c_collector *pf2c_session_stop(void) {
     pf2c_collector *collector = current;
+    pf2c_counting_stop();
+    pf2c_session_record_counters();
     pf2c_engine.active = false;
+    wait_for_native_threads();
     settle_running_time();
     pf2c_carriers_close();
     pf2c_drain_hold(false);
     pf2c_collector_catch_up(collector);
-    dismantle();
+    dismantle(false);
     pf2c_doorbell_ring(&pf2c_engine.doorbell);
     remove_hooks();
     return collector;
@@ -255,19 +288,27 @@ static void after_fork_in_child(void) {
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) pf2c_latch_release(&thread->latch);
     pf2c_carriers_forget();
     pf2c_gvl_hooks_forget();
-    dismantle();
+    dismantle(true);
 }
 
 /* A walk of the heap calls this too, with a callback that may start a collection. It need not see what is pinned. */
 static void mark_root(void *unused) {
-    if (rb_during_gc()) pf2c_drain_mark();
+    if (!rb_during_gc()) return;
+    pf2c_drain_mark();
+    pf2c_retention_mark(pf2c_gc_hooks_see_marking());
+    if (pf2c_engine.active && pf2c_engine.has_ractors && !pf2c_gc_hooks_see_marking()) pf2c_upkeep_revive_hooks();
+}
+
+static void compact_root(void *unused) {
+    pf2c_retention_follow_compaction();
 }
 
 /* The VM is being torn down. As a rule the recording has been stopped and saved by now; no Ruby may be called here. */
 static void free_root(void *unused) {
     pf2c_engine.active = false;
+    wait_for_native_threads();
     pf2c_carriers_close();
-    dismantle();
+    dismantle(false);
 }
 
 static void run_job(void *unused) {
@@ -308,12 +349,15 @@ void pf2c_session_calibrate(const void *return_address) {
 
 void pf2c_session_init(void) {
     /* Without a write barrier, so that every collection marks it, and last of all. */
-    static const rb_data_type_t root_type = {.wrap_struct_name = "Pf2c root",
-                                             .function = {.dmark = mark_root, .dfree = free_root},
-                                             .flags = RUBY_TYPED_FREE_IMMEDIATELY};
+    static const rb_data_type_t root_type = {
+        .wrap_struct_name = "Pf2c root",
+        .function = {.dmark = mark_root, .dfree = free_root, .dcompact = compact_root},
+        .flags = RUBY_TYPED_FREE_IMMEDIATELY};
     rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &pf2c_engine, &root_type));
     pf2c_engine.drain_job = rb_postponed_job_preregister(0, run_job, NULL);
     knows_internals = pf2c_internals_probe() && pf2c_engine.drain_job != POSTPONED_JOB_HANDLE_INVALID;
+    pf2c_retention_init();
+    pf2c_upkeep_init();
     dl_iterate_phdr(find_interpreter_code, NULL);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -6,10 +6,12 @@
 #include <ruby.h>
 
 #include "vm/collector.h"
+#include "vm/counting.h"
 
 typedef struct {
-    pf2c_recording_settings recording; /* the session fills in the process key and the start */
-    pf2c_spool *spool;                 /* stays the caller's, until pf2c_session_finish is true */
+    pf2c_recording_settings recording; /* the session fills in the process key, the start and what is counted */
+    pf2c_counting_settings counting;
+    pf2c_spool *spool; /* stays the caller's, until pf2c_session_finish is true */
     bool truncates;
     bool gzip;
     bool only_listed;
@@ -32,6 +34,8 @@ bool pf2c_session_is_running(void);
 /* NULL unless it is running. */
 pf2c_collector *pf2c_session_collector(void);
 void pf2c_session_add_notice(const char *notice);
+/* While it runs. The collector does it too, but not at the very start. */
+void pf2c_session_record_counters(void);
 /* Appends chunks that, with those in the file, make the profile up to now. */
 bool pf2c_session_snapshot(pf2c_buffer *unwritten);
 

@@ -50,6 +50,7 @@ static void begin_waiting(pf2c_vm_thread *thread, VALUE value, int64_t now) {
     };
     thread->ready_at = 0;
     thread->tid = 0;
+    thread->labels = Qnil;
     thread->value = value;
     pf2c_latch_release(&thread->latch);
 }
@@ -70,6 +71,12 @@ pf2c_vm_thread *pf2c_threads_add(VALUE value, bool is_main, int64_t now) {
     }
     pf2c_threads_unlock();
     return thread;
+}
+
+void pf2c_threads_add_native(void) {
+    static const char name[] = "[native threads]";
+    pf2c_engine.native_threads = pf2c_threads_add(Qtrue, false, pf2c_clock_now());
+    pf2c_threads_rename(Qtrue, name, sizeof name - 1);
 }
 
 void pf2c_threads_rename(VALUE value, const char *name, size_t length) {
@@ -141,6 +148,7 @@ void pf2c_threads_recycle(pf2c_vm_thread *thread) {
 
 void pf2c_threads_clear(void) {
     pf2c_threads_lock();
+    pf2c_engine.native_threads = NULL;
     for (uint32_t index = 0; pf2c_threads_at(index); index++) wipe(pf2c_threads_at(index));
     pf2c_slab_give_all(&slab);
     memset(buckets, 0, sizeof buckets);

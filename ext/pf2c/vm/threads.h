@@ -42,6 +42,7 @@ typedef struct {
     uint32_t row;
     uint32_t last_node;
     uint32_t last_running_node;
+    VALUE last_running_labels;
     bool has_lost_stack;        /* the recording had no room for its last one */
     pf2c_buffer awaiting_stack; /* copies of records */
 } pf2c_thread_drained;
@@ -49,6 +50,7 @@ typedef struct {
 typedef struct pf2c_vm_thread {
     pf2c_latch latch;
     _Atomic VALUE value;      /* pinned; zero once it has ended */
+    _Atomic VALUE labels;     /* pinned: the label block of its fiber, or nil */
     _Atomic int64_t ready_at; /* when it began to wait for the GVL; any thread may wake it */
     _Atomic uint32_t tid;
     _Atomic int64_t lost_cpu[PF2C_LOSS_COUNT];
@@ -70,6 +72,8 @@ typedef struct pf2c_vm_thread {
 pf2c_vm_thread *pf2c_threads_find(VALUE value);
 /* Adds it as one that waits, since `now`. NULL if it is already there, or the recording is over, or memory is. */
 pf2c_vm_thread *pf2c_threads_add(VALUE value, bool is_main, int64_t now);
+/* Adds pf2c_engine.native_threads. */
+void pf2c_threads_add_native(void);
 /* `name` is copied. */
 void pf2c_threads_rename(VALUE value, const char *name, size_t length);
 /* Unpins it. Its memory is reused once its records have been drained. */
