@@ -19,7 +19,7 @@ module Aarch64
     objects = Dir[*SHARED].map { compile(_1) }
     sources.each do |source|
       program = File.join(DIRECTORY, File.basename(source, ".c"))
-      sh(*COMPILER, "-o", program, source, *objects, verbose: false)
+      sh(*COMPILER, "-o", program, source, *objects, "-lm", verbose: false)
       sh("timeout", "120", *EMULATOR, program, verbose: false)
     end
   end

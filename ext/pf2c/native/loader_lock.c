@@ -12,8 +12,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "native/own_calls.h"
 
 #define FORK_PATIENCE (250 * PF2C_MILLISECOND)
+#define TRY_PATIENCE (50 * PF2C_MILLISECOND)
 #define PROBE_PATIENCE (20 * PF2C_MILLISECOND)
 #define PROBE_POLL (50 * PF2C_MICROSECOND)
 
@@ -56,10 +58,14 @@ static void wait_for_probe(int64_t patience) {
     while (state == LOADER_BEING_PROBED && pf2c_clock_now() < probe_started + patience) nanosleep(&pause, NULL);
 }
 
+static bool lock_within(int64_t patience) {
+    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + patience);
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
+
 /* The holder may itself be waiting for a thread of the program, so the wait is bounded. */
 static void before_fork(void) {
-    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + FORK_PATIENCE);
-    fork_holds_lock = pthread_mutex_timedlock(&lock, &deadline) == 0;
+    fork_holds_lock = lock_within(FORK_PATIENCE);
     if (fork_holds_lock) wait_for_probe(FORK_PATIENCE);
 }
 
@@ -82,9 +88,17 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 void pf2c_loader_lock(void) {
     pthread_mutex_lock(&lock);
+    pf2c_own_calls_begin();
+}
+
+bool pf2c_loader_try_lock(void) {
+    bool is_locked = lock_within(TRY_PATIENCE);
+    if (is_locked) pf2c_own_calls_begin();
+    return is_locked;
 }
 
 void pf2c_loader_unlock(void) {
+    pf2c_own_calls_end();
     pthread_mutex_unlock(&lock);
 }
 

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 void pf2c_loader_lock(void);
+/* For a caller that may itself be inside the loader. It waits a little. */
+bool pf2c_loader_try_lock(void);
 void pf2c_loader_unlock(void);
 /* Under the lock: whether dl_iterate_phdr will return. While it will not, nothing can be loaded either. */
 bool pf2c_loader_is_usable(void);

@@ -134,8 +134,7 @@ static void publish(void) {
     current = list;
 }
 
-void pf2c_modules_refresh(void) {
-    pf2c_loader_lock();
+void pf2c_modules_refresh_locked(void) {
     changes found = {0};
     if (pf2c_loader_is_usable()) dl_iterate_phdr(scan, &found);
     if (found.has_changed) {
@@ -144,6 +143,11 @@ void pf2c_modules_refresh(void) {
         publish();
         current_generation = generation;
     }
+}
+
+void pf2c_modules_refresh(void) {
+    pf2c_loader_lock();
+    pf2c_modules_refresh_locked();
     pf2c_loader_unlock();
 }
 

@@ -36,6 +36,8 @@ typedef struct {
 /* Any thread, but not a signal handler, nor under a lock that a fork handler takes. Nearly free if nothing was loaded
  * or unloaded. */
 void pf2c_modules_refresh(void);
+/* The same, under the loader lock. */
+void pf2c_modules_refresh_locked(void);
 /* What was at the address in that generation, even if it has since been unloaded. Runs where a refresh may. */
 bool pf2c_modules_describe(uintptr_t address, uint32_t generation, pf2c_module_facts *facts,
                            char path[PF2C_MODULE_PATH_SIZE]);

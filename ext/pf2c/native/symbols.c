@@ -10,6 +10,7 @@
 #include "native/generated_code.h"
 #include "native/glue.h"
 #include "native/libdw.h"
+#include "native/own_calls.h"
 #include "native/symbol_table.h"
 #include "native/symbol_text.h"
 #include "native/unwind.h"
@@ -134,6 +135,7 @@ void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_op
     }
 
     pthread_mutex_lock(&lock);
+    pf2c_own_calls_begin();
     if (is_in_module) {
         char name[PF2C_NAME_SIZE];
         name_function(&facts, address, symbol->library, name);
@@ -143,6 +145,7 @@ void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_op
     } else {
         pf2c_generated_code_name(&known.generated, address, options, symbol);
     }
+    pf2c_own_calls_end();
     pthread_mutex_unlock(&lock);
 }
 

@@ -112,3 +112,26 @@ void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack) {
         pf2c_unwind_walk(&registers, &pf2c_unwind_boundaries, stack);
     }
 }
+
+static void walk_from(pf2c_registers *registers, void *stack) {
+    pf2c_unwind_walk(registers, &pf2c_unwind_boundaries, stack);
+}
+
+bool pf2c_unwind_hooked_call(pf2c_native_stack *stack) {
+    pf2c_module own;
+    start_stack(stack, PF2C_UNWIND_UNAVAILABLE);
+    if (!pf2c_processor.is_supported || !pf2c_modules_find((uintptr_t)walk_from, &own)) return true;
+    pf2c_registers_lend(walk_from, stack);
+    uint16_t depth = 0;
+    for (uint16_t at = 0; at < stack->depth; at++) {
+        uintptr_t address = stack->addresses[at];
+        if (address < own.start || address >= own.end) {
+            stack->addresses[depth++] = address;
+        } else if (depth > 0 && pf2c_unwind_boundaries.count > 0) {
+            /* With no interpreter to end at, the walk also passes the methods of pf2c's that only yield. */
+            return false;
+        }
+    }
+    stack->depth = depth;
+    return true;
+}

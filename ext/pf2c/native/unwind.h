@@ -31,6 +31,9 @@ typedef struct {
 /* False on processors other than x86-64 and aarch64. */
 bool pf2c_unwind_is_available(void);
 void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack);
+/* The same from inside a hook, without the leading frames that are pf2c's. False if there is another of pf2c's further
+ * up, so that the call is pf2c's own. */
+bool pf2c_unwind_hooked_call(pf2c_native_stack *stack);
 
 /* Calibration, which needs no symbols. It is for one thread, before any sample, and refreshes the modules itself.
  * `return_address` is __builtin_return_address(0) of the C method that makes the call. */

@@ -1,4 +1,4 @@
-/* Samples the process's calls of malloc and of system I/O, for vm/amounts.h. */
+/* Samples the process's calls of malloc and of system I/O, for vm/amounts.h, and decides which hooks are in. */
 #ifndef PF2C_VM_LIBC_CALLS_H
 #define PF2C_VM_LIBC_CALLS_H
 
@@ -20,5 +20,10 @@ void pf2c_libc_calls_catch_up(void);
 void pf2c_libc_calls_take_frees(pf2c_recording *recording);
 /* Under the drain lock, when the recording is gone; `is_child` in the fork handler of a child, with no stop before. */
 void pf2c_libc_calls_forget(bool is_child);
+
+/* With the GVL, when the first trace begins and when the last one ends. The hooks then stay in, idle, until a recording
+ * starts or stops: putting them in takes far longer than a short trace. False if the threads' totals will not grow. */
+bool pf2c_libc_calls_begin_tracing(void);
+void pf2c_libc_calls_end_tracing(void);
 
 #endif

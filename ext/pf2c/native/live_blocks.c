@@ -1,0 +1,143 @@
+#include "native/live_blocks.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+enum { PLACES_PER_SAMPLE = 2, PLACES_SEARCHED = 48 };
+static const uint64_t ONE_CHANGE = UINT64_C(1) << 32;
+
+struct pf2c_live_blocks {
+    size_t size;
+    uint32_t capacity;
+    _Atomic uint32_t used;  /* samples past these have never been touched */
+    _Atomic uint64_t spare; /* a list; the high half counts its changes, so that a stale `next` is never installed */
+    _Atomic uint64_t freed;
+    size_t place_mask;
+    _Atomic uintptr_t *addresses;
+    pf2c_live_list *lists;
+    pf2c_live_sample samples[];
+};
+
+_Atomic uint8_t pf2c_live_filter[PF2C_LIVE_FILTER_SIZE];
+
+pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity) {
+    size_t places = (size_t)capacity * PLACES_PER_SAMPLE;
+    size_t size = sizeof(pf2c_live_blocks) + capacity * sizeof(pf2c_live_sample) +
+                  places * (sizeof(uintptr_t) + sizeof(pf2c_live_list));
+    pf2c_live_blocks *blocks = pf2c_memory_map(size);
+    if (!blocks) return NULL;
+    blocks->size = size;
+    blocks->capacity = capacity;
+    blocks->place_mask = places - 1;
+    blocks->addresses = (_Atomic uintptr_t *)(blocks->samples + capacity);
+    blocks->lists = (pf2c_live_list *)(blocks->addresses + places);
+    return blocks;
+}
+
+void pf2c_live_blocks_discard(pf2c_live_blocks *blocks, bool is_unused) {
+    for (size_t at = 0; at < PF2C_LIVE_FILTER_SIZE; at++) {
+        /* Reading first spares a forked child the copying of pages. */
+        if (atomic_load_explicit(&pf2c_live_filter[at], memory_order_relaxed)) pf2c_live_filter[at] = 0;
+    }
+    if (is_unused) pf2c_memory_unmap(blocks, blocks->size);
+}
+
+pf2c_live_sample *pf2c_live_blocks_first(pf2c_live_blocks *blocks, pf2c_live_list list) {
+    return list ? &blocks->samples[list - 1] : NULL;
+}
+
+static uint64_t changed_to(uint64_t stack, pf2c_live_list top) {
+    return ((stack + ONE_CHANGE) & ~(ONE_CHANGE - 1)) | top;
+}
+
+static void push(pf2c_live_blocks *blocks, _Atomic uint64_t *stack, pf2c_live_list sample) {
+    uint64_t old = *stack;
+    do {
+        blocks->samples[sample - 1].next = (pf2c_live_list)old;
+    } while (!atomic_compare_exchange_weak(stack, &old, changed_to(old, sample)));
+}
+
+static pf2c_live_list take_unused(pf2c_live_blocks *blocks) {
+    for (uint64_t old = blocks->spare; (pf2c_live_list)old;) {
+        pf2c_live_list top = (pf2c_live_list)old;
+        if (atomic_compare_exchange_weak(&blocks->spare, &old, changed_to(old, blocks->samples[top - 1].next)))
+            return top;
+    }
+    for (uint32_t used = blocks->used; used < blocks->capacity;) {
+        if (atomic_compare_exchange_weak(&blocks->used, &used, used + 1)) return used + 1;
+    }
+    return 0;
+}
+
+pf2c_live_sample *pf2c_live_blocks_prepend(pf2c_live_blocks *blocks, pf2c_live_list *list) {
+    pf2c_live_list taken = take_unused(blocks);
+    if (!taken) return NULL;
+    blocks->samples[taken - 1].next = *list;
+    *list = taken;
+    return &blocks->samples[taken - 1];
+}
+
+void pf2c_live_blocks_end_first(pf2c_live_blocks *blocks, pf2c_live_list *list, int64_t now) {
+    pf2c_live_list first = *list;
+    pf2c_live_sample *sample = &blocks->samples[first - 1];
+    *list = sample->next;
+    sample->freed_at = now;
+    push(blocks, sample->allocation ? &blocks->freed : &blocks->spare, first);
+}
+
+bool pf2c_live_blocks_put(pf2c_live_blocks *blocks, const void *block, pf2c_live_list list) {
+    _Atomic uint8_t *cell = pf2c_live_filter_cell(block);
+    uint8_t count = *cell;
+    do {
+        if (count == UINT8_MAX) return false;
+    } while (!atomic_compare_exchange_weak(cell, &count, count + 1));
+
+    size_t home = pf2c_random_mix((uintptr_t)block);
+    for (size_t step = 0; step < PLACES_SEARCHED; step++) {
+        size_t place = (home + step) & blocks->place_mask;
+        uintptr_t empty = 0;
+        if (blocks->addresses[place] ||
+            !atomic_compare_exchange_strong(&blocks->addresses[place], &empty, (uintptr_t)block)) {
+            continue;
+        }
+        blocks->lists[place] = list;
+        return true;
+    }
+    --*cell;
+    return false;
+}
+
+pf2c_live_list pf2c_live_blocks_take(pf2c_live_blocks *blocks, const void *block) {
+    if (!block || !pf2c_live_blocks_may_hold(block)) return 0;
+    size_t home = pf2c_random_mix((uintptr_t)block);
+    for (size_t step = 0; step < PLACES_SEARCHED; step++) {
+        size_t place = (home + step) & blocks->place_mask;
+        if (atomic_load_explicit(&blocks->addresses[place], memory_order_relaxed) != (uintptr_t)block) continue;
+        pf2c_live_list list = blocks->lists[place];
+        blocks->addresses[place] = 0;
+        --*pf2c_live_filter_cell(block);
+        return list;
+    }
+    return 0;
+}
+
+static pf2c_live_list reverse(pf2c_live_blocks *blocks, pf2c_live_list list) {
+    pf2c_live_list reversed = 0;
+    while (list) {
+        pf2c_live_list rest = atomic_exchange(&blocks->samples[list - 1].next, reversed);
+        reversed = list;
+        list = rest;
+    }
+    return reversed;
+}
+
+void pf2c_live_blocks_take_frees(pf2c_live_blocks *blocks, void (*report)(uint64_t allocation, int64_t time, void *),
+                                 void *argument) {
+    for (pf2c_live_list list = reverse(blocks, (pf2c_live_list)atomic_exchange(&blocks->freed, 0)); list;) {
+        const pf2c_live_sample *sample = &blocks->samples[list - 1];
+        pf2c_live_list rest = sample->next;
+        report(sample->allocation, sample->freed_at, argument);
+        push(blocks, &blocks->spare, list);
+        list = rest;
+    }
+}

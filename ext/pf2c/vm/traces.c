@@ -1,0 +1,242 @@
+#include "vm/traces.h"
+
+#include <pthread.h>
+#include <ruby/debug.h>
+#include <ruby/thread.h>
+#include <ruby/version.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "vm/internals.h"
+#include "vm/libc_calls.h"
+#include "vm/object_kinds.h"
+
+typedef struct {
+    pf2c_object_kind kind;
+    int64_t count;
+} kind_count;
+
+struct pf2c_trace {
+    pf2c_trace *next;
+    VALUE thread; /* while it is under way */
+    /* Its fiber was dropped, or its thread did not survive a fork, so it will never end. */
+    atomic_bool is_abandoned;
+    pf2c_trace_figures figures;
+    int64_t began;
+    int64_t pause_began;
+    pthread_t carrier;
+    pf2c_thread_totals carrier_totals; /* as far as they are in the figures */
+    pf2c_table kinds;
+    kind_count *last_kind;
+};
+
+static pf2c_trace *under_way;
+static bool has_libc_calls;
+static bool is_probing;
+static bool shares_carriers;
+static _Thread_local VALUE last_suspended __attribute__((tls_model("initial-exec")));
+
+static pf2c_thread_totals read_totals(void) {
+    return (pf2c_thread_totals){pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), pf2c_malloc_hooks_totals(),
+                                pf2c_io_hooks_totals()};
+}
+
+static void add_totals(pf2c_trace *trace) {
+    pf2c_thread_totals now = read_totals(), *before = &trace->carrier_totals, *sum = &trace->figures.totals;
+    sum->cpu += now.cpu - before->cpu;
+    sum->malloc.calls += now.malloc.calls - before->malloc.calls;
+    sum->malloc.bytes += now.malloc.bytes - before->malloc.bytes;
+    sum->io.calls += now.io.calls - before->io.calls;
+    sum->io.bytes += now.io.bytes - before->io.bytes;
+    sum->io.nanoseconds += now.io.nanoseconds - before->io.nanoseconds;
+    *before = now;
+}
+
+/* Under M:N a native thread's totals are a trace's only while it carries the trace's thread. Both events come while
+ * that thread has the GVL. */
+static void on_switch(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
+    if (!pf2c_internals_is_in_main_ractor(data->thread)) {
+        last_suspended = 0;
+        return;
+    }
+    bool is_suspended = event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
+        if (trace->thread != data->thread) continue;
+        bool is_on_carrier = pthread_equal(trace->carrier, pthread_self());
+        if (is_suspended && is_on_carrier) add_totals(trace);
+        if (is_suspended || (is_on_carrier && last_suspended == data->thread)) continue;
+        trace->carrier = pthread_self();
+        trace->carrier_totals = read_totals();
+    }
+    last_suspended = is_suspended ? data->thread : 0;
+}
+
+static void count_object(pf2c_trace *trace, VALUE object) {
+    kind_count row = {.kind = pf2c_object_kinds_of(object)};
+    if (!trace->last_kind || trace->last_kind->kind != row.kind) {
+        uint32_t id = pf2c_table_intern(&trace->kinds, &row);
+        trace->last_kind = id == PF2C_NO_ID ? NULL : pf2c_table_row(&trace->kinds, id);
+    }
+    if (trace->last_kind) trace->last_kind->count++;
+    if (!trace->last_kind) trace->figures.has_vm_events = false;
+}
+
+static void count_event(pf2c_trace *trace, rb_event_flag_t flag, rb_trace_arg_t *event) {
+    switch (flag) {
+    case RUBY_INTERNAL_EVENT_NEWOBJ: count_object(trace, rb_tracearg_object(event)); break;
+    case RUBY_INTERNAL_EVENT_GC_START: trace->figures.collections++; break;
+    case RUBY_INTERNAL_EVENT_GC_ENTER: trace->pause_began = pf2c_clock_now(); break;
+    default:
+        if (trace->pause_began) trace->figures.gc_time += pf2c_clock_now() - trace->pause_began;
+        trace->pause_began = 0;
+    }
+}
+
+static void drop_abandoned(void);
+
+static void on_event(VALUE unused, rb_trace_arg_t *event) {
+    VALUE thread = rb_thread_current();
+    if (!pf2c_internals_is_in_main_ractor(thread)) return;
+    rb_event_flag_t flag = rb_tracearg_event_flag(event);
+    if (is_probing && flag == RUBY_INTERNAL_EVENT_NEWOBJ) {
+        is_probing = false;
+        return;
+    }
+    bool has_abandoned = false;
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
+        if (atomic_load_explicit(&trace->is_abandoned, memory_order_acquire)) {
+            has_abandoned = true;
+        } else if (trace->thread == thread) {
+            count_event(trace, flag, event);
+        }
+    }
+    if (has_abandoned && flag == RUBY_INTERNAL_EVENT_NEWOBJ) drop_abandoned();
+}
+
+static rb_event_hook_func_t hook(void) {
+    return (rb_event_hook_func_t)(void (*)(void))on_event;
+}
+
+static void add_hook(void) {
+    rb_add_event_hook2(hook(),
+                       RUBY_INTERNAL_EVENT_NEWOBJ | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_ENTER |
+                           RUBY_INTERNAL_EVENT_GC_EXIT,
+                       Qnil, (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+}
+
+/* Ruby 3 stops calling the hook when another Ractor is collected, or changes its own hooks. */
+static void check_hook(void) {
+    if (RUBY_API_VERSION_MAJOR >= 4) return;
+    is_probing = true;
+    rb_ary_hidden_new(0);
+    if (!is_probing) return;
+    is_probing = false;
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) trace->figures.has_vm_events = false;
+    rb_remove_event_hook(hook());
+    add_hook();
+}
+
+static void unlink_trace(pf2c_trace *trace) {
+    pf2c_trace **link = &under_way;
+    while (*link != trace) link = &(*link)->next;
+    *link = trace->next;
+    trace->thread = 0;
+    if (under_way) return;
+    rb_remove_event_hook(hook());
+    pf2c_libc_calls_end_tracing();
+}
+
+static void destroy(pf2c_trace *trace) {
+    pf2c_table_free(&trace->kinds);
+    pf2c_memory_free(trace);
+}
+
+static void drop_abandoned(void) {
+    for (pf2c_trace *trace = under_way, *next = NULL; trace; trace = next) {
+        next = trace->next;
+        if (!trace->is_abandoned) continue;
+        unlink_trace(trace);
+        destroy(trace);
+    }
+}
+
+void pf2c_traces_init(void) {
+    const char *setting = getenv("RUBY_MN_THREADS");
+    shares_carriers = setting && strtol(setting, NULL, 10) > 0;
+}
+
+pf2c_trace *pf2c_traces_new(void) {
+    pf2c_trace *trace = pf2c_memory_zeroed(1, sizeof *trace);
+    if (trace) trace->kinds = PF2C_TABLE_KEYED(kind_count, count);
+    return trace;
+}
+
+static const kind_count *row_at(const pf2c_trace *trace, uint32_t id) {
+    return pf2c_table_row(&trace->kinds, id);
+}
+
+void pf2c_traces_mark(const pf2c_trace *trace) {
+    rb_gc_mark(trace->thread);
+    for (uint32_t id = 0; id < trace->kinds.count; id++) rb_gc_mark(row_at(trace, id)->kind);
+}
+
+void pf2c_traces_release(pf2c_trace *trace) {
+    if (trace->thread) {
+        trace->is_abandoned = true;
+    } else {
+        destroy(trace);
+    }
+}
+
+static void watch_switches(void) {
+    static bool is_watching;
+    if (is_watching || !shares_carriers) return;
+    rb_internal_thread_add_event_hook(on_switch,
+                                      RUBY_INTERNAL_THREAD_EVENT_SUSPENDED | RUBY_INTERNAL_THREAD_EVENT_RESUMED, NULL);
+    is_watching = true;
+}
+
+void pf2c_traces_begin(pf2c_trace *trace) {
+    watch_switches();
+    if (under_way) check_hook();
+    if (!under_way) {
+        add_hook();
+        has_libc_calls = pf2c_libc_calls_begin_tracing();
+    }
+    trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = true};
+    trace->thread = rb_thread_current();
+    trace->next = under_way;
+    under_way = trace;
+    trace->carrier = pthread_self();
+    trace->began = pf2c_clock_now();
+    trace->carrier_totals = read_totals();
+}
+
+void pf2c_traces_end(pf2c_trace *trace) {
+    add_totals(trace);
+    trace->figures.wall = pf2c_clock_now() - trace->began;
+    pf2c_trace_figures figures = trace->figures;
+    check_hook();
+    /* The check may have set a collection off. */
+    figures.has_vm_events = trace->figures.has_vm_events;
+    trace->figures = figures;
+    unlink_trace(trace);
+}
+
+const pf2c_trace_figures *pf2c_traces_figures(const pf2c_trace *trace) {
+    return &trace->figures;
+}
+
+VALUE pf2c_traces_objects(const pf2c_trace *trace) {
+    VALUE counts = rb_hash_new();
+    for (uint32_t id = 0; id < trace->kinds.count; id++) {
+        const kind_count *row = row_at(trace, id);
+        const char *stand_in = NULL;
+        VALUE name = pf2c_object_kinds_name(row->kind, &stand_in);
+        if (!name) name = rb_interned_str_cstr(stand_in);
+        rb_hash_aset(counts, name, LL2NUM(NUM2LL(rb_hash_lookup2(counts, name, INT2FIX(0))) + row->count));
+    }
+    return counts;
+}
