@@ -32,10 +32,7 @@ module Pf2c
     def running? = Native::Sampler.running?
 
     # The Profile so far. Sampling goes on.
-    def snapshot
-      Native::Sampler.collect_garbage(false)
-      Profile.send(:from_bytes, Native::Sampler.snapshot)
-    end
+    def snapshot = Recording.snapshot
 
     # The Profile of a block. Inside a running recording, it is the part of that recording that the block lasts.
     def profile(**options, &block)

@@ -4,7 +4,8 @@
 require_relative "../pf2c"
 return unless Pf2c.supported?
 
-unless Pf2c.running?
+# Under `pf2c record` the command's copy has done this already.
+unless Pf2c.running? || Pf2c.const_defined?(:Toggle)
   require_relative "whole_program"
   Pf2c.const_get(:WholeProgram).record
 end

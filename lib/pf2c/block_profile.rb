@@ -17,8 +17,7 @@ module Pf2c
     def run
       begin
         begin_recording
-        outer = @outer
-        outer ? outer.watched { work_from_now } : @work.call
+        @work.call
         returned = true
       ensure
         profile = finish(raises: returned)
@@ -29,10 +28,12 @@ module Pf2c
     private
 
     def begin_recording
-      @outer = Recording.current
-      return @destination = Destination.new(@options.out, @options.format, FALLBACK_FORMAT) if @outer
+      outer = @outer = Recording.current
+      return open_window(outer) if outer
 
-      @own = Recording.prepare(@options, FALLBACK_FORMAT)
+      # A directory that is configured for the whole program is not meant for a block.
+      is_for_program = @options.rotate_s && !@options.keyword?(:rotate_s)
+      @own = Recording.prepare(is_for_program ? @options.without_configured_output : @options, FALLBACK_FORMAT)
       @own&.start
     rescue Error
       raise if @outer || !Recording.current
@@ -40,25 +41,25 @@ module Pf2c
       retry # another thread was quicker
     end
 
-    def work_from_now
-      @from = microseconds_now
-      @work.call
+    # A configured output is the running recording's own.
+    def open_window(outer)
+      options = @options.without_configured_output
+      @destination = Destination.new(options.out, options.format, FALLBACK_FORMAT)
+      Thread.handle_interrupt(Object => :never) { @window = outer.open_window }
     end
 
     def finish(raises:)
       outer = @outer
-      from = @from
-      return @own&.stop_wherever_it_is unless outer && from
+      window = @window
+      return @own&.stop_wherever_it_is unless outer && window
 
-      outer.profile_between(from, microseconds_now).tap { |profile| @destination.write(profile) }
+      outer.close_window(window).tap { |profile| @destination.write(profile) }
     rescue Error
       raise if raises
     ensure
       # A trap handler can raise in the middle of stopping.
       Recording.stop if @own&.running?
     end
-
-    def microseconds_now = Process.clock_gettime(Process::CLOCK_REALTIME, :microsecond)
   end
   private_constant :BlockProfile
 end

@@ -1,13 +1,23 @@
 # frozen_string_literal: true
 
+require_relative "engine"
 require_relative "formats"
 require_relative "output"
+require_relative "series"
 
 module Pf2c
   # Where a recording ends up. It is checked before the work starts, so that no run is wasted on a typo.
   class Destination
+    DEFAULT_OUT = "profile.msgpack"
     GET_FLAGS = 3 # F_GETFL
     WRITE_FLAGS = File::WRONLY | File::RDWR
+
+    # A whole program is saved even if no `out` is given.
+    def self.for_program(options)
+      return Series.create(options, default_out: Series::DEFAULT_OUT) if options.rotate_s
+
+      new(options.out || DEFAULT_OUT, options.format, :msgpack)
+    end
 
     attr_reader :path
 
@@ -45,6 +55,8 @@ module Pf2c
       candidates = [ENV.fetch("TMPDIR", nil), "/tmp", "/dev/shm", "."].compact
       File.absolute_path(candidates.find { |name| File.directory?(name) && File.writable?(name) } || "/tmp")
     end
+
+    def open_spool(path, create) = path ? Native::Spool.open(path, create) : Native::Spool.temporary(scratch)
 
     def write(profile)
       return unless @out

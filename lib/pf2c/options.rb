@@ -8,12 +8,13 @@ module Pf2c
   # The table and the checks are in ext/pf2c/config.
   class Options
     TABLE = Native.option_table.to_h { |row| [row[:name], row.freeze] }.freeze
+    OUTPUT = %i[out format rotate_s].freeze
 
     class << self
       def resolve(keywords, env: ENV, default_config: nil)
         chosen = merge([*from_variables(env), *keywords.map { |name, value| from_keyword(name, value) }])
         path = chosen[:config] || (default_config if default_config && File.exist?(default_config))
-        new(merge([*defaults, path ? from_file(path.to_s) : {}, chosen]))
+        new(merge([*defaults, path ? from_file(path.to_s) : {}, chosen]), keywords.compact.keys.map { _1.to_s.to_sym })
       end
 
       # What the flags give lands in `keywords`, ready for .resolve.
@@ -124,11 +125,18 @@ module Pf2c
 
     TABLE.each_key { |name| attr_reader name }
 
-    def initialize(values)
+    def initialize(values, keywords)
+      @values = values
+      @keywords = keywords
       TABLE.each_key { |name| instance_variable_set(:"@#{name}", values[name]) }
       check_together
       freeze
     end
+
+    def keyword?(name) = @keywords.include?(name)
+
+    # For a recording beside the whole program's, whose output the variables and the file describe.
+    def without_configured_output = Options.new(@values.except(*(OUTPUT - @keywords)), @keywords)
 
     # The variables that give another process these options.
     def to_env

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "engine"
+require_relative "signal_hooks"
 
 module Pf2c
   # Keeps a recording right across what a program does to its own process. Installed by the first recording.
@@ -10,7 +11,7 @@ module Pf2c
     # Ruby's own way to follow forks.
     module Forks
       def _fork
-        super.tap { |pid| Recording.follow_into_child if pid.zero? }
+        super.tap { |pid| ProcessHooks.forked(pid) }
       end
     end
 
@@ -25,9 +26,12 @@ module Pf2c
       # It forks without Process._fork, and the parent leaves without running finalizers.
       def daemon(...) = ProcessHooks.paused(saves: false) { __pf2c_daemon(...) }
 
-      def trap(*arguments, &)
-        ProcessHooks.give_up_signal(arguments.first)
-        __pf2c_trap(*arguments, &)
+      def trap(*arguments, &block)
+        number = ProcessHooks.give_up_signal(arguments.first)
+        has_handler = arguments.size == 2 || (arguments.size == 1 && block)
+        return __pf2c_trap(*arguments, &block) unless number && has_handler && SignalHooks.shared?(number)
+
+        SignalHooks.replace(number, arguments.fetch(1) { block })
       end
 
       def enable(...) = __pf2c_enable(...).tap { ProcessHooks.note_jits }
@@ -37,7 +41,12 @@ module Pf2c
       end
     end
 
+    @forks = @ancestors_by_fork = @pauses = 0
+
     class << self
+      # How often this process has forked or been forked, and how many forks lie between it and the first process.
+      attr_reader :forks, :ancestors_by_fork
+
       def install
         note_jits
         save_at_exit
@@ -56,16 +65,35 @@ module Pf2c
       # No other thread may cancel the call by killing this one, as the main thread does when it ends.
       def paused(saves: true)
         Thread.handle_interrupt(Object => :never) do
+          @pauses += 1 if main_ractor?
           recording = Recording.pause(saves:)
           yield
         ensure
           recording&.resume
+          @pauses -= 1 if main_ractor?
         end
       end
 
+      def paused? = @pauses.positive?
+
+      def main_ractor? = Ractor.current == Ractor.main
+
+      def forked(pid)
+        return unless main_ractor?
+
+        @forks += 1
+        return unless pid.zero?
+
+        @pauses = 0
+        @ancestors_by_fork += 1
+        Recording.follow_into_child
+      end
+
+      # Gives its number.
       def give_up_signal(signal)
         number = signal.is_a?(Integer) ? signal : Signal.list[signal.to_s.delete_prefix("SIG")]
         Native::Sampler.vacate_signal(number) if number&.between?(1, 255)
+        number
       end
 
       private

@@ -6,6 +6,7 @@ require_relative "extras"
 require_relative "process_hooks"
 require_relative "profile"
 require_relative "startup"
+require_relative "window"
 
 module Pf2c
   # One recording, as this process takes part in it. The engine holds the one that is running.
@@ -21,23 +22,28 @@ module Pf2c
       def prepare(options, fallback_format)
         raise Error, "the profiler is already running" if Sampler.running?
 
-        destination = Destination.new(options.out, options.format, fallback_format)
+        options = options.without_configured_output if options.toggle_signal
+        destination =
+          options.rotate_s ? Series.create(options) : Destination.new(options.out, options.format, fallback_format)
         new(options, destination, spool_path: destination.spool_path)
       end
 
       def current = (Sampler.recording if Sampler.running?)
 
       # A Timeout or a Thread#kill waits until the profile is safe.
-      def stop
-        Thread.handle_interrupt(Object => :never) do
-          Sampler.recording&.note_what_goes_on
-          halt(keeps_gvl: false).finish
-        end
+      def stop = Thread.handle_interrupt(Object => :never) { halt_for_good.finish }
+
+      # Stops without making a Profile.
+      def leave = Thread.handle_interrupt(Object => :never) { halt_for_good.keep_bytes_for_windows }
+
+      def snapshot
+        recording = current or raise Error, "the profiler is not running"
+        Profile.send(:from_bytes, recording.bytes_so_far)
       end
 
       # Stops the running recording, if any, where there is nobody to raise to. Returns it, to be resumed.
       def pause(saves: true)
-        return unless Sampler.running? && Ractor.current == Ractor.main
+        return unless Sampler.running? && ProcessHooks.main_ractor?
 
         halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
       rescue Error
@@ -48,6 +54,11 @@ module Pf2c
 
       private
 
+      def halt_for_good
+        Sampler.recording&.note_what_goes_on
+        halt(keeps_gvl: false)
+      end
+
       def halt(keeps_gvl:)
         Sampler.collect_garbage(true)
         recording, unwritten, failure, answers = Sampler.stop(keeps_gvl)
@@ -57,21 +68,25 @@ module Pf2c
 
     attr_reader :options, :spool_path
 
-    # Without a `spool_path` the file has no name. A recording that `joins` leaves what is in it.
-    def initialize(options, destination, spool_path:, joins: false)
+    # Without a `spool_path` the file has no name. A recording that :leads replaces the file; one that :joins leaves
+    # what is in it; and one that :adds does so too, makes it if need be, and never removes it.
+    def initialize(options, destination, spool_path:, role: :leads)
       @options = options
       @destination = destination
       @spool_path = spool_path
-      @spool = spool_path ? Native::Spool.open(spool_path, !joins) : Native::Spool.temporary(destination.scratch)
-      @root = !joins
+      @spool = destination.open_spool(spool_path, role != :joins)
+      @series = destination if destination.is_a?(Series)
+      @role = role
+      @root = role != :joins
       @unwritten = "".b
-      @windows = 0
+      @windows = []
     end
 
     def start
       Extras.install(options)
-      is_shared = @root && @spool.busy_elsewhere?
-      run(truncate: @root && !is_shared)
+      replaces = @role == :leads && !@series
+      is_shared = replaces && @spool.busy_elsewhere?
+      run(truncate: replaces && !is_shared)
       Sampler.notice(FILE_IS_SHARED) if is_shared
       self
     rescue Error
@@ -83,19 +98,25 @@ module Pf2c
 
     def running? = Sampler.running? && Sampler.recording.equal?(self)
 
-    # Runs the block, which calls #profile_between, as a window on this recording.
-    def watched
-      @windows += 1
-      yield
+    def open_window = Window.new(self).tap { |window| @windows << window }
+
+    def close_window(window)
+      window.close
     ensure
-      @windows -= 1
+      @windows.delete(window)
+    end
+
+    # The files are read second: a chunk that is written in between is in both, and counts once.
+    def bytes_so_far(since = nil)
+      bytes = Sampler.snapshot
+      @series&.read(since)&.concat(bytes) || bytes
     end
 
     # Also once another thread has stopped the recording, or while it does.
-    def profile_between(from, to)
+    def bytes_since(from)
       STOP_POLLS.times do
-        bytes = @bytes || (Sampler.snapshot if running?)
-        return Profile.send(:from_bytes, bytes, window: [from, to]) if bytes
+        bytes = @bytes || (bytes_so_far(from) if running?)
+        return bytes if bytes
 
         sleep STOP_POLL_S
       rescue Error
@@ -118,12 +139,14 @@ module Pf2c
       @failure = nil
       return resume if @options.children
 
-      @bytes = load_bytes if @windows.positive?
+      keep_bytes_for_windows
       @spool.close
     end
 
+    def keep_bytes_for_windows = (@bytes = load_bytes if @windows.any?)
+
     def note_what_goes_on
-      Sampler.notice(WINDOW_CUT_SHORT) if @windows.positive?
+      Sampler.notice(WINDOW_CUT_SHORT) if @windows.any?
       # A file gets what other processes record later; an IO or a Profile cannot.
       Sampler.notice(OTHERS_GO_ON) if @destination.path.nil? && @spool.busy_elsewhere?
     end
@@ -156,7 +179,8 @@ module Pf2c
 
     def discard_spool
       path = @spool_path
-      File.unlink(path) if path && @destination.converted? && !@keeps_spool && !@spool.busy_elsewhere?
+      is_spent = @destination.converted? && !@keeps_spool && @role != :adds
+      File.unlink(path) if path && is_spent && !@spool.busy_elsewhere?
     rescue SystemCallError
       nil # another process ended at the same moment
     ensure
@@ -185,7 +209,7 @@ module Pf2c
     end
 
     def load_bytes
-      @hangs ? @unwritten : @spool.read << @unwritten
+      @hangs ? @unwritten : (@series&.read(@windows.first&.from) || @spool.read) << @unwritten
     rescue Error => e
       @failure = e.message
       @unwritten

@@ -7,7 +7,6 @@ require_relative "recording"
 module Pf2c
   # A recording of a program and of the Ruby programs that it runs, which find the file in their environment.
   module WholeProgram
-    DEFAULT_OUT = "profile.msgpack"
     JOIN = "PF2C_JOIN"
     # With `children` off, only this process goes on recording, through an exec too.
     ONLY_PID = "PF2C_ONLY_PID"
@@ -22,10 +21,10 @@ module Pf2c
 
       def lead
         options = Options.resolve({})
-        destination = Destination.new(options.out || DEFAULT_OUT, options.format, :msgpack)
+        destination = Destination.for_program(options)
         spool_path = destination.shared_spool_path
         ENV.update(JOIN => spool_path, "PF2C_OUT" => destination.path)
-        start(options, destination, spool_path:)
+        start(options, destination, spool_path, :leads)
       rescue Error, ArgumentError => e
         abort "pf2c: #{Output.printable(e.message)}" # the program has not begun
       end
@@ -35,15 +34,19 @@ module Pf2c
         return unless ENV.fetch(ONLY_PID, Process.pid.to_s) == Process.pid.to_s
 
         options = Options.resolve({})
-        destination = Destination.new(options.out, options.format, :msgpack)
-        start(options, destination, spool_path:, joins: true)
+        destination = Series.join(spool_path, options) || Destination.new(options.out, options.format, :msgpack)
+        start(options, destination, spool_path, :joins)
       rescue Error, ArgumentError
         nil
       end
 
-      def start(options, destination, **)
+      def start(options, destination, spool_path, role)
         ENV[ONLY_PID] = Process.pid.to_s unless options.children
-        Recording.new(options, destination, **).start
+        signal = options.toggle_signal
+        return Recording.new(options, destination, spool_path:, role:).start unless signal
+
+        require_relative "toggle"
+        Toggle.new(options, destination, spool_path).listen(signal)
       end
     end
   end

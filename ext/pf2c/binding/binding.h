@@ -12,6 +12,7 @@ _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 void pf2c_binding_define_options(VALUE native);
 void pf2c_binding_define_spool(VALUE native);
 void pf2c_binding_define_sampler(VALUE native);
+void pf2c_binding_define_tap(VALUE native);
 void pf2c_binding_define_model(VALUE native);
 void pf2c_binding_define_selection(VALUE native);
 void pf2c_binding_define_figures(VALUE native);

@@ -11,6 +11,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_options(native);
     pf2c_binding_define_spool(native);
     pf2c_binding_define_sampler(native);
+    pf2c_binding_define_tap(native);
     pf2c_binding_define_model(native);
     pf2c_binding_define_selection(native);
     pf2c_binding_define_figures(native);

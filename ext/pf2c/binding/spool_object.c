@@ -44,6 +44,16 @@ static VALUE spool_temporary(VALUE klass, VALUE directory) {
     return self;
 }
 
+static VALUE spool_rotating(VALUE klass, VALUE directory, VALUE id, VALUE period_s, VALUE most_bytes) {
+    VALUE self = new_closed(klass);
+    pf2c_rotation rotation = {.id = NUM2UINT(id), .period_s = NUM2LL(period_s), .most_bytes = NUM2LL(most_bytes)};
+    if (rotation.period_s < 1) rb_raise(rb_eArgError, "a period lasts a second or more");
+    rotation.directory = StringValueCStr(directory);
+    pf2c_error error;
+    if (!pf2c_spool_open_rotating(&pf2c_binding_spool(self)->spool, rotation, &error)) pf2c_binding_raise(&error);
+    return self;
+}
+
 static VALUE copy_to_string(VALUE buffer) {
     const pf2c_buffer *bytes = (const pf2c_buffer *)buffer;
     return rb_str_new((const char *)bytes->bytes, (long)bytes->size);
@@ -85,6 +95,7 @@ void pf2c_binding_define_spool(VALUE native) {
     rb_undef_alloc_func(klass);
     rb_define_singleton_method(klass, "open", spool_open, 2);
     rb_define_singleton_method(klass, "temporary", spool_temporary, 1);
+    rb_define_singleton_method(klass, "rotating", spool_rotating, 4);
     rb_define_method(klass, "read", pf2c_binding_read_spool, 0);
     rb_define_method(klass, "busy_elsewhere?", spool_busy_elsewhere, 0);
     rb_define_method(klass, "open_elsewhere?", spool_open_elsewhere, 0);

@@ -16,7 +16,7 @@ enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY, READ_BYTES = 256 *
 /* Programs assume that the lowest descriptors are theirs: a closed standard stream, or 3 and up from a supervisor. */
 enum { LOWEST_DESCRIPTOR = 100 };
 
-static int move_out_of_the_way(int descriptor) {
+int pf2c_spool_move_out_of_the_way(int descriptor) {
     int moved = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
     if (moved < 0) return descriptor;
     close(descriptor);
@@ -25,7 +25,7 @@ static int move_out_of_the_way(int descriptor) {
 
 static bool adopt(pf2c_spool *spool, int descriptor, const char *name, pf2c_error *error) {
     struct stat status;
-    *spool = (pf2c_spool){.descriptor = move_out_of_the_way(descriptor)};
+    *spool = (pf2c_spool){.descriptor = pf2c_spool_move_out_of_the_way(descriptor)};
     if (descriptor < 0 || fstat(spool->descriptor, &status) != 0) return pf2c_error_from_errno(error, name);
     spool->device = status.st_dev;
     spool->inode = status.st_ino;
@@ -48,6 +48,12 @@ bool pf2c_spool_open_temporary(pf2c_spool *spool, const char *directory, pf2c_er
     return adopt(spool, descriptor, directory, error);
 }
 
+bool pf2c_spool_open_rotating(pf2c_spool *spool, pf2c_rotation rotation, pf2c_error *error) {
+    rotation.directory = pf2c_memory_copy_text(rotation.directory, strlen(rotation.directory));
+    *spool = (pf2c_spool){.descriptor = -1, .rotation = rotation};
+    return rotation.directory || pf2c_error_no_memory(error);
+}
+
 static bool is_the_file(const pf2c_spool *spool, int descriptor) {
     struct stat status;
     return fstat(descriptor, &status) == 0 && status.st_dev == spool->device && status.st_ino == spool->inode;
@@ -58,7 +64,7 @@ static int checked_descriptor(pf2c_spool *spool) {
     int descriptor = spool->descriptor;
     if (is_the_file(spool, descriptor)) return descriptor;
 
-    int reopened = spool->path ? move_out_of_the_way(open(spool->path, OPEN_FLAGS)) : -1;
+    int reopened = spool->path ? pf2c_spool_move_out_of_the_way(open(spool->path, OPEN_FLAGS)) : -1;
     if (is_the_file(spool, reopened)) {
         if (atomic_compare_exchange_strong(&spool->descriptor, &descriptor, reopened)) return reopened;
     } else {
@@ -77,6 +83,7 @@ static bool fail(const pf2c_spool *spool, pf2c_error *error) {
 void pf2c_spool_close(pf2c_spool *spool) {
     if (is_the_file(spool, spool->descriptor)) close(spool->descriptor);
     pf2c_memory_free(spool->path);
+    pf2c_memory_free(spool->rotation.directory);
     *spool = (pf2c_spool){.descriptor = -1};
 }
 
@@ -92,6 +99,7 @@ bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error 
 }
 
 bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error) {
+    if (spool->rotation.directory) return true;
     int descriptor = checked_descriptor(spool);
     for (off_t offset = 0;;) {
         uint8_t *room = pf2c_buffer_room(out, READ_BYTES);

@@ -9,18 +9,32 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* What a rotating recording has in place of one file. format/series.h does the writing. */
+typedef struct {
+    char *directory; /* absolute */
+    uint32_t id;
+    int64_t period_s;
+    int64_t most_bytes;
+} pf2c_rotation;
+
 typedef struct {
     atomic_int descriptor;
     char *path; /* NULL for a temporary file, and once closed */
     dev_t device;
     ino_t inode;
+    pf2c_rotation rotation; /* zeroed for one file */
 } pf2c_spool;
 
 /* `path` is absolute. What it holds is kept. */
 bool pf2c_spool_open(pf2c_spool *spool, const char *path, bool create, pf2c_error *error);
 /* A file with no name, which goes when its last process does. */
 bool pf2c_spool_open_temporary(pf2c_spool *spool, const char *directory, pf2c_error *error);
+/* It copies the directory's name. Such a spool reads as empty, and is never busy. */
+bool pf2c_spool_open_rotating(pf2c_spool *spool, pf2c_rotation rotation, pf2c_error *error);
 void pf2c_spool_close(pf2c_spool *spool);
+
+/* Gives a descriptor a number that the program does not count on. A failure to open passes through. */
+int pf2c_spool_move_out_of_the_way(int descriptor);
 
 bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error);
 /* In one write, so that processes never mix their chunks. After a failure a part may be in the file. */

@@ -16,7 +16,7 @@ static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection r
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
 static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
 static const int64_t JOIN_TIMEOUT = 20 * PF2C_SECOND;
-enum { BYTES_PER_SKIPPED_RETRY = 1 << 20, PERIODS_PER_DENSITY = 10 };
+enum { BYTES_PER_SKIPPED_RETRY = 1 << 20, EARLY_WRITE_BYTES = 1 << 20, PERIODS_PER_DENSITY = 10 };
 
 typedef struct {
     pf2c_collector *collector;
@@ -30,6 +30,7 @@ typedef struct {
     uint64_t head_at_counters;
     bool has_reported_waits;
     bool has_drained_early;
+    bool ends_period;
 } schedule;
 
 static int64_t earliest(int64_t one, int64_t other) {
@@ -66,6 +67,21 @@ void pf2c_collector_catch_up(pf2c_collector *collector) {
     pf2c_drain_settle();
     pf2c_self_report_stats(&collector->report, collector->writer.recording);
     pf2c_drain_unlock();
+}
+
+uint64_t pf2c_collector_open_tap(pf2c_collector *collector) {
+    /* A record in the ring may lean on a stack in the tables that are about to go. */
+    pf2c_drain_run_with_gvl(true);
+    pf2c_drain_lock();
+    pf2c_self_report_stats(&collector->report, collector->writer.recording);
+    pf2c_drain_unlock();
+    return pf2c_writer_open_tap(&collector->writer);
+}
+
+bool pf2c_collector_close_tap(pf2c_collector *collector, uint64_t tap, pf2c_buffer *out) {
+    pf2c_collector_catch_up(collector);
+    pf2c_writer_digest_sources(&collector->writer);
+    return pf2c_writer_close_tap(&collector->writer, tap, out);
 }
 
 static void report_own_cpu(schedule *schedule) {
@@ -114,6 +130,24 @@ static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
     return true;
 }
 
+/* A period ends with a flush, since that accounts for the waits that are still going on. */
+static void flush_by_end_of_period(schedule *schedule, int64_t now) {
+    const pf2c_writer *writer = &schedule->collector->writer;
+    int64_t left = pf2c_writer_period_left(writer);
+    if (left >= schedule->next_flush - now || pf2c_recording_is_backed_up(writer->recording)) return;
+    schedule->next_flush = now + left;
+    schedule->next_drain = earliest(schedule->next_drain, schedule->next_flush);
+}
+
+static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due) {
+    const pf2c_recording *recording = schedule->collector->writer.recording;
+    bool has_events = recording->profile.samples.count || pf2c_engine.has_lost_time || recording->unwritten.size;
+    if (schedule->ends_period || (is_flush_due && has_events)) return true;
+    /* Snapshots and windows cut chunks of their own. */
+    if (recording->unwritten.size > EARLY_WRITE_BYTES && now >= schedule->next_write) return true;
+    return pf2c_recording_is_full(recording) && !pf2c_recording_is_backed_up(recording);
+}
+
 /* Under the drain lock. Returns whether to end a chunk. */
 static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_early) {
     pf2c_collector *collector = schedule->collector;
@@ -122,6 +156,7 @@ static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_e
     poll_stall(schedule, now);
     set_density(schedule, now);
     if (resident_bytes) pf2c_self_report_counters(&collector->report, recording, resident_bytes);
+    flush_by_end_of_period(schedule, now);
     if (now < schedule->next_drain && !ring_is_filling() && !is_early) return false;
 
     bool is_flush_due = now >= schedule->next_flush;
@@ -136,9 +171,8 @@ static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_e
     }
     if (is_drained) schedule->next_drain = earliest(schedule->next_drain, schedule->next_flush);
 
-    bool has_events = recording->profile.samples.count || pf2c_engine.has_lost_time || recording->unwritten.size;
-    if (!(is_flush_due && has_events) && (!pf2c_recording_is_full(recording) || pf2c_recording_is_backed_up(recording)))
-        return false;
+    schedule->ends_period = is_flush_due && is_drained && pf2c_writer_period_left(&collector->writer) == 0;
+    if (!wants_chunk(schedule, now, is_flush_due)) return false;
     pf2c_self_report_stats(&collector->report, recording);
     report_own_cpu(schedule);
     return true;
@@ -146,7 +180,7 @@ static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_e
 
 static void flush(schedule *schedule) {
     pf2c_collector *collector = schedule->collector;
-    pf2c_writer_cut(&collector->writer, false);
+    pf2c_writer_cut_for_file(&collector->writer, false, schedule->ends_period);
     int64_t now = pf2c_clock_now();
     if (now < schedule->next_write || pf2c_writer_write(&collector->writer)) return;
     /* Each try compresses the whole backlog again. */
@@ -203,14 +237,16 @@ static void *collect(void *argument) {
                          .next_drain = now + earliest(DRAIN_PERIOD, collector->flush_period),
                          .next_flush = now + collector->flush_period,
                          .next_unpin = now + UNPIN_PERIOD};
+    pf2c_writer_begin(&collector->writer);
     /* At once, so that the file is a profile however soon the process is killed. */
     flush(&schedule);
     while (take_turn(&schedule)) continue;
 
     pf2c_writer_digest_sources(&collector->writer);
     report_own_cpu(&schedule);
-    pf2c_writer_cut(&collector->writer, true);
+    pf2c_writer_cut_for_file(&collector->writer, true, false);
     collector->has_saved = pf2c_writer_write(&collector->writer);
+    pf2c_writer_end(&collector->writer);
     return NULL;
 }
 

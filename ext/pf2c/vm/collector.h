@@ -23,5 +23,8 @@ bool pf2c_collector_join(pf2c_collector *collector);
 
 /* With the GVL: brings the recording up to this moment, with the waits that are still going on. */
 void pf2c_collector_catch_up(pf2c_collector *collector);
+/* With the GVL: the writer's functions of these names, at this very moment of the recording. */
+uint64_t pf2c_collector_open_tap(pf2c_collector *collector);
+bool pf2c_collector_close_tap(pf2c_collector *collector, uint64_t tap, pf2c_buffer *out);
 
 #endif

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../cli"
 require_relative "../whole_program"
 require_relative "preload"
 require_relative "signal_relay"
@@ -20,16 +21,20 @@ module Pf2c
 
       # The MessagePack file that grows, and the name that the user knows the result by.
       attr_reader :path, :name
+      # What a rotating recording has in place of that file.
+      attr_reader :series
 
       def initialize(options, command)
         @options = options
         @command = command
-        @relay = SignalRelay.new
-        @name = options.out || WholeProgram::DEFAULT_OUT
-        @destination = Destination.new(@name, options.format, :msgpack)
-        @path = @destination.shared_spool_path
-        set_previous_aside
-        File.binwrite(path, "")
+        @relay = SignalRelay.new([options.toggle_signal, options.heap_signal].compact)
+        destination = @destination = Destination.for_program(options)
+        @series = destination if destination.is_a?(Series)
+        @name = options.out || (series ? Series::DEFAULT_OUT : Destination::DEFAULT_OUT)
+        @path = destination.shared_spool_path
+        begin_file(destination) if destination.is_a?(Destination)
+      rescue ArgumentError => e
+        raise UsageError, e.message
       end
 
       # Gives the command's Process::Status.
@@ -70,10 +75,13 @@ module Pf2c
 
       private
 
-      def set_previous_aside
-        file = @destination.path
-        return unless file && @destination.regular_file? && File.size?(file)
+      def begin_file(destination)
+        file = destination.path
+        put_aside(file) if file && destination.regular_file? && File.size?(file)
+        File.binwrite(path, "")
+      end
 
+      def put_aside(file)
         previous = @previous = File.realpath(file)
         File.rename(previous, "#{previous}.old")
       rescue SystemCallError => e

@@ -30,7 +30,8 @@ module Pf2c
         command = parser.order(argv)
         raise UsageError, "name a command to profile, as in: pf2c record -- ruby app.rb" if command.empty?
 
-        launcher = Launcher.new(options, command)
+        launcher = Launcher.new(@options = options, command)
+        say_how_to_start
         status = launcher.run
         saved = save(launcher)
         status.success? && !saved ? FAILURE : Ending.like(status, @out, @err)
@@ -59,9 +60,16 @@ module Pf2c
         raise UsageError, e.message
       end
 
+      def say_how_to_start
+        signal = @options.toggle_signal
+        say("idle; kill -#{signal} #{Process.pid} starts and stops profiling") if signal && !@quiet
+      end
+
       def save(launcher)
-        problem = disk_problem(launcher.path)
-        say("the profile may be incomplete: #{problem}") if problem
+        series = launcher.series
+        return sum_up(series, launcher.name) if series
+
+        problem = warn_of_disk(launcher.path)
         launcher.recorded? ? keep(launcher) : give_up(launcher, problem)
         problem.nil?
       rescue Error => e
@@ -71,9 +79,26 @@ module Pf2c
 
       def give_up(launcher, problem)
         launcher.abandon
-        return if problem
+        say_nothing_was_recorded unless problem
+      end
 
-        say("nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})")
+      def say_nothing_was_recorded
+        signal = @options.toggle_signal
+        say("nothing was recorded: #{"no #{signal} came, or " if signal}" \
+            "the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})")
+      end
+
+      # Without reading the files, which may hold days.
+      def sum_up(series, name)
+        count = series.files.size
+        problem = warn_of_disk(series.path)
+        say_nothing_was_recorded if count.zero? && !problem
+        say("wrote #{name}: #{count} file#{"s" unless count == 1}") if count.positive? && !@quiet
+        problem.nil?
+      end
+
+      def warn_of_disk(path)
+        disk_problem(path).tap { |problem| say("the profile may be incomplete: #{problem}") if problem }
       end
 
       def keep(launcher)
@@ -88,10 +113,12 @@ module Pf2c
 
       # The program is never told that its profile could not be written, so look for the cause here.
       def disk_problem(path)
-        return "#{path} has reached the limit of ulimit -f" if File.size(path) >= Process.getrlimit(:FSIZE).first
+        limit = Process.getrlimit(:FSIZE).first
+        return "#{path} has reached the limit of ulimit -f" if File.size(path) >= limit
 
-        Output.new("#{path}.probe").open { |io| io.write("\0" * [PROBE_BYTES, Process.getrlimit(:FSIZE).first].min) }
-        File.unlink("#{path}.probe")
+        probe = File.directory?(path) ? File.join(path, ".pf2c-#{Process.pid}.probe") : "#{path}.probe"
+        Output.new(probe).open { |io| io.write("\0" * [PROBE_BYTES, limit].min) }
+        File.unlink(probe)
         nil
       rescue Errno::ENOSPC, Errno::EDQUOT, Errno::ENOENT => e
         "#{path}: #{Output.reason(e)}"

@@ -71,7 +71,10 @@ module Pf2c
         raise UsageError, "give files or a command, not both" if paths.any?
 
         base = load_base
-        launcher = Launcher.new(options, command)
+        chosen = options
+        raise UsageError, "rotate_s does not work with pf2c serve; use pf2c record" if chosen.rotate_s
+
+        launcher = Launcher.new(chosen, command)
         run_and_serve(launcher, base)
       rescue Launcher::LaunchError => e
         say(e.message)

@@ -15,7 +15,8 @@ module Pf2c
       # Yields to start the child, and gives its Process::Status.
       def self.run(&) = new.run(&)
 
-      def initialize
+      def initialize(more_signals = [])
+        @more_signals = more_signals - SIGNALS
         @received = []
       end
 
@@ -35,7 +36,7 @@ module Pf2c
 
       # A signal that is ignored, as under nohup, stays so for the child.
       def listen(events)
-        SIGNALS.to_h do |signal|
+        (SIGNALS + @more_signals).to_h do |signal|
           handler = Signal.trap(signal) { events << signal }
           Signal.trap(signal, handler) if "IGNORE".eql?(handler)
           [signal, handler]
@@ -61,15 +62,24 @@ module Pf2c
       def sent_to_group?(signal)
         status = @witness&.join(WITNESS_TIMEOUT_S)&.value
         call_witness if status
-        status&.termsig == Signal.list[signal]
+        number = Signal.list[signal]
+        [status&.termsig, status&.exitstatus].include?(number)
+      end
+
+      # A signal that would not kill it makes it exit with that signal's number.
+      def witness_command
+        return ["cat"] if @more_signals.empty?
+
+        traps = @more_signals.map { |signal| Signal.list[signal] }.map { |number| "trap 'exit #{number}' #{number}" }
+        ["sh", "-c", [*traps, "read -r line", "exit 0"].join("; ")]
       end
 
       # It ends when its input does, however this process goes.
       def call_witness
         @witness_input&.close
         reader, @witness_input = IO.pipe
-        @witness = Process.detach(Process.spawn("cat", in: reader, out: File::NULL, err: File::NULL, close_others: true,
-                                                       rlimit_core: 0))
+        @witness = Process.detach(Process.spawn(*witness_command, in: reader, out: File::NULL, err: File::NULL,
+                                                                  close_others: true, rlimit_core: 0))
       rescue SystemCallError
         @witness = nil
       ensure

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
+  def toggled(source, **variables)
+    env = { "PF2C_TOGGLE_SIGNAL" => "USR2", "PF2C_INTERVAL_MS" => "1", **variables.transform_keys(&:to_s) }
+    answer_of(<<~RUBY, "-rpf2c/autorun", env:)
+      def toggle = Process.kill("USR2", Process.pid)
+      %w[idle first second third].each { |name| eval("def \#{name} = burn(20)") }
+      #{source}
+    RUBY
+  end
+
+  def recorded(profile = stacks) = %w[idle first second third].select { profile.ms("##{_1}") > 10 }
+
+  it "starts idle, and adds to the file each time, in a later run too" do
+    expect(toggled("idle; answer(Pf2c.running?)")).to be false
+    expect(File).not_to exist("profile.msgpack")
+    toggled("idle; toggle; first; toggle; idle; toggle; second; toggle; Pf2c.start; idle; Pf2c.stop")
+    toggled("toggle; third")
+    expect(recorded).to eq %w[first second third]
+  end
+
+  it "works in each worker, which begins as its parent was" do
+    toggled(<<~RUBY)
+      Process.wait(fork { idle; toggle; first })
+      toggle
+      Process.wait(fork { second; toggle; idle })
+    RUBY
+    expect(recorded).to eq %w[first second]
+  end
+
+  it "leaves workers alone without children" do
+    expect(toggled("Process.wait(fork { toggle; answer(Pf2c.running?) })", PF2C_CHILDREN: "no")).to be false
+  end
+
+  it "keeps the program's traps, from before and after" do
+    File.write("early.rb", "$heard = []; trap('USR2') { $heard << :early }")
+    heard = toggled(<<~RUBY, RUBYOPT: "-r./early.rb", PF2C_OUT: "profile.msgpack")
+      $heard.clear
+      early = Signal.trap(:SIGUSR2) { |number| $heard << number }
+      toggle; $heard << Pf2c.running?
+      trap(12, early)
+      toggle; $heard << Pf2c.running?
+      %w[DEFAULT IGNORE].each { |command| trap("USR2", command); toggle; $heard << Pf2c.running? }
+      answer($heard << trap("USR2", nil))
+    RUBY
+    expect(heard).to eq [12, true, "early", false, true, false, "IGNORE"]
+  end
+
+  it "never raises into the program, and leaves its own recording alone" do
+    Dir.mkdir("soon-gone")
+    running = toggled(<<~RUBY, PF2C_OUT: "soon-gone/profile.msgpack")
+      Dir.rmdir("soon-gone")
+      toggle
+      seen = [Pf2c.running?]
+      Pf2c.profile { toggle; seen << Pf2c.running? }
+      Dir.mkdir("soon-gone")
+      toggle
+      Pf2c.profile { toggle }
+      answer(seen << Pf2c.running?)
+    RUBY
+    expect(running).to eq [false, true, false]
+  end
+
+  it "converts all that it has at each stop" do
+    toggled("toggle; first; toggle; toggle; second; toggle", PF2C_OUT: "out.collapsed")
+    expect(File.read("out.collapsed")).to include("#first", "#second")
+  end
+
+  it "rotates" do
+    toggled("toggle; first; toggle; idle; toggle; second", PF2C_ROTATE_S: "60")
+    expect(recorded(Programs::Stacks.of(Pf2c::Profile.load(*Dir["profiles/*"])))).to eq %w[first second]
+  end
+
+  { "the command" => 1, "its group" => -1 }.each do |target, sign|
+    it "is switched once by a signal sent to #{target}" do
+      program = program_file(<<~RUBY)
+        trap("URG") { $stdout.syswrite("\#{Pf2c.running?}\\n") }
+        trap("USR1") { burn(20); exit }
+        $stdout.syswrite("ready\\n")
+        sleep 60
+      RUBY
+      command = [*Programs::COMMAND, "record", "--toggle-signal", "URG", "--interval-ms", "1", RbConfig.ruby, program]
+      IO.popen(command, pgroup: true, err: %i[child out]) do |output|
+        expect([output.gets, output.gets]).to match [/kill -URG #{output.pid} /, "ready\n"]
+        Process.kill("URG", sign * output.pid)
+        expect(output.gets).to eq "true\n"
+        Process.kill("USR1", output.pid)
+        expect(output.read).to match(/\Apf2c: wrote profile.msgpack/)
+      end
+    end
+  end
+end
