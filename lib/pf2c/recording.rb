@@ -30,13 +30,13 @@ module Pf2c
 
       def current = (Sampler.recording if Sampler.running?)
 
-      # A Timeout or a Thread#kill waits until the profile is safe.
-      def stop = Thread.handle_interrupt(Object => :never) { halt_for_good.finish }
+      def stop = halt_for_good(:finish)
 
       # Stops without making a Profile.
-      def leave = Thread.handle_interrupt(Object => :never) { halt_for_good.keep_bytes_for_windows }
+      def leave = halt_for_good(:keep_bytes_for_windows)
 
       def snapshot
+        Sampler.collect_garbage(false)
         recording = current or raise Error, "the profiler is not running"
         Profile.send(:from_bytes, recording.bytes_so_far)
       end
@@ -45,6 +45,7 @@ module Pf2c
       def pause(saves: true)
         return unless Sampler.running? && ProcessHooks.main_ractor?
 
+        Sampler.collect_garbage(true) if saves
         halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
       rescue Error
         nil # another thread has just stopped it
@@ -54,13 +55,16 @@ module Pf2c
 
       private
 
-      def halt_for_good
-        Sampler.recording&.note_what_goes_on
-        halt(keeps_gvl: false)
+      # A Timeout or a Thread#kill waits until the profile is safe.
+      def halt_for_good(last_step)
+        Sampler.collect_garbage(true) # first, or our own objects are counted
+        Thread.handle_interrupt(Object => :never) do
+          Sampler.recording&.note_what_goes_on
+          halt(keeps_gvl: false).public_send(last_step)
+        end
       end
 
       def halt(keeps_gvl:)
-        Sampler.collect_garbage(true)
         recording, unwritten, failure, answers = Sampler.stop(keeps_gvl)
         recording.halted(unwritten, failure, answers)
       end

@@ -18,6 +18,7 @@ module Pf2c
     end
 
     def close
+      Native::Sampler.collect_garbage(false)
       tap = @tap
       to = now
       bytes = Native::Tap.close(tap) if tap

@@ -1,12 +1,16 @@
 /* Pf2c::Native::Tap: the chunks of the running recording between two moments, kept in memory. */
 #include "binding/binding.h"
 #include "binding/spool_object.h"
+#include "vm/counting.h"
 #include "vm/session.h"
 
 /* An id, or nil if the chunks cannot be kept. */
 static VALUE tap_open(VALUE self) {
     pf2c_collector *collector = pf2c_session_collector();
-    uint64_t tap = collector ? pf2c_collector_open_tap(collector) : 0;
+    if (!collector) return Qnil;
+    pf2c_counting_catch_up();
+    uint64_t tap = pf2c_collector_open_tap(collector);
+    pf2c_session_record_counters();
     return tap ? ULL2NUM(tap) : Qnil;
 }
 
@@ -14,8 +18,11 @@ static VALUE tap_open(VALUE self) {
 static VALUE tap_close(VALUE self, VALUE id) {
     uint64_t tap = NUM2ULL(id);
     pf2c_collector *collector = pf2c_session_collector();
+    if (!collector) return Qnil;
+    pf2c_counting_catch_up();
+    pf2c_session_record_counters();
     pf2c_buffer chunks = {0};
-    if (collector && pf2c_collector_close_tap(collector, tap, &chunks)) return pf2c_binding_take_bytes(&chunks);
+    if (pf2c_collector_close_tap(collector, tap, &chunks)) return pf2c_binding_take_bytes(&chunks);
     pf2c_buffer_free(&chunks);
     return Qnil;
 }

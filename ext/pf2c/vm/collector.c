@@ -141,7 +141,9 @@ static void flush_by_end_of_period(schedule *schedule, int64_t now) {
 
 static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due) {
     const pf2c_recording *recording = schedule->collector->writer.recording;
-    bool has_events = recording->profile.samples.count || pf2c_engine.has_lost_time || recording->unwritten.size;
+    const pf2c_profile *profile = &recording->profile;
+    bool has_events = profile->samples.count || profile->markers.count || profile->frees.count ||
+                      pf2c_engine.has_lost_time || recording->unwritten.size;
     if (schedule->ends_period || (is_flush_due && has_events)) return true;
     /* Snapshots and windows cut chunks of their own. */
     if (recording->unwritten.size > EARLY_WRITE_BYTES && now >= schedule->next_write) return true;
