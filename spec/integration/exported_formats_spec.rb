@@ -38,7 +38,7 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
   describe "pprof" do
     let(:read) { profile.write("out.pb.gz").then { read_with("pprof", "out.pb.gz") } }
 
-    def wall_tagged(tag) = read["samples"].select { _1["labels"].include?(tag) }.sum { _1["values"][1] }
+    def wall_tagged(tag) = read["samples"].select { _1["labels"].include?(tag) }.sum { _1["values"][1] } / 1000
 
     def wall_filtered(*flags)
       command = [RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/../../exe/pf2c", "report"]
@@ -46,10 +46,10 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
     end
 
     it "has our costs in every metric" do
-      expect(read).to include("default" => "wall", "period" => 9000,
-                              "types" => [%w[cpu microseconds], %w[wall microseconds], %w[object-bytes bytes]])
-      read["types"].each_with_index do |(metric, _unit), column|
-        stacks = read["samples"].map { |sample| [sample["values"][column], sample["stack"].map { _1.first(3) }] }
+      expect(read).to include("default" => "wall", "period" => 9_000_000,
+                              "types" => [%w[cpu nanoseconds], %w[wall nanoseconds], %w[alloc_space bytes]])
+      { "cpu" => 1000, "wall" => 1000, "object-bytes" => 1 }.each_with_index do |(metric, scale), column|
+        stacks = read["samples"].map { |row| [row["values"][column] / scale, row["stack"].map { _1.first(3) }] }
         expect(costs_of(stacks)).to eq(our_costs(metric))
       end
     end
@@ -61,6 +61,57 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
       pid = tags.assoc("pid")
       expect(wall_tagged(route)).to eq(wall_filtered("--label", route.join("="))).and be_positive
       expect(wall_tagged(pid)).to eq(wall_filtered("--pid", pid.last)).and be_positive
+    end
+  end
+
+  describe "for memory and I/O" do
+    include ReportCommands
+
+    let(:leak) { LeakProfile.write }
+    let(:live) { 40_000 + (2 * (2**20)) }
+
+    def totals(read) = read["types"].zip(read["samples"].map { _1["values"] }.transpose.map(&:sum)).map(&:flatten)
+
+    def series(metric)
+      selection = Pf2c::Profile.load(leak).send(:selection).tap { _1.use_metric(metric) }
+      File.open("series.pb.gz", "wb") { selection.export("pyroscope", _1, {}) }
+      read_with("pprof", "series.pb.gz")
+    end
+
+    it "pprof has Go's names and units, and classes" do
+      Pf2c::Profile.load(leak).write("out.pb.gz")
+      read = read_with("pprof", "out.pb.gz")
+
+      expect(totals(read)).to eq(
+        [["cpu", "nanoseconds", 10**9], ["alloc_objects", "count", 11_000], ["alloc_space", "bytes", 440_000],
+         ["inuse_objects", "count", 1000], ["inuse_object_space", "bytes", 40_000], ["malloc_calls", "count", 10],
+         ["malloc_space", "bytes", 10 * (2**20)], ["inuse_malloc_space", "bytes", 2 * (2**20)],
+         ["inuse_space", "bytes", live], ["io_calls", "count", 10], ["io_bytes", "bytes", 5000],
+         ["io_time", "nanoseconds", 300_000_000]]
+      )
+      expect(read["samples"].filter_map { _1["labels"].to_h["class"] }.uniq).to eq(%w[String Array malloc read])
+    end
+
+    it "an upload for Pyroscope has one kind of metric, and only the program's labels" do
+      cpu, memory = %w[cpu live-bytes].map { series(_1) }
+
+      expect([totals(cpu), cpu["periodType"]]).to eq([[["cpu", "nanoseconds", 10**9]], %w[cpu nanoseconds]])
+      expect(totals(memory)).to include(["inuse_space", "bytes", live]).and all(start_with(/alloc_|inuse_/))
+      expect(memory["periodType"]).to eq(%w[space bytes])
+      expect(memory["samples"].flat_map { _1["labels"] }.uniq).to eq([%w[route /even], %w[route /odd]])
+    end
+
+    it "speedscope, callgrind and collapsed have each metric in its own unit" do
+      { "live-bytes" => ["bytes", "live_bytes", live], "objects" => ["none", "objects", 11_000],
+        "io-time" => ["microseconds", "io_time_us", 300_000] }.each do |metric, (unit, event, total)|
+        speedscope, callgrind, collapsed = %w[speedscope callgrind collapsed].map do |format|
+          shown_by("report", "-f", format, "-m", metric, leak)
+        end
+
+        expect(JSON.parse(speedscope)["profiles"]).to match([include("unit" => unit, "endValue" => total)])
+        expect(callgrind).to include("\nevents: #{event} ", "\nsummary: #{total} ")
+        expect(collapsed.lines.sum { Integer(_1[/\d+$/]) }).to eq(total)
+      end
     end
   end
 

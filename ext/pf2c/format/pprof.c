@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/pprof_types.h"
 #include "profile/names.h"
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3 };
@@ -39,7 +40,7 @@ typedef struct {
     uint32_t labels;
     uint32_t class_name;
     uint64_t state;
-    int64_t weights[PF2C_MAX_METRICS]; /* a row in the table has only as many as the profile has metrics */
+    int64_t weights[PF2C_MAX_METRICS]; /* a row in the table has only as many as there are columns */
 } sum;
 
 typedef struct {
@@ -48,9 +49,18 @@ typedef struct {
 } location;
 
 typedef struct {
+    uint32_t metric;
+    pf2c_pprof_type type;
+} column;
+
+typedef struct {
     const pf2c_selection *selection;
     const pf2c_profile *profile;
     pf2c_sink *sink;
+    bool is_series;
+    pf2c_pprof_type chosen;
+    column columns[PF2C_MAX_METRICS];
+    uint32_t column_count;
     pf2c_table sums;
     pf2c_table locations;
     pf2c_table mappings;   /* libraries, as strings */
@@ -113,28 +123,45 @@ static void emit_type(writer *state, unsigned field, const char *name, const cha
     emit_message(state, field);
 }
 
+/* Pyroscope makes the period's type a part of the name of each series, and Grafana knows Go's. */
 static void emit_period(writer *state) {
+    if (state->is_series && state->chosen.kind == PF2C_PPROF_MEMORY) {
+        emit_type(state, PROFILE_PERIOD_TYPE, "space", PF2C_UNIT_BYTES);
+        return;
+    }
+    if (state->is_series && state->chosen.kind == PF2C_PPROF_IO) {
+        emit_type(state, PROFILE_PERIOD_TYPE, "io", "count");
+        return;
+    }
     const pf2c_process *process = state->profile->processes.count ? pf2c_profile_process(state->profile, 0) : NULL;
     if (!process || process->interval == 0) return;
-    emit_type(state, PROFILE_PERIOD_TYPE, pf2c_profile_text(state->profile, process->default_metric),
-              PF2C_UNIT_MICROSECONDS);
-    put_number(&state->field, PROFILE_PERIOD, (uint64_t)process->interval);
+    const char *clock = pf2c_profile_text(state->profile, process->default_metric);
+    emit_type(state, PROFILE_PERIOD_TYPE, state->is_series ? state->chosen.name : clock, "nanoseconds");
+    put_number(&state->field, PROFILE_PERIOD, (uint64_t)process->interval * NANOSECONDS_PER_MICROSECOND);
+}
+
+static void choose_columns(writer *state) {
+    pf2c_selection each = *state->selection;
+    state->chosen = pf2c_pprof_type_of(pf2c_select_metric_name(&each), pf2c_select_metric_unit(&each));
+    for (each.metric = 0; each.metric < state->profile->metrics.count; each.metric++) {
+        pf2c_pprof_type type = pf2c_pprof_type_of(pf2c_select_metric_name(&each), pf2c_select_metric_unit(&each));
+        if (state->is_series && type.kind != state->chosen.kind) continue;
+        state->columns[state->column_count++] = (column){each.metric, type};
+    }
+    state->sums.row_size = state->sums.key_size + state->column_count * (uint32_t)sizeof(int64_t);
 }
 
 static void emit_header(writer *state) {
     const pf2c_profile *profile = state->profile;
-    const char *chosen = pf2c_select_metric_name(state->selection);
     string_id(state, "");
-    for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        const pf2c_metric *metric = pf2c_profile_metric(profile, id);
-        emit_type(state, PROFILE_SAMPLE_TYPE, pf2c_profile_text(profile, metric->name),
-                  pf2c_profile_text(profile, metric->unit));
+    for (const column *each = state->columns; each < state->columns + state->column_count; each++) {
+        emit_type(state, PROFILE_SAMPLE_TYPE, each->type.name, each->type.unit);
     }
-    if (profile->metrics.count == 0) emit_type(state, PROFILE_SAMPLE_TYPE, chosen, PF2C_UNIT_MICROSECONDS);
+    if (state->column_count == 0) emit_type(state, PROFILE_SAMPLE_TYPE, state->chosen.name, state->chosen.unit);
     emit_period(state);
 
     pf2c_span span = pf2c_select_span(state->selection);
-    put_number(&state->field, PROFILE_DEFAULT_TYPE, string_id(state, chosen));
+    put_number(&state->field, PROFILE_DEFAULT_TYPE, string_id(state, state->chosen.name));
     put_number(&state->field, PROFILE_TIME, (uint64_t)span.from * NANOSECONDS_PER_MICROSECOND);
     put_number(&state->field, PROFILE_DURATION, (uint64_t)(span.to - span.from) * NANOSECONDS_PER_MICROSECOND);
     for (uint32_t id = 0; id < profile->notices.count; id++) {
@@ -170,6 +197,7 @@ static void put_labels(writer *state, const sum *row) {
         const pf2c_label *label = pf2c_profile_label(profile, id);
         put_label(state, pf2c_profile_text(profile, label->key), pf2c_profile_text(profile, label->value));
     }
+    if (state->is_series) return;
     const pf2c_thread *thread = pf2c_profile_thread(profile, row->thread);
     pf2c_name_space space;
     put_label(state, "thread", pf2c_names_thread(profile, row->thread, &space));
@@ -191,8 +219,8 @@ static void emit_sample(writer *state, const sum *row) {
     } while (id != 0);
     put_nested(&state->message, SAMPLE_LOCATIONS, &state->inner);
 
-    for (uint32_t metric = 0; metric < state->profile->metrics.count; metric++) {
-        pf2c_buffer_append_varint(&state->inner, (uint64_t)row->weights[metric]);
+    for (uint32_t at = 0; at < state->column_count; at++) {
+        pf2c_buffer_append_varint(&state->inner, (uint64_t)row->weights[at] * state->columns[at].type.scale);
     }
     put_nested(&state->message, SAMPLE_VALUES, &state->inner);
     put_labels(state, row);
@@ -215,18 +243,22 @@ static void emit_sums(writer *state) {
 static void emit_samples(writer *state) {
     pf2c_select_cursor cursor = {0};
     sum key = {0};
+    uint32_t wanted = 0;
+    for (uint32_t at = 0; at < state->column_count; at++) wanted |= 1U << state->columns[at].metric;
     for (const pf2c_sample *sample; can_go_on(state) && (sample = pf2c_select_next(state->selection, &cursor));) {
-        if (sample->metrics == 0) continue;
+        if (!(sample->metrics & wanted)) continue;
         key.node = sample->node;
-        key.thread = sample->thread;
         key.labels = sample->labels;
-        key.class_name = sample->class_name;
-        key.state = sample->state;
+        if (!state->is_series) {
+            key.thread = sample->thread;
+            key.class_name = sample->class_name;
+            key.state = sample->state;
+        }
         uint32_t id = row_id(state, &state->sums, &key);
         if (id == 0) return;
         int64_t *weights = (int64_t *)((char *)pf2c_table_row(&state->sums, id - 1) + offsetof(sum, weights));
-        for (uint32_t metric = 0; metric < state->profile->metrics.count; metric++) {
-            pf2c_weight_add(&weights[metric], pf2c_sample_weight(sample, metric));
+        for (uint32_t at = 0; at < state->column_count; at++) {
+            pf2c_weight_add(&weights[at], pf2c_sample_weight(sample, state->columns[at].metric));
         }
         if ((size_t)state->sums.count * state->sums.row_size >= MAX_SUM_BYTES) emit_sums(state);
     }
@@ -277,14 +309,13 @@ static void emit_tables(writer *state) {
     }
 }
 
-bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                      pf2c_error *error) {
-    (void)options;
+static bool write_profile(const pf2c_selection *selection, bool is_series, pf2c_sink *sink, pf2c_error *error) {
     const pf2c_profile *profile = selection->profile;
     writer state = {
         .selection = selection,
         .profile = profile,
         .sink = sink,
+        .is_series = is_series,
         .sums = PF2C_TABLE_KEYED(sum, weights),
         .locations = PF2C_TABLE_OF(location),
         .mappings = PF2C_TABLE_OF(uint32_t),
@@ -292,7 +323,7 @@ bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options
         .location_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
     };
     if (!state.location_of) return pf2c_error_no_memory(error);
-    state.sums.row_size = state.sums.key_size + profile->metrics.count * (uint32_t)sizeof(int64_t);
+    choose_columns(&state);
     emit_header(&state);
     emit_samples(&state);
     emit_tables(&state);
@@ -308,4 +339,16 @@ bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options
     pf2c_buffer_free(&state.message);
     pf2c_buffer_free(&state.inner);
     return !state.failed || pf2c_error_no_memory(error);
+}
+
+bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                      pf2c_error *error) {
+    (void)options;
+    return write_profile(selection, false, sink, error);
+}
+
+bool pf2c_pprof_write_series(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                             pf2c_error *error) {
+    (void)options;
+    return write_profile(selection, true, sink, error);
 }

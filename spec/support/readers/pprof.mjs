@@ -22,6 +22,7 @@ console.log(
     types: profile.sampleType.map((type) => [text(type.type), text(type.unit)]),
     default: text(profile.defaultSampleType),
     period: profile.period,
+    periodType: profile.periodType && [text(profile.periodType.type), text(profile.periodType.unit)],
     samples: profile.sample.map((sample) => ({
       stack: sample.locationId.map(frame),
       values: sample.value.map(Number),
