@@ -3,7 +3,7 @@
 require "json"
 require "open3"
 
-RSpec.describe "the firefox format", :tmpdir do
+RSpec.describe "the firefox format", :any_jit, :tmpdir do
   include ReportCommands
 
   let(:fixture) { File.expand_path("../fixtures/formats/version-1.msgpack", __dir__) }
@@ -28,9 +28,10 @@ RSpec.describe "the firefox format", :tmpdir do
     end
   end
 
-  [[], %w[-m cpu], %w[-m object-bytes], %w[--from 10ms], %w[--from 1000h], %w[--focus nothing]].each do |flags|
+  [[], %w[-m cpu], %w[-m object-bytes], %w[-m live-bytes], %w[--from 10ms], %w[--from 1000h],
+   %w[--focus nothing]].each do |flags|
     it "has sound columns and indexes with #{flags.inspect}" do
-      expect(FirefoxStructure.new(exported(*flags, fixture, sketched)).faults).to eq([])
+      expect(FirefoxStructure.new(exported(*flags, fixture, sketched, LeakProfile.write)).faults).to eq([])
     end
   end
 
@@ -67,6 +68,15 @@ RSpec.describe "the firefox format", :tmpdir do
     expect(profile["shared"]["stringArray"]).to include("marker37")
   end
 
+  it "has the objects' classes, and only the frees that come before the end of the range" do
+    thread = exported("--to", "3s", LeakProfile.write).dig("threads", 0)
+
+    expect(thread["jsAllocations"].values_at("className", "weight").transpose)
+      .to eq([["String", 4000], ["Array", 40_000]] * 3)
+    expect(thread["nativeAllocations"].values_at("time", "weight", "memoryAddress").transpose)
+      .to match([[300, 2**20, 1], [1300, 2**20, 3], [2300, 2**20, 4], [2300, -(2**20), 1]])
+  end
+
   describe "in the Firefox Profiler's own reader", :once do
     def reader(*arguments)
       program = File.expand_path("../../node_modules/.bin/profiler-cli", __dir__)
@@ -99,6 +109,24 @@ RSpec.describe "the firefox format", :tmpdir do
     end
 
     after { reader("stop", "a") }
+
+    it "gives the bytes allocated and still alive, the markers with their data and stacks, and the counters" do
+      Pf2c::Profile.load(LeakProfile.write).write("leak.json")
+      reader("load", "leak.json", "--session", "a")
+      selves = %w[js-allocations native-allocations native-retained-allocations].map do |strategy|
+        functions = ask("thread", "functions", "--thread", "t-0", "--strategy", strategy)["functions"]
+        functions.to_h { _1.values_at("name", "selfSamples") }.select { |_name, bytes| bytes.positive? }
+      end
+      queries = ask("thread", "markers", "--thread", "t-0", "--list", "--search", "SELECT")["flatMarkers"]
+
+      expect(selves).to eq([{ "Page#render" => 400_000, "Cache#keep" => 40_000 }, { "grow_buffer" => 10 * (2**20) },
+                            { "grow_buffer" => 2 * (2**20) }])
+      expect(queries.map { _1["data"] })
+        .to eq(%w[/even /odd].map { { "details" => "sql=#{LeakProfile::QUERY}", "labels" => "route=#{_1}" } } * 5)
+      expect(ask("marker", "stack", queries.first["handle"]).dig("stack", "frames").map { _1["name"] })
+        .to eq(%w[Page#load App#call])
+      expect(ask("counter", "list")["counters"].map { _1["label"] }).to match_array(LeakProfile::COUNTERS.keys)
+    end
 
     it "gives our totals for a real recording" do
       profile = Pf2c.profile(time_mode: :wall, interval_ms: 1, native: false) do

@@ -18,6 +18,11 @@ class FirefoxStructure
   SAMPLES = { stack: "stackTable", time: Numeric, weight: 0.001.. }.freeze
   MARKERS = { name: "strings", startTime: Numeric, endTime: [Numeric, nil], phase: [0, 1], category: "categories",
               data: Hash }.freeze
+  ALLOCATIONS = {
+    "jsAllocations" => { stack: "stackTable", time: Numeric, weight: 1.., className: String, typeName: String,
+                         coarseType: String, inNursery: false },
+    "nativeAllocations" => { stack: "stackTable", time: Numeric, weight: Integer, memoryAddress: 1.., threadId: 0 }
+  }.freeze
   THREAD_KEYS = %w[name isMainThread pid tid processType processStartupTime processShutdownTime registerTime
                    unregisterTime pausedRanges].freeze
 
@@ -61,6 +66,7 @@ class FirefoxStructure
     threads.each do |thread|
       check("thread keys", (THREAD_KEYS - thread.keys).empty? && thread["pid"].is_a?(String))
       check_table("samples", thread["samples"], SAMPLES)
+      ALLOCATIONS.each { |name, columns| check_table(name, thread[name], columns) if thread[name] }
       check_markers(thread["markers"])
     end
   end
@@ -69,6 +75,7 @@ class FirefoxStructure
     check_table("markers", markers, MARKERS)
     types = @profile["meta"]["markerSchema"].map { _1["name"] }
     check("marker types", markers["data"].all? { types.include?(_1["type"]) })
+    check("marker stacks", markers["data"].filter_map { _1["cause"] }.all? { allowed?(_1["stack"], "stackTable") })
     spans = markers.values_at("phase", "startTime", "endTime").transpose
     check("marker phases", spans.all? { |phase, start, stop| phase.zero? ? stop.nil? : stop > start })
   end

@@ -43,6 +43,33 @@ static void write_category(pf2c_sink *sink, const category *row) {
     pf2c_sink_format(sink, "{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}", row->name, row->colour);
 }
 
+static void cover(pf2c_span *span, int64_t time) {
+    if (time < span->from) span->from = time;
+    if (time >= span->to) span->to = time + 1;
+}
+
+static void cover_rows(pf2c_span *span, const pf2c_firefox_allocations *rows) {
+    if (rows->count == 0) return;
+    cover(span, rows->items[0].time);
+    cover(span, rows->items[rows->count - 1].time);
+}
+
+/* Firefox would otherwise go by the samples alone, and cut off the markers, allocations and frees after the last. */
+static void write_range(pf2c_firefox *out) {
+    pf2c_span span = out->span;
+    for (const pf2c_firefox_track *track = out->tracks; track < out->tracks + out->profile->threads.count; track++) {
+        cover_rows(&span, &track->objects);
+        cover_rows(&span, &track->blocks);
+        if (track->count == 0) continue;
+        cover(&span, track->samples[0].time);
+        cover(&span, track->samples[track->count - 1].time);
+    }
+    pf2c_sink_text(out->sink, ",\"profilingStartTime\":");
+    pf2c_firefox_write_time(out, span.from);
+    pf2c_sink_text(out->sink, ",\"profilingEndTime\":");
+    pf2c_firefox_write_time(out, span.to);
+}
+
 static void write_meta(pf2c_firefox *out) {
     pf2c_sink *sink = out->sink;
     const pf2c_profile *profile = out->profile;
@@ -56,6 +83,7 @@ static void write_meta(pf2c_firefox *out) {
     pf2c_json_thousandths(sink, first.interval > 0 ? first.interval : 1000);
     pf2c_sink_text(sink, ",\"startTime\":");
     pf2c_json_thousandths(sink, out->span.from);
+    write_range(out);
     pf2c_sink_text(sink, ",");
     write_notices(out);
     PF2C_FIREFOX_COLUMN(sink, "categories", PF2C_COUNT_OF(categories), at, write_category(sink, &categories[at]));
@@ -126,6 +154,7 @@ static void write_contents(pf2c_firefox *out, const pf2c_firefox_track *track, c
     pf2c_sink_text(out->sink, ",\"processType\":\"default\",\"pausedRanges\":[],\"showMarkersInTimeline\":true,");
     pf2c_firefox_write_samples(out, track);
     pf2c_sink_text(out->sink, ",");
+    pf2c_firefox_write_allocations(out, track);
     pf2c_firefox_write_markers(out, markers, count);
     pf2c_sink_text(out->sink, "}");
 }
@@ -138,10 +167,11 @@ static void write_threads(pf2c_firefox *out, track_list *list, const pf2c_firefo
         size_t first = end;
         while (end < markers->count && markers->items[end].thread == id) end++;
         bool is_main = pf2c_profile_thread(out->profile, id)->serial == 1 && pf2c_select_has_thread(out->selection, id);
-        if (out->tracks[id].count == 0 && end == first && !is_main) continue;
+        const pf2c_firefox_track *track = &out->tracks[id];
+        if (track->count + track->objects.count + track->blocks.count == 0 && end == first && !is_main) continue;
         pf2c_sink_text(out->sink, list->written > 0 ? ",{" : "{");
         write_identity(out, list, id);
-        write_contents(out, &out->tracks[id], end > first ? &markers->items[first] : NULL, end - first);
+        write_contents(out, track, end > first ? &markers->items[first] : NULL, end - first);
         list->written++;
     }
     if (list->written == 0) { /* Firefox refuses a profile without threads */
@@ -178,6 +208,10 @@ static void write_tracks(pf2c_firefox *out) {
 }
 
 static void free_export(pf2c_firefox *out) {
+    for (uint32_t id = 0; out->tracks && id < out->profile->threads.count; id++) {
+        pf2c_vector_free(&out->tracks[id].objects);
+        pf2c_vector_free(&out->tracks[id].blocks);
+    }
     pf2c_string_pool_free(&out->strings);
     pf2c_table_free(&out->frames);
     pf2c_vector_free(&out->stacks);
@@ -206,6 +240,7 @@ bool pf2c_firefox_write(const pf2c_selection *selection, const pf2c_export_optio
     };
     out.failed = !out.stack_of || !out.idle_stack_of || !out.tracks;
     if (!out.failed) pf2c_firefox_gather(&out);
+    if (!out.failed) pf2c_firefox_gather_allocations(&out);
     if (!out.failed && pf2c_select_carry_on(selection, 1)) {
         pf2c_sink_text(sink, "{");
         write_meta(&out);

@@ -14,8 +14,8 @@ static int by_thread_and_time(const void *left_row, const void *right_row) {
 }
 
 static pf2c_firefox_marker marker_of_span(pf2c_firefox *out, const pf2c_firefox_span *span) {
-    pf2c_firefox_marker marker = {span->start, span->end - span->start, span->thread, .data = span->labels,
-                                  .is_wait = span->labels == 0};
+    pf2c_firefox_marker marker = {span->start, span->end - span->start, span->thread, .labels = span->labels,
+                                  .type = span->labels ? PF2C_FIREFOX_LABELLED : PF2C_FIREFOX_WAIT};
     if (span->labels != 0) {
         marker.name = pf2c_firefox_string(out, "Labels");
     } else if (span->state == PF2C_STATE_BLOCKED) {
@@ -34,8 +34,9 @@ void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_firefox_markers *marker
         if (!pf2c_select_marker(out->selection, &own)) continue;
         uint32_t name = pf2c_firefox_string(out, pf2c_profile_text(out->profile, own.name));
         uint32_t category = own.category < PF2C_CATEGORY_COUNT ? own.category : PF2C_CATEGORY_OTHER;
-        out->failed |= !pf2c_vector_push(
-            markers, (pf2c_firefox_marker){own.start, own.duration, own.thread, name, category, own.data, false});
+        pf2c_firefox_marker marker = {own.start,  own.duration, own.thread,        name, category, own.data,
+                                      own.labels, own.node,     PF2C_FIREFOX_EVENT};
+        out->failed |= !pf2c_vector_push(markers, marker);
     }
     for (size_t at = 0; !out->failed && at < out->spans.count; at++) {
         pf2c_firefox_marker marker = marker_of_span(out, &out->spans.items[at]);
@@ -44,8 +45,10 @@ void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_firefox_markers *marker
     if (markers->count > 1) qsort(markers->items, markers->count, sizeof *markers->items, by_thread_and_time);
 }
 
-/* "key=value, key=value", the outermost first. An inner value hides an outer one of the same key. */
-static void write_pairs(pf2c_firefox *out, uint32_t set) {
+/* ,"field":"key=value, key=value", the outermost first. An inner value hides an outer one of the same key. */
+static void write_pairs(pf2c_firefox *out, const char *field, uint32_t set) {
+    if (set == 0) return;
+    pf2c_sink_format(out->sink, ",\"%s\":", field);
     const pf2c_label *pairs[MOST_PAIRS_SHOWN];
     size_t count = 0;
     for (; set != 0 && count < MOST_PAIRS_SHOWN; set = pf2c_profile_label(out->profile, set)->parent) {
@@ -67,12 +70,14 @@ static void write_pairs(pf2c_firefox *out, uint32_t set) {
 }
 
 static void write_data(pf2c_firefox *out, const pf2c_firefox_marker *marker) {
-    if (marker->data == 0) {
-        pf2c_sink_text(out->sink, marker->is_wait ? "{\"type\":\"ThreadState\"}" : "{\"type\":\"Event\"}");
-        return;
+    static const char *const types[] = {
+        [PF2C_FIREFOX_EVENT] = "Event", [PF2C_FIREFOX_WAIT] = "ThreadState", [PF2C_FIREFOX_LABELLED] = "Labelled"};
+    pf2c_sink_format(out->sink, "{\"type\":\"%s\"", types[marker->type]);
+    write_pairs(out, "details", marker->data);
+    write_pairs(out, "labels", marker->labels);
+    if (marker->node != 0) {
+        pf2c_sink_format(out->sink, ",\"cause\":{\"stack\":%u}", pf2c_firefox_stack_for(out, marker->node, false));
     }
-    pf2c_sink_text(out->sink, "{\"type\":\"Labelled\",\"labels\":");
-    write_pairs(out, marker->data);
     pf2c_sink_text(out->sink, "}");
 }
 
@@ -101,7 +106,9 @@ void pf2c_firefox_write_marker_schema(pf2c_firefox *out) {
     pf2c_sink_text(out->sink,
                    "\"markerSchema\":["
                    "{\"name\":\"Event\",\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
-                   "\"fields\":[]},"
+                   "\"chartLabel\":\"{marker.data.details}\",\"tableLabel\":\"{marker.data.details}\","
+                   "\"fields\":[{\"key\":\"details\",\"label\":\"Details\",\"format\":\"string\"},"
+                   "{\"key\":\"labels\",\"label\":\"Labels\",\"format\":\"string\"}]},"
                    "{\"name\":\"ThreadState\",\"display\":[\"marker-chart\",\"marker-table\"],\"fields\":[],"
                    "\"description\":\"Made from the samples, so a wait shorter than the interval stands for many.\"},"
                    "{\"name\":\"Labelled\",\"display\":[\"marker-chart\",\"marker-table\"],"

@@ -25,9 +25,20 @@ typedef struct {
 } pf2c_firefox_span;
 
 typedef struct {
+    int64_t time;
+    int64_t bytes; /* negative for a free */
+    uint32_t stack;
+    uint32_t identity; /* an object's class, as a string of the profile's; a number that a block shares with its free */
+} pf2c_firefox_allocation;
+
+typedef PF2C_VECTOR(pf2c_firefox_allocation) pf2c_firefox_allocations;
+
+typedef struct {
     pf2c_firefox_sample *samples; /* in time order */
     size_t count;
     size_t capacity;
+    pf2c_firefox_allocations objects;
+    pf2c_firefox_allocations blocks;
 } pf2c_firefox_track;
 
 typedef struct {
@@ -65,6 +76,8 @@ typedef struct {
 /* firefox_tables.c */
 uint32_t pf2c_firefox_string(pf2c_firefox *out, const char *text);
 uint32_t pf2c_firefox_stack_for(pf2c_firefox *out, uint32_t node, bool idle);
+/* `"name":[value,value,...],` */
+void pf2c_firefox_write_constant(pf2c_sink *sink, const char *name, const char *value, size_t count);
 /* The libraries and the shared tables. Last, since they hold the strings of all the rest. */
 void pf2c_firefox_write_shared(pf2c_firefox *out);
 
@@ -72,15 +85,24 @@ void pf2c_firefox_write_shared(pf2c_firefox *out);
 void pf2c_firefox_gather(pf2c_firefox *out);
 void pf2c_firefox_write_samples(pf2c_firefox *out, const pf2c_firefox_track *track);
 
+/* firefox_allocations.c */
+void pf2c_firefox_gather_allocations(pf2c_firefox *out);
+/* Each table that has rows, with a comma after it. */
+void pf2c_firefox_write_allocations(pf2c_firefox *out, const pf2c_firefox_track *track);
+
 /* firefox_markers.c */
+typedef enum { PF2C_FIREFOX_EVENT, PF2C_FIREFOX_WAIT, PF2C_FIREFOX_LABELLED } pf2c_firefox_marker_type;
+
 typedef struct {
     int64_t start;
     int64_t duration;
     uint32_t thread;
     uint32_t name; /* of Firefox's strings */
     uint32_t category;
-    uint32_t data; /* a label set */
-    bool is_wait;
+    uint32_t data; /* two label sets */
+    uint32_t labels;
+    uint32_t node;
+    pf2c_firefox_marker_type type;
 } pf2c_firefox_marker;
 
 typedef PF2C_VECTOR(pf2c_firefox_marker) pf2c_firefox_markers;

@@ -55,7 +55,7 @@ static void write_or_null(pf2c_sink *sink, bool known, int64_t value) {
     }
 }
 
-static void write_constant(pf2c_sink *sink, const char *name, const char *value, size_t count) {
+void pf2c_firefox_write_constant(pf2c_sink *sink, const char *name, const char *value, size_t count) {
     pf2c_sink_format(sink, "\"%s\":[", name);
     for (size_t at = 0; at < count; at++) {
         pf2c_json_comma(sink, at);
@@ -85,13 +85,13 @@ static void write_frames(pf2c_firefox *out, pf2c_table *functions) {
                         pf2c_sink_integer(sink, or_failed(out, pf2c_table_intern(functions, &frames[at].frame))));
     PF2C_FIREFOX_COLUMN(sink, "line", count, at, write_or_null(sink, frames[at].line != 0, frames[at].line));
     PF2C_FIREFOX_COLUMN(sink, "category", count, at, pf2c_sink_integer(sink, frames[at].category));
-    write_constant(sink, "subcategory", "0", count);
-    write_constant(sink, "column", "null", count);
-    write_constant(sink, "address", "-1", count);
-    write_constant(sink, "inlineDepth", "0", count);
-    write_constant(sink, "nativeSymbol", "null", count);
-    write_constant(sink, "innerWindowID", "0", count);
-    write_constant(sink, "originalLocation", "null", count);
+    pf2c_firefox_write_constant(sink, "subcategory", "0", count);
+    pf2c_firefox_write_constant(sink, "column", "null", count);
+    pf2c_firefox_write_constant(sink, "address", "-1", count);
+    pf2c_firefox_write_constant(sink, "inlineDepth", "0", count);
+    pf2c_firefox_write_constant(sink, "nativeSymbol", "null", count);
+    pf2c_firefox_write_constant(sink, "innerWindowID", "0", count);
+    pf2c_firefox_write_constant(sink, "originalLocation", "null", count);
     pf2c_firefox_end_table(sink, count);
 }
 
@@ -131,10 +131,10 @@ static void write_functions(pf2c_firefox *out, const pf2c_table *functions, pf2c
     PF2C_FIREFOX_COLUMN(sink, "source", count, at, write_source_of(out, files, frames[at]));
     PF2C_FIREFOX_COLUMN(sink, "lineNumber", count, at, write_first_line(out, frames[at]));
     PF2C_FIREFOX_COLUMN(sink, "isJS", count, at, write_is_ruby(out, frames[at]));
-    write_constant(sink, "relevantForJS", "false", count);
+    pf2c_firefox_write_constant(sink, "relevantForJS", "false", count);
     PF2C_FIREFOX_COLUMN(sink, "resource", count, at, write_resource_of(out, libraries, frames[at]));
-    write_constant(sink, "columnNumber", "null", count);
-    write_constant(sink, "originalLocation", "null", count);
+    pf2c_firefox_write_constant(sink, "columnNumber", "null", count);
+    pf2c_firefox_write_constant(sink, "originalLocation", "null", count);
     pf2c_firefox_end_table(sink, count);
 }
 
@@ -156,10 +156,10 @@ static void write_sources(pf2c_firefox *out, const pf2c_table *table) {
     PF2C_FIREFOX_COLUMN(sink, "filename", count, at,
                         pf2c_sink_integer(sink, pf2c_firefox_string(out, pf2c_profile_text(out->profile, files[at]))));
     PF2C_FIREFOX_COLUMN(sink, "content", count, at, write_content(out, files[at], &text));
-    write_constant(sink, "id", "null", count);
-    write_constant(sink, "startLine", "1", count);
-    write_constant(sink, "startColumn", "1", count);
-    write_constant(sink, "sourceMapURL", "null", count);
+    pf2c_firefox_write_constant(sink, "id", "null", count);
+    pf2c_firefox_write_constant(sink, "startLine", "1", count);
+    pf2c_firefox_write_constant(sink, "startColumn", "1", count);
+    pf2c_firefox_write_constant(sink, "sourceMapURL", "null", count);
     pf2c_firefox_end_table(sink, count);
     out->failed |= text.failed;
     pf2c_buffer_free(&text);
@@ -185,8 +185,8 @@ static void write_resources(pf2c_firefox *out, const library *libraries, size_t 
         sink, "name", count, at,
         pf2c_sink_integer(sink, pf2c_firefox_string(out, pf2c_names_library(out->profile, libraries[at].frame))));
     PF2C_FIREFOX_COLUMN(sink, "lib", count, at, pf2c_sink_integer(sink, (int64_t)at));
-    write_constant(sink, "host", "null", count);
-    write_constant(sink, "type", library_type, count);
+    pf2c_firefox_write_constant(sink, "host", "null", count);
+    pf2c_firefox_write_constant(sink, "type", library_type, count);
     pf2c_firefox_end_table(sink, count);
 }
 
