@@ -1,4 +1,4 @@
-// The page's sums, without a browser. viewer_spec.rb runs this among the files of shop_profile.rb.
+// The page's sums, without a browser. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -7,14 +7,18 @@ import { gunzipSync } from "node:zlib";
 import * as aggregate from "../../lib/pf2c/viewer/aggregate.js";
 import { Box, layOut } from "../../lib/pf2c/viewer/boxes.js";
 import { amount, moment, shortPath } from "../../lib/pf2c/viewer/format.js";
+import { labelWeights } from "../../lib/pf2c/viewer/groups.js";
+import { listedMarkers, stackOf } from "../../lib/pf2c/viewer/markers.js";
 import { Payload } from "../../lib/pf2c/viewer/payload.js";
 import { Profile } from "../../lib/pf2c/viewer/profile.js";
 import { Scene } from "../../lib/pf2c/viewer/scene.js";
 import { readState, writeState } from "../../lib/pf2c/viewer/state.js";
 import { tokens } from "../../lib/pf2c/viewer/syntax.js";
+import { weighOverTime } from "../../lib/pf2c/viewer/weights.js";
 import { RUBY, pf2c } from "./support.mjs";
 
 const SECOND = 1e6;
+const MIB = 2 ** 20;
 
 function embedded(html, name) {
   const [holder] = new RegExp(`<div id="data-${name}".*`).exec(html);
@@ -25,6 +29,7 @@ function embedded(html, name) {
 const profileOf = (file) => embedded(pf2c("report", "--format=html", file), "profile");
 
 const shop = profileOf("after.msgpack");
+const leak = profileOf("leak.msgpack");
 const method = (name) => shop.frames.find((frame) => frame.name === name);
 const sceneOf = (changes, profile = shop) => new Scene(profile, null, { ...readState(""), ...changes });
 const seconds = (shares) => shares.map(({ frame, weight }) => [frame.name, weight / SECOND]);
@@ -70,6 +75,52 @@ test("so does every stack when samples are merged, as those of a base are", () =
   const base = embedded(pf2c("report", "--format=html", "--base=before.msgpack", "after.msgpack"), "base");
   assert.ok(base.slices.count < base.entryNodes.length && base.entryNodes.length < base.header.samples);
   assertSameStacks(sceneOf({}, base), "before.msgpack");
+});
+
+test("a live metric counts what a range allocated and did not free, as the C reports do", () => {
+  // A free that falls exactly on the end of a range is outside it.
+  for (const to of [700_000, 700_001, 5_500_000]) {
+    const scene = sceneOf({ metric: "live-bytes", range: { from: 150_000, to } }, leak);
+    assertSameStacks(scene, "--metric=live-bytes", "--from=150ms", `--to=${to}us`, "leak.msgpack");
+  }
+  const base = embedded(pf2c("report", "--format=html", "--base=leak.msgpack", "leak.msgpack"), "base");
+  for (const profile of [leak, base]) {
+    const totals = ["retained-objects", "objects", "live-bytes", "io-time"].map(
+      (metric) => sceneOf({ metric }, profile).weights.sum,
+    );
+    assert.deepEqual(totals, [1000, 11_000, 40_000 + 2 * MIB, 300_000]);
+  }
+});
+
+test("a live metric rises and falls over time, and any other is what happened then", () => {
+  const over = (metric) => [...weighOverTime(leak, sceneOf({ metric }, leak).filter, { from: 2e6, to: 4e6 }, 4)];
+  assert.deepEqual(over("retained-objects"), [1300, 300, 1400, 400]);
+  assert.deepEqual(over("objects"), [1100, 0, 1100, 0]);
+});
+
+test("weights are summed by label and class, and a class that the metric lacks is no filter", () => {
+  const { weights } = sceneOf({ metric: "objects", range: { from: 0, to: 3 * SECOND } }, leak);
+  assert.deepEqual(Object.fromEntries(labelWeights(weights).get("route")), { "/even": 2200, "/odd": 1100 });
+  const classes = [...weights.byClass].map(([id, weight]) => [leak.header.strings[id], weight]);
+  assert.deepEqual(Object.fromEntries(classes), { String: 300, Array: 3000 });
+  const strings = (metric) => sceneOf({ metric, className: "String" }, leak).weights.sum;
+  assert.deepEqual(["objects", "live-bytes", "cpu"].map(strings), [1000, 40_000, SECOND]);
+});
+
+test("markers are listed under the filters, the longest first, and have their stacks", () => {
+  const starts = (changes) => listedMarkers(sceneOf(changes, leak)).map((row) => leak.markers.start[row] / SECOND);
+  const range = { from: 0.5 * SECOND, to: 3 * SECOND };
+  assert.deepEqual(starts({ range }), [1, 2, 1.37, 2.37]);
+  assert.deepEqual(starts({ range, byStart: true }), [1, 1.37, 2, 2.37]);
+  assert.deepEqual(starts({ range, marker: "request" }), [1, 2]);
+  assert.deepEqual(starts({ range, search: "from PAGES", label: { key: "route", value: "/odd" } }), [1.37]);
+  assert.deepEqual([stackOf(leak, 0), stackOf(leak, 1)], [[], ["Page#load  app.rb:5", "App#call  app.rb:1"]]);
+});
+
+test("counters share a track for each unit, or have one each", () => {
+  const names = (allCounters) => sceneOf({ allCounters }, leak).lanes.map((lane) => lane.name);
+  assert.deepEqual(names(false), ["main", "rss", "heap slots"]);
+  assert.deepEqual(names(true), ["main", "rss", "profiler memory", "heap slots"]);
 });
 
 test("a new filter starts from nothing, though it reuses the arrays", () => {

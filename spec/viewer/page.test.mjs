@@ -1,4 +1,4 @@
-// The page in Chromium. viewer_spec.rb runs this among the files of shop_profile.rb.
+// The page in Chromium. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
@@ -11,6 +11,7 @@ const PAGE = pathToFileURL("shop.html").href;
 const HOT_LINE = '#source [aria-current="true"] code';
 
 pf2c("report", "--base", "before.msgpack", "-o", "shop.html", "after.msgpack");
+pf2c("report", "-o", "leak.html", "leak.msgpack");
 const browser = await launchBrowser();
 const session = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
 after(() => browser.close());
@@ -66,6 +67,36 @@ async function colourInFlame(page, share, row) {
   return { red, green, blue, opacity };
 }
 
+test("a leak is found by metric, range, class and label", async (context) => {
+  const page = await open(context, pathToFileURL("leak.html").href);
+  await page.selectOption("#metric-menu", "live-bytes");
+  assert.equal(await text(page, ".headline"), "2.04 MiB still alive, in objects and malloc");
+
+  await page.mouse.move(...(await pointInTime(page, 0.08)));
+  await page.mouse.down();
+  await page.mouse.move(...(await pointInTime(page, 0.55)));
+  await page.mouse.up();
+  assert.equal(await total(page), 5 * 4000 + 40_000 + 2 * 2 ** 20);
+  await page.locator('#overview .entry[title="String"]').click();
+  assert.equal(await total(page), 5 * 4000);
+  await page.locator('#overview .entry[title="/odd"]').click();
+  assert.equal(await total(page), 3 * 4000);
+  await page.selectOption("#classes", "");
+  assert.equal(await total(page), 3 * 4000 + 40_000 + 2 ** 20);
+});
+
+test("a marker shows its data and its stack as text, and a click selects its time", async (context) => {
+  const page = await open(context, pathToFileURL("leak.html").href);
+  await press(page, "3");
+  await page.locator('#overview .entry[title="sql"]').click();
+  const row = page.locator("#markers-body .table-row", { hasText: "2.370 s" });
+  await row.hover();
+  assert.match(await text(page, "#tooltip"), /SELECT "<\/script>" FROM pagesroute=\/evenPage#load {2}app.rb:5/);
+  await row.click();
+  assert.match(await text(page, "#range-text"), /^2\.37\d* s – 2\.40\d* s/);
+  assert.equal(await page.locator("#markers-body .table-row").count(), 2);
+});
+
 test("a long command gives way to the duration beside it", async (context) => {
   const page = await open(context, PAGE);
   await page.locator("#title").evaluate((title) => (title.textContent = "ruby app.rb ".repeat(40)));
@@ -81,7 +112,7 @@ test("two clicks lead from the first screen of a wall profile to the hot line", 
   assert.equal(await total(page), 16_050_000);
   await page.getByRole("button", { name: "cpu", exact: true }).click();
   assert.equal(await total(page), 5_050_000);
-  await page.locator("#overview .entry").first().click();
+  await page.locator("#overview .entry:has(.method)").first().click();
   assert.match(await text(page, HOT_LINE), /item\.cost \* item\.tax/);
   assert.match(await text(page, '#source [aria-current="true"]'), /^49\.5%49\.5%10/);
 
@@ -239,7 +270,7 @@ test("the diff view agrees with pf2c diff", async (context) => {
 
 test("time at an unknown line is shown at the method's first", async (context) => {
   const page = await open(context, `${PAGE}#metric=cpu`);
-  await page.locator("#overview .entry", { hasText: "Shop#new" }).first().click();
+  await page.locator("#overview .entry:has(.method)", { hasText: "Shop#new" }).first().click();
   assert.match(await text(page, "#source-head"), /In an unknown line/);
   assert.equal(await text(page, '#source [aria-current="true"]'), "9.9%9.9%1class Shop");
   assert.equal(await text(page, "#legend"), "Application 59.4%Gem 9.9%C method 19.8%NativeGC 9.9%Other 1.0%");
@@ -248,7 +279,7 @@ test("time at an unknown line is shown at the method's first", async (context) =
 test("without its source, a file still has its lines' costs", async (context) => {
   pf2c("report", "--no-source", "-o", "bare.html", "after.msgpack");
   const page = await open(context, `${pathToFileURL("bare.html")}#metric=cpu`);
-  await page.locator("#overview .entry").first().click();
+  await page.locator("#overview .entry:has(.method)").first().click();
   assert.match(await text(page, "#source-head"), /The source was left out/);
   assert.equal(await text(page, '#source [aria-current="true"]'), "49.5%49.5%10Shop#price");
 });
@@ -257,7 +288,7 @@ test("a served page fetches its data, its diff and its source", async (context) 
   const { url, stop } = await serve("--base", "before.msgpack", "after.msgpack");
   context.after(stop);
   const page = await open(context, `${url}#view=diff`);
-  await page.locator("#overview .entry", { hasText: "Shop#price" }).click();
+  await page.locator("#overview .entry:has(.method)", { hasText: "Shop#price" }).click();
   assert.match(await text(page, HOT_LINE), /item\.cost/);
 });
 

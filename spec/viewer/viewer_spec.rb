@@ -7,6 +7,7 @@ RSpec.describe "the viewer's JavaScript", :once, :tmpdir do
   Dir.glob("*.test.mjs", base: __dir__).each do |name|
     it "passes #{name}" do
       ShopProfile.write_all
+      LeakProfile.write
       output, status = Open3.capture2e({ "RUBY" => RbConfig.ruby }, "node", "--test", "--test-timeout=120000",
                                        "--test-reporter=spec", File.join(__dir__, name))
       expect(status).to be_success, output

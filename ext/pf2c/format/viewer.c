@@ -8,7 +8,7 @@
 #include "format/viewer_slices.h"
 #include "profile/names.h"
 
-enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 6, COUNTER_STEPS = 4000 };
+enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 8, COUNTER_STEPS = 4000 };
 
 typedef struct {
     char name[PART_NAME_SIZE];
@@ -109,7 +109,8 @@ static void add_slices(payload *data) {
         [PF2C_SLICE_THREAD] = "slice.thread",     [PF2C_SLICE_LABELS] = "slice.labels",
         [PF2C_SLICE_ACTIVITY] = "slice.activity", [PF2C_SLICE_START] = "slice.start",
         [PF2C_SLICE_DURATION] = "slice.duration", [PF2C_SLICE_GAPS] = "slice.gaps",
-        [PF2C_SLICE_ENTRIES] = "slice.entries",
+        [PF2C_SLICE_ENTRIES] = "slice.entries",   [PF2C_SLICE_CLASS] = "slice.class",
+        [PF2C_SLICE_LIFE] = "slice.life",
     };
     pf2c_viewer_slices *slices = &data->slices;
     data->failed |= !pf2c_viewer_slices_build(slices, data->selection, data->origin, data->resolution);
@@ -121,14 +122,14 @@ static void add_slices(payload *data) {
 }
 
 static void add_markers(payload *data) {
-    column_table markers = {
-        .names = {"marker.start", "marker.duration", "marker.thread", "marker.name", "marker.category", "marker.data"}};
+    column_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
+                                      "marker.category", "marker.data", "marker.labels", "marker.node"}};
     int64_t last_start = data->origin;
     for (size_t i = 0; i < data->profile->markers.count; i++) {
         pf2c_marker marker = data->profile->markers.items[i];
         if (!pf2c_select_marker(data->selection, &marker)) continue;
         ADD_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)), (uint64_t)marker.duration,
-                marker.thread, marker.name, marker.category, marker.data);
+                marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node);
         last_start = marker.start;
     }
     add_table(data, &markers);
@@ -216,6 +217,7 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
         const pf2c_metric *metric = pf2c_profile_metric(data->profile, id);
         pf2c_json_comma(sink, id);
         pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
+        pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
         write_text_field(data, sink, "name", metric->name);
         write_text_field(data, sink, "unit", metric->unit);
         pf2c_sink_text(sink, "}");

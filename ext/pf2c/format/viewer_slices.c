@@ -8,15 +8,20 @@
  * two batches share only makes two slices. */
 enum { BATCH_SAMPLES = 1 << 18, RADIX_BITS = 11 };
 
+#define NOT_FREED INT64_MIN
+
 typedef struct {
     int64_t bucket;
+    int64_t bucket_of_free; /* NOT_FREED, if so */
     uint32_t thread;
     uint32_t labels;
+    uint32_t class_name;
     uint32_t activity;
-    uint32_t alone; /* tells apart the samples that are not merged */
+    uint64_t alone; /* tells apart the samples that are not merged */
     int64_t start;
     int64_t end;
     int64_t busy;
+    int64_t freed;
 } open_slice;
 
 typedef struct {
@@ -27,6 +32,7 @@ typedef struct {
 typedef struct {
     pf2c_viewer_slices *out;
     const pf2c_profile *profile;
+    const pf2c_selection *selection;
     bool *collecting;
     int64_t origin;
     int64_t resolution;
@@ -69,12 +75,17 @@ static bool *find_collecting(const pf2c_profile *profile) {
 static uint32_t slice_for(sample_batch *batch, const open_slice *wanted) {
     if (batch->last_slice < batch->slices.count) {
         const open_slice *last = pf2c_table_row(&batch->slices, batch->last_slice);
-        if (last->bucket == wanted->bucket && last->thread == wanted->thread && last->labels == wanted->labels &&
-            last->activity == wanted->activity && last->alone == wanted->alone) {
-            return batch->last_slice;
-        }
+        if (memcmp(last, wanted, offsetof(open_slice, start)) == 0) return batch->last_slice;
     }
     return batch->last_slice = pf2c_table_intern(&batch->slices, wanted);
+}
+
+/* Never before `start`. */
+static int64_t time_of_free(const sample_batch *batch, const pf2c_sample *sample, int64_t start) {
+    if (!(sample->metrics & batch->selection->live_metrics)) return NOT_FREED;
+    int64_t freed = pf2c_profile_freed_at(batch->profile, sample);
+    if (freed >= batch->selection->window.to) return NOT_FREED;
+    return freed < sample->start ? start : pf2c_viewer_time_since(freed, batch->origin);
 }
 
 static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
@@ -83,19 +94,24 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     int64_t end = start;
     pf2c_weight_add(&end, sample->duration);
     bool merged = sample->duration < batch->resolution;
+    int64_t freed = time_of_free(batch, sample, start);
     open_slice wanted = {.bucket = merged ? start / batch->resolution : 0,
+                         .bucket_of_free = merged && freed != NOT_FREED ? freed / batch->resolution : freed,
                          .thread = sample->thread,
                          .labels = sample->labels,
+                         .class_name = sample->class_name,
                          .activity = batch->collecting[sample->node] ? PF2C_VIEWER_ACTIVITY_GC : sample->state,
                          .alone = merged ? 0 : position + 1,
                          .start = start,
-                         .end = end};
+                         .end = end,
+                         .freed = freed};
     uint32_t id = slice_for(batch, &wanted);
     if (id == PF2C_NO_ID) return false;
 
     open_slice *slice = pf2c_table_row(&batch->slices, id);
     if (start < slice->start) slice->start = start;
     if (end > slice->end) slice->end = end;
+    if (freed > slice->freed) slice->freed = freed;
     pf2c_weight_add(&slice->busy, sample->duration);
 
     for (uint32_t metric = 0; metric < batch->profile->metrics.count; metric++) {
@@ -147,10 +163,13 @@ static void write_slice(sample_batch *batch, const open_slice *slice, uint64_t e
     const uint64_t values[PF2C_SLICE_COLUMN_COUNT] = {
         [PF2C_SLICE_THREAD] = slice->thread,
         [PF2C_SLICE_LABELS] = slice->labels,
+        [PF2C_SLICE_CLASS] = slice->class_name,
         [PF2C_SLICE_ACTIVITY] = slice->activity,
         [PF2C_SLICE_START] = pf2c_zigzag(pf2c_viewer_time_since(slice->start, batch->last_start)),
         [PF2C_SLICE_DURATION] = (uint64_t)duration,
         [PF2C_SLICE_GAPS] = pf2c_zigzag(pf2c_viewer_time_since(duration, slice->busy)),
+        [PF2C_SLICE_LIFE] =
+            slice->freed == NOT_FREED ? 0 : (uint64_t)pf2c_viewer_time_since(slice->freed, slice->start) + 1,
         [PF2C_SLICE_ENTRIES] = entries,
     };
     for (size_t i = 0; i < PF2C_SLICE_COLUMN_COUNT; i++) pf2c_buffer_append_varint(&batch->out->columns[i], values[i]);
@@ -190,25 +209,23 @@ static bool has_failed(const pf2c_viewer_slices *slices) {
     return failed;
 }
 
-static bool is_time(const pf2c_profile *profile, uint32_t metric) {
-    return strcmp(pf2c_profile_text(profile, pf2c_profile_metric(profile, metric)->unit), PF2C_UNIT_MICROSECONDS) == 0;
-}
-
 bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *selection, int64_t origin,
                               int64_t resolution) {
     memset(slices, 0, sizeof(*slices));
-    for (uint32_t metric = 1; metric < selection->profile->metrics.count; metric++) {
-        slices->relative[metric] = is_time(selection->profile, 0) && is_time(selection->profile, metric);
-    }
+    uint32_t wall = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_WALL);
+    if (wall != PF2C_NO_ID) slices->relative[wall] = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_CPU) == 0;
     sample_batch batch = {.out = slices,
                           .profile = selection->profile,
+                          .selection = selection,
                           .collecting = find_collecting(selection->profile),
                           .origin = origin,
                           .resolution = resolution,
                           .slices = PF2C_TABLE_KEYED(open_slice, start)};
+    pf2c_selection with_the_freed = *selection;
+    with_the_freed.live_metrics = 0;
     pf2c_select_cursor cursor = {0};
     bool fits = batch.collecting != NULL;
-    for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(selection, &cursor));) {
+    for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(&with_the_freed, &cursor));) {
         fits = add_sample(&batch, sample) && (batch.entries.count < BATCH_SAMPLES || write_batch(&batch));
     }
     fits = fits && write_batch(&batch);

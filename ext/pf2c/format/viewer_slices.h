@@ -1,9 +1,13 @@
-/* The samples of a selection, as the viewer holds them. A slice is a span of one thread, label set and activity; its
- * entries say how much each stack weighs in it. Every column is varints. The holder frees it. Not for signal handlers.
+/* The samples of a selection, as the viewer holds them. A slice is a span of one thread, label set, class and
+ * activity; its entries say how much each stack weighs in it. Every column is varints. The holder frees it. Not for
+ * signal handlers.
  *
  * At resolution 0 each sample is a slice of one entry. Otherwise the samples that are shorter than the resolution and
  * start in the same bucket of that width share a slice, which runs from the first start to the last end. No weight is
- * ever split or rounded, so totals are exact at any resolution. */
+ * ever split or rounded, so totals are exact at any resolution.
+ *
+ * The weights of live metrics are kept even where they were freed, so that the page can end its range earlier. Samples
+ * share a slice only if they were freed in the same bucket, or not in the selection at all. */
 #ifndef PF2C_FORMAT_VIEWER_SLICES_H
 #define PF2C_FORMAT_VIEWER_SLICES_H
 
@@ -17,10 +21,12 @@ enum { PF2C_VIEWER_MAX_EXACT_SAMPLES = 500000, PF2C_VIEWER_MAX_BUCKETS = 1000 };
 typedef enum {
     PF2C_SLICE_THREAD,
     PF2C_SLICE_LABELS,
+    PF2C_SLICE_CLASS,
     PF2C_SLICE_ACTIVITY,
     PF2C_SLICE_START, /* zigzag, from the slice before; the first is from the origin */
     PF2C_SLICE_DURATION,
     PF2C_SLICE_GAPS, /* zigzag: the duration less the sum of its samples' durations */
+    PF2C_SLICE_LIFE, /* 0 if it was not freed, else one more than the time from its start to its last free */
     PF2C_SLICE_ENTRIES,
     PF2C_SLICE_COLUMN_COUNT
 } pf2c_slice_column;

@@ -7,6 +7,7 @@ import { Details } from "./details.js";
 import { part } from "./dom.js";
 import { Flame } from "./flame.js";
 import { Legend } from "./legend.js";
+import { Markers } from "./markers.js";
 import { Memo } from "./memo.js";
 import { Overview } from "./overview.js";
 import { Palette } from "./palette.js";
@@ -55,6 +56,7 @@ export class App {
       timeline,
       ...this.panels,
       new Table(scene, update),
+      new Markers(scene, update),
       new Flame(scene, update),
     ];
 

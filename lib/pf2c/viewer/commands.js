@@ -1,6 +1,7 @@
 // What the buttons and the keys do.
 
 import { drag, find, handleKey, part } from "./dom.js";
+import { inOrder } from "./metrics.js";
 import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
@@ -16,11 +17,12 @@ export function makeCommands(scene, update) {
     },
     invert: () => update({ inverted: !scene.state.inverted, zoom: [], box: [] }),
     nextMetric() {
-      const { metrics } = scene.profile;
+      const metrics = inOrder(scene.profile.metrics);
       update({ metric: metrics[(metrics.indexOf(scene.metric) + 1) % metrics.length].name });
     },
     toggleNative: () => update({ hideNative: !scene.state.hideNative }),
     toggleIdle: () => update({ hideIdle: !scene.state.hideIdle }),
+    toggleCounters: () => update({ allCounters: !scene.state.allCounters }),
     zoomToRange: () => update({ window: scene.state.range }),
     toggleTheme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
     showHelp: () => find("help", HTMLDialogElement).showModal(),
@@ -37,7 +39,7 @@ export function makeCommands(scene, update) {
 
 /** @param {import("./scene.js").Scene} scene */
 export function focusView(scene) {
-  part(scene.view === "table" ? "table" : "flame").focus();
+  part(scene.hasFlame ? "flame" : scene.view).focus();
 }
 
 /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {Commands} commands @param {() => void} focusTimeline */
@@ -59,9 +61,11 @@ export function bindKeys(scene, update, commands, focusTimeline) {
     handleKey(event, {
       1: () => commands.showView("flame"),
       2: () => commands.showView("table"),
-      3: () => commands.showView("diff"),
+      3: () => commands.showView("markers"),
+      4: () => commands.showView("diff"),
       "/": () => search.select(),
       "?": commands.showHelp,
+      c: commands.toggleCounters,
       h: commands.toggleIdle,
       i: commands.invert,
       m: commands.nextMetric,

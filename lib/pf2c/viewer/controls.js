@@ -3,13 +3,19 @@
 import { element, fill, find, part, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
+import { groupOf, inOrder } from "./metrics.js";
 import { ACTIVITIES } from "./profile.js";
+
+/** More metrics than this go in a menu. */
+const MOST_METRIC_BUTTONS = 3;
 
 export class Controls {
   #memo = new Memo();
   #search = find("search", HTMLInputElement);
   #threads = find("threads", HTMLSelectElement);
   #labels = find("labels", HTMLSelectElement);
+  #classes = find("classes", HTMLSelectElement);
+  #metricMenu = find("metric-menu", HTMLSelectElement);
   #tabs = [...part("views").querySelectorAll("button")];
 
   /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {import("./commands.js").Commands} commands */
@@ -21,12 +27,15 @@ export class Controls {
     part("native").onclick = commands.toggleNative;
     part("reset-zoom").onclick = () => update({ zoom: [] });
     part("idle").onclick = commands.toggleIdle;
+    part("counters").onclick = commands.toggleCounters;
     part("zoom-range").onclick = commands.zoomToRange;
     part("clear-range").onclick = () => update({ range: null, window: null });
     part("theme").onclick = commands.toggleTheme;
     part("help-button").onclick = commands.showHelp;
     this.#search.oninput = () => update({ search: this.#search.value });
     this.#threads.onchange = () => update({ threads: this.#threads.value ? [this.#threads.value] : [] });
+    this.#metricMenu.onchange = () => update({ metric: this.#metricMenu.value });
+    this.#classes.onchange = () => update({ className: this.#classes.value });
     this.#labels.onchange = () => update({ label: this.#labels.value ? JSON.parse(this.#labels.value) : null });
   }
 
@@ -35,9 +44,9 @@ export class Controls {
     this.#memo.get("facts", [profile], () => this.#renderFacts());
     this.#memo.get("thread options", [lanes.map((lane) => lane.key + lane.name).join()], () => this.#listThreads());
     this.#memo.get("label options", [profile.labelSets.length], () => this.#listLabels());
-    this.#memo.get("buttons", [profile.header.metrics.length, this.scene.threads.activities.size], () =>
-      this.#listButtons(),
-    );
+    this.#memo.get("class options", [this.scene.classes.join(), this.scene.classTitle], () => this.#listClasses());
+    this.#memo.get("metrics", [profile.header.metrics.length], () => this.#listMetrics());
+    this.#memo.get("activities", [this.scene.threads.activities.size], () => this.#listActivities());
     this.#renderFilters();
     this.#renderRange();
     this.#renderStage();
@@ -69,9 +78,10 @@ export class Controls {
   }
 
   #listLabels() {
-    const { labelSets, slices } = this.scene.profile;
+    const { labelSets, slices, markers } = this.scene.profile;
     // Markers keep their data in label sets too, and those are no use as a filter.
     const used = new Set(slices.labels);
+    for (const set of markers.labels) used.add(set);
     for (let id = labelSets.length - 1; id > 0; id--) if (used.has(id)) used.add(labelSets[id].parent);
     used.delete(0);
     const options = new Map(
@@ -83,13 +93,30 @@ export class Controls {
     for (const [value, text] of [...options].sort()) this.#labels.append(new Option(text, value));
   }
 
-  #listButtons() {
-    const { scene, update } = this;
-    const metrics = scene.profile.metrics.map(({ name }) =>
-      element("button", { value: name, title: "m", onclick: () => update({ metric: name }) }, name),
-    );
-    fill(part("metrics"), ...metrics);
+  #listClasses() {
+    const { classes, classTitle, profile } = this.scene;
+    fill(this.#classes, new Option(`All ${classTitle.toLowerCase()}`, ""));
+    for (const name of classes.map((id) => profile.header.strings[id]).sort())
+      this.#classes.append(new Option(name, name));
+  }
 
+  #listMetrics() {
+    const metrics = inOrder(this.scene.profile.metrics);
+    part("metrics").hidden = metrics.length > MOST_METRIC_BUTTONS;
+    this.#metricMenu.hidden = !part("metrics").hidden;
+    const buttons = metrics.map(({ name }) =>
+      element("button", { value: name, title: "m", onclick: () => this.update({ metric: name }) }, name),
+    );
+    fill(part("metrics"), ...buttons);
+    const groups = [...new Set(metrics.map(groupOf))].map((label) => {
+      const options = metrics.filter((each) => groupOf(each) === label).map(({ name }) => new Option(name, name));
+      return element("optgroup", { label }, ...options);
+    });
+    fill(this.#metricMenu, ...groups);
+  }
+
+  #listActivities() {
+    const { scene, update } = this;
     const activities = [...scene.threads.activities].sort().map((activity) => {
       const onclick = () => {
         const others = scene.state.hidden.filter((each) => each !== activity);
@@ -102,7 +129,8 @@ export class Controls {
   }
 
   #renderFilters() {
-    const { state, metric, view, threads } = this.scene;
+    const { state, metric, view, threads, classes, chosenClass } = this.scene;
+    this.#metricMenu.value = metric.name;
     for (const button of part("metrics").querySelectorAll("button"))
       button.ariaPressed = String(button.value === metric.name);
     for (const button of part("activities").querySelectorAll("button")) {
@@ -112,13 +140,17 @@ export class Controls {
     this.#threads.value = state.threads.join();
     if (this.#threads.selectedIndex < 0) this.#threads.value = "several";
     this.#labels.value = state.label ? JSON.stringify(state.label) : "";
-    for (const select of [this.#threads, this.#labels]) {
+    this.#classes.value = chosenClass ? state.className : "";
+    for (const select of [this.#threads, this.#labels, this.#classes]) {
       select.classList.toggle("active", select.selectedIndex !== 0);
       select.hidden = view === "diff";
     }
     this.#threads.hidden ||= threads.shown.length < 2 && state.threads.length === 0;
     this.#labels.hidden ||= this.#labels.length < 2 && !state.label;
+    this.#classes.hidden ||= classes.length < 2 && !chosenClass;
 
+    part("counters").hidden = !state.allCounters && this.scene.lanes.every((lane) => (lane.counters?.length ?? 0) < 2);
+    part("counters").ariaPressed = String(state.allCounters);
     part("idle").hidden = threads.idle.size === 0;
     part("idle").textContent = `Hide ${plural(threads.idle.size, "idle thread")}`;
     part("idle").ariaPressed = String(state.hideIdle);
@@ -140,16 +172,20 @@ export class Controls {
     const { state, view, comparison, weights, matches, matched, metric, profile } = this.scene;
     for (const tab of this.#tabs) {
       tab.ariaCurrent = String(tab.value === view);
-      tab.hidden = tab.value === "diff" && !comparison;
+      tab.hidden = tab.value === "diff" ? !comparison : tab.value === "markers" && profile.markers.start.length === 0;
     }
-    part("invert").hidden = view === "table";
+    part("invert").hidden = !this.scene.hasFlame;
     part("invert").ariaPressed = String(state.inverted);
-    part("native").hidden = !profile.hasNative || view === "diff";
+    part("native").hidden = !profile.hasNative || view === "diff" || view === "markers";
     part("native").ariaPressed = String(state.hideNative);
-    part("reset-zoom").hidden = view === "table" || state.zoom.length === 0;
+    part("reset-zoom").hidden = !this.scene.hasFlame || state.zoom.length === 0;
     if (this.#search.value !== state.search) this.#search.value = state.search;
-    part("matched").textContent = matches && `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}`;
-    part("empty").hidden = weights.sum > 0;
-    part("empty").textContent = profile.header.samples === 0 ? "No samples." : "No samples in this selection.";
+    const listsMarkers = view === "markers";
+    this.#search.placeholder = listsMarkers ? "Search markers and their details" : "Search methods and files";
+    part("matched").textContent =
+      matches && !listsMarkers ? `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}` : "";
+    part("empty").hidden = listsMarkers ? this.scene.markers.length > 0 : weights.sum > 0;
+    const missing = listsMarkers ? "No markers" : "No samples";
+    part("empty").textContent = profile.header.samples === 0 ? `${missing}.` : `${missing} in this selection.`;
   }
 }

@@ -2,8 +2,9 @@
 
 import { element, swatch, withBar } from "./dom.js";
 import { amount, baseName, nameParts, percent } from "./format.js";
+import { isCounted } from "./metrics.js";
 
-/** @param {string} title @param {string} note @param {import("./dom.js").Child[]} children */
+/** @param {string} title @param {string | Node} note @param {import("./dom.js").Child[]} children */
 export function section(title, note, ...children) {
   return element("section", "", element("h3", "", title, element("span", "", note)), ...children);
 }
@@ -26,17 +27,19 @@ export function kindOfMethod({ frame, self, blocked }) {
 }
 
 /**
- * A method with its share of the selection.
+ * A method with its share of the time, or its amount of anything else.
  * @param {import("./scene.js").Scene} scene
  * @param {{ frame: import("./profile.js").Frame, weight: number, where?: string }} row
  * @param {number} longest The weight that fills the bar.
  * @param {() => void} onclick
  */
 export function entry(scene, { frame, weight, where }, longest, onclick) {
+  const [share, size] = [percent(weight, scene.weights.sum), amount(weight, scene.metric.unit)];
+  const counted = isCounted(scene.metric);
   return element(
     "button",
-    { className: "entry", title: `${frame.name}\n${amount(weight, scene.metric.unit)}`, onclick },
-    withBar(element("span", "number barred", percent(weight, scene.weights.sum)), weight, longest),
+    { className: "entry", title: `${frame.name}\n${counted ? share : size}`, onclick },
+    withBar(element("span", `number barred${counted ? " wide" : ""}`, counted ? size : share), weight, longest),
     methodName(frame.name, kindOfMethod(scene.methods[frame.id])),
     element("span", "where", where ?? baseName(frame.name.endsWith(">") ? frame.path : frame.library)),
   );

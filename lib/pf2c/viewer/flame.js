@@ -48,7 +48,7 @@ export class Flame {
   /** @param {import("./palette.js").Palette} palette */
   render(palette) {
     this.palette = palette;
-    this.#scroller.hidden = this.scene.view === "table";
+    this.#scroller.hidden = !this.scene.hasFlame;
     if (this.#scroller.hidden) return;
 
     const { zoomed } = this.scene;

@@ -78,11 +78,11 @@ export class Threads {
     this.shortLived = new Set(this.ofProcess.flatMap((ids, process) => findShortLived(profile, process, ids)));
   }
 
-  /** @param {boolean} hideIdle */
-  lanes(hideIdle) {
+  /** @param {boolean} hideIdle @param {boolean} allCounters */
+  lanes(hideIdle, allCounters) {
     const { processes } = this.profile.header;
     const inOrder = [...processes.keys()].sort((a, b) => processes[a].start - processes[b].start);
-    return inOrder.flatMap((process) => this.#lanesOf(process, hideIdle));
+    return inOrder.flatMap((process) => this.#lanesOf(process, hideIdle, allCounters));
   }
 
   /** By thread, 1 for those that the keys select (all, if there are none). @param {string[]} keys @param {boolean} hideIdle */
@@ -130,15 +130,17 @@ export class Threads {
     return levels;
   }
 
-  /** The markers of these threads that touch the span. @param {number[]} threads @param {Span} span */
-  markersIn(threads, span) {
-    const { start, duration } = this.profile.markers;
-    const touches = (/** @type {number} */ row) => start[row] <= span.to && start[row] + duration[row] >= span.from;
+  /** The markers of these threads that touch the span. @param {number[]} threads @param {Span} span @param {Uint8Array | null} labelSets */
+  markersIn(threads, span, labelSets) {
+    const { start, duration, labels } = this.profile.markers;
+    /** @param {number} row */
+    const touches = (row) =>
+      start[row] < span.to && start[row] + Math.max(1, duration[row]) > span.from && labelSets?.[labels[row]] !== 0;
     return threads.flatMap((thread) => [...this.markersOf[thread].filter(touches)]);
   }
 
-  /** @param {number} process @param {boolean} hideIdle @returns {Lane[]} */
-  #lanesOf(process, hideIdle) {
+  /** @param {number} process @param {boolean} hideIdle @param {boolean} allCounters @returns {Lane[]} */
+  #lanesOf(process, hideIdle, allCounters) {
     const { threads, processes } = this.profile.header;
     const shown = this.ofProcess[process].filter((id) => !(hideIdle && this.idle.has(id)));
     if (shown.length === 0) return [];
@@ -166,8 +168,8 @@ export class Threads {
       lanes.push({ kind: "threads", key: `s${process}`, name, process, threads: shortLived });
     }
     const own = this.profile.counters.filter((each) => each.process === process).sort((a, b) => b.peak - a.peak);
-    for (const unit of new Set(own.map((each) => each.unit))) {
-      const counters = own.filter((each) => each.unit === unit);
+    const byUnit = [...new Set(own.map((each) => each.unit))].map((unit) => own.filter((each) => each.unit === unit));
+    for (const counters of allCounters ? byUnit.flat().map((each) => [each]) : byUnit) {
       lanes.push({ kind: "counter", key: "", name: counters[0].name, process, threads: shown, counters });
     }
     return lanes;

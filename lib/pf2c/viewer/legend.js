@@ -17,6 +17,7 @@ export class Legend {
 
   render() {
     const { view, weights } = this.scene;
+    part("legend").hidden = view === "markers";
     this.#memo.get("items", [weights], () =>
       fill(part("legend"), ...(view === "diff" ? changes() : shares(this.scene))),
     );

@@ -5,7 +5,9 @@ import { changeSections } from "./changes.js";
 import { element, fill, part } from "./dom.js";
 import { entry, section } from "./entries.js";
 import { amount, baseName, duration, percent, place, plural } from "./format.js";
+import { classSection, labelSection, markerSection } from "./groups.js";
 import { Memo } from "./memo.js";
+import { isCounted, meaningOf } from "./metrics.js";
 import { BLOCKED } from "./profile.js";
 import { selecting } from "./scene.js";
 
@@ -26,8 +28,11 @@ export class Overview {
     const { scene, update } = this;
     part("overview").hidden = Boolean(scene.selectedMethod);
     if (scene.selectedMethod) return;
-    this.#memo.get("sections", [scene.weights, scene.view === "diff" && scene.state.search], () =>
-      fill(part("overview"), ...(scene.view === "diff" ? changeSections(scene, update) : this.#sections())),
+    const { view, state } = scene;
+    this.#memo.get(
+      "sections",
+      [scene.weights, view, view === "diff" && state.search, state.labelKey, state.marker],
+      () => fill(part("overview"), ...(scene.view === "diff" ? changeSections(scene, update) : this.#sections())),
     );
   }
 
@@ -35,7 +40,7 @@ export class Overview {
   #blockedHint() {
     const { methods, weights, state } = this.scene;
     const blocked = methods.reduce((sum, method) => sum + method.blocked, 0);
-    if (blocked * 2 <= weights.sum) return null;
+    if (blocked * 2 <= weights.sum || isCounted(this.scene.metric)) return null;
     const onclick = () => this.update({ hidden: [...state.hidden, BLOCKED] });
     const button = element("button", { onclick }, "Leave that out");
     return element("p", "muted hint", `Threads were blocked for ${percent(blocked, weights.sum)} of it.`, button);
@@ -62,16 +67,24 @@ export class Overview {
       amount(weights.sum, metric.unit),
     );
     const notices = profile.header.notices.map((notice) => element("p", "notice", notice));
+    const counted = isCounted(metric);
+    const methodList =
+      methods.length > 0 && section(counted ? "Top methods" : "Hottest methods", "self", ...methodEntries);
+    const lineList =
+      lines.length > 0 &&
+      section(
+        counted ? "Top lines" : "Hottest lines",
+        counted ? "with C calls" : "with C calls and GC",
+        ...lineEntries,
+      );
     return [
-      element(
-        "section",
-        "headline",
-        element("p", "muted", total, ` ${metric.name}${metric.unit === "microseconds" ? " time" : ""}`),
-      ),
+      element("section", "headline", element("p", "muted", total, ` ${meaningOf(metric)}`)),
+      metric.live && scene.state.range && element("p", "muted", "Allocated in the range, and not freed by its end."),
       this.#blockedHint(),
       notices.length > 0 && section("Notices", "", ...notices),
-      methods.length > 0 && section("Hottest methods", "self", ...methodEntries),
-      lines.length > 0 && section("Hottest lines", "with C calls and GC", ...lineEntries),
+      scene.view === "markers" && markerSection(scene, update),
+      labelSection(scene, update),
+      ...(counted ? [lineList, classSection(scene, update), methodList] : [methodList, lineList]),
       section("Recording", "", ...describeRecording(profile.header).map((line) => element("p", "muted", line))),
     ];
   }

@@ -20,6 +20,8 @@ const CATEGORIES = /** @type {const} */ ([
   "gc",
   "gvl-wait",
   "native",
+  "mark",
+  "io",
 ]);
 
 /** By pf2c_state, then garbage collection. */
@@ -27,12 +29,14 @@ export const ACTIVITIES = ["running", "without-gvl", "blocked", "gvl-wait", "gc"
 export const BLOCKED = ACTIVITIES.indexOf("blocked");
 export const GVL_WAIT = ACTIVITIES.indexOf("gvl-wait");
 
-const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds", relative: false };
+const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds", relative: false, live: false };
 
 export class Profile {
   #payload;
   /** @type {import("./payload.js").Column[]} */
   #weights = [];
+  /** @type {number[][]} */
+  #classes = [];
 
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
@@ -55,6 +59,8 @@ export class Profile {
       thread: payload.column("marker.thread"),
       name: payload.column("marker.name"),
       data: payload.column("marker.data"),
+      labels: payload.column("marker.labels"),
+      node: payload.column("marker.node"),
       category: Array.from(payload.column("marker.category"), categoryOf),
     };
     this.counters = readCounters(payload);
@@ -71,6 +77,20 @@ export class Profile {
     return (this.#weights[metric] ??= this.metrics[metric].relative
       ? this.#payload.relativeColumn(name, this.entryWeights(0))
       : this.#payload.column(name, this.entryNodes.length));
+  }
+
+  /** The classes that have weight in a metric, as strings of the header. @param {number} metric */
+  classesOf(metric) {
+    if (this.#classes[metric]) return this.#classes[metric];
+    const { count, className, firstEntry } = this.slices;
+    const weights = this.entryWeights(metric);
+    /** @type {Set<number>} */
+    const found = new Set();
+    for (let slice = 0; slice < count; slice++) {
+      if (className[slice] === 0 || found.has(className[slice])) continue;
+      if (weights.subarray(firstEntry[slice], firstEntry[slice + 1]).some(Boolean)) found.add(className[slice]);
+    }
+    return (this.#classes[metric] = [...found]);
   }
 
   /** @param {number} file */
@@ -157,7 +177,10 @@ function readSlices(payload) {
     busy: payload.signedColumn("slice.gaps").map((gaps, slice) => duration[slice] - gaps),
     thread: payload.column("slice.thread", count),
     labels: payload.column("slice.labels", count),
+    className: payload.column("slice.class", count),
     activity: payload.column("slice.activity", count),
+    /** 0 for what was never freed, else one more than the time from its start to its free. */
+    life: payload.column("slice.life", count),
   };
 }
 

@@ -5,6 +5,7 @@ import { matchedWeight, methodCosts } from "./aggregate.js";
 import { Box } from "./boxes.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
+import { groupOf } from "./metrics.js";
 import { labelSetsWith, weigh } from "./weights.js";
 
 /** @typedef {import("./state.js").State} State */
@@ -24,6 +25,10 @@ export class Scene {
     return this.state.view === "diff" && !this.comparison ? "flame" : this.state.view;
   }
 
+  get hasFlame() {
+    return this.view === "flame" || this.view === "diff";
+  }
+
   get metric() {
     return this.profile.metric(this.state.metric);
   }
@@ -33,8 +38,10 @@ export class Scene {
   }
 
   get lanes() {
-    const { hideIdle } = this.state;
-    return this.#memo.get("lanes", [this.threads, hideIdle], () => this.threads.lanes(hideIdle));
+    const { hideIdle, allCounters } = this.state;
+    return this.#memo.get("lanes", [this.threads, hideIdle, allCounters], () =>
+      this.threads.lanes(hideIdle, allCounters),
+    );
   }
 
   get chosenThreads() {
@@ -47,6 +54,41 @@ export class Scene {
     return this.#memo.get("labelSets", [this.profile, label], () => label && labelSetsWith(this.profile, label));
   }
 
+  get classes() {
+    return this.profile.classesOf(this.metric.id);
+  }
+
+  get classTitle() {
+    return groupOf(this.metric) === "I/O" ? "Calls" : "Classes";
+  }
+
+  /** A class that this metric lacks is no filter, so a change of metric never leads to an empty page. */
+  get chosenClass() {
+    const { className } = this.state;
+    return className ? (this.classes.find((id) => this.profile.header.strings[id] === className) ?? null) : null;
+  }
+
+  /** All of it but the range. @returns {import("./weights.js").Filter} */
+  get filter() {
+    const { chosenThreads: threads, labelSets, chosenClass: className } = this;
+    const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
+    const filter = { metric, threads, labelSets, className, hiddenActivities };
+    return this.#memo.get("filter", Object.values(filter), () => filter);
+  }
+
+  /** The rows of those that the threads, the label and the range select. */
+  get markers() {
+    const { threads, chosenThreads, labelSets } = this;
+    const { range } = this.state;
+    return this.#memo.get("markers", [threads, chosenThreads, labelSets, range], () =>
+      threads.markersIn(
+        threads.shown.filter((thread) => chosenThreads[thread]),
+        range ?? { from: -Infinity, to: Infinity },
+        labelSets,
+      ),
+    );
+  }
+
   get window() {
     const { from, to } = this.profile.header;
     return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
@@ -54,16 +96,16 @@ export class Scene {
 
   /** A diff compares the methods of whole profiles, as `pf2c diff` does, so no filter of the page applies to it. @returns {import("./weights.js").Weights} */
   get weights() {
-    const { profile, chosenThreads: threads, labelSets } = this;
-    const { range, hidden, hideNative } = this.state;
-    const metric = this.metric.id;
+    const { profile, filter } = this;
+    const { range, hideNative } = this.state;
+    const { metric } = filter;
     if (this.view === "diff") {
       return this.#memo.get("weights", [profile, metric, "diff"], (spent) =>
         weigh(profile, { metric, hideNative: true }, spent),
       );
     }
-    return this.#memo.get("weights", [profile, metric, threads, labelSets, range, hidden, hideNative], (spent) =>
-      weigh(profile, { metric, threads, labelSets, range, hiddenActivities: hidden, hideNative }, spent),
+    return this.#memo.get("weights", [profile, filter, range, hideNative], (spent) =>
+      weigh(profile, { ...filter, range, hideNative }, spent),
     );
   }
 

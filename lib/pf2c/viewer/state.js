@@ -8,6 +8,11 @@
  * @property {string} metric
  * @property {string[]} threads Keys of lanes.
  * @property {import("./profile.js").Label | null} label
+ * @property {string} labelKey The one whose values the side panel lists.
+ * @property {string} className
+ * @property {string} marker The name of those to list.
+ * @property {boolean} byStart Markers are otherwise listed longest first.
+ * @property {boolean} allCounters Each on a track of its own.
  * @property {number[]} hidden Activities.
  * @property {boolean} hideIdle
  * @property {Span | null} range The time that is selected.
@@ -56,7 +61,7 @@ const span = {
 
 /** @type {{ [Name in keyof State]: Field<State[Name]> }} */
 const FIELDS = {
-  view: word("flame", ["table", "diff"]),
+  view: word("flame", ["table", "markers", "diff"]),
   metric: word(""),
   threads: { initial: [], write: (keys) => keys.join("_"), read: (text) => text.match(/[pts]\d+/g) ?? [] },
   label: {
@@ -64,6 +69,11 @@ const FIELDS = {
     write: ({ key, value }) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`,
     read: (text) => [...new URLSearchParams(text)].map(([key, value]) => ({ key, value }))[0] ?? null,
   },
+  labelKey: word(""),
+  className: word(""),
+  marker: word(""),
+  byStart: flag,
+  allCounters: flag,
   hidden: numbers,
   hideIdle: flag,
   range: span,

@@ -2,7 +2,8 @@
 
 import { drag, element, find, handleKey, part, reveal, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
-import { ACTIVITIES, labelsOf } from "./profile.js";
+import { pairsText } from "./markers.js";
+import { ACTIVITIES } from "./profile.js";
 import { LANE_HEIGHT, NAME_WIDTH, RIGHT_MARGIN, TimelinePainter } from "./timeline_paint.js";
 import { figures, hideTooltip, showTooltip } from "./tooltip.js";
 
@@ -208,15 +209,13 @@ export class Timeline {
         : [],
     );
 
-    const rows = threads.markersIn(lane.threads, span);
+    const { name, data, category, duration: length } = profile.markers;
+    const rows = threads.markersIn(lane.threads, span, labelSets).sort((a, b) => length[b] - length[a]);
+    /** @type {import("./dom.js").Child[][]} */
     const markers = rows.slice(0, MOST_MARKERS).map((row) => {
-      const data = [...labelsOf(profile, profile.markers.data[row])].map(([key, value]) => `${key}=${value}`);
-      const length = profile.markers.duration[row];
-      return [
-        `▾ ${profile.header.strings[profile.markers.name[row]]}`,
-        data.reverse().join(" "),
-        length > 0 && duration(length),
-      ];
+      const details = data[row] > 0 && element("span", "muted", ` ${pairsText(profile, data[row])}`);
+      const title = element("span", "", swatch(category[row]), profile.header.strings[name[row]], details);
+      return [title, "", length[row] > 0 && duration(length[row])];
     });
     if (rows.length > MOST_MARKERS) markers.push([plural(rows.length - MOST_MARKERS, "more marker"), "", ""]);
     return [...states, ...markers];

@@ -3,7 +3,9 @@
 import { fitText, prepareCanvas } from "./dom.js";
 import { amount, moment, tickStep } from "./format.js";
 import { Memo } from "./memo.js";
+import { isCounted } from "./metrics.js";
 import { ACTIVITIES } from "./profile.js";
+import { weighOverTime } from "./weights.js";
 
 /**
  * @typedef {import("./lanes.js").Lane} Lane
@@ -17,7 +19,11 @@ export const RIGHT_MARGIN = 12;
 export const LANE_HEIGHT = 20;
 const AXIS_HEIGHT = 18;
 const SUM_HEIGHT = 30;
+const METRIC_HEIGHT = 44;
+const METRIC_BAR_WIDTH = 3;
 const LEAST_TICK_GAP = 90;
+/** From the bottom up. */
+const MARKER_LAYERS = ["mark", "io", "gc"];
 
 /** From the bottom up. A sum over threads leaves out the blocked ones, which would drown the rest. */
 const STACKED = ["running", "without-gvl", "gc", "gvl-wait", "blocked"];
@@ -36,11 +42,15 @@ export class TimelinePainter {
   paint(scene, palette, { clientWidth, clientHeight, scrollTop }, width) {
     const { lanes, window, labelSets, chosenThreads, state } = scene;
     const inputs = [lanes, window, labelSets, chosenThreads, state.hidden, palette, width, devicePixelRatio];
-    this.#memo.get("ruler", inputs, () => {
-      const summed = scene.threads.shown.length > 1;
-      const context = prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + (summed ? SUM_HEIGHT : 0));
-      paintAxis({ context, scene, palette, width });
-      if (summed) paintSum({ context, scene, palette, width });
+    this.#memo.get("ruler", [...inputs, scene.filter], () => {
+      const counted = isCounted(scene.metric);
+      const height = counted ? METRIC_HEIGHT : scene.threads.shown.length > 1 ? SUM_HEIGHT : 0;
+      const sheet = { context: prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + height), scene, palette, width };
+      paintAxis(sheet);
+      if (height === 0) return;
+      (counted ? paintMetric : paintSum)(sheet);
+      sheet.context.fillStyle = palette.colour("rule");
+      sheet.context.fillRect(0, AXIS_HEIGHT + height - 1, clientWidth, 1);
     });
     this.#memo.get("lanes", [...inputs, clientHeight, scrollTop], () => {
       const sheet = { context: prepareCanvas(this.lanes, clientWidth, clientHeight), scene, palette, width };
@@ -69,7 +79,7 @@ function paintAxis(sheet) {
     const x = Math.round(xOf(sheet, (first + tick) * step));
     const text = moment((first + tick) * step, step);
     context.fillStyle = palette.colour("rule");
-    context.fillRect(x, 2, 1, AXIS_HEIGHT + SUM_HEIGHT);
+    context.fillRect(x, 2, 1, AXIS_HEIGHT + METRIC_HEIGHT);
     context.fillStyle = palette.colour("muted");
     if (x + context.measureText(text).width < NAME_WIDTH + width) context.fillText(text, x + 5, AXIS_HEIGHT / 2);
   }
@@ -80,8 +90,6 @@ function paintSum(sheet) {
   const { context, scene, palette } = sheet;
   const threads = scene.threads.shown.filter((thread) => scene.chosenThreads[thread]);
   paintActivity(sheet, threads, SUMMED, AXIS_HEIGHT, SUM_HEIGHT - 2);
-  context.fillStyle = palette.colour("rule");
-  context.fillRect(0, AXIS_HEIGHT + SUM_HEIGHT - 1, context.canvas.width, 1);
   context.font = `600 12px ${palette.font}`;
   context.fillStyle = palette.colour("text");
   const name =
@@ -89,6 +97,30 @@ function paintSum(sheet) {
       ? "All threads"
       : `${threads.length} of ${scene.threads.shown.length} threads`;
   context.fillText(name, 14, AXIS_HEIGHT + SUM_HEIGHT / 2);
+}
+
+/** A live metric as a level, and any other as bars. @param {Sheet} sheet */
+function paintMetric({ context, scene, palette, width }) {
+  const { profile, filter, window, metric } = scene;
+  const parts = weighOverTime(profile, filter, window, Math.ceil(metric.live ? width : width / METRIC_BAR_WIDTH));
+  const peak = Math.max(0, ...parts);
+  const step = width / parts.length;
+  context.fillStyle = palette.tint("counter");
+  context.beginPath();
+  parts.forEach((weight, x) => {
+    const rise = weight > 0 ? Math.max(1, (weight / peak) * (METRIC_HEIGHT - 4)) : 0;
+    context.rect(NAME_WIDTH + x * step, AXIS_HEIGHT + METRIC_HEIGHT - 1 - rise, step, rise);
+  });
+  context.fill();
+
+  const rate = (parts.reduce((sum, weight) => sum + weight) * 1e6) / (window.to - window.from);
+  const note = metric.live ? `peak ${amount(peak, metric.unit)}` : `${amount(rate, metric.unit)} a second`;
+  context.font = `600 12px ${palette.font}`;
+  context.fillStyle = palette.colour("text");
+  context.fillText(metric.name, 14, AXIS_HEIGHT + METRIC_HEIGHT / 2 - 8);
+  context.font = `11.5px ${palette.font}`;
+  context.fillStyle = palette.colour("muted");
+  context.fillText(note, 14, AXIS_HEIGHT + METRIC_HEIGHT / 2 + 8);
 }
 
 /** @param {Sheet} sheet @param {Lane} lane @param {number} y */
@@ -153,14 +185,18 @@ function paintActivity({ context, scene, palette, width }, threads, names, y, he
 function paintMarkers(sheet, lane, y) {
   const { context, scene, palette } = sheet;
   const { start, duration, category } = scene.profile.markers;
-  let covered = { from: 0, to: 0 };
-  for (const row of scene.threads.markersIn(lane.threads, scene.window)) {
-    const from = Math.floor(xOf(sheet, start[row]));
-    const to = Math.max(from + 1, Math.round(xOf(sheet, start[row] + duration[row])));
-    if (from >= covered.from && to <= covered.to) continue;
-    covered = { from, to };
-    context.fillStyle = category[row] === "gc" ? palette.tint("gc", -3) : palette.colour("accent");
-    context.fillRect(from, y, to - from, 3);
+  const rows = scene.threads.markersIn(lane.threads, scene.window, scene.labelSets);
+  for (const layer of MARKER_LAYERS) {
+    context.fillStyle = palette.tint(layer, layer === "gc" ? -3 : 0);
+    let covered = { from: 0, to: 0 };
+    for (const row of rows) {
+      if ((MARKER_LAYERS.includes(category[row]) ? category[row] : "mark") !== layer) continue;
+      const from = Math.floor(xOf(sheet, start[row]));
+      const to = Math.max(from + 1, Math.round(xOf(sheet, start[row] + duration[row])));
+      if (from >= covered.from && to <= covered.to) continue;
+      covered = { from, to };
+      context.fillRect(from, y, to - from, 3);
+    }
   }
 }
 

@@ -62,6 +62,33 @@ Test(viewer_slices, merges_short_samples_by_bucket_and_keeps_long_ones_and_gc_ap
     pf2c_profile_free(&profile);
 }
 
+Test(viewer_slices, merges_only_what_has_one_class_and_was_freed_in_one_bucket) {
+    static const struct {
+        int64_t start;
+        uint32_t class_name;
+        int64_t freed;
+    } objects[] = {{10, 1, 210}, {20, 1, 250}, {30, 1, 300}, {40, 1, 900}, {50, 1, 0}, {60, 2, 0}};
+    pf2c_profile profile;
+    start_profile(&profile);
+    uint32_t live = pf2c_profile_intern_live_metric(&profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
+    for (size_t i = 0; i < PF2C_COUNT_OF(objects); i++) {
+        pf2c_sample sample = {.start = objects[i].start, .class_name = objects[i].class_name, .allocation = i + 1};
+        pf2c_sample_set_weight(&sample, live, 40);
+        pf2c_profile_add_sample(&profile, &sample);
+        if (objects[i].freed) pf2c_profile_add_free(&profile, (pf2c_free){objects[i].freed, i + 1, 0});
+    }
+
+    pf2c_selection selection = pf2c_select_all(&profile);
+    pf2c_select_window(&selection, (pf2c_span){0, 900});
+    pf2c_viewer_slices slices;
+    cr_assert(pf2c_viewer_slices_build(&slices, &selection, 0, 100));
+    EXPECT_COLUMN(slices.columns[PF2C_SLICE_LIFE], 241, 271, 0, 0);
+    EXPECT_COLUMN(slices.columns[PF2C_SLICE_CLASS], 1, 1, 1, 2);
+    EXPECT_COLUMN(slices.entry_weights[live], 80, 40, 80, 40);
+    pf2c_viewer_slices_free(&slices);
+    pf2c_profile_free(&profile);
+}
+
 Test(viewer_slices, merges_only_a_large_selection) {
     pf2c_profile profile;
     start_profile(&profile);
