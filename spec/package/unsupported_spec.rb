@@ -55,6 +55,14 @@ RSpec.describe "pf2c where it cannot record", :once do
       RUBY
     end
 
+    it "has a twin of every method of the real Pf2c, Perf and Labels", :programs, :tmpdir do
+      program = "[Pf2c, Pf2c::Perf, Pf2c.const_get(:Native)::Labels]" \
+                ".each { p _1.singleton_methods(false).grep_v(/^__/).sort }"
+      real = run_ruby(program, "-rpf2c", "-rpf2c/perf", env: { "PF2C_PERF_DIR" => Dir.pwd })
+
+      expect(output_of(program, "pf2c")).to eq(real.output.lines(chomp: true))
+    end
+
     it "refuses whatever would give a result, in the same words" do
       expect(output_of(<<~RUBY, "pf2c")).to eq([refusal] * 7)
         [-> { Pf2c.start(time_mode: :wall) }, -> { Pf2c.stop }, -> { Pf2c.snapshot }, -> { Pf2c.profile { abort } },
@@ -72,7 +80,7 @@ RSpec.describe "pf2c where it cannot record", :once do
       expect(@user.run(*@pf2c, "version")).to eq("pf2c #{Pf2c::VERSION}\n")
     end
 
-    %w[perf].each do |feature|
+    %w[autorun perf].each do |feature|
       it "lets a program require pf2c/#{feature}" do
         expect(output_of('p Pf2c::Perf.frame("a") { Pf2c.running? }', "pf2c/#{feature}", "pf2c")).to eq(%w[false])
         expect(Dir.glob("*.msgpack", base: @user.home)).to be_empty
