@@ -7,7 +7,7 @@ require "rake"
 class CBuild
   include Rake::FileUtilsExt
 
-  RUBY_FREE = %w[base profile capture config native format].freeze
+  RUBY_FREE = %w[base profile capture config native format heap].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze
