@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "errors"
+require_relative "late"
 
 module Pf2c
   # The formats that a profile can be written in, and the file names that stand for them.
@@ -22,11 +23,11 @@ module Pf2c
     # The formats that are put together in Ruby. The others are exporters in C.
     RUBY_WRITERS = {
       html: lambda do |selection, io, options|
-        require_writer("viewer")
+        Late.require("viewer")
         Viewer.write(selection, io, options)
       end,
       pf2prof: lambda do |selection, io, _options|
-        require_writer("pf2prof")
+        Late.require("pf2prof")
         Pf2prof.write(selection, io)
       end
     }.freeze
@@ -65,16 +66,6 @@ module Pf2c
         buffer = Buffer.new
         writer.call(selection, buffer, options.merge(gzip: false))
         selection.compress(buffer.bytes, io)
-      end
-
-      private
-
-      # A recording may be stopped in a trap handler, where require cannot take its lock and load needs none.
-      def require_writer(name)
-        require_relative name
-      rescue ThreadError
-        path = "#{__dir__}/#{name}.rb"
-        $LOADED_FEATURES << path if load(path)
       end
     end
   end

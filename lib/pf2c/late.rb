@@ -1,0 +1,15 @@
+# frozen_string_literal: true
+
+module Pf2c
+  # Loads a file of pf2c's when it is first needed, so that a plain recording does not pay for it.
+  module Late
+    # A recording may be started or stopped in a trap handler, where require cannot take its lock and load needs none.
+    def self.require(name)
+      require_relative name
+    rescue ThreadError
+      path = "#{__dir__}/#{name}.rb"
+      $LOADED_FEATURES << path if !$LOADED_FEATURES.include?(path) && load(path)
+    end
+  end
+  private_constant :Late
+end
