@@ -1,22 +1,22 @@
 #include "native/hook_gate.h"
 
 #include "base/clock.h"
+#include "capture/fault_guard.h"
 #include "native/own_calls.h"
 
 #define PATIENCE (500 * PF2C_MILLISECOND)
 #define POLL (50 * PF2C_MICROSECOND)
-enum { VISIT_STACK_BYTES = 4096 };
+enum { VISIT_STACK_BYTES = 4096, TOUCH_STEP = 1024 };
 
-/* Ruby recovers from a stack overflow by a long jump, so one had better come before anything is held. */
-__attribute__((noinline)) static void touch_stack(void) {
+/* Ruby recovers from a stack overflow by a long jump, which must not find anything held. The steps are too short to
+ * pass over a guard page. */
+static void touch_stack(void *unused) {
     volatile char room[VISIT_STACK_BYTES];
-    room[0] = 0;
-    (void)room[0];
+    for (size_t at = sizeof room; at > 0; at -= TOUCH_STEP) room[at - TOUCH_STEP] = 0;
 }
 
 bool pf2c_hook_gate_enter(pf2c_hook_gate *gate) {
-    if (!gate->is_open) return false;
-    touch_stack();
+    if (!gate->is_open || !pf2c_fault_guard_run(touch_stack, NULL)) return false;
     pf2c_own_calls_begin();
     /* Sequentially consistent: either the closer sees this visitor, or the visitor sees the gate closed. */
     gate->visitors++;

@@ -12,7 +12,7 @@ typedef struct {
     atomic_int visitors;
 } pf2c_hook_gate;
 
-/* False if it is closed. Until the caller leaves, its calls are pf2c's own. */
+/* False if it is closed, or the stack is nearly used up. Until the caller leaves, its calls are pf2c's own. */
 bool pf2c_hook_gate_enter(pf2c_hook_gate *gate);
 void pf2c_hook_gate_leave(pf2c_hook_gate *gate);
 

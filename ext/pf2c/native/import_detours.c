@@ -48,6 +48,8 @@ void *pf2c_detour_choose_dlsym(void **arguments) {
     pf2c_import_hooks_follow();
     /* Whoever asks for the next definition wraps the function, and its callers are hooked already. */
     if (arguments[0] == RTLD_NEXT) return (void *)real_dlsym;
+    /* A library in which pf2c has looked something up can no longer be unloaded. */
+    if (!pf2c_import_hooks_has_hook(arguments[1])) return (void *)real_dlsym;
     void *found = real_dlsym(arguments[0], arguments[1]);
     return pf2c_import_hooks_substitute(found) == found ? (void *)real_dlsym : (void *)look_up_hook;
 }

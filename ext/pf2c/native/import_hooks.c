@@ -41,6 +41,11 @@ static known_import *find(const char *name) {
     return NULL;
 }
 
+bool pf2c_import_hooks_has_hook(const char *name) {
+    const known_import *entry = find(name);
+    return entry && entry->is_wanted;
+}
+
 void *pf2c_import_hooks_substitute(void *function) {
     for (size_t at = 0, count = known_count; function && at < count; at++) {
         if (known[at].is_wanted && *known[at].import->real == function) return known[at].import->hook;

@@ -35,7 +35,10 @@ void pf2c_import_hooks_follow(void);
 /* Whether a module could not be hooked since the last time that this was asked. Runs anywhere. */
 bool pf2c_import_hooks_take_failure(void);
 
-/* The hook that is in for the function at this address, or else the function. Runs anywhere. */
+/* The rest runs anywhere. */
+
+bool pf2c_import_hooks_has_hook(const char *name);
+/* The hook that is in for the function at this address, or else the function. */
 void *pf2c_import_hooks_substitute(void *function);
 
 #endif

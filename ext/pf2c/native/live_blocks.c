@@ -42,6 +42,10 @@ void pf2c_live_blocks_discard(pf2c_live_blocks *blocks, bool is_unused) {
     if (is_unused) pf2c_memory_unmap(blocks, blocks->size);
 }
 
+size_t pf2c_live_blocks_resident_bytes(pf2c_live_blocks *blocks) {
+    return pf2c_memory_resident(blocks, blocks->size);
+}
+
 pf2c_live_sample *pf2c_live_blocks_first(pf2c_live_blocks *blocks, pf2c_live_list list) {
     return list ? &blocks->samples[list - 1] : NULL;
 }

@@ -41,6 +41,8 @@ static inline bool pf2c_live_blocks_may_hold(const void *block) {
 pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity);
 /* Empties the filter. The memory stays unless `is_unused`. */
 void pf2c_live_blocks_discard(pf2c_live_blocks *blocks, bool is_unused);
+/* Not for signal handlers. */
+size_t pf2c_live_blocks_resident_bytes(pf2c_live_blocks *blocks);
 
 /* A new first sample of the list, for the caller to fill; NULL if the table is full. */
 pf2c_live_sample *pf2c_live_blocks_prepend(pf2c_live_blocks *blocks, pf2c_live_list *list);

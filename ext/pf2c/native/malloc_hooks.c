@@ -52,8 +52,8 @@ pf2c_malloc_totals pf2c_malloc_hooks_totals(void) {
 
 /* Counts the call, unless it needs the slow path. */
 static inline bool passes(size_t size) {
-    if (__builtin_expect(size >= own.left || own.epoch != atomic_load_explicit(&epoch, memory_order_relaxed), 0))
-        return false;
+    bool is_stale = own.epoch != atomic_load_explicit(&epoch, memory_order_relaxed);
+    if (__builtin_expect(size >= own.left || is_stale || pf2c_own_calls_are_under_way(), 0)) return false;
     own.left -= size;
     own.calls++;
     return true;
@@ -149,6 +149,7 @@ static void record(visit *visit, size_t from, size_t to, pf2c_malloc_totals weig
 
 /* The block has gained the bytes between the two offsets. */
 static void grow(visit *visit, size_t from, size_t to) {
+    if (visit->is_own_call) return;
     size_t size = to - from;
     if (own.epoch != visit->epoch && visit->table) {
         own.random = pf2c_random_mix(sampling.seed + threads_seeded++);
@@ -166,6 +167,8 @@ static void grow(visit *visit, size_t from, size_t to) {
         record(visit, from, to, weight_of(size));
     } else {
         set_gap(IDLE_GAP);
+        /* The gate turned only this call away. */
+        if (gate.is_open) own.epoch = 0;
     }
 }
 
@@ -181,7 +184,7 @@ static void shrink(visit *visit, size_t size) {
 }
 
 __attribute__((noinline)) static void *note_new(void *block, size_t size) {
-    if (!block) return NULL;
+    if (!block || pf2c_own_calls_are_under_way()) return block;
     int saved_errno = errno;
     visit visit = begin_visit(NULL);
     grow(&visit, 0, size);
@@ -310,6 +313,11 @@ void pf2c_malloc_hooks_take_frees(void (*report)(uint64_t allocation, int64_t ti
     /* Acquire: the taker may be running before sampling starts. */
     pf2c_live_blocks *table = __atomic_load_n(&live, __ATOMIC_ACQUIRE);
     if (table) pf2c_live_blocks_take_frees(table, report, argument);
+}
+
+size_t pf2c_malloc_hooks_resident_bytes(void) {
+    pf2c_live_blocks *table = __atomic_load_n(&live, __ATOMIC_ACQUIRE);
+    return table ? pf2c_live_blocks_resident_bytes(table) : 0;
 }
 
 pf2c_malloc_totals pf2c_malloc_hooks_take_overflow(void) {

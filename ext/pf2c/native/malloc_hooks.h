@@ -38,6 +38,7 @@ void pf2c_malloc_hooks_forget(bool is_child);
 
 /* These are for one thread at a time, which also keeps pf2c_malloc_hooks_forget out. */
 void pf2c_malloc_hooks_take_frees(void (*report)(uint64_t allocation, int64_t time, void *), void *argument);
+size_t pf2c_malloc_hooks_resident_bytes(void);
 /* The samples that there was no room to follow, as `calls`, and their weight, since this was last asked. */
 pf2c_malloc_totals pf2c_malloc_hooks_take_overflow(void);
 
