@@ -30,12 +30,24 @@ module Pf2c
     def select(model)
       selection = Native::Selection.new(model)
       metric = @metric
-      selection.use_metric(metric.to_s) if metric
+      selection.use_metric(metric.to_s.tr("_", "-")) if metric
       keep_times(selection, model)
       keep_threads(selection, model.threads) if @threads.any? || @pids.any?
       @labels.each { |key, value| selection.keep_label(key, value) }
       keep_stacks(selection, model)
       selection
+    end
+
+    # Names a wanted label that the profile does not have, and those that it has.
+    def missing_label(model)
+      pairs = @labels.empty? ? @labels : model.label_pairs
+      key, value = (@labels - pairs).first
+      return unless key
+
+      values = pairs.filter_map { |own_key, own_value| own_value if own_key == key }.uniq
+      return "the profile has no label #{key} (it has #{some_of(pairs.map(&:first).uniq)})" if values.empty?
+
+      "the profile has no label #{key}=#{value} (it has #{some_of(values)})"
     end
 
     private

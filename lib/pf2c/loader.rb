@@ -10,15 +10,29 @@ module Pf2c
     GZIP_MAGIC = "\x1f\x8b".b.freeze
     PF2PROF_MAGIC = "\x04\x08{".b.freeze
     PIECE_BYTES = 1 << 18
+    PROFILE_NAME = /\A[^.].*\.msgpack(?:\.gz)?\z/m
 
     class << self
       # Yields the share that is done, now and then.
       def load(paths, &on_progress)
         model = Native::Model.new
-        paths.each_with_index do |path, position|
-          read_file(model, checked(path)) { |share| on_progress&.call((position + share) / paths.size) }
+        files = paths.flat_map { |path| files_of(path).map { |file| [file, File.directory?(path)] } }
+        files.each_with_index do |(file, listed), position|
+          read_file(model, file, listed) { |share| on_progress&.call((position + share) / files.size) }
         end
         model
+      end
+
+      # A directory stands for the profiles in it. One that is still empty has only just been begun.
+      def files_of(path)
+        path = checked(path)
+        return [path] unless File.directory?(path)
+
+        names = Dir.children(path, encoding: path.encoding).select { |name| PROFILE_NAME.match?(name.b) }
+        files = names.sort.map { |name| File.join(path, name) }.select { |file| File.file?(file) && File.size?(file) }
+        files.empty? ? raise(Error, "#{Output.printable(path)} holds no .msgpack profiles") : files
+      rescue SystemCallError => e
+        raise unreadable(path, e)
       end
 
       def decode(bytes, name)
@@ -35,11 +49,14 @@ module Pf2c
         raise Error, "#{path.inspect} is not the path of a profile"
       end
 
-      def read_file(model, path, &)
+      # A continuous recording may have removed a file since its directory was listed.
+      def read_file(model, path, listed, &)
         File.open(path, "rb") { |file| feed_file(model, file, path, &) }
       rescue SystemCallError => e
-        raise Error, "cannot read #{Output.printable(path)}: #{Output.reason(e)}"
+        raise unreadable(path, e) unless listed && e.is_a?(Errno::ENOENT)
       end
+
+      def unreadable(path, error) = Error.new("cannot read #{Output.printable(path)}: #{Output.reason(error)}")
 
       def feed_file(model, file, path)
         piece = file.read(PIECE_BYTES) || "".b

@@ -14,7 +14,7 @@ module Pf2c
     private_constant :Row
 
     class << self
-      # Several files are merged.
+      # Several files are merged. A directory stands for the profiles in it.
       def load(*paths)
         raise Error, "no profile was named" if paths.empty?
 

@@ -6,6 +6,8 @@
 #include "format/chunk.h"
 #include "format/export.h"
 #include "format/reader.h"
+#include "format/text.h"
+#include "format/text_diff.h"
 
 /* These keep each run short; the tests cover what is past them. */
 enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MEGABYTE };
@@ -68,6 +70,22 @@ static void export_all(const pf2c_profile *profile) {
     }
 }
 
+static void write_views(const pf2c_profile *profile, size_t choice) {
+    static const pf2c_export_options views[] = {{.without_source = true},
+                                                {.without_source = true, .markers = true},
+                                                {.without_source = true, .group_by = "label"},
+                                                {.without_source = true, .group_by = "line,class,gem,label:route"}};
+    pf2c_selection all = pf2c_select_all(profile);
+    if (profile->metrics.count > 0) all.metric = (uint32_t)(choice % profile->metrics.count);
+    pf2c_buffer output = {0};
+    pf2c_sink sink = pf2c_sink_to_function(keep_some, &output);
+    pf2c_error error;
+    for (size_t at = 0; at < PF2C_COUNT_OF(views); at++) pf2c_text_write(&all, &views[at], &sink, &error);
+    if (pf2c_select_is_live(&all)) pf2c_text_growth(&all, &all, &views[0], &(pf2c_text_diff_request){0}, &sink, &error);
+    pf2c_sink_close(&sink);
+    pf2c_buffer_free(&output);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0) return 0;
     pf2c_buffer file = {0};
@@ -75,7 +93,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* Now and then the damage is left for the scanner. */
     if (size % 8 != 0) repair_headers(file.bytes, file.bytes + size);
     pf2c_profile profile;
-    if (load(&profile, file.bytes, size, MEMORY_LIMIT)) export_all(&profile);
+    if (load(&profile, file.bytes, size, MEMORY_LIMIT)) {
+        export_all(&profile);
+        write_views(&profile, size);
+    }
     pf2c_profile_free(&profile);
     pf2c_buffer_free(&file);
     return 0;

@@ -30,7 +30,7 @@ RSpec.describe Pf2c::Profile, :tmpdir do
     end
 
     it "refuses an unknown metric and a wrong limit" do
-      expect { profile.top(metric: :malloc_bytes) }.to raise_error(Pf2c::Error, /"malloc-bytes" \(it has cpu, wall\)/)
+      expect { profile.top(metric: :malloc_bytes) }.to raise_error(Pf2c::Error, /"malloc-bytes"; record with --malloc/)
       expect { profile.top(limit: -1) }.to raise_error(Pf2c::Error, /limit/)
     end
   end

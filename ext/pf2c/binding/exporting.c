@@ -43,6 +43,7 @@ static void read_options(export_request *request, VALUE selection) {
     options->without_source = option(request, "source") == Qfalse;
     options->gzip = RTEST(option(request, "gzip"));
     options->colour = RTEST(option(request, "colour"));
+    options->markers = RTEST(option(request, "markers"));
     options->limit = number_option(request, "limit");
     options->width = number_option(request, "width");
     options->source_directory = text_option(request, "source_directory");

@@ -1,9 +1,12 @@
 /* Native::Selection#top and #stats: the figures behind Profile's methods of those names. */
+#include <string.h>
+
 #include "binding/report.h"
 #include "profile/names.h"
 #include "profile/ranking.h"
 #include "profile/stat_names.h"
 #include "profile/summary.h"
+#include "profile/trends.h"
 
 typedef struct {
     VALUE selection;
@@ -83,6 +86,49 @@ static VALUE notices_of(const pf2c_profile *profile) {
     return rb_obj_freeze(notices);
 }
 
+static VALUE symbol_of(const pf2c_profile *profile, uint32_t name) {
+    VALUE text = pf2c_binding_text(profile, name);
+    VALUE plain = rb_funcall(text, rb_intern("tr"), 2, rb_str_new_cstr("- "), rb_str_new_cstr("__"));
+    return rb_str_intern(rb_funcall(plain, rb_intern("downcase"), 0));
+}
+
+static VALUE amounts_of(const pf2c_summary *summary, const pf2c_profile *profile) {
+    VALUE hash = rb_hash_new();
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        const pf2c_metric *metric = pf2c_profile_metric(profile, id);
+        if (summary->time_metrics >> id & 1) continue;
+        bool is_time = strcmp(pf2c_profile_text(profile, metric->unit), PF2C_UNIT_MICROSECONDS) == 0;
+        VALUE name = symbol_of(profile, metric->name);
+        rb_hash_aset(hash, name, is_time ? milliseconds(summary->amounts[id]) : LL2NUM(summary->amounts[id]));
+    }
+    return rb_obj_freeze(hash);
+}
+
+typedef struct {
+    const pf2c_selection *selection;
+    pf2c_table trends;
+} trend_query;
+
+static VALUE trend_rows(VALUE argument) {
+    trend_query *query = (trend_query *)argument;
+    if (!pf2c_trends_build(&query->trends, query->selection)) rb_memerror();
+    VALUE hash = rb_hash_new();
+    for (uint32_t id = 0; id < query->trends.count; id++) {
+        const pf2c_trend *trend = pf2c_table_row(&query->trends, id);
+        VALUE row = rb_hash_new();
+        put(row, "first", LL2NUM(trend->first));
+        put(row, "last", LL2NUM(trend->last));
+        put(row, "peak", LL2NUM(trend->peak));
+        rb_hash_aset(hash, symbol_of(query->selection->profile, trend->name), rb_obj_freeze(row));
+    }
+    return rb_obj_freeze(hash);
+}
+
+static VALUE free_trend_query(VALUE argument) {
+    pf2c_table_free(&((trend_query *)argument)->trends);
+    return Qnil;
+}
+
 static VALUE selection_stats(VALUE self) {
     pf2c_summary summary;
     pf2c_binding_stream(self, Qnil, summarise, &summary);
@@ -106,6 +152,9 @@ static VALUE selection_stats(VALUE self) {
     put(stats, "background_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US)));
     put(stats, "memory_bytes", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES)));
     put(stats, "failed_walks", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_FAILED_WALKS)));
+    put(stats, "totals", amounts_of(&summary, profile));
+    trend_query query = {.selection = selection};
+    put(stats, "counters", rb_ensure(trend_rows, (VALUE)&query, free_trend_query, (VALUE)&query));
     put(stats, "notices", notices_of(profile));
     RB_GC_GUARD(self);
     return rb_obj_freeze(stats);

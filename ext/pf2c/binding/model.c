@@ -128,6 +128,31 @@ static VALUE model_metrics(VALUE self) {
     return metrics;
 }
 
+static VALUE model_label_pairs(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE pairs = rb_ary_new_capa(profile->labels.count);
+    for (uint32_t id = 1; id < profile->labels.count; id++) {
+        const pf2c_label *label = pf2c_profile_label(profile, id);
+        VALUE key = pf2c_binding_text(profile, label->key);
+        rb_ary_push(pairs, rb_assoc_new(key, pf2c_binding_text(profile, label->value)));
+    }
+    RB_GC_GUARD(self);
+    return pairs;
+}
+
+/* The key and the start of each process: two snapshots of one recording share some. */
+static VALUE model_origins(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE origins = rb_ary_new_capa(profile->processes.count);
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        const pf2c_process *process = pf2c_profile_process(profile, id);
+        VALUE key = ULL2NUM(process->key);
+        rb_ary_push(origins, rb_assoc_new(key, LL2NUM(process->start)));
+    }
+    RB_GC_GUARD(self);
+    return origins;
+}
+
 static VALUE model_span(VALUE self) {
     pf2c_selection all = pf2c_select_all(&pf2c_binding_model(self)->profile);
     pf2c_span span = pf2c_select_span(&all);
@@ -145,5 +170,7 @@ void pf2c_binding_define_model(VALUE native) {
     rb_define_method(model, "frames", model_frames, 0);
     rb_define_method(model, "threads", model_threads, 0);
     rb_define_method(model, "metrics", model_metrics, 0);
+    rb_define_method(model, "label_pairs", model_label_pairs, 0);
+    rb_define_method(model, "origins", model_origins, 0);
     rb_define_method(model, "span", model_span, 0);
 }

@@ -178,6 +178,11 @@ static VALUE selection_hide_native(VALUE self) {
     return self;
 }
 
+static VALUE selection_is_filtered_out(VALUE self) {
+    const pf2c_selection *selection = pf2c_binding_selection(self);
+    return pf2c_select_is_filtered(selection) && pf2c_select_is_empty(selection) ? Qtrue : Qfalse;
+}
+
 void pf2c_binding_define_selection(VALUE native) {
     VALUE selection = rb_define_class_under(native, "Selection", rb_cObject);
     rb_undef_alloc_func(selection);
@@ -192,5 +197,6 @@ void pf2c_binding_define_selection(VALUE native) {
     rb_define_method(selection, "keep_label", selection_keep_label, 2);
     rb_define_method(selection, "focus", selection_focus, 1);
     rb_define_method(selection, "ignore", selection_ignore, 1);
+    rb_define_method(selection, "filtered_out?", selection_is_filtered_out, 0);
     rb_define_method(selection, "hide_native", selection_hide_native, 0);
 }

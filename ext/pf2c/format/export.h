@@ -18,6 +18,7 @@ typedef struct {
     uint32_t limit;      /* rows in a table */
     uint32_t width;      /* of the terminal; 0 cuts nothing */
     bool colour;
+    bool markers; /* in place of samples */
 } pf2c_export_options;
 
 /* Sets `error` and yields false on a failure of its own. It need not report a failed sink or cancelled work, and does

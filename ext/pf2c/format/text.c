@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "format/text_sections.h"
+#include "profile/metrics.h"
 #include "profile/names.h"
 
-enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3, GROUP_ROWS = 30 };
+enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3 };
 /* An idle thread is awake for less than one part in this many. A few of them do not drown the rest. */
 enum { IDLE_RATIO = 100, FEWEST_IDLE_THREADS = 3 };
 
@@ -72,7 +73,10 @@ static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, cons
     const pf2c_profile *profile = page->profile;
     bool *idle = pf2c_memory_zeroed(profile->threads.count, sizeof *idle);
     if (!idle) return false;
-    size_t idle_count = page->selection->dropped_threads ? 0 : find_idle_threads(profile, summary, idle);
+    /* A thread that only waited for the chosen endpoint or method is the answer, not idle. */
+    const pf2c_selection *selection = page->selection;
+    bool is_chosen = selection->dropped_threads || selection->dropped_labels || selection->dropped_nodes;
+    size_t idle_count = is_chosen ? 0 : find_idle_threads(profile, summary, idle);
 
     pf2c_selection only_awake = *page->selection;
     only_awake.dropped_threads = idle;
@@ -92,6 +96,15 @@ static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, cons
     return done;
 }
 
+static bool write_times(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+    if (!pf2c_text_overview(page, summary, aggregate)) return false;
+    pf2c_text_notes(page, summary, aggregate);
+    if (aggregate->total == 0) return true;
+    bool by_wall = strcmp(pf2c_select_metric_name(page->selection), PF2C_METRIC_WALL) == 0;
+    return pf2c_text_threads(page, summary, aggregate) &&
+           (by_wall ? write_wall_tables(page, summary, aggregate) : write_tables(page, aggregate, NULL));
+}
+
 static bool write_whole_report(pf2c_page *page) {
     pf2c_aggregate aggregate;
     pf2c_summary summary;
@@ -99,35 +112,12 @@ static bool write_whole_report(pf2c_page *page) {
     if (done) {
         pf2c_page_set_scale(page, aggregate.total);
         pf2c_text_title(page);
-        pf2c_text_overview(page, &summary, &aggregate);
-        pf2c_text_notes(page, &summary, &aggregate);
-    }
-    if (done && aggregate.total > 0) {
-        bool by_wall = strcmp(pf2c_select_metric_name(page->selection), PF2C_METRIC_WALL) == 0;
-        done = pf2c_text_threads(page, &summary, &aggregate) &&
-               (by_wall ? write_wall_tables(page, &summary, &aggregate) : write_tables(page, &aggregate, NULL));
+        bool is_amount = pf2c_metrics_amount(pf2c_select_metric_name(page->selection)) != NULL;
+        done = (is_amount ? pf2c_text_amounts : write_times)(page, &summary, &aggregate);
+        pf2c_text_other_views(page, &aggregate);
     }
     pf2c_summary_free(&summary);
     pf2c_aggregate_free(&aggregate);
-    return done;
-}
-
-static bool is_by_frame(const char *key) {
-    return strcmp(key, "method") == 0 || strcmp(key, "function") == 0;
-}
-
-static bool write_grouped(pf2c_page *page, const pf2c_aggregate *aggregate, const char *key) {
-    size_t limit = pf2c_page_limit(page, GROUP_ROWS);
-    pf2c_page_heading(page, "%s of %s, by %s", pf2c_page_quantity(page, aggregate->total).text, pf2c_page_metric(page),
-                      key);
-    if (is_by_frame(key)) return pf2c_text_methods(page, aggregate, limit);
-    if (strcmp(key, "line") != 0) return pf2c_text_groups(page, aggregate, key, limit);
-
-    pf2c_text_line_costs lines;
-    bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID) &&
-                pf2c_text_line_table(page, &lines, aggregate->total, limit);
-    pf2c_text_more(page, lines.ranking.count, limit);
-    pf2c_text_line_costs_free(&lines);
     return done;
 }
 
@@ -138,24 +128,27 @@ static bool asks_for_native(const pf2c_page *page) {
     return page->options->group_by && strcmp(page->options->group_by, "function") == 0;
 }
 
-static bool write_part(pf2c_page *page) {
-    const pf2c_export_options *options = page->options;
+static bool write_part(pf2c_page *page, pf2c_keys keys) {
+    const bool *methods = page->options->methods;
     pf2c_aggregate aggregate;
     bool done =
         (asks_for_native(page) ? pf2c_aggregate_build : pf2c_aggregate_build_methods)(&aggregate, page->selection);
     pf2c_page_set_scale(page, aggregate.total);
-    done = done && (options->methods ? pf2c_text_details(page, &aggregate, options->methods)
-                                     : write_grouped(page, &aggregate, options->group_by));
+    if (done && aggregate.total == 0) {
+        pf2c_text_note_emptiness(page);
+    } else if (done) {
+        done = methods ? pf2c_text_details(page, &aggregate, methods) : pf2c_text_groups(page, &aggregate, keys);
+    }
     pf2c_aggregate_free(&aggregate);
     return done;
 }
 
 bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                      pf2c_error *error) {
-    const char *key = options->group_by;
-    if (key && !is_by_frame(key) && strcmp(key, "line") != 0 && !pf2c_text_is_grouping(key)) {
-        return pf2c_error_set(error, "cannot group by \"%s\"", key);
-    }
+    pf2c_keys keys = {0};
+    if (options->group_by && !pf2c_keys_parse(&keys, options->group_by, error)) return false;
     pf2c_page page = pf2c_page_open(selection, options, sink);
-    return pf2c_page_close(&page, key || options->methods ? write_part(&page) : write_whole_report(&page), error);
+    if (options->markers) return pf2c_page_close(&page, pf2c_text_markers(&page), error);
+    bool is_part = options->group_by || options->methods;
+    return pf2c_page_close(&page, is_part ? write_part(&page, keys) : write_whole_report(&page), error);
 }

@@ -4,7 +4,7 @@
 
 #include "format/export.h"
 
-/* The whole report; or one table if `group_by` is set; or the methods of `methods` in detail. */
+/* The whole report; or one table if `group_by` is set; or the methods of `methods` in detail; or the markers. */
 bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                      pf2c_error *error);
 /* The hot lines, in their source. */

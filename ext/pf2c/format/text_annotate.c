@@ -153,9 +153,8 @@ bool pf2c_text_annotate(const pf2c_selection *selection, const pf2c_export_optio
         pf2c_text_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
         pf2c_page_set_scale(&page, aggregate.total);
         lines = sort_lines(&page, &costs, aggregate.total);
-        pf2c_page_paragraph(&page, PF2C_STYLE_FAINT,
-                            "%s of %s. A line's self takes in the C methods and GC that it calls.",
-                            pf2c_page_quantity(&page, aggregate.total).text, pf2c_page_metric(&page));
+        pf2c_page_paragraph(&page, PF2C_STYLE_FAINT, "%s. A line's self takes in the C methods and GC that it calls.",
+                            pf2c_page_total(&page, aggregate.total).text);
     }
     bool done = lines && write_files(&page, lines, costs.ranking.count, aggregate.total);
     pf2c_memory_free(lines);

@@ -120,7 +120,8 @@ static void write_sensitivity(comparison *state) {
     double percent = state->whole > 0 ? 100 * noise / (double)state->whole : 0;
     if (percent <= (state->request->gated ? state->request->fail_over : 5)) return;
     pf2c_page_gap(&state->page);
-    bool allows_for_speed = state->request->mode == PF2C_DIFF_ALLOW_FOR_SPEED && state->page.unit == PF2C_PAGE_TIME;
+    bool allows_for_speed =
+        state->request->mode == PF2C_DIFF_ALLOW_FOR_SPEED && pf2c_select_is_by_timer(state->page.selection);
     pf2c_page_paragraph(&state->page, PF2C_STYLE_YELLOW,
                         "Note: in %s, a change of up to %s could hide in the noise. Record more samples%s.", name,
                         pf2c_words_share(size_of(noise), state->whole).text,
@@ -165,6 +166,10 @@ static bool write_comparison(comparison *state) {
 
 bool pf2c_text_diff(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
                     pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error) {
+    if (pf2c_select_is_live(after) && request->mode != PF2C_DIFF_RELATIVE &&
+        strcmp(pf2c_select_metric_name(before), pf2c_select_metric_name(after)) == 0) {
+        return pf2c_text_growth(before, after, options, request, sink, error);
+    }
     pf2c_diff diff;
     bool done = pf2c_diff_build(&diff, before, after, request->mode, error);
     if (done && (diff.before == 0 || diff.after == 0)) {

@@ -15,5 +15,8 @@ typedef struct {
 
 bool pf2c_text_diff(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
                     pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
+/* By line, for a live metric; the above hands over to it. */
+bool pf2c_text_growth(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
+                      pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
 
 #endif

@@ -91,19 +91,28 @@ void pf2c_text_line_costs_free(pf2c_text_line_costs *lines) {
     pf2c_vector_free(&lines->ranking);
 }
 
-/* Each file is read once, however many rows are in it. */
 typedef struct {
     uint32_t file;
     pf2c_text_listing listing;
 } open_file;
 
-static const pf2c_text_listing *listing_of(pf2c_table *files, const pf2c_page *page, uint32_t file) {
+const pf2c_text_listing *pf2c_text_listings_get(pf2c_text_listings *listings, const pf2c_page *page, uint32_t file) {
+    pf2c_table *files = &listings->files;
+    files->row_size = sizeof(open_file);
+    files->key_size = sizeof file;
     uint32_t known = files->count;
     open_file fresh = {.file = file};
     uint32_t id = pf2c_table_intern(files, &fresh);
     if (id == PF2C_NO_ID) return NULL;
     pf2c_text_listing *listing = &((open_file *)pf2c_table_row(files, id))->listing;
     return id < known || pf2c_text_listing_read(listing, page, file) ? listing : NULL;
+}
+
+void pf2c_text_listings_free(pf2c_text_listings *listings) {
+    for (uint32_t id = 0; id < listings->files.count; id++) {
+        pf2c_text_listing_free(&((open_file *)pf2c_table_row(&listings->files, id))->listing);
+    }
+    pf2c_table_free(&listings->files);
 }
 
 static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_text_listing *listing) {
@@ -127,20 +136,18 @@ bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, in
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Line");
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Source");
 
-    pf2c_table files = {.row_size = sizeof(open_file), .key_size = sizeof(uint32_t)};
+    pf2c_text_listings files = {0};
     bool done = true;
     for (size_t at = 0; done && at < lines->ranking.count && at < limit; at++) {
         const pf2c_rank *rank = &lines->ranking.items[at];
-        const pf2c_text_listing *listing = listing_of(&files, page, lines->places.items[rank->id].file);
+        const pf2c_text_listing *listing = pf2c_text_listings_get(&files, page, lines->places.items[rank->id].file);
         done = listing != NULL;
         if (!done) break;
         pf2c_grid_self_and_total(&grid, rank->cost, whole, true);
         add_place(&grid, &lines->places.items[rank->id], listing);
     }
     pf2c_grid_write(&grid);
-    for (uint32_t id = 0; id < files.count; id++)
-        pf2c_text_listing_free(&((open_file *)pf2c_table_row(&files, id))->listing);
-    pf2c_table_free(&files);
+    pf2c_text_listings_free(&files);
     return done;
 }
 

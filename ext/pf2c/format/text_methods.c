@@ -172,7 +172,7 @@ bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, co
     table.shown = table.ranking.count < limit ? table.ranking.count : limit;
 
     done = done && write_methods(page, &table);
-    if (done && table.stories) write_jit_share(page, &table);
+    if (done && table.stories && pf2c_select_is_by_timer(page->selection)) write_jit_share(page, &table);
     if (whole_table) pf2c_text_more(page, table.ranking.count, limit);
     pf2c_vector_free(&table.ranking);
     pf2c_memory_free(table.stories);

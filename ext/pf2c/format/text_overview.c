@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/text_sections.h"
+#include "profile/metrics.h"
 #include "profile/names.h"
 #include "profile/stat_names.h"
 
@@ -98,12 +99,20 @@ static int64_t count_markers(const pf2c_selection *selection, const char *name) 
     return count;
 }
 
-static void add_gc(pf2c_grid *grid, const pf2c_times *times) {
+/* A collection may have no marker: one on a thread that is not recorded. */
+static int64_t count_collections(const pf2c_selection *selection, const pf2c_table *trends, const char *marker,
+                                 const char *counter) {
+    pf2c_trend trend = pf2c_trends_find(trends, selection->profile, counter);
+    if (trend.processes == 0 || pf2c_select_is_filtered(selection)) return count_markers(selection, marker);
+    return trend.last - trend.first;
+}
+
+static void add_gc(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
     const pf2c_selection *selection = grid->page->selection;
     add_share(grid, "GC", times->gc, times->cpu, "CPU time");
-    if (selection->dropped_nodes || selection->dropped_labels) return; /* markers have no stacks to filter by */
-    int64_t minor = count_markers(selection, "minor GC");
-    int64_t major = count_markers(selection, "major GC");
+    if (selection->dropped_nodes || selection->dropped_labels) return; /* these markers have neither */
+    int64_t minor = count_collections(selection, trends, "minor GC", PF2C_COUNTER_MINOR_GCS);
+    int64_t major = count_collections(selection, trends, "major GC", PF2C_COUNTER_MAJOR_GCS);
     if (minor + major == 0) return;
     add_remark(
         grid, pf2c_words_format("%s minor, %s major", pf2c_words_count(minor).text, pf2c_words_count(major).text).text);
@@ -142,7 +151,9 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times) {
     if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
 
-void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+    pf2c_table trends;
+    bool done = pf2c_trends_build(&trends, page->selection);
     const pf2c_times *times = &summary->all;
     pf2c_grid grid = {.page = page};
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
@@ -155,8 +166,9 @@ void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
         add_share(&grid, "Blocked", times->blocked, times->wall, "wall time");
         add_share(&grid, "GVL wait", times->gvl_wait, times->wall, "wall time");
     }
-    if (summary->has_cpu) add_gc(&grid, times);
+    if (summary->has_cpu) add_gc(&grid, times, &trends);
     if (summary->has_cpu || summary->has_wall) add_lost(&grid, summary);
+    if (!page->selection->dropped_nodes && !page->selection->dropped_labels) pf2c_text_add_trends(&grid, &trends);
     add_overhead(&grid, times);
     if (page->unit != PF2C_PAGE_TIME && strcmp(pf2c_page_metric(page), "samples") != 0) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_page_metric(page));
@@ -165,6 +177,8 @@ void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     }
     pf2c_page_gap(page);
     pf2c_grid_write(&grid);
+    pf2c_table_free(&trends);
+    return done;
 }
 
 static void add_thread(pf2c_grid *grid, const pf2c_times *times, bool has_wall, int64_t weight, int64_t whole) {
@@ -178,7 +192,8 @@ static void add_thread(pf2c_grid *grid, const pf2c_times *times, bool has_wall, 
 /* Busy threads come first: in wall time, every thread that lived throughout weighs the same. */
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
-    bool by_cpu = page->unit == PF2C_PAGE_TIME;
+    bool by_cpu = pf2c_select_is_by_timer(page->selection);
+    bool has_waits = by_cpu && summary->has_wall;
     int64_t whole = by_cpu ? summary->all.cpu : aggregate->total;
     pf2c_ranking ranking = {0};
     bool fits = true;
@@ -194,8 +209,8 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
 
     pf2c_grid grid = {.page = page};
     pf2c_grid_cost_columns(&grid, by_cpu ? "CPU" : "Total");
-    if (summary->has_wall) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Blocked ms");
-    if (summary->has_wall) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "GVL wait ms");
+    if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Blocked ms");
+    if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "GVL wait ms");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Thread");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Pid");
 
@@ -214,13 +229,13 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
         }
         pf2c_name_space space;
         uint32_t pid = pf2c_profile_process(profile, pf2c_profile_thread(profile, rank->id)->process)->pid;
-        add_thread(&grid, times, summary->has_wall, rank->cost.self, whole);
+        add_thread(&grid, times, has_waits, rank->cost.self, whole);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_names_thread(profile, rank->id, &space));
         pf2c_grid_cell(&grid, PF2C_STYLE_FAINT,
                        profile->processes.count > 1 ? pf2c_words_format("%" PRIu32, pid).text : "");
     }
     if (ranking.count > limit) {
-        add_thread(&grid, &others, summary->has_wall, weight_of_others, whole);
+        add_thread(&grid, &others, has_waits, weight_of_others, whole);
         pf2c_grid_cell(&grid, PF2C_STYLE_FAINT,
                        pf2c_words_counted((int64_t)(ranking.count - limit), "other thread").text);
         pf2c_grid_cell(&grid, PF2C_STYLE_FAINT, "");
@@ -237,16 +252,26 @@ static void note(pf2c_page *page, bool *noted, const char *first, const char *se
     pf2c_page_paragraph(page, PF2C_STYLE_YELLOW, "Note: %s%s%s", first, *second ? " " : "", second);
 }
 
+static const char *advice_for_more(const pf2c_page *page) {
+    const pf2c_process *process = first_process(page->profile);
+    bool can_be_faster = pf2c_select_is_by_timer(page->selection) && process && process->interval > 1000;
+    return can_be_faster ? "Record for longer, or with --interval-ms 1." : "Record for longer.";
+}
+
+void pf2c_text_note_emptiness(pf2c_page *page) {
+    bool noted = false;
+    if (pf2c_select_is_filtered(page->selection) && page->profile->samples.count > 0) {
+        note(page, &noted, "no samples match the filters.", "");
+    } else if (pf2c_select_is_live(page->selection)) {
+        note(page, &noted, "nothing that was sampled is still live.", "");
+    } else {
+        note(page, &noted, "there are no samples.", advice_for_more(page));
+    }
+}
+
 static void note_few_samples(pf2c_page *page, bool *noted, const pf2c_aggregate *aggregate) {
     const pf2c_process *process = first_process(page->profile);
     int64_t interval = process ? process->interval : 0;
-    const char *advice = page->unit == PF2C_PAGE_TIME && interval > 1000 ? "Record for longer, or with --interval-ms 1."
-                                                                         : "Record for longer.";
-    if (aggregate->samples == 0) {
-        bool filtered = pf2c_select_is_filtered(page->selection) && page->profile->samples.count > 0;
-        note(page, noted, filtered ? "no samples match the filters." : "there are no samples.", filtered ? "" : advice);
-        return;
-    }
     /* A long wait is one sample, but it was measured. */
     int64_t worth = page->unit == PF2C_PAGE_TIME && interval > 0 ? aggregate->total / interval : 0;
     if (worth < (int64_t)aggregate->samples) worth = (int64_t)aggregate->samples;
@@ -255,7 +280,7 @@ static void note_few_samples(pf2c_page *page, bool *noted, const pf2c_aggregate 
     int points = (int)ceil(100 / sqrt((double)worth));
     note(page, noted,
          pf2c_words_format("too few to trust: with %s, a share can be off by %d points.", count.text, points).text,
-         advice);
+         advice_for_more(page));
 }
 
 static bool has_both_modes(const pf2c_profile *profile) {
@@ -273,13 +298,15 @@ static bool has_both_modes(const pf2c_profile *profile) {
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
     const pf2c_times *times = &summary->all;
-    bool noted = false;
-    note_few_samples(page, &noted, aggregate);
-    if (has_both_modes(profile)) {
+    bool is_time = !pf2c_metrics_amount(pf2c_select_metric_name(page->selection));
+    bool noted = aggregate->samples == 0;
+    if (noted) pf2c_text_note_emptiness(page);
+    if (!noted && is_time) note_few_samples(page, &noted, aggregate);
+    if (is_time && has_both_modes(profile)) {
         note(page, &noted, "the recordings differ in their time mode.",
              "Wall time and waits cover only those in wall mode.");
     }
-    if (summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
+    if (is_time && summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
         int64_t waited = summary->duration - times->cpu;
         if (!summary->has_wall && waited > summary->duration / 2 && waited > WORTH_A_NOTE_US) {
             note(page, &noted, "the program was off the CPU for most of the time.",
@@ -292,4 +319,58 @@ void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_ag
         }
     }
     for (uint32_t id = 0; id < profile->notices.count; id++) note(page, &noted, pf2c_profile_notice(profile, id), "");
+}
+
+static void add_view(pf2c_grid *grid, const char *flag, const char *text) {
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, flag);
+    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, text);
+}
+
+static void add_label_keys(pf2c_grid *grid, const pf2c_aggregate *aggregate) {
+    enum { KEYS_NAMED = 6 };
+    const pf2c_profile *profile = grid->page->profile;
+    bool *is_used = pf2c_memory_zeroed(profile->labels.count, sizeof *is_used);
+    grid->text.failed |= !is_used;
+    for (uint32_t set = 0; is_used && set < profile->labels.count; set++) is_used[set] = aggregate->labels[set] > 0;
+    uint32_t keys[KEYS_NAMED];
+    size_t count = 0;
+    for (uint32_t set = profile->labels.count - 1; is_used && set > 0 && count < KEYS_NAMED; set--) {
+        const pf2c_label *label = pf2c_profile_label(profile, set);
+        if (!is_used[set]) continue;
+        is_used[label->parent] = true;
+        size_t at = 0;
+        while (at < count && keys[at] != label->key) at++;
+        if (at == count) keys[count++] = label->key;
+    }
+    if (count > 0) add_view(grid, "--group-by label", pf2c_profile_text(profile, keys[--count]));
+    while (count > 0) add_remark(grid, pf2c_profile_text(profile, keys[--count]));
+    pf2c_memory_free(is_used);
+}
+
+void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = page->profile;
+    pf2c_grid grid = {.page = page};
+    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    add_label_keys(&grid, aggregate);
+    int64_t markers = 0;
+    for (size_t at = 0; at < profile->markers.count; at++) {
+        pf2c_marker marker = profile->markers.items[at];
+        markers += marker.category != PF2C_CATEGORY_GC && pf2c_select_marker(page->selection, &marker);
+    }
+    if (markers > 0) add_view(&grid, "--markers", pf2c_words_counted(markers, "marker").text);
+
+    pf2c_buffer metrics = {0};
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        if (id == page->selection->metric) continue;
+        if (metrics.size > 0) pf2c_buffer_append_text(&metrics, ", ");
+        pf2c_buffer_append_text(&metrics, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
+    }
+    if (metrics.size > 0 || grid.cells.count > grid.columns) pf2c_page_heading(page, "Also in this profile");
+    pf2c_grid_write(&grid);
+    if (metrics.size > 0) {
+        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "--metric %.*s", (int)metrics.size, (const char *)metrics.bytes);
+    }
+    page->sink->failed |= metrics.failed;
+    pf2c_buffer_free(&metrics);
 }

@@ -159,6 +159,12 @@ pf2c_words pf2c_page_quantity(const pf2c_page *page, int64_t weight) {
     return pf2c_page_title(page, pf2c_page_amount(page, weight).text);
 }
 
+pf2c_words pf2c_page_total(const pf2c_page *page, int64_t weight) {
+    const char *metric = pf2c_page_metric(page);
+    return pf2c_words_format("%s %s%s", pf2c_page_quantity(page, weight).text,
+                             page->unit == PF2C_PAGE_COUNT ? "" : "of ", strlen(metric) < 48 ? metric : "the metric");
+}
+
 pf2c_words pf2c_page_title(const pf2c_page *page, const char *name) {
     return pf2c_words_format("%s%s", name, page->unit == PF2C_PAGE_TIME ? " ms" : "");
 }

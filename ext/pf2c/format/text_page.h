@@ -66,6 +66,8 @@ pf2c_words pf2c_page_time(const pf2c_page *page, int64_t microseconds);
 /* A weight in the page's metric: for a column, and with its unit for a sentence. */
 pf2c_words pf2c_page_amount(const pf2c_page *page, int64_t weight);
 pf2c_words pf2c_page_quantity(const pf2c_page *page, int64_t weight);
+/* "12 ms of CPU time", "1,204 objects" */
+pf2c_words pf2c_page_total(const pf2c_page *page, int64_t weight);
 /* The title of a column of amounts: "Self ms". */
 pf2c_words pf2c_page_title(const pf2c_page *page, const char *name);
 /* "CPU time", "wall time", or the metric's name. */

@@ -4,15 +4,28 @@
 #define PF2C_FORMAT_TEXT_SECTIONS_H
 
 #include "format/source.h"
-#include "format/text_grid.h"
+#include "format/text_keys.h"
 #include "profile/ranking.h"
 #include "profile/summary.h"
+#include "profile/trends.h"
 
 /* text_overview.c */
 void pf2c_text_title(pf2c_page *page);
-void pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+/* Says that nothing weighs anything, and why. */
+void pf2c_text_note_emptiness(pf2c_page *page);
+/* What else the profile holds, and the flags that show it. */
+void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate);
+
+/* text_amounts.c */
+bool pf2c_text_amounts(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+
+/* text_counters.c; the first adds rows to the overview. */
+void pf2c_text_add_trends(pf2c_grid *grid, const pf2c_table *trends);
+void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends);
+void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends);
 
 /* text_methods.c */
 typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
@@ -26,9 +39,14 @@ void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
 /* text_tree.c */
 bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate);
 
-/* text_groups.c; `key` is one of file, gem, thread, process and label. */
-bool pf2c_text_is_grouping(const char *key);
-bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, const char *key, size_t limit);
+/* text_groups.c */
+bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_keys keys);
+
+/* text_labels.c */
+bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key key);
+
+/* text_markers.c */
+bool pf2c_text_markers(pf2c_page *page);
 
 /* text_detail.c */
 bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);
@@ -64,5 +82,14 @@ bool pf2c_text_listing_read(pf2c_text_listing *listing, const pf2c_page *page, u
 /* Adds the line, if there is one, to the grid's last cell. */
 void pf2c_text_listing_append(const pf2c_text_listing *listing, uint32_t line, bool indented, pf2c_grid *grid);
 void pf2c_text_listing_free(pf2c_text_listing *listing);
+
+/* Reads each file once, however many rows are in it. A zeroed one is empty, and its holder frees it. */
+typedef struct {
+    pf2c_table files;
+} pf2c_text_listings;
+
+/* Valid until the next call; NULL when memory runs out. */
+const pf2c_text_listing *pf2c_text_listings_get(pf2c_text_listings *listings, const pf2c_page *page, uint32_t file);
+void pf2c_text_listings_free(pf2c_text_listings *listings);
 
 #endif

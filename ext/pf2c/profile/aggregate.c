@@ -170,11 +170,5 @@ pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate) {
 }
 
 uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate) {
-    const pf2c_profile *profile = aggregate->selection->profile;
-    uint32_t *sites = pf2c_memory_zeroed(profile->nodes.count, sizeof *sites);
-    for (uint32_t id = 1; sites && id < profile->nodes.count; id++) {
-        const pf2c_node *node = pf2c_profile_node(profile, id);
-        sites[id] = pf2c_names_has_source(profile, node->frame) ? id : sites[node->parent];
-    }
-    return sites;
+    return pf2c_names_sites(aggregate->selection->profile, false);
 }

@@ -285,7 +285,7 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
         return pf2c_error_set(error, "cannot compare %s with %s", pf2c_select_metric_name(before),
                               pf2c_select_metric_name(after));
     }
-    if (mode == PF2C_DIFF_ALLOW_FOR_SPEED && strcmp(pf2c_select_metric_unit(before), PF2C_UNIT_MICROSECONDS) != 0) {
+    if (mode == PF2C_DIFF_ALLOW_FOR_SPEED && !pf2c_select_is_by_timer(before)) {
         mode = PF2C_DIFF_ABSOLUTE;
     }
 

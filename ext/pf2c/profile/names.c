@@ -59,3 +59,18 @@ const char *pf2c_names_gem(const char *path, size_t *length) {
     }
     return gem;
 }
+
+uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application) {
+    bool *is_site = pf2c_memory_zeroed(profile->frames.count, sizeof *is_site);
+    uint32_t *sites = is_site ? pf2c_memory_zeroed(profile->nodes.count, sizeof *sites) : NULL;
+    for (uint32_t id = 1; sites && id < profile->frames.count; id++) {
+        is_site[id] = pf2c_names_has_source(profile, id) &&
+                      (!only_application || pf2c_profile_frame(profile, id)->category == PF2C_CATEGORY_APPLICATION);
+    }
+    for (uint32_t id = 1; sites && id < profile->nodes.count; id++) {
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        sites[id] = is_site[node->frame] ? id : sites[node->parent];
+    }
+    pf2c_memory_free(is_site);
+    return sites;
+}

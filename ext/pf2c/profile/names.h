@@ -24,6 +24,10 @@ const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c
 /* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */
 const char *pf2c_names_gem(const char *path, size_t *length);
 
+/* By node, the nearest node of its stack (itself included) that has source, or is the application's; else 0.
+ * For pf2c_memory_free; NULL when memory runs out. */
+uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application);
+
 static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t frame) {
     return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;
 }

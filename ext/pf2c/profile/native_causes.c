@@ -33,6 +33,24 @@ static role role_of(const char *name) {
     return starts_with_one(name, generic, PF2C_COUNT_OF(generic)) || strstr(name, "+0x") ? GENERIC : TELLING;
 }
 
+bool pf2c_native_causes_is_runtime(const pf2c_profile *profile, uint32_t frame) {
+    static const char *const runtimes[] = {"libruby", "libc.", "libc-", "ld-", "libjemalloc", "libstdc++"};
+    const char *library = pf2c_names_library(profile, frame);
+    bool is_executable = strncmp(library, "ruby", strlen("ruby")) == 0 && !strstr(library, ".so");
+    return *library == '\0' || is_executable || starts_with_one(library, runtimes, PF2C_COUNT_OF(runtimes));
+}
+
+uint32_t pf2c_native_causes_of_call(const pf2c_profile *profile, uint32_t node) {
+    for (; node != 0; node = pf2c_profile_node(profile, node)->parent) {
+        uint32_t frame = pf2c_profile_node(profile, node)->frame;
+        if (!pf2c_names_is_native(profile, frame) || !pf2c_native_causes_is_runtime(profile, frame) ||
+            role_of(pf2c_names_frame(profile, frame)) == TELLING) {
+            break;
+        }
+    }
+    return node;
+}
+
 /* The native calls under each method, whatever the stack below the method. */
 typedef struct {
     uint32_t method;

@@ -21,4 +21,10 @@ typedef struct {
  * NULL when memory runs out. */
 pf2c_native_story *pf2c_native_causes_find(const pf2c_aggregate *aggregate, const pf2c_cost *frames);
 
+/* Whether a native frame is Ruby's own, or the C library's or an allocator's. */
+bool pf2c_native_causes_is_runtime(const pf2c_profile *profile, uint32_t frame);
+/* For the stack of a call to malloc or to the kernel: the innermost native node that tells what it was for, else the
+ * method beneath them. */
+uint32_t pf2c_native_causes_of_call(const pf2c_profile *profile, uint32_t node);
+
 #endif

@@ -1,9 +1,9 @@
 #include "profile/noise.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/random.h"
+#include "profile/metrics.h"
 
 /* A run is cut into this many stretches, each of which may have had a speed of its own. */
 enum { STRETCHES = 6 };
@@ -28,6 +28,7 @@ typedef struct {
     float batches[BATCHES];
     double mean_square; /* of the weights of ticks, which are uneven on a busy machine */
     pf2c_span span;
+    pf2c_counting counting;
     bool periodic;
     double scale;
     uint64_t step;
@@ -40,6 +41,8 @@ static bool is_gc(const pf2c_profile *profile, const pf2c_sample *sample) {
 /* A long wait, or a long call without the GVL, was measured. Where a tick or a GC falls is chance. */
 static double variance_of(const tally *state, const pf2c_sample *sample, double weight) {
     const pf2c_profile *profile = state->profile;
+    if (sample->metrics & state->counting.sampled)
+        return pf2c_metrics_variance(state->counting, sample, (int64_t)weight);
     if (!state->periodic || is_gc(profile, sample)) return weight * weight;
     if (sample->state == PF2C_STATE_RUNNING) return fmax(weight * weight, state->mean_square);
     const pf2c_process *process = pf2c_profile_process(profile, pf2c_profile_thread(profile, sample->thread)->process);
@@ -154,7 +157,8 @@ bool pf2c_noise_measure(const pf2c_aggregate *aggregate, const uint32_t *group_o
         .groups = pf2c_memory_zeroed((size_t)count + 1, sizeof(group_tally)),
         .previous_nodes = pf2c_memory_zeroed((size_t)selection->profile->threads.count + 1, sizeof(uint32_t)),
         .span = pf2c_select_span(selection),
-        .periodic = strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0,
+        .counting = pf2c_metrics_counting(selection->profile),
+        .periodic = pf2c_select_is_by_timer(selection),
     };
     bool ready = state.groups && state.previous_nodes;
     if (ready) walk_samples(&state, aggregate);

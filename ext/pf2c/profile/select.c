@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/metrics.h"
 #include "profile/names.h"
 
 enum { SAMPLES_BETWEEN_REPORTS = 1 << 16 };
@@ -44,15 +45,20 @@ bool pf2c_select_metric(pf2c_selection *selection, const char *name, pf2c_error 
         return true;
     }
 
+    const pf2c_amount_metric *amount = pf2c_metrics_amount(name);
+    if (amount || strcmp(name, PF2C_METRIC_WALL) == 0) {
+        return pf2c_error_set(error, "the profile has no metric \"%s\"; record with %s", name,
+                              amount ? amount->flags : "--time-mode wall");
+    }
+
     pf2c_buffer known = {0};
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         if (id > 0) pf2c_buffer_append_text(&known, ", ");
         pf2c_buffer_append_text(&known, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
     }
     pf2c_buffer_append(&known, "", 1);
-    pf2c_error_set(error, "the profile has no metric \"%s\" (it has %s)%s", name,
-                   known.failed || known.size == 1 ? "none" : (const char *)known.bytes,
-                   strcmp(name, PF2C_METRIC_WALL) == 0 ? "; record with --time-mode wall" : "");
+    pf2c_error_set(error, "the profile has no metric \"%s\" (it has %s)", name,
+                   known.failed || known.size == 1 ? "none" : (const char *)known.bytes);
     pf2c_buffer_free(&known);
     return false;
 }
@@ -197,6 +203,14 @@ bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread) {
            (row->end == 0 || row->end >= selection->window.from);
 }
 
+bool pf2c_select_is_empty(const pf2c_selection *selection) {
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
+        if (pf2c_sample_weight(sample, selection->metric) > 0) return false;
+    }
+    return true;
+}
+
 bool pf2c_select_is_filtered(const pf2c_selection *selection) {
     return selection->dropped_threads || selection->dropped_labels || selection->dropped_nodes ||
            selection->window.from != INT64_MIN || selection->window.to != INT64_MAX;
@@ -227,6 +241,11 @@ const char *pf2c_select_metric_unit(const pf2c_selection *selection) {
     const pf2c_profile *profile = selection->profile;
     if (selection->metric >= profile->metrics.count) return PF2C_UNIT_MICROSECONDS;
     return pf2c_profile_text(profile, pf2c_profile_metric(profile, selection->metric)->unit);
+}
+
+bool pf2c_select_is_by_timer(const pf2c_selection *selection) {
+    return strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0 &&
+           !pf2c_metrics_amount(pf2c_select_metric_name(selection));
 }
 
 bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass) {

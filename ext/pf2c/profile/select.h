@@ -44,7 +44,7 @@ typedef struct {
 pf2c_selection pf2c_select_all(const pf2c_profile *profile);
 void pf2c_select_free(pf2c_selection *selection);
 
-/* Fails by naming the metrics that there are. */
+/* Fails by naming the option that records it, or else the metrics that there are. */
 bool pf2c_select_metric(pf2c_selection *selection, const char *name, pf2c_error *error);
 
 /* Each of these narrows the selection, and yields false when memory runs out. `chosen` is by thread or by frame. */
@@ -66,6 +66,8 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
 bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker);
 /* Whether a thread is selected and lived in the window. */
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);
+/* Whether no selected sample weighs anything. */
+bool pf2c_select_is_empty(const pf2c_selection *selection);
 /* Whether any filter is set. */
 bool pf2c_select_is_filtered(const pf2c_selection *selection);
 /* From the first process's start to the last one's end, cut to the window. Samples may reach a little outside it. */
@@ -73,6 +75,12 @@ pf2c_span pf2c_select_span(const pf2c_selection *selection);
 
 const char *pf2c_select_metric_name(const pf2c_selection *selection);
 const char *pf2c_select_metric_unit(const pf2c_selection *selection);
+/* Whether the metric is a time that was sampled by a timer, as the time in I/O calls is not. */
+bool pf2c_select_is_by_timer(const pf2c_selection *selection);
+
+static inline bool pf2c_select_is_live(const pf2c_selection *selection) {
+    return selection->live_metrics >> selection->metric & 1;
+}
 
 /* For long work other than pf2c_select_next, which calls it itself. False once the work is cancelled. */
 bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass);

@@ -26,12 +26,18 @@ static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
 
 static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sample) {
     uint8_t kind = summary->kinds[sample->node];
-    if (kind & IN_GC) pf2c_weight_add(&summary->threads[sample->thread].gc, sample->gc);
-    if (kind & IS_LOST) pf2c_weight_add(&summary->threads[sample->thread].lost, sample->lost);
+    if (kind & IN_GC) pf2c_weight_add(&summary->threads[sample->part].gc, sample->gc);
+    if (kind & IS_LOST) pf2c_weight_add(&summary->threads[sample->part].lost, sample->lost);
 }
 
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
-    pf2c_times *times = &summary->threads[sample->thread];
+    for (uint32_t left = sample->metrics & ~summary->time_metrics; left; left &= left - 1) {
+        pf2c_weight_add(&summary->amounts[__builtin_ctz(left)], sample->weights[__builtin_ctz(left)]);
+    }
+    if (sample->metrics && summary->time_metrics && !(sample->metrics & summary->time_metrics)) return;
+
+    uint32_t part = summary->by_labels ? sample->labels : sample->thread;
+    pf2c_times *times = &summary->threads[part];
     int64_t cpu = weight_in(sample, summary->cpu_metric);
     int64_t wall = weight_in(sample, summary->wall_metric);
     times->samples++;
@@ -42,12 +48,12 @@ void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
 
     pf2c_summary_pending *oldest = &summary->pending[summary->added++ % PF2C_SUMMARY_DELAY];
     settle(summary, oldest);
-    *oldest = (pf2c_summary_pending){sample->node, sample->thread, summary->has_cpu ? cpu : wall,
+    *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall,
                                      weight_in(sample, summary->mode_metric)};
     __builtin_prefetch(&summary->kinds[sample->node]);
 }
 
-static void add_times(pf2c_times *sum, const pf2c_times *times) {
+void pf2c_times_add(pf2c_times *sum, const pf2c_times *times) {
     sum->samples += times->samples;
     pf2c_weight_add(&sum->cpu, times->cpu);
     pf2c_weight_add(&sum->wall, times->wall);
@@ -85,10 +91,15 @@ static bool measure_duration(pf2c_summary *summary, const pf2c_selection *select
     return true;
 }
 
-bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) {
+static uint32_t count_parts(const pf2c_profile *profile, bool by_labels) {
+    return by_labels ? profile->labels.count : profile->threads.count;
+}
+
+static bool begin(pf2c_summary *summary, const pf2c_selection *selection, bool by_labels) {
     const pf2c_profile *profile = selection->profile;
     *summary = (pf2c_summary){
-        .threads = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(pf2c_times)),
+        .threads = pf2c_memory_zeroed((size_t)count_parts(profile, by_labels) + 1, sizeof(pf2c_times)),
+        .by_labels = by_labels,
         .kinds = classify_nodes(profile),
         .cpu_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU),
         .wall_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL),
@@ -96,20 +107,36 @@ bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) 
     };
     summary->has_cpu = summary->cpu_metric != PF2C_NO_ID;
     summary->has_wall = summary->wall_metric != PF2C_NO_ID;
+    if (summary->has_cpu) summary->time_metrics |= 1U << summary->cpu_metric;
+    if (summary->has_wall) summary->time_metrics |= 1U << summary->wall_metric;
     return summary->threads && summary->kinds && measure_duration(summary, selection);
+}
+
+bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) {
+    return begin(summary, selection, false);
 }
 
 void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection) {
     for (size_t at = 0; at < PF2C_SUMMARY_DELAY; at++) settle(summary, &summary->pending[at]);
-    for (uint32_t id = 0; id < selection->profile->threads.count; id++) add_times(&summary->all, &summary->threads[id]);
+    for (uint32_t id = 0; id < count_parts(selection->profile, summary->by_labels); id++) {
+        pf2c_times_add(&summary->all, &summary->threads[id]);
+    }
 }
 
-bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection) {
-    if (!pf2c_summary_begin(summary, selection)) return false;
+static bool build(pf2c_summary *summary, const pf2c_selection *selection, bool by_labels) {
+    if (!begin(summary, selection, by_labels)) return false;
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) pf2c_summary_add(summary, sample);
     pf2c_summary_end(summary, selection);
     return true;
+}
+
+bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection) {
+    return build(summary, selection, false);
+}
+
+bool pf2c_summary_build_by_labels(pf2c_summary *summary, const pf2c_selection *selection) {
+    return build(summary, selection, true);
 }
 
 void pf2c_summary_free(pf2c_summary *summary) {

@@ -7,7 +7,7 @@
 
 /* Microseconds, but for the count. */
 typedef struct {
-    int64_t samples;
+    int64_t samples; /* of time */
     int64_t cpu;
     int64_t wall;
     int64_t blocked;
@@ -19,7 +19,7 @@ typedef struct {
 /* What a sample adds if its stack turns out to be in GC, or lost. */
 typedef struct {
     uint32_t node;
-    uint32_t thread;
+    uint32_t part;
     int64_t gc;
     int64_t lost;
 } pf2c_summary_pending;
@@ -28,7 +28,11 @@ enum { PF2C_SUMMARY_DELAY = 16 };
 
 typedef struct {
     pf2c_times all;
-    pf2c_times *threads; /* by thread */
+    union {
+        pf2c_times *threads;
+        pf2c_times *label_sets;
+    };
+    int64_t amounts[PF2C_MAX_METRICS]; /* the totals of the metrics other than CPU and wall time */
     bool has_cpu;
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */
@@ -37,6 +41,8 @@ typedef struct {
     uint8_t *kinds;                                   /* by node */
     pf2c_summary_pending pending[PF2C_SUMMARY_DELAY]; /* while their kinds are fetched into the cache */
     size_t added;
+    bool by_labels;
+    uint32_t time_metrics; /* a bit for each */
     uint32_t cpu_metric;
     uint32_t wall_metric;
     uint32_t mode_metric;
@@ -44,9 +50,13 @@ typedef struct {
 
 /* False when memory runs out; free it all the same. */
 bool pf2c_summary_build(pf2c_summary *summary, const pf2c_selection *selection);
+/* The same, with `label_sets` in place of `threads`. */
+bool pf2c_summary_build_by_labels(pf2c_summary *summary, const pf2c_selection *selection);
 void pf2c_summary_free(pf2c_summary *summary);
 
-/* The steps of the above, for a caller that walks the samples anyway. */
+void pf2c_times_add(pf2c_times *sum, const pf2c_times *times);
+
+/* The steps of a summary by thread, for a caller that walks the samples anyway. */
 bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection);
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample);
 void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection);

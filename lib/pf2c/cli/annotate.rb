@@ -15,6 +15,7 @@ module Pf2c
         options = text_options(nil)
         paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
         selection = select_from(load_model(paths))
+        warn_if_nothing_matches(selection)
         write_output(nil) { |io| selection.export("annotate", io, options) }
         0
       end

@@ -69,6 +69,14 @@ module Pf2c
 
       def select_from(model) = filter.select(model).on_progress { |share| progress.show(share) }
 
+      # The text report says so itself, but not why.
+      def warn_if_nothing_matches(selection, said: false)
+        return unless selection.filtered_out?
+
+        reason = filter.missing_label(selection.model) || ("no samples match the filters" unless said)
+        err.puts "pf2c: warning: #{Output.printable(reason)}" if reason
+      end
+
       # Yields something to write to: the file at `path`, else standard output.
       def write_output(path)
         output = Output.new(path || out)

@@ -9,7 +9,9 @@ module Pf2c
         Usage: pf2c diff [options] BEFORE AFTER
 
         Lists the methods that grew, shrank, appeared and vanished by more than noise.
+        In a live metric it lists lines; that is the default for two snapshots of one recording.
       TEXT
+      LIVE_METRIC = "live-bytes"
       PERCENT = /\A(\d{1,9}(?:\.\d+)?|\.\d+)%?\z/
 
       def run(argv)
@@ -30,7 +32,7 @@ module Pf2c
       private
 
       def add_flags(parser, options)
-        parser.on("--fail-over PERCENT", "Exit with 1 if a method adds more than this to the total") do |value|
+        parser.on("--fail-over PERCENT", "Exit with 1 if a method or line adds more than this to the total") do |value|
           number = value[PERCENT, 1] or raise UsageError, "--fail-over takes a percentage such as 5, not \"#{value}\""
           options[:fail_over] = "0#{number}".to_f
         end
@@ -41,12 +43,21 @@ module Pf2c
         filter_flags(parser)
       end
 
-      # A wall recording has CPU time too, so that is what two time modes have in common.
       def selections(paths)
         before = selection_of(paths.fetch(0))
         after = selection_of(paths.fetch(1))
-        [before, after].each { |selection| selection.use_metric("cpu") } unless before.metric == after.metric
+        metric = common_metric(before, after)
+        [before, after].each { |selection| selection.use_metric(metric) unless selection.metric == metric }
         [before, after]
+      end
+
+      # The time in a snapshot is a part of that in the next. A wall recording has CPU time too, so that is what two
+      # time modes have in common.
+      def common_metric(before, after)
+        snapshots = before.model.origins.intersect?(after.model.origins) && before.model.span != after.model.span
+        return LIVE_METRIC if snapshots && !@filter_flags.metric && before.model.metrics.assoc(LIVE_METRIC)
+
+        before.metric == after.metric ? before.metric : "cpu"
       end
 
       def selection_of(path)

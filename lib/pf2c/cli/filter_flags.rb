@@ -8,6 +8,11 @@ module Pf2c
     class FilterFlags
       TIME = /\A(\d+(?:\.\d+)?|\.\d+)(us|ms|s|m|h)?\z/
       MICROSECONDS = { "us" => 1, "ms" => 1000, "s" => 1_000_000, "m" => 60_000_000, "h" => 3_600_000_000 }.freeze
+      METRICS_HELP = ["cpu or wall (default: the time mode), live-bytes,", "objects, object-bytes, retained-objects,",
+                      "retained-bytes, malloc-calls, malloc-bytes,",
+                      "malloc-live-bytes, io-calls, io-bytes or io-time"].freeze
+
+      attr_reader :metric
 
       def initialize
         @threads = []
@@ -19,9 +24,7 @@ module Pf2c
       end
 
       def add_to(parser)
-        parser.on("-m", "--metric METRIC", "cpu or wall (default: the time mode of the recording)") do |name|
-          @metric = text(name, "--metric")
-        end
+        parser.on("-m", "--metric METRIC", *METRICS_HELP) { @metric = text(_1, "--metric") }
         add_origins(parser)
         parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
         parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }

@@ -8,12 +8,15 @@ module Pf2c
       BANNER = <<~TEXT
         Usage: pf2c report [options] FILE...
 
-        Shows where the time went, or converts a profile. Several files are merged.
+        Shows where the time or the memory went, or converts a profile.
+        Several files are merged, and a directory stands for the profiles in it.
       TEXT
-      GROUPS = %w[method function line file gem thread process label].freeze
+      GROUPS = %w[method function line file gem thread process class label].freeze
+      MAX_GROUPS = 4
       BINARY_FORMATS = %i[msgpack pprof pf2prof].freeze
       FLAGS_OF_FORMATS = {
-        group_by: ["--group-by", :text], method: ["--method", :text], limit: ["--limit", :text], base: ["--base", :html]
+        group_by: ["--group-by", :text], method: ["--method", :text], markers: ["--markers", :text],
+        limit: ["--limit", :text], base: ["--base", :html]
       }.freeze
 
       def run(argv)
@@ -25,6 +28,7 @@ module Pf2c
         check_output(path, [*paths, *options[:base]])
 
         selection = select_from(load_model(paths))
+        warn_if_nothing_matches(selection, said: format == :text)
         options = resolve(options, selection).merge(text_options(path))
         write_output(path) { |io| Formats.write(format, selection, io, options) }
         0
@@ -35,13 +39,22 @@ module Pf2c
       def add_flags(parser, options)
         add_output_flags(parser, options)
         parser.separator "\nText:"
-        parser.on("--group-by KEY", "One table, by #{GROUPS.join(", ")}") do |key|
-          options[:group_by] = one_of(GROUPS, key, "grouping")
-        end
+        parser.on("--group-by KEYS", "One table, by #{GROUPS[..-3].to_a.join(", ")},",
+                  "class, label or label:KEY; or by several: line,class") { options[:group_by] = grouping(_1) }
+        parser.on("--markers", "The markers by name, and the slowest of each") { options[:markers] = true }
         parser.on("--method NAME", "The callers, callees and hot lines of a method") { options[:method] = _1 }
         limit_flag(parser, options, "Rows in each table, or all")
         parser.separator "\nFilters:"
         filter_flags(parser)
+      end
+
+      def grouping(text)
+        keys = Output.printable(text).split(",", -1)
+        raise UsageError, "--group-by takes 1 to #{MAX_GROUPS} keys" unless keys.size.between?(1, MAX_GROUPS)
+        raise UsageError, "name the label to combine with other keys: label:KEY" if keys.size > 1 && keys.any?("label")
+
+        keys.grep_v(/\Alabel:./).each { |key| one_of(GROUPS, key, "grouping") }
+        keys.join(",")
       end
 
       def add_output_flags(parser, options)
@@ -64,7 +77,8 @@ module Pf2c
       end
 
       def check_flags(format, options)
-        raise UsageError, "give --method or --group-by, not both" if options[:method] && options[:group_by]
+        views = %i[method group_by markers].select { options[_1] }.map { FLAGS_OF_FORMATS.fetch(_1).first }
+        raise UsageError, "give #{views[0]} or #{views[1]}, not both" if views.size > 1
 
         FLAGS_OF_FORMATS.each do |key, (flag, owner)|
           raise UsageError, "#{flag} is for the #{owner} format, not #{format}" if options[key] && format != owner
@@ -73,7 +87,8 @@ module Pf2c
 
       # A report holds less than the profile that it would replace.
       def check_output(path, inputs)
-        return unless path && File.file?(path) && inputs.any? { |input| File.identical?(input, path) }
+        return unless path && File.file?(path)
+        return if inputs.flat_map { Loader.files_of(_1) }.none? { |input| File.identical?(input, path) }
 
         raise UsageError, "#{Output.printable(path)} is a profile to read; write the report to another file"
       end

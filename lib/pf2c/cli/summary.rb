@@ -12,7 +12,7 @@ module Pf2c
           stats = profile.stats
           count = stats[:samples].to_s.gsub(/\B(?=(?:\d{3})+\z)/, ",")
           "#{count} sample#{"s" unless count == "1"}, #{time(stats[:cpu_ms])} of CPU in #{time(stats[:duration_ms])}" \
-            "#{hottest(profile, stats[:cpu_ms])}"
+            "#{hottest(profile, stats[:cpu_ms])}#{live(stats[:totals][:live_bytes])}"
         end
 
         private
@@ -20,6 +20,8 @@ module Pf2c
         def time(milliseconds)
           milliseconds < 1000 ? "#{milliseconds.round} ms" : format("%.2f s", milliseconds / 1000)
         end
+
+        def live(bytes) = bytes ? format("; %.1f MB still live (--metric live-bytes)", bytes / 1e6) : ""
 
         def hottest(profile, cpu_ms)
           row = profile.top(metric: :cpu, limit: 1).first if cpu_ms.positive?

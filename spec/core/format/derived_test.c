@@ -48,6 +48,11 @@ Test(derived, two_windows_add_up_to_the_whole) {
     cr_assert_eq(joined.profile.counters.count, profile.counters.count);
     cr_assert_eq(total_weight(&joined.profile, "cpu"), total_weight(&profile, "cpu"));
     cr_assert_eq(total_weight(&joined.profile, "object-bytes"), total_weight(&profile, "object-bytes"));
+    for (int64_t at = middle - 1000000; at < middle + 2000000; at += 250000) {
+        cr_assert_eq(live_weight(&joined.profile, at), live_weight(&profile, at));
+    }
+    cr_assert(live_weight(&profile, middle) > 0 &&
+              live_weight(&profile, INT64_MAX) < total_weight(&profile, "live-bytes"));
     pf2c_profile_free(&joined.profile);
     pf2c_profile_free(&profile);
     pf2c_buffer_free(&both);
@@ -72,6 +77,27 @@ Test(derived, nothing_of_a_dropped_process_is_in_the_file) {
     pf2c_profile_free(&profile);
 }
 
+Test(derived, a_filtered_file_has_the_frees_of_its_own_samples) {
+    pf2c_profile profile;
+    random_profile(&profile, 34, 1, 900);
+    pf2c_selection selection = pf2c_select_all(&profile);
+    cr_assert(pf2c_select_threads(&selection, (bool[]){true, false, false}));
+    int64_t live = 0;
+    size_t freed = 0;
+    for (pf2c_sample_cursor cursor = {0}; pf2c_samples_next(&profile.samples, &cursor);) {
+        if (cursor.sample.thread != 0) continue;
+        freed += cursor.sample.allocation % 2;
+        if (cursor.sample.allocation % 2 == 0) live += pf2c_sample_weight(&cursor.sample, 3);
+    }
+    loaded result = export_and_load(&selection, false);
+    cr_assert(live > 0 && freed > 0);
+    cr_assert_eq(live_weight(&result.profile, INT64_MAX), live);
+    cr_assert_eq(result.profile.frees.count, freed);
+    pf2c_select_free(&selection);
+    pf2c_profile_free(&result.profile);
+    pf2c_profile_free(&profile);
+}
+
 Test(derived, an_empty_selection_is_a_valid_file) {
     pf2c_profile profile;
     random_profile(&profile, 33, 2, 50);
@@ -79,7 +105,7 @@ Test(derived, an_empty_selection_is_a_valid_file) {
     pf2c_select_window(&selection, (pf2c_span){INT64_MAX - 1, INT64_MAX});
     loaded result = export_and_load(&selection, false);
     cr_assert_eq(result.profile.samples.count, 0);
-    cr_assert_eq(result.profile.metrics.count, 3);
+    cr_assert_eq(result.profile.metrics.count, 4);
     pf2c_profile_free(&result.profile);
     pf2c_profile_free(&profile);
 }

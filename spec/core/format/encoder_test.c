@@ -174,6 +174,7 @@ Test(encoder, what_is_too_much_for_one_chunk_is_split) {
         pf2c_profile_add_sample(&profile, &sample);
         pf2c_profile_add_marker(&profile, (pf2c_marker){sample.start, row, sample.thread});
         pf2c_profile_add_counter(&profile, (pf2c_counter){sample.start, row});
+        pf2c_profile_add_free(&profile, (pf2c_free){sample.start + row, (uint64_t)row * 7});
         name[8] = '\0';
         if (row % 50 == 0) pf2c_profile_add_stat(&profile, 0, name, row);
         if (row % 50 == 0) pf2c_profile_add_notice(&profile, name);

@@ -127,8 +127,9 @@ Test(text, groups_by_label_thread_and_process) {
                                        .thread = sketch_thread(&profile, "web"),
                                        .labels = pf2c_profile_intern_label(&profile, route)});
     sketch_run(&profile, "main:1", 250000);
-    assert_includes(report((pf2c_export_options){.group_by = "label"}),
-                    "750 75.0% route=/cart\n250 25.0% (no labels)\n");
+    assert_includes(
+        report((pf2c_export_options){.group_by = "label"}),
+        "750 ms of CPU time with the label route; 250 ms without it\nTotal ms % GC route\n750 100.0% 0 /cart\n");
     assert_includes(report((pf2c_export_options){.group_by = "thread"}), "750 75.0% web\n250 25.0% main\n");
     assert_includes(report((pf2c_export_options){.group_by = "process"}), "1,000 100.0% 100 ruby app.rb\n");
 }
@@ -146,12 +147,18 @@ Test(text, fits_any_terminal_and_sends_it_no_control_characters) {
     sketch_add(&profile, (pf2c_sample){.duration = 9000000,
                                        .node = sketch_stack(
                                            &profile, "\033]0\a\r\n日本語のとても長い名前日本語のとても長い名前:1")});
-    for (size_t at = 0; at < PF2C_COUNT_OF(widths) * 3; at++) {
-        pf2c_export_options options = {.width = widths[at % PF2C_COUNT_OF(widths)]};
+    for (size_t at = 0; at < PF2C_COUNT_OF(widths) * profile.metrics.count; at++) {
+        uint32_t width = widths[at % PF2C_COUNT_OF(widths)];
         pf2c_selection all = pf2c_select_all(&profile);
         all.metric = (uint32_t)(at / PF2C_COUNT_OF(widths));
-        assert_fits(sketch_export(&all, "text", options), options.width);
-        assert_fits(sketch_export(&all, "annotate", options), options.width);
+        const pf2c_export_options views[] = {{.width = width},
+                                             {.width = width, .markers = true},
+                                             {.width = width, .group_by = "label"},
+                                             {.width = width, .group_by = "line,class,label:job,process"}};
+        for (size_t view = 0; view < PF2C_COUNT_OF(views); view++) {
+            assert_fits(sketch_export(&all, "text", views[view]), width);
+        }
+        assert_fits(sketch_export(&all, "annotate", views[0]), width);
     }
     assert_includes(raw("text", (pf2c_export_options){.colour = true}), "\033[1m");
 }

@@ -133,6 +133,7 @@ Test(viewer_slices, keeps_the_weight_of_each_thread_and_stack_at_any_resolution)
         pf2c_profile profile;
         random_profile(&profile, seed, 2, 1000);
         pf2c_selection all = pf2c_select_all(&profile);
+        all.live_metrics = 0;
         uint32_t metric = seed % profile.metrics.count;
         size_t nodes = profile.nodes.count;
         int64_t *cells = pf2c_memory_zeroed(profile.threads.count * nodes, sizeof(int64_t));

@@ -42,7 +42,9 @@ Test(select, names_the_metrics_that_there_are) {
     selection = pf2c_select_all(&profile);
     pf2c_error error;
     cr_assert_not(pf2c_select_metric(&selection, "wall", &error));
-    cr_assert_str_eq(error.message, "the profile has no metric \"wall\" (it has cpu); record with --time-mode wall");
+    cr_assert_str_eq(error.message, "the profile has no metric \"wall\"; record with --time-mode wall");
+    cr_assert_not(pf2c_select_metric(&selection, "walls", &error));
+    cr_assert_str_eq(error.message, "the profile has no metric \"walls\" (it has cpu)");
 }
 
 Test(select, clips_a_long_sample_in_proportion) {
@@ -65,6 +67,7 @@ Test(select, neighbouring_windows_add_up_to_the_whole) {
     uint64_t random = 7;
     for (uint32_t round = 0; round < 60; round++) {
         selection.metric = round % profile.metrics.count;
+        if (pf2c_select_is_live(&selection)) continue;
         int64_t cut = span.from + pf2c_random_below(&random, span.to - span.from);
         pf2c_selection before = selection;
         pf2c_selection after = selection;

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "format/sink.h"
+#include "profile/select.h"
 
 enum { THREADS_PER_PROCESS = 3, DISTINCT_WORDS = 40 };
 
@@ -25,6 +26,7 @@ uint32_t random_profile_add_process(pf2c_profile *profile, uint64_t *random) {
     pf2c_profile_intern_metric(profile, PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS);
     pf2c_profile_intern_metric(profile, PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS);
     pf2c_profile_intern_metric(profile, "object-bytes", PF2C_UNIT_BYTES);
+    pf2c_profile_intern_live_metric(profile, "live-bytes", PF2C_UNIT_BYTES);
     pf2c_process process = {.key = pf2c_random_next(random), .interval = 9000};
     process.pid = 1 + below(random, 4000000);
     process.parent_pid = below(random, 4000000);
@@ -73,12 +75,19 @@ static uint32_t some_labels(pf2c_profile *profile, uint64_t *random) {
     return pf2c_profile_intern_label(profile, label);
 }
 
+/* No two samples of a process start together. */
+static uint64_t allocation_at(int64_t start) {
+    return (uint64_t)(start - RANDOM_PROFILE_START) + 1;
+}
+
 static pf2c_sample some_sample(pf2c_profile *profile, uint64_t *random, uint32_t thread, int64_t start) {
     pf2c_sample sample = {.start = start, .thread = thread, .node = some_stack(profile, random)};
     sample.labels = some_labels(profile, random);
     if (below(random, 8) == 0) {
         sample.class_name = word(profile, random, "Class");
         pf2c_sample_set_weight(&sample, pf2c_profile_find_metric(profile, "object-bytes"), 40 << below(random, 20));
+        sample.allocation = allocation_at(start);
+        pf2c_sample_set_weight(&sample, pf2c_profile_find_metric(profile, "live-bytes"), 40 + start % 1000);
         return sample;
     }
     sample.state = (pf2c_state)below(random, PF2C_STATE_COUNT);
@@ -103,6 +112,8 @@ static void add_rare_event(pf2c_profile *profile, uint64_t *random, const pf2c_s
     case 0:
         marker.name = word(profile, random, "marker");
         marker.category = below(random, PF2C_CATEGORY_COUNT);
+        marker.labels = pf2c_profile_label(profile, beside->labels)->parent;
+        marker.node = beside->start % 2 ? beside->node : 0;
         pf2c_profile_add_marker(profile, marker);
         break;
     case 1:
@@ -126,6 +137,10 @@ void random_profile_add_events(pf2c_profile *profile, uint32_t process, uint64_t
         pf2c_process *row = pf2c_profile_process(profile, process);
         pf2c_sample sample = some_sample(profile, random, pf2c_table_find(&profile->threads, &key), row->end);
         pf2c_profile_add_sample(profile, &sample);
+        if (sample.allocation % 2) {
+            int64_t time = sample.start + (int64_t)sample.allocation % 500000;
+            pf2c_profile_add_free(profile, (pf2c_free){time, sample.allocation, process});
+        }
         row->end += sample.duration + below(random, 100) + 1;
         if (below(random, 3) == 0) add_rare_event(profile, random, &sample);
     }
@@ -158,6 +173,16 @@ static void describe_labels(pf2c_sink *out, const pf2c_profile *profile, uint32_
     }
 }
 
+static void describe_stack(pf2c_sink *out, const pf2c_profile *profile, uint32_t id) {
+    for (; id; id = pf2c_profile_node(profile, id)->parent) {
+        const pf2c_node *node = pf2c_profile_node(profile, id);
+        const pf2c_frame *frame = pf2c_profile_frame(profile, node->frame);
+        pf2c_sink_format(out, " <- %s %s:%u:%u kind %u", pf2c_profile_text(profile, frame->name),
+                         pf2c_profile_text(profile, frame->file), frame->first_line, node->line, frame->category);
+        if (frame->library) describe_text(out, profile, frame->library);
+    }
+}
+
 static void describe_sample(pf2c_sink *out, const pf2c_profile *profile, const pf2c_sample *sample) {
     describe_on_thread(out, "sample", profile, sample->thread);
     pf2c_sink_format(out, " %ld+%ld state %d", sample->start, sample->duration, sample->state);
@@ -167,14 +192,9 @@ static void describe_sample(pf2c_sink *out, const pf2c_profile *profile, const p
         pf2c_sink_format(out, "=%ld", pf2c_sample_weight(sample, metric));
     }
     describe_text(out, profile, sample->class_name);
+    if (sample->allocation) pf2c_sink_format(out, " #%lu", sample->allocation);
     describe_labels(out, profile, sample->labels);
-    for (const pf2c_node *node = pf2c_profile_node(profile, sample->node); node != pf2c_profile_node(profile, 0);
-         node = pf2c_profile_node(profile, node->parent)) {
-        const pf2c_frame *frame = pf2c_profile_frame(profile, node->frame);
-        pf2c_sink_format(out, " <- %s %s:%u:%u kind %u", pf2c_profile_text(profile, frame->name),
-                         pf2c_profile_text(profile, frame->file), frame->first_line, node->line, frame->category);
-        if (frame->library) describe_text(out, profile, frame->library);
-    }
+    describe_stack(out, profile, sample->node);
 }
 
 static void describe_events(pf2c_sink *out, const pf2c_profile *profile) {
@@ -187,6 +207,14 @@ static void describe_events(pf2c_sink *out, const pf2c_profile *profile) {
         pf2c_sink_format(out, " %ld+%ld kind %u", marker->start, marker->duration, marker->category);
         describe_text(out, profile, marker->name);
         describe_labels(out, profile, marker->data);
+        if (marker->labels) pf2c_sink_text(out, " in");
+        describe_labels(out, profile, marker->labels);
+        describe_stack(out, profile, marker->node);
+    }
+    pf2c_free freed;
+    for (size_t position = 0; pf2c_frees_next(&profile->frees, &position, &freed);) {
+        describe_owner(out, "free", profile, freed.process);
+        pf2c_sink_format(out, " #%lu %ld", freed.allocation, freed.time);
     }
     for (size_t at = 0; at < profile->counters.count; at++) {
         const pf2c_counter *counter = &profile->counters.items[at];
@@ -221,6 +249,7 @@ static void describe_tables(pf2c_sink *out, const pf2c_profile *profile) {
         pf2c_sink_format(out, "%cmetric", 0);
         describe_text(out, profile, pf2c_profile_metric(profile, id)->name);
         describe_text(out, profile, pf2c_profile_metric(profile, id)->unit);
+        if (pf2c_profile_metric(profile, id)->is_live) pf2c_sink_text(out, " live");
     }
     for (uint32_t id = 0; id < profile->sources.count; id++) {
         const pf2c_source *source = pf2c_profile_source(profile, id);
@@ -266,6 +295,18 @@ int64_t total_weight(const pf2c_profile *profile, const char *metric) {
     int64_t total = 0;
     for (pf2c_sample_cursor cursor = {0}; id != PF2C_NO_ID && pf2c_samples_next(&profile->samples, &cursor);) {
         total += pf2c_sample_weight(&cursor.sample, id);
+    }
+    return total;
+}
+
+int64_t live_weight(const pf2c_profile *profile, int64_t at) {
+    pf2c_selection selection = pf2c_select_all(profile);
+    pf2c_select_window(&selection, (pf2c_span){INT64_MIN, at});
+    uint32_t metric = pf2c_profile_find_metric(profile, "live-bytes");
+    int64_t total = 0;
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; metric != PF2C_NO_ID && (sample = pf2c_select_next(&selection, &cursor));) {
+        total += pf2c_sample_weight(sample, metric);
     }
     return total;
 }

@@ -7,7 +7,7 @@
 /* Where each process starts, give or take a second: microseconds since the epoch. */
 #define RANDOM_PROFILE_START INT64_C(1700000000000000)
 
-/* Initializes `profile`. Its metrics are cpu, wall and object-bytes; it has recursion and awkward names. */
+/* Initializes `profile`. Its metrics are cpu, wall, object-bytes and live-bytes; it has recursion and awkward names. */
 void random_profile(pf2c_profile *profile, uint64_t seed, unsigned processes, size_t samples);
 
 /* The steps of the above, for a profile that grows: a process with its threads, then more of everything for it. */
@@ -19,5 +19,7 @@ void random_profile_add_events(pf2c_profile *profile, uint32_t process, uint64_t
 char *describe_profile(const pf2c_profile *profile);
 /* Of one metric; 0 if there is none of that name. */
 int64_t total_weight(const pf2c_profile *profile, const char *metric);
+/* Of live-bytes, just before that time. */
+int64_t live_weight(const pf2c_profile *profile, int64_t at);
 
 #endif

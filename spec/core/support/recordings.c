@@ -12,7 +12,7 @@ void recorder_start(recorder *process, uint64_t seed, bool gzip) {
     random_profile_add_process(&process->whole, &seed);
 }
 
-static void append_chunks(pf2c_encoder *encoder, const pf2c_profile *profile, bool gzip, pf2c_buffer *file) {
+void append_chunks(pf2c_encoder *encoder, const pf2c_profile *profile, bool gzip, pf2c_buffer *file) {
     int64_t now = pf2c_profile_process(profile, 0)->end;
     pf2c_buffer encoded = {0};
     cr_assert(pf2c_encoder_encode(encoder, profile, (pf2c_clock_pair){now, now}, &encoded));

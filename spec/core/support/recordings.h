@@ -21,6 +21,8 @@ void recorder_start(recorder *process, uint64_t seed, bool gzip);
 void recorder_flush(recorder *process, size_t samples, pf2c_buffer *file);
 void recorder_free(recorder *process);
 
+/* Appends what the encoder has not yet seen, at the process's end. */
+void append_chunks(pf2c_encoder *encoder, const pf2c_profile *profile, bool gzip, pf2c_buffer *file);
 /* Appends all the events of a profile of one process as a new recording. */
 void append_recording(const pf2c_profile *profile, pf2c_buffer *file);
 pf2c_buffer export_selection(const pf2c_selection *selection, const char *format, bool gzip);

@@ -87,6 +87,39 @@ void sketch_wait(pf2c_profile *profile, uint32_t thread, const char *stack, int6
                                       .state = PF2C_STATE_BLOCKED});
 }
 
+uint32_t sketch_labels(pf2c_profile *profile, const char *const *texts) {
+    uint32_t set = 0;
+    for (; *texts; texts += 2) {
+        pf2c_label label = {.parent = set, .key = pf2c_profile_intern_text(profile, texts[0])};
+        label.value = pf2c_profile_intern_text(profile, texts[1]);
+        set = pf2c_profile_intern_label(profile, label);
+    }
+    return set;
+}
+
+uint64_t sketch_allocation(pf2c_profile *profile, const char *stack, const char *class_name, int64_t count,
+                           int64_t bytes) {
+    bool is_malloc = strcmp(class_name, "malloc") == 0;
+    pf2c_sample sample = {.start = pf2c_profile_process(profile, 0)->end, .node = sketch_stack(profile, stack)};
+    sample.class_name = pf2c_profile_intern_text(profile, class_name);
+    sample.allocation = profile->samples.count + 1;
+    const char *counted = is_malloc ? PF2C_METRIC_MALLOC_CALLS : PF2C_METRIC_OBJECTS;
+    const char *live = is_malloc ? PF2C_METRIC_MALLOC_LIVE_BYTES : PF2C_METRIC_RETAINED_BYTES;
+    pf2c_sample_set_weight(&sample, pf2c_profile_intern_metric(profile, counted, PF2C_UNIT_COUNT), count);
+    pf2c_sample_set_weight(&sample, pf2c_profile_intern_live_metric(profile, live, PF2C_UNIT_BYTES), bytes);
+    pf2c_sample_set_weight(&sample, pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES),
+                           bytes);
+    pf2c_profile_add_sample(profile, &sample);
+    return sample.allocation;
+}
+
+void sketch_counter(pf2c_profile *profile, const char *name, const char *unit, int64_t value) {
+    pf2c_counter counter = {.time = pf2c_profile_process(profile, 0)->end, .value = value};
+    counter.name = pf2c_profile_intern_text(profile, name);
+    counter.unit = pf2c_profile_intern_text(profile, unit);
+    pf2c_profile_add_counter(profile, counter);
+}
+
 const char *sketch_export(const pf2c_selection *selection, const char *format, pf2c_export_options options) {
     static char text[LONGEST_REPORT];
     pf2c_buffer buffer = {0};

@@ -23,6 +23,15 @@ void sketch_add(pf2c_profile *profile, pf2c_sample sample);
 void sketch_run(pf2c_profile *profile, const char *stack, int64_t weight);
 void sketch_wait(pf2c_profile *profile, uint32_t thread, const char *stack, int64_t weight);
 
+/* Keys and values in turn, up to a NULL. */
+uint32_t sketch_labels(pf2c_profile *profile, const char *const *texts);
+/* A sample at the process's end that stands for `count` live objects, or blocks if the class is "malloc". Gives its
+ * allocation. */
+uint64_t sketch_allocation(pf2c_profile *profile, const char *stack, const char *class_name, int64_t count,
+                           int64_t bytes);
+/* A reading at the process's end. */
+void sketch_counter(pf2c_profile *profile, const char *name, const char *unit, int64_t value);
+
 /* These stay valid until the next call. The second has one space for every run of them, and none around lines. */
 const char *sketch_export(const pf2c_selection *selection, const char *format, pf2c_export_options options);
 const char *sketch_squeeze(const char *text);

@@ -20,8 +20,8 @@ RSpec.describe "pf2c report", :tmpdir do
   {
     [] => 1550, %w[--metric cpu] => 750, %w[--thread main] => 950, %w[--thread worker*] => 600,
     %w[--thread 102 --thread 101] => 600, %w[--pid 200] => 50, %w[--pid 100 --thread main] => 900,
-    %w[--label route=/cart=1] => 200, %w[--label route=/] => 0, %w[--from 0.5] => 400, %w[--to 10ms] => 40,
-    %w[--from 300ms --to .35s] => 100, %w[--from 99999999999999h] => 0, %w[--focus price$] => 300,
+    %w[--label route=/cart=1] => 200, %w[--from 0.5] => 400, %w[--to 10ms] => 40,
+    %w[--from 300ms --to .35s] => 100, %w[--focus price$] => 300,
     %w[--focus app\.rb --ignore sleep --ignore ^work] => 150
   }.each do |flags, expected|
     it("leaves #{expected} ms with #{flags.join(" ")}") { expect(milliseconds(*flags)).to eq(expected) }
@@ -34,7 +34,10 @@ RSpec.describe "pf2c report", :tmpdir do
 
   {
     %w[--thread web] => [1, 'no thread "web" (it has main, worker 1, worker 2)'],
-    %w[--pid 7] => [1, "no process 7 (it has 100, 200)"], %w[--metric objects] => [1, "it has cpu, wall"],
+    %w[--pid 7] => [1, "no process 7 (it has 100, 200)"], %w[--metric object] => [1, "it has cpu, wall"],
+    %w[--metric live_bytes] => [1, "record with --retained --malloc"], %w[--group-by line,clas] => [2, "class?"],
+    %w[--group-by label,line] => [2, "label:KEY"], %w[--group-by label:] => [2, "unknown grouping"],
+    ["--group-by", ""] => [2, "1 to 4 keys"], %w[--markers --method a] => [2, "not both"],
     %w[--method Shop#prise] => [1, "did you mean Shop#price?"], %w[-o no/a.json] => [1, "cannot write no/a.json"],
     %w[--pid x] => [2, "--pid takes"], %w[--label route] => [2, "KEY=VALUE"], %w[--from -1] => [2, "--from takes"],
     %w[--from 2 --to 1] => [2, "later than --from"], %w[--focus (] => [2, "regular expression"],
@@ -68,8 +71,29 @@ RSpec.describe "pf2c report", :tmpdir do
     expect(run_command("report", "-f", "pprof", *files, out: terminal.call)).to refuse_with(2, "binary")
   end
 
-  it "says when the filters leave nothing" do
-    expect(shown_by("report", "--focus", "nothing", *files)).to include("no samples match the filters")
+  it "says when the filters leave nothing, in every view and format" do
+    [[], %w[--group-by gem], %w[--method price]].each do |view|
+      expect(shown_by("report", "--from", "99999999999999h", *view, *files)).to include("no samples match the filters")
+    end
+    [%w[report -f collapsed], %w[report -o a.pb.gz], %w[annotate]].each do |command|
+      expect(run_command(*command, "--focus", "nothing", *files))
+        .to have_attributes(status: 0, err: "pf2c: warning: no samples match the filters\n")
+    end
+  end
+
+  it "names the labels that there are" do
+    expect(run_command("report", "--label", "route=/", *files).err).to include("no label route=/ (it has /cart=1)")
+    expect(run_command("report", "--label", "job=a", *files).err).to include("no label job (it has route)")
+  end
+
+  it "reads the profiles in a directory" do
+    FileUtils.mkdir_p(%w[all/sub.msgpack none])
+    FileUtils.cp(files, "all")
+    File.write("all/begun.msgpack", "")
+    ["all/.hidden.msgpack", "all/notes.txt"].each { File.write(_1, "no profile") }
+    expect(shown_by("report", "-f", "collapsed", "all")).to eq(collapsed)
+    expect(run_command("report", "-o", "all/a.msgpack", "all")).to refuse_with(2, "is a profile to read")
+    expect(run_command("report", "none")).to refuse_with(1, "none holds no .msgpack profiles")
   end
 
   it "finds a method by the end of its name" do
