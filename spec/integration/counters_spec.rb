@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+RSpec.describe "counters", :programs, :tmpdir do
+  # Firefox JSON holds the steps between readings.
+  def counters
+    json = StringIO.new.tap { Pf2c::Profile.load("profile.msgpack").write(_1, format: :firefox) }.string
+    JSON.parse(json).fetch("counters").to_h { [_1["name"], _1.dig("samples", "count")] }
+  end
+
+  it "follows the process and the heap from the start to the end" do
+    majors, jit = answer_of(<<~RUBY)
+      Pf2c.start(out: "profile.msgpack")
+      $kept = Array.new(200_000) { "x" * 100 }
+      GC.start
+      answer [GC.stat(:major_gc_count), defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?]
+      Pf2c.stop
+    RUBY
+    expect(counters["rss"].drop(1).sum).to be > 20_000_000
+    expect(counters["heap slots"].drop(1).sum).to be > 150_000
+    expect(counters["major GCs"].sum).to be_between(majors, majors + 1)
+    expect(counters.key?("yjit code")).to eq jit == true
+  end
+
+  it "reads the JIT's sizes as a thread wakes, and swallows nothing that is raised into it", :any_jit do
+    skip "no YJIT" unless defined?(RubyVM::YJIT)
+    outcome = answer_of(<<~RUBY, "--yjit")
+      Pf2c.start(out: "profile.msgpack", time_mode: :wall)
+      real = RubyVM::YJIT.method(:runtime_stats)
+      RubyVM::YJIT.singleton_class.remove_method(:runtime_stats)
+      once = [Thread.current]
+      RubyVM::YJIT.define_singleton_method(:runtime_stats) do |*key|
+        once.pop&.raise("planned")
+        real.call(*key)
+      end
+      begin
+        3000.times { sleep 0.01 }
+      rescue RuntimeError => e
+        answer e.message
+      end
+    RUBY
+    expect(outcome).to eq "planned"
+  end
+end

@@ -1,0 +1,121 @@
+# frozen_string_literal: true
+
+RSpec.describe "sampling objects", :programs, :tmpdir do
+  def profile(work, **options)
+    answer_of(<<~RUBY)
+      KEPT = []
+      Kept = Struct.new(:number)
+      def keep(count) = count.times { KEPT << Kept.new(_1) }
+      def waste(count) = count.times { [_1] }
+      keep(1); waste(1); KEPT.clear
+      Pf2c.start(**#{{ out: "profile.msgpack", **options }.inspect})
+      #{work}
+      Pf2c.stop
+    RUBY
+  end
+
+  def total(metric, name, path = "profile.msgpack")
+    Pf2c::Profile.load(path).top(metric:, limit: nil).select { _1.name == name }.sum(&:total)
+  end
+
+  it "counts every object at an interval of 1, with its line, class and size" do
+    profile(<<~RUBY, allocations: true, allocation_interval: 1)
+      def pair(number)
+        one = [number]
+        [one, { number => 1 }, Class.new(Kept).new].first
+      end
+      def single(number) = [number]
+      200_000.times { single(_1) }
+      300.times { pair(_1) }
+    RUBY
+    expect(total(:objects, "Object#single")).to eq 200_000
+    expect(total(:object_bytes, "Object#single")).to eq 200_000 * 40
+    table = report("--metric", "objects", "--group-by", "line,class", "--focus", "Object#pair")
+    expect(table).to match(/^ *300 .*program.rb:8\b.*Array/).and match(/^ *300 .*program.rb:9\b.*Hash/)
+    expect(table).to include("(anonymous class)")
+  end
+
+  it "is fair to two lines that take turns" do
+    profile(<<~RUBY, allocations: true, allocation_interval: 100)
+      def odd(number) = [number]
+      def even(number) = [number]
+      500_000.times { odd(_1); even(_1) }
+    RUBY
+    # 7 standard deviations.
+    expect(%w[odd even].map { total(:objects, "Object##{_1}") }).to all be_within(50_000).of(500_000)
+  end
+
+  it "finds what stays alive, however often it is moved, and not what died old" do
+    profile(<<~RUBY, retained: true, allocation_interval: 1)
+      def keep_for_now = Array.new(5000) { [_1].tap(&:object_id) }
+      for_now = Thread.new { Thread.current[:kept] = keep_for_now; nil }.join
+      3.times { keep(1000); waste(5000); GC.start(full_mark: false); GC.compact }
+      for_now[:kept].clear
+      GC.auto_compact = true
+      waste(20_000)
+    RUBY
+    expect(total(:retained_objects, "Object#keep")).to be_between(3000, 3020)
+    expect(total(:retained_objects, "Object#keep_for_now")).to be < 50
+    expect(total(:retained_objects, "Object#waste")).to be < 50
+    expect(total(:live_bytes, "Object#keep")).to eq total(:retained_bytes, "Object#keep")
+  end
+
+  it "says what was alive at each snapshot" do
+    profile(<<~RUBY, retained: true, allocation_interval: 1)
+      keep(1000); Pf2c.snapshot.write("first.msgpack")
+      KEPT.shift(600); KEPT.replace(KEPT + []); Pf2c.snapshot.write("second.msgpack")
+    RUBY
+    expect(total(:retained_objects, "Object#keep", "first.msgpack")).to be_within(20).of(1000)
+    expect(total(:retained_objects, "Object#keep", "second.msgpack")).to be_within(20).of(400)
+  end
+
+  it "keeps a child's frees from its parent's objects" do
+    profile(<<~RUBY, retained: true, allocation_interval: 1)
+      def keep_in_child = keep(200)
+      keep(1000)
+      Process.wait(fork { KEPT.clear; keep_in_child; GC.start })
+    RUBY
+    expect(total(:retained_objects, "Object#keep_in_child")).to be_within(20).of(200)
+    expect(total(:retained_objects, "Object#keep")).to be_within(40).of(1200)
+  end
+
+  it "survives a collection at every allocation while nothing is drained", :any_jit do
+    profile(<<~RUBY, retained: true, allocation_interval: 1, interval_ms: 1)
+      Pf2c.const_get(:Native)::Sampler.hold_drain(true)
+      Object.const_set(:Doomed, Class.new).new
+      Object.send(:remove_const, :Doomed)
+      GC.stress = 1 # minor collections
+      keep(100)
+      GC.stress = false
+      GC.compact
+    RUBY
+    expect(total(:retained_objects, "Object#keep")).to be_within(20).of(100)
+    expect(report("--metric", "objects", "--group-by", "class")).to include("Doomed")
+  end
+
+  it "misses no object beside Ractors, or counts it as lost and says so", :any_jit do
+    profile(<<~RUBY, retained: true, allocation_interval: 10)
+      Warning[:experimental] = false
+      3.times do
+        keep(10_000)
+        Ractor.new { waste(100_000); GC.start }.then { _1.respond_to?(:value) ? _1.value : _1.take }
+        GC.start
+      end
+      GC.compact
+    RUBY
+    sum = Pf2c::Profile.load("profile.msgpack").top(metric: :objects, limit: nil).sum(&:self)
+    expect(sum).to be_within(20_000).of(330_000)
+    expect(stats[:notices].grep(/hides the objects/).size).to eq RUBY_VERSION < "4" ? 1 : 0
+  end
+
+  it "leaves alone a child that is not followed, and the next recording", :any_jit do
+    hooked = answer_of(<<~RUBY)
+      Pf2c.start(retained: true, children: false, allocation_interval: 1)
+      Process.wait(fork { 1000.times { [_1] }; GC.compact })
+      Pf2c.stop
+      GC.compact
+      answer [$?.success?, Pf2c.profile { 1000.times { [_1] } }.then { _1.top(metric: :objects) rescue $!.message }]
+    RUBY
+    expect(hooked).to match [true, /objects/]
+  end
+end
