@@ -35,6 +35,33 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     expect(table).to include("(anonymous class)")
   end
 
+  it "takes the right stack whatever part of it has changed since the last one" do
+    expected = profile(<<~RUBY, allocations: true, allocation_interval: 1)
+      module Step
+        module_function
+        def twin(path) = Step.on(path)
+        def self.plain(path) = on(path)
+        def self.block(path) = tap { on(path) }
+        def self.on(path) = path.empty? ? Kept.new : path.first.then { |step| CALLS[step].call(path.drop(1)) }
+      end
+      MIXED = Object.new.extend(Step).tap { _1.singleton_class.send(:public, :twin) }
+      CALLS = { "Step.twin" => Step.method(:twin), "Step#twin" => MIXED.method(:twin), "Step.plain" => Step.method(:plain),
+                "Step.block" => Step.method(:block) }
+      random = Random.new(7)
+      paths = Array.new(2).map do
+        path = []
+        Array.new(400) { path = path.first(random.rand(path.size + 1)) + CALLS.keys.sample(random.rand(4), random:) }
+      end
+      paths.map { |list| Thread.new { list.each { Step.on(_1); Thread.pass } } }.each(&:join)
+      answer paths.flatten(1).map { _1.join(";").gsub("Step.block", "Step.block;Step.block") }.tally.to_a
+    RUBY
+    seen = report("--format", "collapsed", "--metric", "objects").lines.grep(/[#.]new \d+$/).grep(/Step.on/)
+    counts = seen.each_with_object(Hash.new(0)) do |line, sums|
+      sums[line.scan(/Step[#.](?:twin|plain|block)/).join(";")] += Integer(line[/\d+$/])
+    end
+    expect(counts).to eq expected.to_h
+  end
+
   it "is fair to two lines that take turns" do
     profile(<<~RUBY, allocations: true, allocation_interval: 100)
       def odd(number) = [number]

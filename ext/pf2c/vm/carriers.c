@@ -67,8 +67,9 @@ int64_t pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now) {
         if (!create_timer(carrier, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return now;
         period = pf2c_engine.cadence.period;
         now = pf2c_clock_now();
-    } else if (now - state->released_at < SHORTEST_SLEEP) {
-        return now;
+    } else {
+        state->waits_briefly = now - state->released_at < SHORTEST_SLEEP;
+        if (state->waits_briefly) return now;
     }
     /* A random phase gives a thread that lives for less than a period a fair chance to be seen. It is drawn again after
      * a sleep: the kernel ends one a little early to share another timer's interrupt, so the thread may be in step with

@@ -27,7 +27,8 @@ typedef struct {
     pf2c_timer fine_timer;
     int fine_signal;
     int64_t released_at;
-    int64_t fine_due; /* a moment at which the fine timer fires; the others are whole periods from it */
+    bool waits_briefly; /* its last wait was too short to be a sleep */
+    int64_t fine_due;   /* a moment at which the fine timer fires; the others are whole periods from it */
     unsigned late_ticks;
     pf2c_run_meter meter;
     pf2c_throttle throttle;

@@ -15,6 +15,7 @@
 #include "capture/meter.h"
 #include "capture/ring.h"
 #include "format/recording.h"
+#include "vm/internals.h"
 
 enum {
     PF2C_LANE_COUNT = 16,
@@ -30,6 +31,7 @@ typedef struct {
     VALUE *frames; /* the last stack recorded, root first */
     int *lines;
     int depth;
+    pf2c_seen_stack seen; /* what that stack was made from, or nothing */
 } pf2c_lane;
 
 typedef struct {

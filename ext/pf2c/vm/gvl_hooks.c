@@ -10,6 +10,9 @@
 #include "vm/upkeep.h"
 #include "vm/waits.h"
 
+/* Exported by every Ruby, but declared only from 4.0 on. */
+extern int ruby_thread_has_gvl_p(void); // NOLINT(readability-redundant-declaration)
+
 static _Thread_local struct {
     pid_t tid;
     pf2c_carrier *carrier; /* stale unless it still has this tid */
@@ -130,6 +133,11 @@ static void on_resumed(VALUE value) {
     resume(value, thread ? thread : add_new(value), false);
 }
 
+void pf2c_gvl_hooks_note_blocked(pf2c_carrier_state *state) {
+    own.blocked_signal = state->fine_signal;
+    if (!state->cpu_timer.period) pf2c_timer_set(&state->cpu_timer, PF2C_EVERY_KERNEL_TICK, PF2C_EVERY_KERNEL_TICK);
+}
+
 static void release_gvl(pf2c_carrier *carrier) {
     pf2c_carrier_state *state = &carrier->state;
     pf2c_thread_sampling *sampling = &carrier->thread->sampling;
@@ -143,10 +151,12 @@ static void release_gvl(pf2c_carrier *carrier) {
     sampling->parked_generation = 0;
     if (!state->fine_timer.exists) return;
 
+    /* Outside a blocking region it only waits on the VM's condition variable, which no signal disturbs. */
+    if (state->waits_briefly && !state->is_shared && !own.blocked_signal && ruby_thread_has_gvl_p()) return;
+
     if (own.blocked_signal != state->fine_signal) unblock_signal();
-    own.blocked_signal = state->fine_signal;
-    pf2c_signal_block(own.blocked_signal, true);
-    if (!state->cpu_timer.period) pf2c_timer_set(&state->cpu_timer, PF2C_EVERY_KERNEL_TICK, PF2C_EVERY_KERNEL_TICK);
+    pf2c_signal_block(state->fine_signal, true);
+    pf2c_gvl_hooks_note_blocked(state);
 }
 
 static void on_suspended(VALUE value) {

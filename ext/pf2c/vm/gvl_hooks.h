@@ -19,6 +19,8 @@ pf2c_carrier *pf2c_gvl_hooks_enter(void);
 bool pf2c_gvl_hooks_try_enter(pf2c_carrier **entered, unsigned tries);
 void pf2c_gvl_hooks_leave(pf2c_carrier *carrier);
 
+/* On the carrier, latched, also in its handler: its monotonic timer's signal is blocked until it next takes the GVL. */
+void pf2c_gvl_hooks_note_blocked(pf2c_carrier_state *state);
 /* The carrier that last took a GVL, or NULL. */
 pf2c_carrier *pf2c_gvl_hooks_last_holder(void);
 /* Records the running time that no tick has claimed. Both are latched. */

@@ -1,7 +1,10 @@
 #include "vm/internals.h"
 
 #include <ruby/debug.h>
+#include <ruby/version.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 /* The leading members of rb_control_frame_t, rb_execution_context_t and rb_thread_t, the same from 3.3 to 4.0. */
 typedef struct {
@@ -32,13 +35,22 @@ typedef struct {
     execution_context *context;
 } vm_thread;
 
-enum { PROBE_DEPTH = 64 };
+/* A thread with one frame, for the VM's walker. The VM skips the frame at the root of every stack. */
+typedef struct {
+    struct RTypedData object;
+    vm_thread thread;
+    execution_context context;
+    control_frame frames[2];
+} stand_in_thread;
+
+enum { PROBE_DEPTH = 64, METHOD_SLOT = -2, NEWEST_KNOWN_RUBY = 40000 };
 enum { TIMER_INTERRUPT = 1, PENDING_INTERRUPT = 2, JOB_INTERRUPT = 4, TRAP_INTERRUPT = 8 };
 static const VALUE KIND_MASK = (VALUE)RUBY_T_MASK | (VALUE)0xf << RUBY_FL_USHIFT;
 
 static VALUE method_kind;
 static VALUE code_kind;
 static const void *main_ractor;
+static bool walks_changes;
 
 static const vm_thread *inside(VALUE thread) {
     return RTYPEDDATA(thread)->data;
@@ -68,6 +80,59 @@ const void **pf2c_internals_reveal_top_frame(VALUE thread) {
     /* The walker reports no line for it, and so never follows it. */
     top->pc = top;
     return &top->pc;
+}
+
+static void dress_as(stand_in_thread *stand_in, VALUE thread) {
+    memcpy(&stand_in->object, RTYPEDDATA(thread), sizeof stand_in->object);
+    stand_in->object.data = &stand_in->thread;
+    stand_in->thread.context = &stand_in->context;
+    stand_in->context.stack = (VALUE *)stand_in->frames;
+    stand_in->context.stack_words = sizeof stand_in->frames / (sizeof(VALUE));
+    stand_in->context.top = stand_in->frames;
+}
+
+static bool is_as_seen(const control_frame *frame, const pf2c_seen_frame *seen) {
+    return frame->pc == seen->pc && frame->iseq == seen->code && frame->ep[METHOD_SLOT] == seen->method;
+}
+
+static void reverse(VALUE *frames, int *lines, int count) {
+    for (int low = 0, high = count - 1; low < high; low++, high--) {
+        VALUE frame = frames[low];
+        int line = lines[low];
+        frames[low] = frames[high];
+        lines[low] = lines[high];
+        frames[high] = frame;
+        lines[high] = line;
+    }
+}
+
+int pf2c_internals_walk_changes(VALUE thread, pf2c_seen_stack *seen, int *unchanged, VALUE *frames, int *lines) {
+    const execution_context *context = inside(thread)->context;
+    const control_frame *root = (const control_frame *)(context->stack + context->stack_words) - 2;
+    ptrdiff_t count = root - context->top + 1;
+    int known = seen->count;
+    seen->count = *unchanged = 0;
+    if (!walks_changes || count < 1 || count > seen->capacity) return -1;
+
+    /* The top frame is always looked at: compiled code does not keep its position up to date. */
+    int at = 0;
+    while (at < known && at < count - 1 && is_as_seen(root - at, &seen->frames[at])) at++;
+    *unchanged = at ? seen->frames[at - 1].depth : 0;
+
+    stand_in_thread stand_in;
+    dress_as(&stand_in, thread);
+    control_frame *frame = stand_in.frames;
+    int walked = 0;
+    for (; at < count; at++) {
+        *frame = root[-at];
+        /* Ruby 3 gives no line for a compiled frame at the top, and this one only seems to be there. */
+        if (at < count - 1) frame->jit_return = NULL;
+        walked += rb_profile_thread_frames((VALUE)&stand_in.object, 0, 1, frames + walked, lines + walked);
+        seen->frames[at] = (pf2c_seen_frame){frame->pc, frame->iseq, frame->ep[METHOD_SLOT], *unchanged + walked};
+    }
+    seen->count = (int)count - 1;
+    reverse(frames, lines, walked);
+    return walked;
 }
 
 bool pf2c_internals_hold_interrupts(VALUE thread) {
@@ -111,6 +176,29 @@ static bool probe_frames(void) {
     return owner_agrees && code_kind && code_kind != method_kind;
 }
 
+/* Both ways of walking must agree on the stack that loads the extension. */
+static bool probe_changes(VALUE thread) {
+    const execution_context *context = inside(thread)->context;
+    size_t bytes = (size_t)((const char *)(context->stack + context->stack_words) - (const char *)context->top);
+    if (RUBY_API_VERSION_CODE > NEWEST_KNOWN_RUBY || bytes % sizeof(control_frame)) return false;
+
+    size_t most = bytes / sizeof(control_frame);
+    pf2c_seen_stack seen = {pf2c_memory_zeroed(most, sizeof *seen.frames), 0, (int)most};
+    VALUE *frames = pf2c_memory_zeroed(2 * most, sizeof *frames);
+    int *lines = pf2c_memory_zeroed(2 * most, sizeof *lines);
+    int unchanged = 0;
+    walks_changes = true;
+    bool agree = seen.frames && frames && lines &&
+                 pf2c_internals_walk_changes(thread, &seen, &unchanged, frames, lines) ==
+                     rb_profile_thread_frames(thread, 0, (int)most, frames + most, lines + most) &&
+                 memcmp(frames, frames + most, most * sizeof *frames) == 0 &&
+                 memcmp(lines, lines + most, most * sizeof *lines) == 0;
+    pf2c_memory_free(seen.frames);
+    pf2c_memory_free(frames);
+    pf2c_memory_free(lines);
+    return agree;
+}
+
 bool pf2c_internals_probe(void) {
     VALUE thread = rb_thread_current();
     if (inside(thread)->self != thread || !pf2c_internals_has_stack(thread)) return false;
@@ -119,5 +207,7 @@ bool pf2c_internals_probe(void) {
     const execution_context *context = inside(thread)->context;
     const VALUE *top = (const VALUE *)context->top;
     if (top <= context->stack || top >= context->stack + context->stack_words) return false;
-    return context->top->sp >= context->stack && context->top->sp <= top && probe_frames();
+    if (context->top->sp < context->stack || context->top->sp > top || !probe_frames()) return false;
+    walks_changes = probe_changes(thread);
+    return true;
 }

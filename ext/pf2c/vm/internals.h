@@ -19,6 +19,25 @@ bool pf2c_internals_top_is_yjit(VALUE thread);
  * after the walk; or NULL if there is no need. */
 const void **pf2c_internals_reveal_top_frame(VALUE thread);
 
+/* One of the VM's frames, as it was at the last walk. */
+typedef struct {
+    const void *pc;
+    VALUE code;
+    VALUE method;
+    int depth; /* of the profile's stack, up to and with this frame */
+} pf2c_seen_frame;
+
+typedef struct {
+    pf2c_seen_frame *frames; /* root first */
+    int count;
+    int capacity;
+} pf2c_seen_stack;
+
+/* Like rb_profile_thread_frames, but it leaves out the `*unchanged` frames at the root that were there at the last
+ * walk: finding a frame's method and line is most of the cost of a sample. Returns how many others there are; or -1,
+ * having forgotten the last walk, if the stack is too deep or this Ruby is newer than we know. */
+int pf2c_internals_walk_changes(VALUE thread, pf2c_seen_stack *seen, int *unchanged, VALUE *frames, int *lines);
+
 /* In a postponed job on that thread: keeps it from being switched, killed or raised into. False if it cannot. */
 bool pf2c_internals_hold_interrupts(VALUE thread);
 void pf2c_internals_release_interrupts(VALUE thread);

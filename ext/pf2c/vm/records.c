@@ -14,7 +14,7 @@ typedef struct {
     int (*top_line)(void);
     pf2c_lane *lane;
     const void **volatile revealed; /* read after a fault */
-    int walked;
+    int walked;                     /* with the frames that were known to be unchanged, and so not written */
     int depth;
     int kept;
     bool is_whole;
@@ -51,18 +51,22 @@ static bool top_line_is_stale(const stack_walk *walk) {
 static void read_stack(void *argument) {
     stack_walk *walk = argument;
     pf2c_lane *lane = walk->lane;
+    int position = 0;
     if (pf2c_internals_has_stack(walk->thread)) {
         if (walk->interrupted_at) walk->revealed = pf2c_internals_reveal_top_frame(walk->thread);
-        walk->walked = rb_profile_thread_frames(walk->thread, 0, pf2c_engine.walk_capacity, lane->walked_frames,
-                                                lane->walked_lines);
+        int walked =
+            pf2c_internals_walk_changes(walk->thread, &lane->seen, &position, lane->walked_frames, lane->walked_lines);
+        if (walked < 0)
+            walked = rb_profile_thread_frames(walk->thread, 0, pf2c_engine.walk_capacity, lane->walked_frames,
+                                              lane->walked_lines);
+        walk->walked = position + walked;
         if (top_line_is_stale(walk)) lane->walked_lines[0] = 0;
-        if (walk->top_line && walk->walked && pf2c_internals_top_is_yjit(walk->thread))
+        if (walk->top_line && walked && pf2c_internals_top_is_yjit(walk->thread))
             lane->walked_lines[0] = walk->top_line();
     }
     walk->depth = walk->walked < PF2C_MAX_DEPTH ? walk->walked : PF2C_MAX_DEPTH;
 
     int shared = walk->depth < lane->depth ? walk->depth : lane->depth;
-    int position = 0;
     while (position < shared && frame_at(walk, position) == lane->frames[position] &&
            line_at(walk, position) == lane->lines[position]) {
         position++;
@@ -171,11 +175,12 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     if (!taken.lane) return false;
     bool walked = walk_in_lane(&taken, walk);
     bool pushed = walked && push_stack(event, &taken, walk.native);
-    if (walked && fingerprint && taken.depth) {
+    if (pushed && fingerprint && taken.depth) {
+        int top = taken.depth - 1;
         *fingerprint =
-            pf2c_random_mix(frame_at(&taken, taken.depth - 1) ^ (uint64_t)line_at(&taken, taken.depth - 1) << 48) ^
-            (uint64_t)taken.depth;
+            pf2c_random_mix(taken.lane->frames[top] ^ (uint64_t)taken.lane->lines[top] << 48) ^ (uint64_t)top;
     }
+    if (!pushed || !taken.depth) taken.lane->seen.count = 0;
     pf2c_latch_release(&taken.lane->latch);
 
     if (walked) thread->sampling.has_recorded_stack = pushed;

@@ -50,6 +50,7 @@ static size_t lay_out(char *pages) {
         *lane = (pf2c_lane){.depth = 0};
         lane->frames = carve(&next, PF2C_MAX_DEPTH * sizeof(VALUE));
         lane->lines = carve(&next, PF2C_MAX_DEPTH * sizeof(int));
+        lane->seen = (pf2c_seen_stack){carve(&next, PF2C_MAX_DEPTH * sizeof(pf2c_seen_frame)), 0, PF2C_MAX_DEPTH};
         lane->walked_frames = carve(&next, walk * sizeof(VALUE));
         lane->walked_lines = carve(&next, walk * sizeof(int));
     }
@@ -60,7 +61,8 @@ static bool map_pages(size_t vm_stack_bytes) {
     /* Room for the deepest stack that the VM can hold, since the root comes last. */
     size_t walk = vm_stack_bytes / SMALLEST_VM_FRAME_BYTES + 1;
     pf2c_engine.walk_capacity = walk < LARGEST_WALK ? (int)walk : LARGEST_WALK;
-    size_t lane_bytes = (PF2C_MAX_DEPTH + (size_t)pf2c_engine.walk_capacity + 64) * (sizeof(VALUE) + sizeof(int));
+    size_t lane_bytes = (PF2C_MAX_DEPTH + (size_t)pf2c_engine.walk_capacity + 64) * (sizeof(VALUE) + sizeof(int)) +
+                        PF2C_MAX_DEPTH * sizeof(pf2c_seen_frame);
     pf2c_engine.pages_size = RING_BYTES + PF2C_LANE_COUNT * lane_bytes;
     pf2c_engine.pages = pf2c_memory_map(pf2c_engine.pages_size);
     return pf2c_engine.pages && lay_out(pf2c_engine.pages) <= pf2c_engine.pages_size;

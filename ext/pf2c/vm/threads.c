@@ -14,6 +14,8 @@ static pf2c_slab slab;
 /* Not the VM's thread-specific storage: that is reached through the Thread object, and the hook for a thread that
  * becomes ready can run in the middle of a compaction. */
 static pf2c_vm_thread *buckets[BUCKET_COUNT];
+/* The last found in each bucket. Threads that hand the GVL to one another would otherwise pass the mutex along too. */
+static _Atomic(pf2c_vm_thread *) last_found[BUCKET_COUNT];
 static pf2c_vm_thread *first_ended;
 static pf2c_vm_thread **ended_tail = &first_ended;
 static uint32_t last_serial = MAIN_SERIAL;
@@ -26,16 +28,23 @@ void pf2c_threads_unlock(void) {
     pthread_mutex_unlock(&mutex);
 }
 
+static size_t bucket_of(VALUE value) {
+    return pf2c_random_mix(value) % BUCKET_COUNT;
+}
+
 static pf2c_vm_thread **link_to(VALUE value) {
-    pf2c_vm_thread **link = &buckets[pf2c_random_mix(value) % BUCKET_COUNT];
+    pf2c_vm_thread **link = &buckets[bucket_of(value)];
     while (*link && (*link)->value != value) link = &(*link)->next;
     return link;
 }
 
 pf2c_vm_thread *pf2c_threads_find(VALUE value) {
+    pf2c_vm_thread *thread = last_found[bucket_of(value)];
+    if (thread && thread->value == value) return thread;
     pf2c_threads_lock();
-    pf2c_vm_thread *thread = *link_to(value);
+    thread = *link_to(value);
     pf2c_threads_unlock();
+    last_found[bucket_of(value)] = thread;
     return thread;
 }
 

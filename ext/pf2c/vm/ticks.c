@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "capture/signals.h"
-#include "vm/carriers.h"
+#include "vm/gvl_hooks.h"
 #include "vm/records.h"
 
 enum { LATE_TICKS_TOLERATED = 16, SUSPECT_COST = 50 * 1000 };
@@ -96,7 +96,7 @@ static void sample_without_gvl(const tick *tick, int64_t cpu) {
     }
     sampling->wait_start += event.weight.wall;
     /* Only Ruby code changes a Ruby stack. */
-    if (sampling->released_stack && sampling->released_stack != stack) admit_gvl_is_held(tick);
+    if (stack && sampling->released_stack && sampling->released_stack != stack) admit_gvl_is_held(tick);
     sampling->released_stack = stack;
 }
 
@@ -152,7 +152,13 @@ static void tick_carrier(pf2c_carrier *carrier, const siginfo_t *info, ucontext_
     bool is_fine = is_timer(&state->fine_timer, info);
     if (!is_fine && !is_timer(&state->cpu_timer, info)) return;
     if (pf2c_engine.is_fine && is_fine != state->holds_gvl) {
-        if (!is_fine) pf2c_timer_set(&state->cpu_timer, 0, 0);
+        if (is_fine) {
+            /* The wait was expected to be over before this tick. */
+            sigaddset(&context->uc_sigmask, state->fine_signal);
+            pf2c_gvl_hooks_note_blocked(state);
+        } else {
+            pf2c_timer_set(&state->cpu_timer, 0, 0);
+        }
         return;
     }
 
