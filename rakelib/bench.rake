@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 desc "Measure accuracy and overhead beside other profilers (about 10 minutes; see docs/development.md)"
-task bench: %w[bench:accuracy bench:overhead]
+task bench: %w[bench:accuracy bench:overhead bench:objects]
 
 namespace :bench do
   desc "Score profiles against workloads that time themselves"
@@ -9,6 +9,9 @@ namespace :bench do
 
   desc "Measure the slowdown, in paired rounds"
   task(overhead: :compile) { ruby "bench/overhead.rb" }
+
+  desc "Measure what sampling objects costs"
+  task(objects: :compile) { ruby "bench/objects.rb" }
 
   desc "Time the reports on a very large profile"
   task(large: :compile) { ruby "bench/large_profile.rb" }
@@ -23,6 +26,6 @@ namespace :bench do
   task smoke: :compile do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
               "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1", "CALLS" => "100" }
-    %w[accuracy overhead large_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+    %w[accuracy overhead objects large_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Times one workload in pairs of short rounds, with and without one profiler, and prints the estimates as JSON.
+# Times one workload in pairs of short rounds, with one profiler and with another or none. Prints JSON.
 require "json"
 require_relative "profilers"
 require_relative "statistics"
@@ -13,10 +13,10 @@ module Bench
     FEWEST_PAIRS = 6
     NARROW_PERCENT = 0.4
 
-    def initialize(workload, profiler)
+    def initialize(workload, profiler, control)
       @workload = workload
       @profiler = profiler
-      @control = Profilers::Control.new
+      @control = control
       @pairs = []
       @random = Random.new(1)
     end
@@ -82,6 +82,6 @@ module Bench
   end
 end
 
-workload, name, mode, interval_ms, seconds = ARGV
-profiler = Bench::Profilers.load(name, mode, interval_ms)
-puts JSON.generate(Bench::OverheadRun.new(Bench::Workloads::ALL.fetch(workload).new, profiler).run(Float(seconds)))
+workload, name, over, mode, interval_ms, seconds = ARGV
+profilers = [name, over].map { Bench::Profilers.load(_1, mode, interval_ms) }
+puts JSON.generate(Bench::OverheadRun.new(Bench::Workloads::ALL.fetch(workload).new, *profilers).run(Float(seconds)))

@@ -1,5 +1,8 @@
 # frozen_string_literal: true
 
+require "fileutils"
+require "tmpdir"
+
 module Bench
   # One face for every profiler. #stacks turns what #stop gave into [frame names, microseconds] pairs.
   # A profiler that only counts samples is taken to mean one interval by each.
@@ -14,9 +17,33 @@ module Bench
       def stop = nil
     end
 
+    # The kernel's share: the timer that pf2c uses at this interval, on one thread.
+    class EmptyHandler < Profiler
+      SOURCE = File.join(__dir__, "floor.c")
+
+      def self.feature
+        library = File.expand_path("../../tmp/bench-#{RUBY_VERSION}/floor.so", __dir__)
+        return library if File.exist?(library) && File.mtime(library) > File.mtime(SOURCE)
+
+        FileUtils.mkdir_p(File.dirname(library))
+        headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
+        system("cc", "-O2", "-shared", "-fPIC", *headers, SOURCE, "-o", library, exception: true)
+        library
+      end
+
+      def start = Floor.start_timer(interval_ms < 4, (interval_ms * 987_310).round)
+      def stop = Floor.stop_timer
+    end
+
+    class EmptyHook < EmptyHandler
+      def start = Floor.start_hook
+      def stop = Floor.stop_hook
+    end
+
     class Own < Profiler
       def self.feature = File.expand_path("../../lib/pf2c", __dir__)
-      def start = Pf2c.start(time_mode: mode, interval_ms:)
+      def start = Pf2c.start(time_mode: mode, interval_ms:, **options)
+      def options = {}
       def stop = Pf2c.stop
 
       def stacks(profile)
@@ -27,7 +54,21 @@ module Bench
     end
 
     class OwnWithoutNative < Own
-      def start = Pf2c.start(time_mode: mode, interval_ms:, native: false)
+      def options = { native: false }
+    end
+
+    # It flushes several times within a round.
+    class OwnToFile < Own
+      def options = { out: @out ||= File.join(Dir.tmpdir, "pf2c-bench-#{Process.pid}.msgpack"), flush_s: 0.02 }
+      def stop = super.tap { File.delete(@out) }
+    end
+
+    class OwnAllocations < Own
+      def options = { allocations: true }
+    end
+
+    class OwnRetained < Own
+      def options = { retained: true }
     end
 
     class StackprofGem < Profiler
@@ -42,6 +83,10 @@ module Bench
           [frames.map { results[:frames].dig(_1, :name) }, raw.shift * interval_us]
         end.to_a
       end
+    end
+
+    class StackprofObjects < StackprofGem
+      def start = StackProf.start(mode: :object, interval: 1000, raw: true)
     end
 
     # It has no CPU mode, so its running samples stand in for one.
@@ -59,6 +104,10 @@ module Bench
           end
         end
       end
+    end
+
+    class VernierObjects < VernierGem
+      def start = Vernier.start_profile(mode: :wall, interval: interval_us, allocation_interval: 1000)
     end
 
     class Pf2Gem < Profiler
@@ -80,7 +129,10 @@ module Bench
     end
 
     PEERS = { "stackprof" => StackprofGem, "vernier" => VernierGem, "pf2" => Pf2Gem, "rperf" => RperfGem }.freeze
-    ALL = { "control" => Control, "pf2c" => Own, "pf2c-no-native" => OwnWithoutNative, **PEERS }.freeze
+    ALL = { "control" => Control, "pf2c" => Own, "pf2c-no-native" => OwnWithoutNative, "pf2c-to-file" => OwnToFile,
+            "pf2c-allocations" => OwnAllocations, "pf2c-retained" => OwnRetained, "empty-handler" => EmptyHandler,
+            "empty-hook" => EmptyHook, "stackprof-objects" => StackprofObjects, "vernier-objects" => VernierObjects,
+            **PEERS }.freeze
 
     def self.load(name, mode, interval_ms)
       profiler = ALL.fetch(name)
