@@ -21,9 +21,9 @@ class SoakRun
 
   attr_reader :samples, :faults
 
-  def initialize(ruby, jit, time_mode, threading)
+  def initialize(ruby, *settings)
     @ruby = ruby
-    @settings = [jit, time_mode, threading]
+    @settings = settings
     @faults = []
     @samples = 0
   end
@@ -44,12 +44,10 @@ class SoakRun
   private
 
   def launch(file)
-    jit, time_mode, threading = @settings
-    Open3.capture2e({ "RUBY_MN_THREADS" => (if threading == "m:n"
-                                              "1"
-                                            end) }, "timeout", "-s", "SEGV", "-k", "10", (SECONDS + 120).to_s,
-                    @ruby, jit, "-I", LIB, File.join(__dir__, "soak_program.rb"), file, SECONDS.to_s, time_mode,
-                    threading)
+    jit, *arguments = @settings
+    env = { "RUBY_MN_THREADS" => ("1" if arguments.include?("m:n")) }
+    Open3.capture2e(env, "timeout", "-s", "SEGV", "-k", "10", (SECONDS + 120).to_s,
+                    @ruby, jit, "-I", LIB, File.join(__dir__, "soak_program.rb"), file, SECONDS.to_s, *arguments)
   end
 
   def judge(profile, output)
@@ -86,7 +84,9 @@ jits = ARGV.flat_map do |ruby|
        .map { [ruby, _1] }
 end
 plans = %w[native ractors m:n].cycle.lazy.with_index.flat_map do |threading, lap|
-  jits.each_with_index.map { |jit, place| SoakRun.new(*jit, (lap + place).even? ? "cpu" : "wall", threading) }
+  jits.each_with_index.map do |jit, place|
+    SoakRun.new(*jit, (lap + place).even? ? "cpu" : "wall", threading, ((lap + place) % 3).zero? ? "time" : "all")
+  end
 end
 wanted = Integer(ENV.fetch("SAMPLES", 10_000_000))
 done = []

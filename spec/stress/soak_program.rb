@@ -3,14 +3,14 @@
 # One process of the soak: it does all that has broken profilers, at once, while it streams samples at 10 kHz to OUT.
 # The last line of its output is its resident size in kB after each round.
 #
-#   ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n
+#   ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n time|all
 require "pf2c"
 require "zlib"
 require_relative "../fixtures/work"
 
 class Soak
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             hold_drain snapshot].freeze
+             hold_drain snapshot pipe].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
@@ -24,10 +24,15 @@ class Soak
 
   def round
     @round += 1
-    @steps.shuffle(random: @random).each { send(_1) }
+    @steps.shuffle(random: @random).each do |step|
+      Pf2c.label(step:) do
+        Pf2c.mark(step, round: @round) { send(step) }
+        Pf2c.add_label(round: "round #{@round}")
+      end
+    end
   end
 
-  def self.ractor_job = 20_000.times.sum { [_1, _1.to_s].size }
+  def self.ractor_job = Pf2c.label(in: :ractor) { 20_000.times.sum { [_1, _1.to_s].size } }
 
   private
 
@@ -45,7 +50,7 @@ class Soak
   end
 
   def switch_fibers
-    fiber = Fiber.new { loop { Fiber.yield spin(200) } }
+    fiber = Fiber.new { loop { Pf2c.label(fiber: "long") { Fiber.yield spin(200) } } }
     5000.times { fiber.resume }
     500.times { Fiber.new { Fiber.yield }.resume }
   end
@@ -77,6 +82,14 @@ class Soak
                     .call("\0" * TEXT.size, [TEXT.size].pack("I"), TEXT.dup, 50_000, 1, 0, 0)
   end
 
+  def pipe
+    IO.pipe do |reader, writer|
+      echo = Thread.new { 2000.times { reader.read(64) } }
+      2000.times { writer.write(TEXT[0, 64]) }
+      echo.join
+    end
+  end
+
   def hold_drain
     @sampler.hold_drain(true)
     doom_methods
@@ -97,13 +110,14 @@ class Soak
   def run_ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }.each { _1.respond_to?(:value) ? _1.value : _1.take }
 end
 
-out, seconds, time_mode, threading = ARGV
+out, seconds, time_mode, threading, sources = ARGV
+every_source = { retained: true, allocation_interval: 200, malloc: true, malloc_interval: 32_768, io: true }
 Warning[:experimental] = false
 GC.auto_compact = true
 soak = Soak.new(threading)
 deadline = now_ms + (Float(seconds) * 1000)
 resident = []
-Pf2c.start(out:, interval_ms: 0.1, time_mode:)
+Pf2c.start(out:, interval_ms: 0.1, time_mode:, **(every_source if sources == "all").to_h)
 while now_ms < deadline
   soak.round
   resident << File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1]
