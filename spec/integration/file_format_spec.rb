@@ -30,12 +30,14 @@ RSpec.describe "the profile file", :tmpdir do
     expect { load_bytes(bytes) }.to raise_error(Pf2c::Error, start_with("given.msgpack: ").and(include(message)))
   end
 
-  it "can be walked and decoded with the msgpack gem, from the specification alone" do
-    Pf2c::Profile.load("#{fixtures}/version-1.msgpack").write("today.msgpack")
-    expected = File.read("#{fixtures}/version-1.txt", encoding: "UTF-8")
+  %w[version-1 version-1-memory].each do |name|
+    it "can be walked and decoded with the msgpack gem, from the specification alone (#{name})" do
+      Pf2c::Profile.load("#{fixtures}/#{name}.msgpack").write("today.msgpack")
+      expected = File.read("#{fixtures}/#{name}.txt", encoding: "UTF-8")
 
-    ["#{fixtures}/version-1.msgpack", "today.msgpack"].each do |path|
-      expect(ChunkDecoder.new(bodies(File.binread(path))).text).to eq(expected)
+      ["#{fixtures}/#{name}.msgpack", "today.msgpack"].each do |path|
+        expect(ChunkDecoder.new(bodies(File.binread(path))).text).to eq(expected)
+      end
     end
   end
 
@@ -73,6 +75,9 @@ RSpec.describe "the profile file", :tmpdir do
     ["a short digest", { "sources" => { "count" => 1, "sha256" => ["x".b] } }, "32 bytes"],
     ["a marker without end", { "markers" => { "count" => 1, "duration" => column[2**53] } }, "a time is out of range"],
     ["an unlisted series", { "counters" => { "count" => 1, "names" => [[1, 1]], "series" => column[1] } }, "range"],
+    ["a free of a negative id", { "frees" => { "count" => 1, "allocation" => column[1] } }, "allocation is out of"],
+    ["a free past the end of time", { "frees" => { "count" => 1, "time" => column[2**54] } }, "a time is out of range"],
+    ["a large allocation id", { "samples" => { "allocation" => column[(2**55) + 1] } }, "allocation is out of range"],
     ["stats that could overflow", { "stats" => [[1, 2**53], [1, -1]] }, "for a total"],
     ["a short column", { "samples" => { "count" => 2 } }, "a column is too short"],
     ["an unlisted thread", { "samples" => { "thread" => column[1] } }, "out of range"],

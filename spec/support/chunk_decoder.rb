@@ -2,10 +2,12 @@
 
 require_relative "chunk_file"
 
-# Turns bodies into the lines of spec/fixtures/formats/version-1.txt, following docs/file-format.md alone.
+# Turns bodies into the lines of spec/fixtures/formats/version-1*.txt, following docs/file-format.md alone.
 class ChunkDecoder
   include ChunkFile
 
+  KEYS = %w[process strings frames nodes labels sources threads notices amendments stats markers counters frees
+            samples].freeze
   Tables = Struct.new(:strings, :frames, :nodes, :labels)
 
   def initialize(bodies)
@@ -15,12 +17,14 @@ class ChunkDecoder
     @latest = {}
     @stats = Hash.new(0)
     @events = []
+    @blocks = Hash.new { |all, key| all[key] = {} }
     bodies.each { read(_1) }
   end
 
   def text
     stats = @stats.map { |name, value| "stat #{name} #{value}" }
-    (@latest.values.uniq + @events + stats).sort.map { "#{_1}\n" }.join
+    events = @events.map { |line| line.gsub(/ '' '(\d+)'(?= |\z)/) { amended(Regexp.last_match(1)) } }
+    (@latest.values.uniq + events + stats).sort.map { "#{_1}\n" }.join
   end
 
   private
@@ -31,9 +35,7 @@ class ChunkDecoder
     @offset = @offsets[recording] ||= wall - monotonic
     @now = monotonic + @offset
     @own = @tables[[recording, reset]]
-    %w[process strings frames nodes labels sources threads notices stats markers counters samples].each do |key|
-      send(key, body[key]) if body[key]
-    end
+    KEYS.each { |key| send(key, body[key]) if body[key] }
   end
 
   def quoted(*ids) = ids.map { "'#{@own.strings[_1]}'" }.join(" ")
@@ -55,8 +57,9 @@ class ChunkDecoder
   def strings(table) = @own.strings[table["first"], table["count"]] = table["text"]
 
   def frames(table)
-    numbered(table, @own.frames, "name", "file", "line", "category") do |_id, name, file, line, category|
-      ["#{@own.strings[name]} #{@own.strings[file]}:#{line}", category]
+    numbered(table, @own.frames, "name", "file", "line", "category", "library") do |_id, name, file, line, *rest|
+      kind, library = rest
+      ["#{@own.strings[name]} #{@own.strings[file]}:#{line}", library.zero? ? kind : "#{kind} #{quoted(library)}"]
     end
   end
 
@@ -88,11 +91,32 @@ class ChunkDecoder
 
   def stats(list) = list.each { |name, amount| @stats["#{@key} #{quoted(name)}"] += amount }
 
+  def amendments(table)
+    rows(table, "block", "key", "value").each do |block, key, value|
+      @blocks[@own.strings[block]][quoted(key)] = quoted(key, value)
+    end
+  end
+
+  def amended(block) = @blocks[block].values.reverse.map { " #{_1}" }.join
+
   def markers(table)
     time = @now
-    rows(table, "thread", "start", "duration", "category", "name", "data").each do |thread, start, length, kind, *ids|
+    names = %w[thread start duration category name data labels node]
+    rows(table, *names).each do |thread, start, length, kind, *ids|
       time += unzigzag(start)
-      @events << "marker #{@key}/#{thread} #{time}+#{length} kind #{kind} #{quoted(ids[0])}#{@own.labels[ids[1]]}"
+      @events << "marker #{@key}/#{thread} #{time}+#{length} kind #{kind} #{marker_context(*ids)}"
+    end
+  end
+
+  def marker_context(name, data, labels, node)
+    "#{quoted(name)}#{@own.labels[data]}#{" in" if labels.positive?}#{@own.labels[labels]}#{@own.nodes[node]}"
+  end
+
+  def frees(table)
+    allocation = 0
+    time = @now
+    rows(table, "allocation", "time").each do |step, delay|
+      @events << "free #{@key} ##{allocation += unzigzag(step)} #{time += unzigzag(delay)}"
     end
   end
 
@@ -106,7 +130,8 @@ class ChunkDecoder
   end
 
   def samples(table)
-    table["weights"].each { |name, unit| remember("metric '#{name}' '#{unit}'") }
+    table["weights"].each { |name, unit, *rest| remember("metric '#{name}' '#{unit}'#{" live" if rest[2]&.odd?}") }
+    @allocation = 0
     ends = Hash.new(@now)
     rows(table, "thread", "state", "gap", "duration").each_with_index do |(thread, state, gap, duration), row|
       start = ends[thread] + unzigzag(gap)
@@ -125,7 +150,8 @@ class ChunkDecoder
   end
 
   def context(table, row)
-    class_name, labels, node = rows(table, "class", "labels", "node")[row]
-    "#{quoted(class_name)}#{@own.labels[labels]}#{@own.nodes[node]}"
+    class_name, labels, node, step = rows(table, "class", "labels", "node", "allocation")[row]
+    allocation = " ##{@allocation += unzigzag(step - 1)}" if step.positive?
+    "#{quoted(class_name)}#{allocation}#{@own.labels[labels]}#{@own.nodes[node]}"
   end
 end

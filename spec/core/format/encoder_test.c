@@ -208,10 +208,9 @@ Test(encoder, a_growing_file_gives_each_chunk_as_soon_as_it_is_whole) {
     recorder_free(&process);
 }
 
-/* Files of version 1 are out there for good: this fixture is never to be written again. */
-Test(encoder, version_1_reads_as_it_always_has) {
-    pf2c_buffer file = read_fixture("version-1.msgpack");
-    pf2c_buffer expected = read_fixture("version-1.txt");
+static void assert_fixture_reads_as(const char *name, const char *description_name) {
+    pf2c_buffer file = read_fixture(name);
+    pf2c_buffer expected = read_fixture(description_name);
     pf2c_buffer_append(&expected, "", 1);
     loaded result = load(&file);
     char *description = describe_profile(&result.profile);
@@ -221,4 +220,10 @@ Test(encoder, version_1_reads_as_it_always_has) {
     pf2c_profile_free(&result.profile);
     pf2c_buffer_free(&file);
     pf2c_buffer_free(&expected);
+}
+
+/* Files of version 1 are out there for good: these fixtures are never to be written again. */
+Test(encoder, version_1_reads_as_it_always_has) {
+    assert_fixture_reads_as("version-1.msgpack", "version-1.txt");
+    assert_fixture_reads_as("version-1-memory.msgpack", "version-1-memory.txt");
 }
