@@ -71,6 +71,16 @@ test("so does every stack of a real recording, in a range that cuts samples", ()
   assertSameStacks(scene, "--metric=cpu", "--from=1001us", "--to=70003us", "real.msgpack");
 });
 
+test("so does every stack of what a real recording left alive", () => {
+  const program = "kept = []; 30.times { kept << Array.new(2000) { 'x' * 2000 }.first(200); sleep 0.002 }";
+  pf2c("record", "--quiet", "--retained", "--malloc", "--out=live.msgpack", "--", RUBY, "-e", program);
+  const profile = profileOf("live.msgpack");
+  const to = Math.round(profile.header.to * 0.8);
+  assertSameStacks(sceneOf({ metric: "live-bytes" }, profile), "--metric=live-bytes", "live.msgpack");
+  const scene = sceneOf({ metric: "live-bytes", range: { from: 1001, to } }, profile);
+  assertSameStacks(scene, "--metric=live-bytes", "--from=1001us", `--to=${to}us`, "live.msgpack");
+});
+
 test("so does every stack when samples are merged, as those of a base are", () => {
   const base = embedded(pf2c("report", "--format=html", "--base=before.msgpack", "after.msgpack"), "base");
   assert.ok(base.slices.count < base.entryNodes.length && base.entryNodes.length < base.header.samples);
@@ -187,6 +197,20 @@ test("an inverted graph starts from what was running", () => {
   assert.deepEqual([top({}).follow(path).depth, top({}).follow(path).total], [4, 2.5 * SECOND]);
   assert.equal(top({}).child(method("String#gsub").id).total, 0.5 * SECOND);
   assert.equal(top({ hideNative: true }).child(method("String#gsub").id).total, SECOND);
+});
+
+test("folding gems keeps the application, and the first method of each library that it calls", () => {
+  const categories = { "Shop#serve": "gem", "Shop#render": "stdlib" };
+  const profile = profileOf("after.msgpack");
+  for (const frame of profile.frames) frame.category = categories[frame.name] ?? frame.category;
+  const stacks = collapsed(sceneOf({ metric: "cpu", foldGems: true }, profile).root, profile);
+  assert.deepEqual(
+    stacks.filter((stack) => stack.startsWith("Shop#serve")),
+    ["Shop#serve 1000000", "Shop#serve;Shop#price;Array#each;Shop#price 2500000", "Shop#serve;[gc mark] 500000"],
+  );
+  const inverted = sceneOf({ metric: "cpu", foldGems: true, inverted: true }, profile).root;
+  assert.equal(inverted.follow(["[gc mark]", "Shop#serve"].map((name) => method(name).id)).depth, 2);
+  assert.equal(inverted.child(method("Shop#serve").id).total, SECOND);
 });
 
 test("boxes that are too narrow are drawn as one", () => {

@@ -70,7 +70,7 @@ async function colourInFlame(page, share, row) {
 test("a leak is found by metric, range, class and label", async (context) => {
   const page = await open(context, pathToFileURL("leak.html").href);
   await page.selectOption("#metric-menu", "live-bytes");
-  assert.equal(await text(page, ".headline"), "2.04 MiB still alive, in objects and malloc");
+  assert.equal(await text(page, ".headline"), "2.14 MB still alive, in objects and malloc");
 
   await page.mouse.move(...(await pointInTime(page, 0.08)));
   await page.mouse.down();
@@ -212,7 +212,7 @@ test("the timeline tells of states, markers and counters", async (context) => {
   await page.mouse.move(x, y + 30);
   assert.match(await text(page, "#tooltip"), /^main at .*Blocked100\.0%.*major GC10\.0 ms/);
   await page.mouse.move(x, y + 70);
-  assert.match(await text(page, "#tooltip"), /rss1\.00 MiBpeak 2\.00 MiB/);
+  assert.match(await text(page, "#tooltip"), /rss1\.05 MBpeak 2\.10 MB/);
 });
 
 test("the table sorts, and a search narrows it and gives the matched share", async (context) => {

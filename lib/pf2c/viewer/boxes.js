@@ -3,7 +3,8 @@
 
 /**
  * @typedef {import("./weights.js").Weights} Weights
- * @typedef {{ weights: Weights, inverted: boolean, frameOfNode: Uint32Array }} Graph
+ * @typedef {import("./folding.js").Folding} Folding
+ * @typedef {{ weights: Weights, inverted: boolean, frameOfNode: Uint32Array, folding?: Folding }} Graph
  */
 
 const ROOT_FRAME = -1;
@@ -30,9 +31,9 @@ export class Box {
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
-  /** An inverted graph starts from the methods that were running, and goes on to their callers. @param {Weights} weights @param {boolean} inverted */
-  static root(weights, inverted, frameOfNode = weights.profile.stacks.frame) {
-    const root = new Box({ weights, inverted, frameOfNode }, null, ROOT_FRAME);
+  /** An inverted graph starts from the methods that were running, and goes on to their callers. @param {Weights} weights @param {boolean} inverted @param {Folding} [folding] */
+  static root(weights, inverted, frameOfNode = weights.profile.stacks.frame, folding) {
+    const root = new Box({ weights, inverted, frameOfNode, folding }, null, ROOT_FRAME);
     root.total = weights.sum;
     root.nodes = [0];
     return root;
@@ -67,7 +68,7 @@ export class Box {
   }
 
   #findChildren() {
-    const { self, blocked } = this.graph.weights;
+    const { self, blocked } = this.graph.folding ?? this.graph.weights;
     const frame = this.graph.frameOfNode;
     const showsSelf = !this.graph.inverted || !this.parent;
     /** @type {Map<number, Box>} */
@@ -93,15 +94,22 @@ export class Box {
 
   /** @param {(node: number, amount: number) => void} visit */
   #eachStep(visit) {
-    const { self, total, profile } = this.graph.weights;
+    const { total, profile } = this.graph.weights;
+    const { self } = this.graph.folding ?? this.graph.weights;
+    const shownAs = this.graph.folding?.shownAs;
     const { count, parent, end } = profile.stacks;
     if (!this.graph.inverted) {
       for (const node of this.nodes) {
-        for (let child = node + 1; child < end[node]; child = end[child])
-          if (total[child] > 0) visit(child, total[child]);
+        for (let child = node + 1; child < end[node];) {
+          const passedThrough = shownAs && shownAs[child] !== child && total[child] > 0;
+          if (!passedThrough && total[child] > 0) visit(child, total[child]);
+          child = passedThrough ? child + 1 : end[child];
+        }
       }
     } else if (this.parent) {
-      this.nodes.forEach((node, position) => parent[node] > 0 && visit(parent[node], this.amounts[position]));
+      this.nodes.forEach((node, position) => {
+        if (parent[node] > 0) visit(shownAs?.[parent[node]] ?? parent[node], this.amounts[position]);
+      });
     } else {
       for (let node = 1; node < count; node++) if (self[node] > 0) visit(node, self[node]);
     }

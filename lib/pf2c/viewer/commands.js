@@ -21,6 +21,7 @@ export function makeCommands(scene, update) {
       update({ metric: metrics[(metrics.indexOf(scene.metric) + 1) % metrics.length].name });
     },
     toggleNative: () => update({ hideNative: !scene.state.hideNative }),
+    toggleGems: () => update({ foldGems: !scene.state.foldGems, zoom: [], box: [] }),
     toggleIdle: () => update({ hideIdle: !scene.state.hideIdle }),
     toggleCounters: () => update({ allCounters: !scene.state.allCounters }),
     zoomToRange: () => update({ window: scene.state.range }),
@@ -66,6 +67,7 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       "/": () => search.select(),
       "?": commands.showHelp,
       c: commands.toggleCounters,
+      g: commands.toggleGems,
       h: commands.toggleIdle,
       i: commands.invert,
       m: commands.nextMetric,

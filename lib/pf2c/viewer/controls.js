@@ -25,6 +25,7 @@ export class Controls {
     for (const tab of this.#tabs) tab.onclick = () => commands.showView(tab.value);
     part("invert").onclick = commands.invert;
     part("native").onclick = commands.toggleNative;
+    part("gems").onclick = commands.toggleGems;
     part("reset-zoom").onclick = () => update({ zoom: [] });
     part("idle").onclick = commands.toggleIdle;
     part("counters").onclick = commands.toggleCounters;
@@ -178,6 +179,8 @@ export class Controls {
     part("invert").ariaPressed = String(state.inverted);
     part("native").hidden = !profile.hasNative || view === "diff" || view === "markers";
     part("native").ariaPressed = String(state.hideNative);
+    part("gems").hidden = view !== "flame" || !(profile.hasGems || state.foldGems);
+    part("gems").ariaPressed = String(state.foldGems);
     part("reset-zoom").hidden = !this.scene.hasFlame || state.zoom.length === 0;
     if (this.#search.value !== state.search) this.#search.value = state.search;
     const listsMarkers = view === "markers";

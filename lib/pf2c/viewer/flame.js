@@ -65,7 +65,9 @@ export class Flame {
   #moveTo(zoomed) {
     const sameGraph = this.#zoomed?.graph === zoomed.graph;
     const [from, began] = [this.#viewport, performance.now()];
-    if (this.#zoomed?.graph.inverted !== zoomed.graph.inverted || sameGraph) this.#scrollToBranches(zoomed);
+    const { inverted, folding } = this.#zoomed?.graph ?? {};
+    const reshaped = inverted !== zoomed.graph.inverted || Boolean(folding) !== Boolean(zoomed.graph.folding);
+    if (reshaped || sameGraph) this.#scrollToBranches(zoomed);
     this.#zoomed = zoomed;
     cancelAnimationFrame(this.#animation);
     if (!sameGraph || matchMedia("(prefers-reduced-motion: reduce)").matches) {

@@ -2,7 +2,7 @@
 
 import { element, withBar } from "./dom.js";
 import { section } from "./entries.js";
-import { amount, duration, percent, plural } from "./format.js";
+import { amount, count, duration, percent, plural } from "./format.js";
 import { labelsOf } from "./profile.js";
 
 /**
@@ -95,7 +95,8 @@ export function markerSection({ profile, markers, state }, update) {
     const name = profile.header.strings[id];
     const chosen = name === state.marker;
     const choose = () => update({ marker: chosen ? "" : name });
-    return { name, weight, figure: weight > 0 ? duration(weight) : "", note: plural(times, "time"), chosen, choose };
+    const note = weight > 0 && times > 1 ? `${count(times)} × ${duration(weight / times)}` : plural(times, "time");
+    return { name, weight, figure: weight > 0 ? duration(weight) : "", note, chosen, choose };
   });
-  return rows.length > 0 && section("Markers", "in all", ...list(rows, MOST_MARKER_NAMES));
+  return rows.length > 0 && section("Markers", "count × mean", ...list(rows, MOST_MARKER_NAMES));
 }

@@ -14,12 +14,12 @@ const ROW_HEIGHT = 24;
 const MOST_FRAMES = 10;
 const MILLISECOND = 1000;
 
-/** "key=value key=value", the outermost first. @param {Profile} profile @param {number} set */
+/** "key=value, key=value", the outermost first. @param {Profile} profile @param {number} set */
 export function pairsText(profile, set) {
   return [...labelsOf(profile, set)]
     .reverse()
     .map(([key, value]) => `${key}=${value}`)
-    .join("  ");
+    .join(", ");
 }
 
 /** The innermost frames of a marker's stack, as text. @param {Profile} profile @param {number} row */

@@ -46,6 +46,7 @@ export class Profile {
     this.frames = readFrames(payload);
     this.stacks = new Stacks(payload);
     this.hasNative = this.frames.some((frame) => frame.category === "native");
+    this.hasGems = this.frames.some((frame) => frame.category === "gem");
     /** By node, the innermost node of its stack that is not native: the one whose self it counts as. */
     this.hostOf = findHosts(this.stacks, this.frames);
     /** By node. */

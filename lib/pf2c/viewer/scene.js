@@ -3,6 +3,7 @@
 
 import { matchedWeight, methodCosts } from "./aggregate.js";
 import { Box } from "./boxes.js";
+import { foldGems, foldWeights } from "./folding.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
 import { groupOf } from "./metrics.js";
@@ -122,9 +123,15 @@ export class Scene {
   }
 
   get root() {
-    const { weights, diff } = this;
+    const { weights, diff, profile } = this;
     const { inverted } = this.state;
-    return this.#memo.get("root", [weights, inverted], () => Box.root(weights, inverted, diff?.frameOfNode));
+    const shownAs =
+      this.state.foldGems && this.view !== "diff"
+        ? this.#memo.get("folds", [profile], () => foldGems(profile))
+        : undefined;
+    return this.#memo.get("root", [weights, inverted, shownAs], () =>
+      Box.root(weights, inverted, diff?.frameOfNode, shownAs && foldWeights(weights, shownAs)),
+    );
   }
 
   get zoomed() {

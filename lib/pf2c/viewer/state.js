@@ -19,6 +19,7 @@
  * @property {Span | null} window The time that the timeline shows.
  * @property {boolean} inverted
  * @property {boolean} hideNative
+ * @property {boolean} foldGems
  * @property {string} search
  * @property {number[]} zoom The path of a box.
  * @property {number[]} box
@@ -80,6 +81,7 @@ const FIELDS = {
   window: span,
   inverted: flag,
   hideNative: flag,
+  foldGems: flag,
   search: word(""),
   zoom: numbers,
   box: numbers,

@@ -3,6 +3,7 @@
 import { drag, element, find, handleKey, part, reveal, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { pairsText } from "./markers.js";
+import { Memo } from "./memo.js";
 import { ACTIVITIES } from "./profile.js";
 import { LANE_HEIGHT, NAME_WIDTH, RIGHT_MARGIN, TimelinePainter } from "./timeline_paint.js";
 import { figures, hideTooltip, showTooltip } from "./tooltip.js";
@@ -18,6 +19,7 @@ const KEY_STEPS = 40;
 const MOST_MARKERS = 5;
 
 export class Timeline {
+  #memo = new Memo();
   #tracks = part("tracks");
   #scroller = part("lanes");
   #painter = new TimelinePainter(find("ruler", HTMLCanvasElement), find("lanes-canvas", HTMLCanvasElement));
@@ -42,7 +44,11 @@ export class Timeline {
     if (this.scene.view === "diff") return;
 
     part("lanes-height").style.height = `${this.scene.lanes.length * LANE_HEIGHT}px`;
-    const { range } = this.scene.state;
+    const { range, threads } = this.scene.state;
+    this.#memo.get("chosen lane", [threads], () => {
+      const row = this.scene.lanes.findIndex((lane) => lane.key === threads.at(-1));
+      if (row >= 0) reveal(this.#scroller, row * LANE_HEIGHT, LANE_HEIGHT);
+    });
     Object.assign(part("range-clip").style, { left: `${NAME_WIDTH}px`, width: `${this.#width}px` });
     part("range").hidden = !range;
     if (range) {
@@ -156,7 +162,6 @@ export class Timeline {
       const position = lanes.findIndex((lane) => lane.key === this.scene.state.threads[0]) + direction;
       const lane = lanes[Math.min(position, lanes.length - 1)];
       this.update({ threads: lane ? [lane.key] : [] });
-      reveal(this.#scroller, this.scene.lanes.indexOf(lane) * LANE_HEIGHT, LANE_HEIGHT);
     };
     handleKey(event, {
       ArrowLeft: () => shift(-1),
