@@ -18,6 +18,7 @@ void pf2c_binding_define_selection(VALUE native);
 void pf2c_binding_define_figures(VALUE native);
 void pf2c_binding_define_export(VALUE native);
 void pf2c_binding_define_pf2_import(VALUE native);
+void pf2c_binding_define_upload(VALUE native);
 void pf2c_binding_define_viewer(VALUE native);
 void pf2c_binding_define_trampolines(VALUE native);
 void pf2c_binding_define_labels(VALUE native);

@@ -17,6 +17,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_figures(native);
     pf2c_binding_define_export(native);
     pf2c_binding_define_pf2_import(native);
+    pf2c_binding_define_upload(native);
     pf2c_binding_define_viewer(native);
     pf2c_binding_define_trampolines(native);
     pf2c_binding_define_labels(native);

@@ -1,0 +1,158 @@
+# frozen_string_literal: true
+
+require_relative "command"
+require_relative "push/follower"
+require_relative "push/journal"
+require_relative "push/pyroscope"
+require_relative "push/target"
+
+module Pf2c
+  module CLI
+    # pf2c push: sends the files of a rotating recording to Pyroscope, from outside the profiled process.
+    class Push < Command
+      BANNER = <<~TEXT
+        Usage: pf2c push --server URL --service NAME [options] DIRECTORY
+
+        Follows the files that rotate_s writes, and sends each sample to Grafana Pyroscope once.
+        Credentials come from PYROSCOPE_BASIC_AUTH_USER and PYROSCOPE_BASIC_AUTH_PASSWORD, or PYROSCOPE_AUTH_TOKEN.
+      TEXT
+      JOURNAL_NAME = ".pf2c-push"
+      POLL_S = 2
+      RETRIES_OF_ONE_RUN = 5
+      LONGEST_BACKOFF_S = 60
+      MOST_SECONDS = 3600
+
+      def run(argv)
+        @chosen = { labels: {}, timeout: 30 }
+        directory = one_directory(parse(argv, BANNER) { |parser| define_flags(parser) })
+        target = Target.new(@chosen, ENV)
+        say("warning: the credentials travel unencrypted, since the server's URL is not https") if target.exposed?
+        @server = Pyroscope.new(target)
+        @journal = Journal.new(@chosen[:state] || File.join(directory, JOURNAL_NAME))
+        until_told_to_stop { follow(directory) }
+        @has_skipped ? FAILURE : 0
+      ensure
+        @journal&.close
+      end
+
+      private
+
+      def define_flags(parser)
+        { server: ["--server URL", "Pyroscope's address (or PYROSCOPE_SERVER_ADDRESS)"],
+          service: ["--service NAME", "The service's name there (or PYROSCOPE_APPLICATION_NAME)"],
+          tenant: ["--tenant ID", "The tenant, if it has several (or PYROSCOPE_TENANT_ID)"],
+          ca_file: ["--ca-file FILE", "Trust these certificates in place of the system's"],
+          state: ["--state FILE", "Where to note what was sent (default: DIRECTORY/#{JOURNAL_NAME})"],
+          once: ["--once", "Send what there is, and exit"],
+          skip_rejected: ["--skip-rejected", "Go on after a profile that the server rejects, as for its age"],
+          quiet: ["-q", "--quiet", "Print only warnings and errors"] }
+          .each { |name, switch| parser.on(*switch) { |value| @chosen[name] = value } }
+        parser.on("--label KEY=VALUE", "A label for everything; may be repeated") { |pair| add_label(pair) }
+        number_flag(parser, :timeout, 0.001, "--timeout SECONDS", "For each request (default: 30)")
+        number_flag(parser, :retries, 0, "--retries COUNT",
+                    "Give up after this many (default: never; #{RETRIES_OF_ONE_RUN} with --once)")
+      end
+
+      def add_label(pair)
+        key, value = pair.split("=", 2)
+        raise UsageError, "--label takes KEY=VALUE, not \"#{pair}\"" unless value
+
+        @chosen[:labels][key] = value
+      end
+
+      def number_flag(parser, name, least, *switch)
+        parser.on(*switch) do |text|
+          number = @chosen[name] = Float(text, exception: false)
+          next if number&.between?(least, MOST_SECONDS)
+
+          raise UsageError, "--#{name} takes a number from #{least} to #{MOST_SECONDS}, not \"#{text}\""
+        end
+      end
+
+      def one_directory(paths)
+        raise UsageError, "name one directory, the out of a recording with rotate_s" unless paths.size == 1
+
+        path = paths.fetch(0)
+        return path if File.directory?(path)
+        raise Error, "#{path} is not a directory" if @chosen[:once] || File.exist?(path)
+
+        say("waiting for #{path} to be made") unless @chosen[:quiet]
+        path
+      end
+
+      # A request that is under way is finished and noted first, or the next run would send it again.
+      def until_told_to_stop(&)
+        stops = @stops = Thread::Queue.new
+        previous = %w[INT TERM].to_h { |signal| [signal, Signal.trap(signal) { stops.close }] }
+        catch(:stop, &)
+      ensure
+        previous&.each { |signal, handler| Signal.trap(signal, handler) }
+      end
+
+      def pause(seconds)
+        @stops.pop(timeout: seconds)
+        return unless @stops.closed?
+
+        @chosen[:once] ? raise(Interrupt) : throw(:stop)
+      end
+
+      def follow(directory)
+        follower = Follower.new(directory, @journal)
+        loop do
+          patiently { @journal.hold } if File.directory?(directory)
+          follower.due(all: @chosen[:once]).each { |name| push(follower, name) }
+          break if @chosen[:once]
+
+          pause(POLL_S)
+        end
+      end
+
+      def push(follower, name)
+        uploads = 0
+        follower.each_upload(name, method(:skip)) do |upload|
+          uploads += 1 if upload && deliver(upload, name)
+          patiently { @journal.save }
+          pause(0)
+        end
+        say("sent #{name} in #{uploads} upload#{"s" unless uploads == 1}") if uploads.positive? && !@chosen[:quiet]
+      end
+
+      def deliver(upload, name)
+        patiently { @server.ingest(upload) }
+        true
+      rescue Pyroscope::Rejected => e
+        raise Error, "#{name}: #{e.message}; --skip-rejected would pass over it" unless @chosen[:skip_rejected]
+
+        skip("#{name}: #{e.message}")
+        false
+      end
+
+      def skip(cause)
+        say("warning: skipped #{cause}")
+        @has_skipped = @chosen[:once]
+      end
+
+      def patiently
+        most = @chosen[:retries] || (@chosen[:once] ? RETRIES_OF_ONE_RUN : Float::INFINITY)
+        (0..).each do |retries|
+          return yield
+        rescue Setback => e
+          raise Error, "#{e.message}; giving up, and the next run will go on from here" if retries >= most
+
+          seconds = e.retry_after || backoff(retries)
+          say("warning: #{e.message}; trying again in #{seconds.round(1)} s")
+          pause(seconds)
+        end
+      end
+
+      # Partly random, so that a fleet does not come back all at once.
+      def backoff(retries) = [2.0**retries.clamp(0, 16), LONGEST_BACKOFF_S].min.to_f * (1 + rand) / 2
+
+      def say(message)
+        err.puts "pf2c: #{Output.printable(message)}"
+      rescue SystemCallError, IOError
+        nil # a log that has gone must not stop the sending
+      end
+    end
+  end
+end

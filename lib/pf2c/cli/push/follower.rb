@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+require "zlib"
+
+require_relative "../../series"
+require_relative "journal"
+
+module Pf2c
+  module CLI
+    class Push < Command
+      # Finds what is new in a directory. Files only grow, so a sample is known by its position in its file.
+      class Follower
+        # Gzipped pprof, and its span in microseconds since the epoch.
+        class Upload
+          attr_reader :body, :from, :to
+
+          def initialize(body, from, to)
+            @body = body
+            @from = from
+            @to = to
+          end
+        end
+
+        # For every process to write the end of a period.
+        GRACE_S = 2
+        # Pyroscope files an upload under one moment, and rejects an old one, so a long period is sent as it goes.
+        LONGEST_WAIT_S = 60
+        HEADER_BYTES = 29
+
+        def initialize(directory, journal)
+          @directory = directory
+          @journal = journal
+          @read_at = {}
+        end
+
+        # The names of the files to read now, oldest first. Unless it is to be `all`, a period is left to end.
+        def due(all:)
+          return [] unless @journal.held?
+
+          files = Series.entries(@directory)
+          listed = files.to_set(&:name)
+          @journal.keep_only(listed)
+          @read_at.keep_if { |name, _time| listed.include?(name) }
+          files.select { |file| (all || ripe?(file)) && grown?(file.name) }.map(&:name)
+        rescue Errno::ENOENT
+          []
+        rescue SystemCallError => e
+          raise Error, "cannot read #{@directory}: #{Output.reason(e)}"
+        end
+
+        # Yields each upload, already noted in the journal, which the block saves once it is sent; and nil at the end.
+        def each_upload(name, on_unreadable, &)
+          @read_at[name] = Time.now.to_i
+          bytes = read(name) or return
+          progress = progress_of(name, bytes)
+          model = decode(bytes, name, on_unreadable)
+          progress.positions.each_index { |kind| each_of_kind(model, kind, name, progress, &) } if model
+          progress.bytes = bytes.bytesize
+          @journal.note(name, progress)
+          yield nil
+        end
+
+        private
+
+        def ripe?(file)
+          now = Time.now.to_i
+          now >= file.to + GRACE_S || now >= @read_at.fetch(file.name, file.from + GRACE_S) + LONGEST_WAIT_S
+        end
+
+        def grown?(name)
+          status = File.lstat(File.join(@directory, name))
+          status.file? && status.size > HEADER_BYTES && status.size != @journal[name]&.bytes
+        rescue Errno::ENOENT
+          false
+        end
+
+        def read(name)
+          File.binread(File.join(@directory, name))
+        rescue Errno::ENOENT
+          nil # it has just been deleted
+        rescue SystemCallError => e
+          raise Error, "cannot read #{File.join(@directory, name)}: #{Output.reason(e)}"
+        end
+
+        def progress_of(name, bytes)
+          head = Zlib.crc32(bytes.byteslice(0, HEADER_BYTES)).to_s(16)
+          known = @journal[name]
+          known && known.head == head ? known : Journal::Progress.new(head)
+        end
+
+        def decode(bytes, name, on_unreadable)
+          Loader.decode(bytes, name)
+        rescue Error => e
+          on_unreadable.call(e.message)
+          nil
+        end
+
+        def each_of_kind(model, kind, name, progress)
+          while (piece = Native::Upload.next(model, kind, progress.positions.fetch(kind), @journal.serial % 1000))
+            body, progress.positions[kind], from, to = piece
+            @journal.note(name, progress)
+            yield Upload.new(body, from, to)
+          end
+        end
+      end
+    end
+  end
+end

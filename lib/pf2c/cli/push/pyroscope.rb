@@ -1,0 +1,121 @@
+# frozen_string_literal: true
+
+require "net/http"
+require "openssl"
+require "time"
+require "timeout"
+
+require_relative "setback"
+
+module Pf2c
+  module CLI
+    class Push < Command
+      # One request to Pyroscope's ingest API, and what its answer means.
+      class Pyroscope
+        # The server will not take this profile, though it may take others.
+        class Rejected < Error; end
+
+        BREAKDOWNS = [SystemCallError, IOError, SocketError, Timeout::Error, OpenSSL::SSL::SSLError, Net::ProtocolError,
+                      Net::HTTPBadResponse, Net::HTTPHeaderSyntaxError].freeze
+        CHECK_CREDENTIALS = "check the credentials and the tenant"
+        CHECK_ADDRESS = "check the server's URL"
+        ADVICE = { 401 => CHECK_CREDENTIALS, 403 => CHECK_CREDENTIALS, 404 => CHECK_ADDRESS, 405 => CHECK_ADDRESS }.freeze
+        READ_BYTES = 16_384
+        SHOWN_BYTES = 500
+        LONGEST_WAIT_S = 3600
+
+        def initialize(target)
+          @target = target
+          @address = "#{target.uri.host}:#{target.uri.port}"
+          @certificates = target.ca_file&.then { |path| certificates_in(path) }
+        end
+
+        # Raises Setback, Rejected or Error unless the server has taken it.
+        def ingest(upload)
+          response, text = Timeout.timeout(@target.timeout) { exchange(request_for(upload)) }
+          judge(response, text)
+        rescue *BREAKDOWNS => e
+          raise Error, "#{@address} is not trusted: #{distrust(e)}; see --ca-file" if distrust(e)
+
+          raise Setback, "#{@address}: #{e.is_a?(Timeout::Error) ? "no answer in #{@target.timeout} s" : reason(e)}"
+        end
+
+        private
+
+        def certificates_in(path)
+          certificates = OpenSSL::X509::Certificate.load(File.binread(path))
+          certificates.each_with_object(OpenSSL::X509::Store.new) { |certificate, store| store.add_cert(certificate) }
+        rescue SystemCallError, OpenSSL::OpenSSLError => e
+          raise UsageError, "cannot read certificates from #{path}: #{Output.reason(e)}"
+        end
+
+        def request_for(upload)
+          query = URI.encode_www_form(name: @target.name, from: upload.from / 1_000_000,
+                                      until: upload.to.ceildiv(1_000_000), format: "pprof", spyName: "pf2c")
+          headers = { "Content-Type" => "application/octet-stream", "User-Agent" => "pf2c/#{VERSION}",
+                      "Accept-Encoding" => "identity", **@target.headers }
+          Net::HTTP::Post.new("#{@target.uri.path}?#{query}", headers).tap { |request| request.body = upload.body }
+        end
+
+        def exchange(request)
+          connection.start { |http| http.request(request) { |response| return [response, start_of_body(response)] } }
+        end
+
+        def connection
+          uri = @target.uri
+          proxy = uri.find_proxy
+          user, password = [proxy&.user, proxy&.password].map { |text| text && URI.decode_uri_component(text) }
+          http = Net::HTTP.new(uri.hostname.to_s, uri.port, proxy&.hostname, proxy&.port, user, password)
+          http.use_ssl = @target.tls?
+          http.cert_store = @certificates
+          http.open_timeout = http.read_timeout = http.write_timeout = @target.timeout
+          http
+        end
+
+        # A success counts even if the rest of the answer never comes.
+        def start_of_body(response)
+          text = "".b
+          response.read_body { |piece| break if (text << piece).bytesize > READ_BYTES } unless response.code[0] == "2"
+          text
+        end
+
+        def judge(response, text)
+          status = response.code.to_i
+          answer = "#{@address} answered #{status}#{detail(text)}"
+          case status
+          when 200..299 then nil
+          when 429, 500..599 then raise Setback.new(answer, retry_after: retry_after(response["Retry-After"]))
+          when 400, 413, 422 then raise Rejected, answer
+          when 300..399 then raise Error, "#{answer}; redirects are not followed, so #{CHECK_ADDRESS}"
+          else raise Error, [answer, ADVICE[status]].compact.join("; ")
+          end
+        end
+
+        # Pyroscope's reason is at the end of a long chain of causes.
+        def detail(text)
+          line = @target.without_secrets(text).gsub(/\s+/, " ").strip
+          line = "#{line[0, SHOWN_BYTES / 2]} ... #{line[(-SHOWN_BYTES / 2)..]}" if line.size > SHOWN_BYTES
+          line.empty? ? "" : " (#{Output.printable(line)})"
+        end
+
+        # Never 0, which would have a busy server asked without a pause.
+        def retry_after(header)
+          return unless header
+
+          (Integer(header, 10, exception: false) || (Time.httpdate(header) - Time.now)).to_f.clamp(0.1, LONGEST_WAIT_S)
+        rescue ArgumentError
+          nil
+        end
+
+        def distrust(error)
+          error.message[/certificate verify failed.*|hostname.*does not match.*/] if error.is_a?(OpenSSL::SSL::SSLError)
+        end
+
+        def reason(error)
+          cause = error.is_a?(SystemCallError) ? SystemCallError.new(nil, error.errno).message : error.message
+          Output.printable(@target.without_secrets(cause))
+        end
+      end
+    end
+  end
+end

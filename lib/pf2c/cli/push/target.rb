@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+require "socket"
+require "uri"
+
+require_relative "../command"
+
+module Pf2c
+  module CLI
+    class Push < Command
+      # Where uploads go and under which name, checked by Pyroscope's rules before anything is sent.
+      class Target
+        SERVICE_NAME = %r{\A[\w./-]+\z}
+        LABEL_NAME = /\A(?!__)[a-zA-Z_]\w*\z/
+        # The name parameter has no way to escape these.
+        LABEL_VALUE = /\A[^,{}[:cntrl:]]{0,2048}\z/
+        TENANT = /\A[\w!.*'()-]{1,150}\z/
+        TOKEN = /\A[!-~]+\z/
+        LOOPBACK = /\A(?:localhost|127(?:\.\d+){3}|::1)\z/
+
+        attr_reader :uri, :name, :headers, :ca_file, :timeout
+
+        def initialize(chosen, env)
+          @env = env
+          @secrets = []
+          @uri = ingest_uri(chosen[:server] || variable("SERVER_ADDRESS"))
+          @name = series_name(chosen[:service] || variable("APPLICATION_NAME"), chosen[:labels])
+          @headers = { "Authorization" => authorization,
+                       "X-Scope-OrgID" => checked_tenant(chosen[:tenant] || variable("TENANT_ID")) }.compact
+          @ca_file = chosen[:ca_file]
+          @timeout = chosen[:timeout]
+          raise UsageError, "--ca-file needs an https server" if ca_file && !tls?
+        end
+
+        def tls? = uri.scheme == "https"
+
+        def exposed? = @secrets.any? && !tls? && !LOOPBACK.match?(uri.hostname)
+
+        # For text from the server, which may repeat what it was sent.
+        def without_secrets(text) = @secrets.reduce(text.b) { |rest, secret| rest.gsub(secret.b, "[hidden]") }
+
+        def inspect = "#<#{self.class}>"
+
+        private
+
+        # A secret that is mounted from a file often ends in a newline.
+        def variable(name) = @env["PYROSCOPE_#{name}"]&.b&.chomp.then { |text| text unless text&.empty? }
+
+        # No message repeats the URL, which may hold a password.
+        def ingest_uri(text)
+          raise UsageError, "name the server with --server URL or PYROSCOPE_SERVER_ADDRESS" unless text
+
+          uri = URI.parse(text)
+          raise URI::InvalidURIError unless uri.is_a?(URI::HTTP) && !uri.host.to_s.empty? && !uri.query && !uri.fragment
+          raise UsageError, "credentials belong in PYROSCOPE_BASIC_AUTH_USER and _PASSWORD, not the URL" if uri.userinfo
+
+          uri.path = "#{uri.path.to_s.delete_suffix("/").delete_suffix("/ingest")}/ingest"
+          uri
+        rescue URI::InvalidURIError
+          raise UsageError, "the server must be a URL of the form http[s]://HOST[:PORT][/PATH]", cause: nil
+        end
+
+        def series_name(service, labels)
+          raise UsageError, "name the service with --service NAME or PYROSCOPE_APPLICATION_NAME" unless service
+          unless SERVICE_NAME.match?(service)
+            raise UsageError, "a service's name may hold letters, digits and _ . / -, not \"#{service}\""
+          end
+
+          pairs = { "host" => Socket.gethostname }.merge(labels).filter_map { |key, value| checked_label(key, value) }
+          "#{service}{#{pairs.join(",")}}"
+        end
+
+        def checked_label(key, value)
+          unless LABEL_NAME.match?(key)
+            raise UsageError, "a label's name is letters, digits and _, and starts with no digit or __; not \"#{key}\""
+          end
+
+          text = value.dup.force_encoding(Encoding::UTF_8)
+          return ("#{key}=#{text}" unless text.empty?) if text.valid_encoding? && LABEL_VALUE.match?(text)
+
+          raise UsageError, "the label #{key} must be UTF-8 text without a comma or a brace, of 2,048 bytes at most"
+        end
+
+        def checked_tenant(tenant)
+          return tenant if tenant.nil? || TENANT.match?(tenant)
+
+          raise UsageError, "a tenant is up to 150 letters, digits and !-_.*'(), not \"#{tenant}\""
+        end
+
+        def authorization
+          user, password, token = %w[BASIC_AUTH_USER BASIC_AUTH_PASSWORD AUTH_TOKEN].map { |name| variable(name) }
+          return bearer(token) unless user || password
+          raise UsageError, "set PYROSCOPE_AUTH_TOKEN or PYROSCOPE_BASIC_AUTH_USER, not both" if token
+          raise UsageError, "set both PYROSCOPE_BASIC_AUTH_USER and its _PASSWORD" unless user && password
+
+          encoded = ["#{user}:#{password}"].pack("m0")
+          @secrets.push(encoded, password)
+          "Basic #{encoded}"
+        end
+
+        def bearer(token)
+          return unless token
+          raise UsageError, "PYROSCOPE_AUTH_TOKEN holds a character that a header cannot" unless TOKEN.match?(token)
+
+          @secrets << token
+          "Bearer #{token}"
+        end
+      end
+    end
+  end
+end
