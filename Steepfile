@@ -5,5 +5,6 @@ target :lib do
   check "lib"
 
   library "did_you_mean"
+  library "net-http", "openssl", "time", "timeout", "zlib"
   library "json", "open3", "optparse", "io-console", "shellwords", "socket", "tempfile", "tmpdir", "fileutils", "uri"
 end

@@ -12,7 +12,7 @@ enum { PF2C_UPLOAD_MOST_STACKS = 8000, PF2C_UPLOAD_MOST_BYTES = 3 << 19 };
 
 typedef struct {
     pf2c_pprof_kind kind;
-    uint64_t position;   /* how many samples of the profile, of any kind, to pass over; then where the next one starts */
+    uint64_t position; /* how many samples of the profile, of any kind, to pass over; then where the next one starts */
     int64_t millisecond; /* of the upload's time: Pyroscope takes two with one time and label set for copies */
     pf2c_span span;      /* what it came to cover */
 } pf2c_upload;

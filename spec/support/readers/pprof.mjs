@@ -21,6 +21,7 @@ console.log(
   JSON.stringify({
     types: profile.sampleType.map((type) => [text(type.type), text(type.unit)]),
     default: text(profile.defaultSampleType),
+    timeMs: Number(BigInt(profile.timeNanos) / 1000000n),
     period: profile.period,
     periodType: profile.periodType && [text(profile.periodType.type), text(profile.periodType.unit)],
     samples: profile.sample.map((sample) => ({

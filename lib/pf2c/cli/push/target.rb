@@ -13,7 +13,8 @@ module Pf2c
         SERVICE_NAME = %r{\A[\w./-]+\z}
         LABEL_NAME = /\A(?!__)[a-zA-Z_]\w*\z/
         # The name parameter has no way to escape these.
-        LABEL_VALUE = /\A[^,{}[:cntrl:]]{0,2048}\z/
+        LABEL_VALUE = /\A[^,{}[:cntrl:]]*\z/
+        LABEL_VALUE_BYTES = 2048
         TENANT = /\A[\w!.*'()-]{1,150}\z/
         TOKEN = /\A[!-~]+\z/
         LOOPBACK = /\A(?:localhost|127(?:\.\d+){3}|::1)\z/
@@ -76,7 +77,8 @@ module Pf2c
           end
 
           text = value.dup.force_encoding(Encoding::UTF_8)
-          return ("#{key}=#{text}" unless text.empty?) if text.valid_encoding? && LABEL_VALUE.match?(text)
+          is_allowed = text.valid_encoding? && text.bytesize <= LABEL_VALUE_BYTES && LABEL_VALUE.match?(text)
+          return ("#{key}=#{text}" unless text.empty?) if is_allowed
 
           raise UsageError, "the label #{key} must be UTF-8 text without a comma or a brace, of 2,048 bytes at most"
         end

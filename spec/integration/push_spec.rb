@@ -1,0 +1,194 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "openssl"
+
+RSpec.describe "pf2c push", :once, :programs, :tmpdir do
+  include ReportCommands
+
+  let(:server) { PyroscopeStandIn.new }
+  let(:soon) { { "Retry-After" => "0" } }
+
+  around do |example|
+    saved = ENV.to_h
+    ENV.delete_if { |name, _value| name.start_with?("PYROSCOPE_") }
+    example.run
+  ensure
+    ENV.replace(saved)
+    server.stop
+  end
+
+  def name_of(minute) = format("pf2c-20231114T22%02d00Z-60s-0000000a.msgpack", minute)
+
+  def append(minute, stack, pid: minute + 1, labels: {})
+    FileUtils.mkdir_p("profiles")
+    bytes = SketchedProfile.new(pid:) { |profile| Array(stack).each { profile.add(_1, 5, labels:) } }.bytes
+    File.binwrite("profiles/#{name_of(minute)}", bytes, mode: "ab")
+  end
+
+  def push(*flags, to: server.url) = run_command("push", "--once", "--server", to, "--service", "shop", *flags, "profiles")
+
+  def cpu_taken = server.taken.select { _1.family == "process_cpu" }.map(&:totals)
+
+  it "sends each kind of metric under the type that Pyroscope knows, with names, labels and credentials" do
+    append(0, "main:1;work:2", labels: { "http.route" => "/a,{b}", "__name__" => "x", "9é" => "y" })
+    ENV.update("PYROSCOPE_BASIC_AUTH_USER" => "7", "PYROSCOPE_BASIC_AUTH_PASSWORD" => "secret\n")
+    expect(push("--tenant", "team-a", "--label", "zone=eu west", "--label", "host=web-1", to: "#{server.url}/base/"))
+      .to have_attributes(status: 0, err: "pf2c: sent #{name_of(0)} in 2 uploads\n")
+
+    expect(server.taken.flat_map(&:profile_types))
+      .to eq %w[process_cpu:cpu:nanoseconds:cpu:nanoseconds wall:wall:nanoseconds:wall:nanoseconds]
+    expect(server.taken).to all(have_attributes(
+                                  path: "/base/ingest", totals: { "main;work" => 5_000_000 },
+                                  query: include("name" => "shop{host=web-1,zone=eu west}", "format" => "pprof",
+                                                 "from" => "1700000000", "until" => "1700000001"),
+                                  headers: include("x-scope-orgid" => "team-a", "authorization" => "Basic NzpzZWNyZXQ=")
+                                ))
+    expect(server.taken.first.profile["samples"].first["labels"].to_h)
+      .to eq("http_route" => "/a,{b}", "_name__" => "x", "_9__" => "y")
+  end
+
+  it "sends what a real recording allocated, and nothing that is live" do
+    answer_of(<<~RUBY)
+      def make = Array.new(1000) { Object.new }
+      Pf2c.start(out: "profiles", rotate_s: 86_400, retained: true, allocation_interval: 1)
+      $kept = make
+    RUBY
+    expect(push("-q")).to have_attributes(status: 0, err: "")
+    memory = server.taken.select { _1.family == "memory" }
+    expect(memory.flat_map(&:profile_types).uniq)
+      .to eq %w[memory:alloc_objects:count:space:bytes memory:alloc_space:bytes:space:bytes]
+    expect(memory.sum { |upload| upload.totals.sum { |stack, count| stack.include?("#make") ? count : 0 } })
+      .to be_between(1000, 1020)
+  end
+
+  it "sends nothing twice, whether a file stays, grows, is torn or is replaced" do
+    append(0, "first:1")
+    2.times { push }
+    File.binwrite("profiles/#{name_of(0)}", File.binread("profiles/#{name_of(0)}", 60), mode: "ab")
+    push
+    append(0, "late:1", pid: 7)
+    File.write("profiles/.pf2c-push", "\n3 #{name_of(0)} 1 2 0,0", mode: "a")
+    push
+    File.unlink("profiles/#{name_of(0)}")
+    append(0, "anew:1", pid: 8)
+    push
+    expect(cpu_taken).to eq(%w[first late anew].map { { _1 => 5_000_000 } })
+  end
+
+  it "cuts a large profile into uploads that have times of their own" do
+    append(0, Array.new(9000) { "main:1;m#{_1}:1" })
+    push
+    pieces = server.taken.select { _1.family == "process_cpu" }
+    expect(pieces.map { _1.totals.size }).to eq [8000, 1000]
+    expect(pieces.map(&:totals).reduce(:merge).size).to eq 9000
+    expect(pieces.map { _1.profile["timeMs"] }.uniq.size).to eq 2
+  end
+
+  it "tries the same bytes again after 429 and 5xx" do
+    append(0, "work:1")
+    server.script.push([429, { "Retry-After" => "Thu, 01 Jan 1970 00:00:00 GMT" }, ""], [503, soon, "busy"])
+    result = push
+    expect(result.err.lines).to match [/answered 429; trying again in 0.1 s/, /503 \(busy\)/, /sent/]
+    expect([result.status, server.requests.first(3).map(&:body).uniq.size]).to eq [0, 1]
+  end
+
+  it "does not wait for ever for an answer" do
+    append(0, "work:1")
+    answered = Queue.new
+    server.script << -> { answered.pop }
+    expect(push("--timeout", "0.1", "--retries", "0")).to refuse_with(1, "no answer in 0.1 s")
+  ensure
+    answered.close
+  end
+
+  it "waits longer each time, unless the server says how long" do
+    append(0, "work:1")
+    server.script.push(*[[500, {}, ""]] * 8, [429, { "Retry-After" => "120" }, ""])
+    run_command("push", "--help")
+    waits = []
+    allow_any_instance_of(Pf2c.const_get(:CLI)::Push).to receive(:pause) { |_push, seconds| waits << seconds }
+    expect(push("--retries", "9").status).to eq 0
+    expect(waits.first(9)).to match [*[1, 2, 4, 8, 16, 32, 60, 60].map { be_between(_1 / 2.0, _1) }, 120]
+  end
+
+  it "loses nothing to a server that is dead, or dies between two uploads" do
+    append(0, "work:1")
+    dead = PyroscopeStandIn.new.tap(&:stop)
+    expect(push("--retries", "0", to: dead.url)).to refuse_with(1, "Connection refused; giving up")
+    server.script.push(nil, [502, soon, ""])
+    expect([push("--retries", "0").status, push.status]).to eq [1, 0]
+    expect(server.taken.map(&:family)).to eq %w[process_cpu wall]
+  end
+
+  it "ends with one line, and no secret, at any other refusal" do
+    append(0, "work:1")
+    ENV["PYROSCOPE_AUTH_TOKEN"] = "s3cret"
+    { [401, {}, "bad\n\e[2J Bearer s3cret"] => "401 (bad \\e[2J Bearer [hidden]); check the credentials",
+      [404, {}, ""] => "404; check the server's URL", [307, { "Location" => server.url }, ""] => "redirects",
+      [422, {}, "too old"] => "(too old); --skip-rejected" }.each do |answer, message|
+      server.script << answer
+      expect(push).to refuse_with(1, message)
+    end
+    expect(server.requests.map { _1.headers["authorization"] }).to eq ["Bearer s3cret"] * 4
+  end
+
+  it "passes over a file that is no profile and, if asked, an upload that is rejected" do
+    append(1, "work:1")
+    File.write("profiles/#{name_of(0)}", "no profile " * 9)
+    server.script << [422, {}, "too old"]
+    result = push("--skip-rejected")
+    expect([result.status, *result.err.lines]).to match [1, /skipped #{name_of(0)}/, /skipped .*too old/, /sent/]
+    expect([push, server.taken.map(&:family)]).to match [have_attributes(status: 0, err: ""), %w[wall]]
+  end
+
+  it "refuses what is wrong before it sends anything" do
+    append(0, "work:1")
+    expect(run_command("push", "--service", "shop", "profiles")).to refuse_with(2, "name the server")
+    { %w[--service a{b}] => "service's name", %w[--label a-b=1] => "label's name", %w[--label a=b,c] => "comma",
+      %w[--label a] => "KEY=VALUE", ["--tenant", "a\nb"] => "tenant", %w[--timeout 0] => "--timeout",
+      %w[--ca-file none] => "https", %w[second] => "one directory", %w[--server 127.0.0.1] => "must be a URL" }
+      .each { |flags, cause| expect(push(*flags)).to refuse_with(2, cause) }
+    expect(push(to: server.url.sub("//", "//me:s3cret@")).err).to include("not the URL").and(satisfy { !_1["s3cret"] })
+    File.write("notes.txt", "mine")
+    expect(push("--state", "notes.txt")).to refuse_with(1, "not a state file")
+    expect([server.requests, File.read("notes.txt")]).to eq [[], "mine"]
+  end
+
+  it "follows a directory from before it exists, alone, and finishes its request when told to stop" do
+    command = [*Programs::COMMAND, "push", "--server", server.url, "--service", "shop", "profiles"]
+    IO.popen(command, err: %i[child out]) do |output|
+      expect(output.gets).to include("waiting for profiles")
+      beside = nil
+      server.script << -> { (beside = run(*command)) && Process.kill("TERM", output.pid) && nil }
+      append(0, "work:1")
+      expect([Process.wait2(output.pid).last, beside.errors]).to match [be_success, /another pf2c push/]
+    end
+    push
+    expect(server.taken.map(&:family)).to eq %w[process_cpu wall]
+  end
+
+  describe "over TLS" do
+    let(:key) { OpenSSL::PKey::EC.generate("prime256v1") }
+    let(:certificate) do
+      OpenSSL::X509::Certificate.new.tap do |own|
+        own.version = 2
+        own.subject = own.issuer = OpenSSL::X509::Name.parse("/CN=stand-in")
+        own.public_key = key
+        own.not_before = Time.now - 3600
+        own.not_after = Time.now + 3600
+        own.add_extension(OpenSSL::X509::ExtensionFactory.new.create_extension("subjectAltName", "IP:127.0.0.1"))
+        own.sign(key, "SHA256")
+      end
+    end
+    let(:server) { PyroscopeStandIn.new(SSLEnable: true, SSLCertificate: certificate, SSLPrivateKey: key) }
+
+    it "trusts only what it is told to" do
+      append(0, "work:1")
+      File.write("ca.pem", certificate.to_pem)
+      expect(push).to refuse_with(1, "is not trusted")
+      expect(push("--ca-file", "profiles/#{name_of(0)}")).to refuse_with(2, "cannot read certificates")
+      expect([push("--ca-file", "ca.pem").status, server.requests.size]).to eq [0, 2]
+    end
+  end
+end
