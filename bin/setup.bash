@@ -94,7 +94,7 @@ choose_ruby() {
   echo 3.4
 }
 
-# install_gems [GROUP_TO_LEAVE_OUT], for the Ruby in use. Each Ruby keeps its lock file in the cache.
+# install_gems [GROUPS:TO:LEAVE:OUT], for the Ruby in use. Each Ruby keeps its lock file in the cache.
 install_gems() (
   local directory=$cache/bundle-$(own_ruby_version)
   mkdir -p "$directory"

@@ -3,7 +3,7 @@
 require "msgpack"
 require "zlib"
 
-RSpec.describe "the profile file", :tmpdir do
+RSpec.describe "the profile file", :any_jit, :tmpdir do
   include ChunkFile
 
   fixtures = File.expand_path("../fixtures/formats", __dir__)
