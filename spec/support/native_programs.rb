@@ -25,13 +25,18 @@ module NativePrograms
   def self.directory
     @directory ||= Dir.mktmpdir("pf2c-native").tap do |directory|
       RSpec.configuration.reporter.register_listener(Cleaner.new(directory), :close)
-      headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
-      headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
-      system("gcc", "-shared", "-fPIC", "-O2", "-g", "-fno-optimize-sibling-calls", *headers, "-o",
-             File.join(directory, "chain.so"), File.expand_path("../fixtures/native/extension.c", __dir__),
-             exception: true)
+      build("extension", File.join(directory, "chain.so"))
     end
   end
+
+  def self.build(fixture, library)
+    headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
+    headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
+    system("gcc", "-shared", "-fPIC", "-O2", "-g", "-fno-optimize-sibling-calls", *headers, "-o", library,
+           File.expand_path("../fixtures/native/#{fixture}.c", __dir__), exception: true)
+  end
+
+  def self.leaky = @leaky ||= File.join(directory, "leaky.so").tap { build("leaky", _1) }
 
   Cleaner = Data.define(:directory) do
     def close(_notification) = FileUtils.rm_rf(directory)

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "capture/latch.h"
 #include "vm/internals.h"
 #include "vm/libc_calls.h"
 #include "vm/object_kinds.h"
@@ -33,10 +34,11 @@ struct pf2c_trace {
 };
 
 static pf2c_trace *under_way;
+static pf2c_latch latch; /* for changing that list, and for reading it without the GVL */
 static bool has_libc_calls;
 static bool is_probing;
 static bool shares_carriers;
-static _Thread_local VALUE last_suspended __attribute__((tls_model("initial-exec")));
+static _Thread_local VALUE carried __attribute__((tls_model("initial-exec")));
 
 static pf2c_thread_totals read_totals(void) {
     return (pf2c_thread_totals){pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), pf2c_malloc_hooks_totals(),
@@ -54,23 +56,27 @@ static void add_totals(pf2c_trace *trace) {
     *before = now;
 }
 
-/* Under M:N a native thread's totals are a trace's only while it carries the trace's thread. Both events come while
- * that thread has the GVL. */
+static void board_carrier(pf2c_trace *trace) {
+    trace->carrier = pthread_self();
+    trace->carrier_totals = read_totals();
+}
+
+/* Under M:N a native thread's totals are a trace's only while it carries the trace's thread. It still does between
+ * SUSPENDED and READY, if those are around a call without the GVL. */
 static void on_switch(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
-    if (!pf2c_internals_is_in_main_ractor(data->thread)) {
-        last_suspended = 0;
-        return;
-    }
-    bool is_suspended = event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+    bool is_resumed = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED, was_carried = carried == data->thread;
+    if (is_resumed) carried = data->thread;
+    if (!is_resumed && !was_carried) return;
+    pf2c_latch_take(&latch);
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
         if (trace->thread != data->thread) continue;
-        bool is_on_carrier = pthread_equal(trace->carrier, pthread_self());
-        if (is_suspended && is_on_carrier) add_totals(trace);
-        if (is_suspended || (is_on_carrier && last_suspended == data->thread)) continue;
-        trace->carrier = pthread_self();
-        trace->carrier_totals = read_totals();
+        if (is_resumed) {
+            board_carrier(trace);
+        } else if (pthread_equal(trace->carrier, pthread_self())) {
+            add_totals(trace);
+        }
     }
-    last_suspended = is_suspended ? data->thread : 0;
+    pf2c_latch_release(&latch);
 }
 
 static void count_object(pf2c_trace *trace, VALUE object) {
@@ -141,7 +147,9 @@ static void check_hook(void) {
 static void unlink_trace(pf2c_trace *trace) {
     pf2c_trace **link = &under_way;
     while (*link != trace) link = &(*link)->next;
+    pf2c_latch_take(&latch);
     *link = trace->next;
+    pf2c_latch_release(&latch);
     trace->thread = 0;
     if (under_way) return;
     rb_remove_event_hook(hook());
@@ -190,11 +198,18 @@ void pf2c_traces_release(pf2c_trace *trace) {
     }
 }
 
+static void open_latch(void) {
+    pf2c_latch_release(&latch);
+}
+
 static void watch_switches(void) {
     static bool is_watching;
     if (is_watching || !shares_carriers) return;
+    pthread_atfork(NULL, NULL, open_latch);
     rb_internal_thread_add_event_hook(on_switch,
-                                      RUBY_INTERNAL_THREAD_EVENT_SUSPENDED | RUBY_INTERNAL_THREAD_EVENT_RESUMED, NULL);
+                                      RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_SUSPENDED |
+                                          RUBY_INTERNAL_THREAD_EVENT_RESUMED,
+                                      NULL);
     is_watching = true;
 }
 
@@ -206,12 +221,13 @@ void pf2c_traces_begin(pf2c_trace *trace) {
         has_libc_calls = pf2c_libc_calls_begin_tracing();
     }
     trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = true};
-    trace->thread = rb_thread_current();
+    trace->thread = carried = rb_thread_current();
     trace->next = under_way;
+    pf2c_latch_take(&latch);
     under_way = trace;
-    trace->carrier = pthread_self();
+    pf2c_latch_release(&latch);
     trace->began = pf2c_clock_now();
-    trace->carrier_totals = read_totals();
+    board_carrier(trace);
 }
 
 void pf2c_traces_end(pf2c_trace *trace) {
