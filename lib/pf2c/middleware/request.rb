@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+module Pf2c
+  class Middleware
+    # One request, from the call of the application to the end of its body.
+    class Request
+      Labels = Native::Labels
+      KEY = "pf2c.request"
+      HIJACK = "rack.hijack"
+      # A client can send any word.
+      METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
+
+      def self.of(env) = env[KEY]
+
+      def initialize(env, routes, log)
+        @env = env
+        @routes = routes
+        @path = env["PATH_INFO"] # routers change it
+        @method = http_method
+        @line = (TraceLine.new(log) if log)
+        @block = Labels.open({ method: @method })
+        @started = Labels.now
+        @is_outermost = !env[KEY]
+        env[KEY] ||= self
+      end
+
+      def serve(app)
+        response = run { app.call(@env) }
+        later = Faults.contain(@env) { follow(response) }
+        later || response
+      ensure
+        finish unless later
+      end
+
+      # Runs a part of the response that comes after the application has returned, and is its last.
+      def conclude(&)
+        @is_finished ? Labels.within(@block, &) : run(&)
+      ensure
+        finish
+      end
+
+      # For a framework that knows them early: a request that never ends has them too.
+      def add_labels(labels)
+        @route = labels[:route] = @routes.of_framework(@env)
+        Labels.amend(@block, labels)
+      end
+
+      private
+
+      def http_method = METHODS.fetch(@env["REQUEST_METHOD"], "OTHER")
+
+      def run(&)
+        line = @line
+        line ? line.measure(@env) { Labels.within(@block, &) } : Labels.within(@block, &)
+      rescue Exception => e # rubocop:disable Lint/RescueException
+        @error ||= e.class.name
+        raise
+      end
+
+      # The response to give instead, if some of its work is still to come.
+      def follow(response)
+        status, headers, body = response
+        @status = status.to_i
+        return if @env["rack.hijack_io"] || @status == -1
+
+        hijack = headers[HIJACK] if headers.is_a?(Hash)
+        headers = headers.merge(HIJACK => ->(stream) { conclude { hijack.call(stream) } }) if hijack
+        [status, headers, Body.new(body, self)] if hijack || !body.instance_of?(Array)
+      end
+
+      def finish
+        return if @is_finished
+
+        @is_finished = true
+        Faults.contain(@env) { record }
+        Faults.contain(@env) { release }
+      end
+
+      def record
+        method = http_method # Rack::MethodOverride changes it
+        route = @routes.name(@env, @path, @status)
+        Labels.amend(@block, { method:, route: }) unless route.equal?(@route) && method.equal?(@method)
+        outcome = { status: @status, error: @error }
+        Labels.within(@block) { Labels.span("#{method} #{route}", @started, outcome) } if @is_outermost
+        @line&.write({ method:, route:, **outcome })
+      end
+
+      def release
+        @env.delete(KEY) if @is_outermost
+        Labels.close(@block)
+      end
+    end
+    private_constant :Request
+  end
+end

@@ -1,0 +1,60 @@
+# frozen_string_literal: true
+
+module Pf2c
+  class Middleware
+    # Names the route of a request. A client cannot make the names many, nor put more than one plain word in one.
+    class Routes
+      OTHER = "[other]"
+      MAX_FROM_HOOK = 1000
+      MAX_GUESSED = 100
+      MAX_LENGTH = 256
+      FIRST_WORD = %r{\A/?\z|\A/(?:[a-z][a-z_-]{0,23}|v\d{1,2})(?:\z|/)}
+      # These are what a scan of made-up paths gets.
+      REFUSALS = (300..499)
+
+      def initialize(hook)
+        @hook = hook
+        @from_hook = {}
+        @guessed = {}
+        @rails_patterns = ObjectSpace::WeakKeyMap.new
+      end
+
+      def name(env, path, status)
+        Faults.contain(env) { of_hook(env) || of_framework(env) } || guess(path, status)
+      end
+
+      # Rails may have mounted a Sinatra application.
+      def of_framework(env)
+        rails = of_rails(env)
+        sinatra = env["sinatra.route"]
+        sinatra ? "#{rails&.chomp("/")}#{sinatra.partition(" ").last}" : rails
+      end
+
+      private
+
+      def of_hook(env)
+        name = @hook&.call(env)
+        admit(@from_hook, name.to_s[0, MAX_LENGTH].to_s, MAX_FROM_HOOK) if name
+      end
+
+      # Rails 8.1 leaves the route, whose pattern is slow to print; 7.1 to 8.0 leave the pattern.
+      def of_rails(env)
+        route = env["action_dispatch.route"]
+        return env["action_dispatch.route_uri_pattern"]&.delete_suffix("(.:format)") unless route
+
+        @rails_patterns[route] ||= -route.path.spec.to_s.delete_suffix("(.:format)")
+      end
+
+      def guess(path, status)
+        start = path.to_s.b[FIRST_WORD]
+        return OTHER unless start
+
+        name = start.size > 1 && start.end_with?("/") ? "#{start}*" : "/#{start[1..]}"
+        admit(@guessed, name.force_encoding(Encoding::UTF_8), REFUSALS.cover?(status) ? 0 : MAX_GUESSED)
+      end
+
+      def admit(names, name, limit) = names[name] || (names.size < limit ? names[name] = -name : OTHER)
+    end
+    private_constant :Routes
+  end
+end
