@@ -1,0 +1,17 @@
+# frozen_string_literal: true
+
+require "active_support"
+require "active_support/notifications"
+
+require_relative "../pf2c"
+require_relative "rails/markers"
+
+module Pf2c
+  # Labels a job even while the profiler is off, since a recording may start in the middle of a long one.
+  module ActiveJobLabels
+    def perform_now = Pf2c.label(job: self.class.name) { super() }
+
+    ::ActiveSupport.on_load(:active_job, yield: true) { |base| base.prepend(ActiveJobLabels) }
+  end
+  private_constant :ActiveJobLabels
+end

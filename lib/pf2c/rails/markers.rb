@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+require_relative "sql"
+require_relative "subscriber"
+
+module Pf2c
+  # The notifications that become markers. Only the fields named here are read: others hold keys, values and arguments.
+  module RailsMarkers
+    CACHE_OPERATIONS = %w[read read_multi generate write write_multi delete delete_multi delete_matched exist?
+                          increment decrement].freeze
+
+    Subscriber.mark("sql.active_record") do |payload|
+      name = payload[:name]
+      [name && name != "SQL" ? "sql #{name}" : "sql",
+       { sql: Sql.without_values(payload[:sql], payload[:connection]&.adapter_name),
+         cached: payload[:cached] || nil, async: payload[:async] || nil }]
+    end
+
+    CACHE_OPERATIONS.each do |operation|
+      name = "cache #{operation}".freeze
+      Subscriber.mark("cache_#{operation}.active_support") do |payload|
+        hit = payload[:hit] if operation == "read"
+        [name, { store: payload[:store], hit: }]
+      end
+    end
+
+    %w[template layout partial collection].each do |kind|
+      Subscriber.mark("render_#{kind}.action_view") do |payload|
+        path = payload[:identifier].to_s
+        ["render #{path.rpartition("/views/").last}", { kind:, count: payload[:count] }]
+      end
+    end
+
+    { "perform" => "job", "enqueue" => "enqueue", "enqueue_at" => "enqueue" }.each do |event, word|
+      Subscriber.mark("#{event}.active_job") do |payload|
+        job = payload[:job]
+        ["#{word} #{job.class.name}", { queue: job.queue_name }]
+      end
+    end
+
+    Subscriber.mark("enqueue_all.active_job") { |payload| ["enqueue", { count: payload[:jobs].size }] }
+  end
+  private_constant :RailsMarkers
+end

@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+module Pf2c
+  # Hears one of Active Support's notifications while a recording runs.
+  class Subscriber
+    class << self
+      # The block gets the payload, and the start on the profiler's clock.
+      def listen(event, &handler)
+        ::ActiveSupport::Notifications.monotonic_subscribe(event, new(handler)) if Pf2c.supported?
+      end
+
+      # The block gets the payload, and gives the marker's name and data.
+      def mark(event)
+        listen(event) do |payload, started|
+          name, data = yield payload
+          data[:error] = payload[:exception]&.first # its message may hold values
+          Native::Labels.span(name, started, data)
+        end
+      end
+    end
+
+    def initialize(handler)
+      @handler = handler
+    end
+
+    # Active Support asks first, and builds no event that nobody would hear.
+    def silenced?(_event) = !Pf2c.running?
+
+    def call(_event, start, finish, _id, payload)
+      @handler.call(payload, Native::Labels.now - ((finish - start) * 1e9).to_i) if Pf2c.running?
+    rescue StandardError
+      nil # any library may send an event of this name, with a payload of its own
+    end
+  end
+  private_constant :Subscriber
+end
