@@ -1,0 +1,4 @@
+production:
+  adapter: sqlite3
+  database: <%= File.join(Shop::STORAGE, "shop.sqlite3").to_json %>
+  max_connections: 5

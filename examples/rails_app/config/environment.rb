@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+require_relative "application"
+
+Rails.application.initialize!
+load Rails.root.join("db/seeds.rb")

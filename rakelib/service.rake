@@ -1,0 +1,13 @@
+# frozen_string_literal: true
+
+task bench: "bench:service"
+
+namespace :bench do
+  desc "Profile the example Rails application under load, and measure what labels cost (4 minutes)"
+  task(service: :compile) { ruby "bench/service.rb" }
+
+  task smoke: :compile do
+    brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "COST_S" => "0.1", "ROUND_S" => "0.1" }
+    sh brief, RbConfig.ruby, "bench/service.rb"
+  end
+end
