@@ -8,16 +8,15 @@ return unless Pf2c.supported?
 
 # All that starting and stopping need, since a trap handler may do either and cannot require a file.
 require_relative "pf2c/block_profile"
+require_relative "pf2c/heap_dump"
 require_relative "pf2c/options"
 require_relative "pf2c/profile"
 require_relative "pf2c/recording"
 
 # A sampling profiler. docs/options.md lists the options.
 module Pf2c
-  autoload :HeapDump, "#{__dir__}/pf2c/heap_dump"
   autoload :Middleware, "#{__dir__}/pf2c/middleware"
   autoload :Trace, "#{__dir__}/pf2c/trace"
-  private_constant :HeapDump
 
   class << self
     # Starts the process's one recording.
@@ -45,6 +44,6 @@ module Pf2c
     def trace(&) = Trace.measure(&)
 
     # Writes every live object to a file, from a forked child.
-    def dump_heap(...) = HeapDump.write(...)
+    def dump_heap(path) = HeapDump.write(path)
   end
 end

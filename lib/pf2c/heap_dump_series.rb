@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+require_relative "errors"
+require_relative "output"
+
+module Pf2c
+  # The dumps that a signal asks for, one at a time. There is nobody to raise to, so a failure becomes a notice.
+  class HeapDumpSeries
+    FIELD = /%[pn%]/
+    BUSY = "A signal asked for a heap dump while the one before was being written, and was ignored."
+
+    def initialize(pattern)
+      @pattern = File.path(pattern).b
+      @base = File.absolute_path?(@pattern) ? "/" : Dir.pwd
+      check_directory
+      start_afresh
+    rescue SystemCallError => e
+      raise Error, "cannot dump the heap to #{Output.printable(pattern)}: #{Output.reason(e)}"
+    end
+
+    def dump
+      start_afresh unless @pid == Process.pid
+      return notice(BUSY) if @latest&.done? == false
+
+      note_earlier_failure
+      @latest = HeapDump.write(next_path)
+    rescue Error => e
+      note_failure(e)
+    end
+
+    private
+
+    def start_afresh
+      @pid = Process.pid
+      @count = 0
+      @latest = nil
+    end
+
+    def check_directory
+      path = path_of(1)
+      directory = File.dirname(path)
+      raise Errno::EISDIR if File.directory?(path)
+      raise Errno::ENOTDIR unless File.stat(directory).directory?
+      raise Errno::EACCES unless File.writable?(directory)
+    end
+
+    # A container's process has the same id each time, and must not replace the dumps of the one before.
+    def next_path
+      counts = path_of(1) != path_of(2)
+      @count += 1
+      @count += 1 while counts && File.exist?(path_of(@count))
+      path_of(@count)
+    end
+
+    def path_of(count)
+      File.absolute_path(@pattern.gsub(FIELD, "%p" => Process.pid.to_s, "%n" => count.to_s, "%%" => "%"), @base.b)
+    end
+
+    def note_earlier_failure
+      @latest&.wait
+    rescue Error => e
+      note_failure(e)
+    ensure
+      @latest = nil
+    end
+
+    def note_failure(error) = notice("A heap dump failed: #{error.message}.")
+
+    def notice(text) = Native::Sampler.notice(text)
+  end
+  private_constant :HeapDumpSeries
+end
