@@ -42,7 +42,7 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
         def twin(path) = Step.on(path)
         def self.plain(path) = on(path)
         def self.block(path) = tap { on(path) }
-        def self.on(path) = path.empty? ? Kept.new : path.first.then { |step| CALLS[step].call(path.drop(1)) }
+        def self.on(path) = path.empty? ? Kept.allocate : path.first.then { |step| CALLS[step].call(path.drop(1)) }
       end
       MIXED = Object.new.extend(Step).tap { _1.singleton_class.send(:public, :twin) }
       CALLS = { "Step.twin" => Step.method(:twin), "Step#twin" => MIXED.method(:twin), "Step.plain" => Step.method(:plain),
@@ -55,7 +55,7 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
       paths.map { |list| Thread.new { list.each { Step.on(_1); Thread.pass } } }.each(&:join)
       answer paths.flatten(1).map { _1.join(";").gsub("Step.block", "Step.block;Step.block") }.tally.to_a
     RUBY
-    seen = report("--format", "collapsed", "--metric", "objects").lines.grep(/[#.]new \d+$/).grep(/Step.on/)
+    seen = report("--format", "collapsed", "--metric", "objects").lines.grep(/#allocate \d+$/).grep(/Step.on/)
     counts = seen.each_with_object(Hash.new(0)) do |line, sums|
       sums[line.scan(/Step[#.](?:twin|plain|block)/).join(";")] += Integer(line[/\d+$/])
     end
@@ -94,6 +94,16 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     RUBY
     expect(total(:retained_objects, "Object#keep", "first.msgpack")).to be_within(20).of(1000)
     expect(total(:retained_objects, "Object#keep", "second.msgpack")).to be_within(20).of(400)
+  end
+
+  it "looks at what is alive before the exit kills the threads, or after a late at_exit", :any_jit do
+    work = "def hold = Array.new(1000) { [_1] }; def waste = 9000.times { [_1] }"
+    holder = "wait_until_asleep Thread.new { hold.tap { sleep } }"
+    record("#{work}; #{holder}; waste", "--retained", "--allocation-interval", "1")
+    expect(%w[hold waste].map { total(:retained_objects, "Object##{_1}") }).to match [be > 1000, be < 50]
+    answer_of("#{work}; at_exit { waste }; Pf2c.start(out: 'profile.msgpack', retained: true, allocation_interval: 1)")
+    expect(%i[objects retained_objects].map { total(_1, "Object#waste") }).to match [be >= 9000, be < 50]
+    expect(stats[:notices]).to be_empty
   end
 
   it "keeps a child's frees from its parent's objects" do

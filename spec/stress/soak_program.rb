@@ -10,7 +10,7 @@ require_relative "../fixtures/work"
 
 class Soak
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             hold_drain snapshot pipe].freeze
+             hold_drain snapshot pipe trace].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
@@ -62,6 +62,8 @@ class Soak
   def recurse(depth = 2500) = depth.zero? ? burn(10) : recurse(depth - 1)
 
   def allocate = 10.times { Array.new(20_000) { "item #{_1}" }.sort }
+
+  def trace = Pf2c.trace { churn_threads && pipe }
 
   def compress = Array.new(2) { Thread.new { Zlib::Deflate.deflate(TEXT, 9) } }.push(allocate).first(2).each(&:join)
 

@@ -89,12 +89,11 @@ static VALUE sampler_begin_counting(VALUE self) {
     return Qnil;
 }
 
-/* What is live is known only after a full collection. This may switch threads. */
 static VALUE sampler_collect_garbage(VALUE self, VALUE is_final) {
     if (!pf2c_session_is_running()) return Qnil;
     if (RTEST(is_final)) pf2c_counting_end();
     pf2c_levels_read_jits();
-    if (pf2c_counting_needs_collection()) rb_funcallv(rb_mGC, rb_intern("start"), 0, NULL);
+    if (pf2c_session_is_running()) pf2c_counting_collect();
     return Qnil;
 }
 

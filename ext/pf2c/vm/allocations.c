@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "vm/amounts.h"
 #include "vm/heap_internals.h"
+#include "vm/object_kinds.h"
 #include "vm/records.h"
 #include "vm/retention.h"
 
@@ -26,29 +27,6 @@ static void draw_gap(void) {
     state.seen_at_zero += state.countdown;
 }
 
-static const char *hidden_kind(VALUE object) {
-    switch (RB_BUILTIN_TYPE(object)) {
-    case RUBY_T_STRING: return "(internal String)";
-    case RUBY_T_ARRAY: return "(internal Array)";
-    case RUBY_T_HASH: return "(internal Hash)";
-    case RUBY_T_CLASS: return "Class";
-    default: return "(internal)";
-    }
-}
-
-/* The object is not filled in yet: only its type and its class may be read. */
-static void name_class(pf2c_counted *counted, VALUE object) {
-    bool has_class = !RB_TYPE_P(object, T_IMEMO) && !RB_TYPE_P(object, T_ICLASS) && !RB_TYPE_P(object, T_CLASS);
-    VALUE class = has_class ? rb_class_real(RBASIC(object)->klass) : 0;
-    VALUE name = class ? rb_class_path_cached(class) : Qnil;
-    /* A class inside an anonymous one is named by an address, which would differ in every run. */
-    if (RB_TYPE_P(name, T_STRING) && RSTRING_LEN(name) && RSTRING_PTR(name)[0] != '#') {
-        counted->subject = name;
-    } else {
-        counted->kind = class ? "(anonymous class)" : hidden_kind(object);
-    }
-}
-
 __attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
     /* A child that is not followed should not pay for its parent's recording. */
     if (!pf2c_engine.active) pf2c_allocations_stop();
@@ -60,7 +38,7 @@ __attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
     pf2c_counted counted = {.amount = {.source = PF2C_AMOUNT_OBJECTS,
                                        .count = state.interval,
                                        .bytes = state.interval * pf2c_heap_internals_slot_size(object)}};
-    name_class(&counted, object);
+    counted.subject = pf2c_object_kinds_name(pf2c_object_kinds_of(object), &counted.kind);
     if (state.retains && pf2c_retention_has_room()) counted.amount.allocation = pf2c_amounts_new_allocation();
     if (pf2c_amounts_record(&counted, NULL) && counted.amount.allocation)
         pf2c_retention_watch(object, counted.amount.allocation);
@@ -74,7 +52,7 @@ static rb_event_hook_func_t hook(void) {
     return (rb_event_hook_func_t)(void (*)(void))on_new_object;
 }
 
-static int64_t objects_made(void) {
+int64_t pf2c_allocations_made(void) {
     return (int64_t)rb_gc_stat(ID2SYM(rb_intern("total_allocated_objects")));
 }
 
@@ -85,7 +63,7 @@ void pf2c_allocations_start(int64_t interval, bool retains) {
     state.random = pf2c_random_id();
     state.retains = retains;
     state.ignores = false;
-    state.seen_at_zero = objects_made();
+    state.seen_at_zero = pf2c_allocations_made();
     draw_gap();
     rb_add_event_hook2(hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
                        (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
@@ -102,7 +80,7 @@ void pf2c_allocations_ignore(bool ignores) {
 
 void pf2c_allocations_account_for_unseen(void) {
     if (RUBY_API_VERSION_MAJOR >= 4 || !state.interval || !pf2c_engine.has_ractors) return;
-    int64_t unseen = objects_made() - (state.seen_at_zero - state.countdown);
+    int64_t unseen = pf2c_allocations_made() - (state.seen_at_zero - state.countdown);
     if (unseen <= 0) return;
     state.seen_at_zero += unseen;
     pf2c_records_lose_amount(&(pf2c_amount){.source = PF2C_AMOUNT_OBJECTS, .count = unseen});

@@ -9,6 +9,8 @@
 void pf2c_allocations_start(int64_t interval, bool retains);
 /* It may not have started. */
 void pf2c_allocations_stop(void);
+/* By the VM's own count, since the process began. */
+int64_t pf2c_allocations_made(void);
 /* The profiler's own objects, made between a call with true and one with false, are left out. */
 void pf2c_allocations_ignore(bool ignores);
 /* Before 4.0 the hook does not run in other Ractors. This counts what it has missed as lost. */

@@ -17,8 +17,8 @@ typedef struct {
 bool pf2c_counting_prepare(pf2c_counting_settings settings, pf2c_error *error);
 /* Once it is, and the profiler has set itself up. What the system refuses gets a notice. */
 void pf2c_counting_begin(void);
-/* Whether only a full collection would tell what is still live. */
-bool pf2c_counting_needs_collection(void);
+/* Runs a full collection, if that is needed to tell what is still live. It may switch threads, and raise. */
+void pf2c_counting_collect(void);
 /* Before a snapshot. */
 void pf2c_counting_catch_up(void);
 /* Counts nothing more, but still sees what is freed. */

@@ -15,6 +15,8 @@ static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
 /* One collection runs at a time. */
 static pf2c_record_kind pause_kind;
 static VALUE major_by_key;
+static VALUE state_key;
+static VALUE marking_state;
 static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hooks see */
 
 static void enter_pause(pf2c_carrier *carrier) {
@@ -47,6 +49,8 @@ static void on_own_carrier(void (*step)(pf2c_carrier *)) {
 static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     switch (event) {
     case RUBY_INTERNAL_EVENT_GC_ENTER:
+        /* Asked each time: a collection may have begun before the hooks, or in another Ractor. */
+        pf2c_engine.gc_is_marking = rb_gc_latest_gc_info(state_key) == marking_state;
         pause_kind = pf2c_engine.gc_is_marking ? PF2C_RECORD_GC_MARK : PF2C_RECORD_GC_SWEEP;
         seen_marking = pf2c_engine.gc_is_marking ? rb_gc_count() : 0;
         on_own_carrier(enter_pause);
@@ -72,8 +76,10 @@ static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method
 
 void pf2c_gc_hooks_install(void) {
     major_by_key = ID2SYM(rb_intern("major_by"));
+    state_key = ID2SYM(rb_intern("state"));
+    marking_state = ID2SYM(rb_intern("marking"));
     /* The first call allocates, which a hook must not. */
-    pf2c_engine.gc_is_marking = rb_gc_latest_gc_info(ID2SYM(rb_intern("state"))) == ID2SYM(rb_intern("marking"));
+    rb_gc_latest_gc_info(state_key);
     pf2c_levels_read_heap();
     /* A forked child still has its parent's. */
     pf2c_gc_hooks_remove();

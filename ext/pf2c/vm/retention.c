@@ -60,7 +60,7 @@ void pf2c_retention_each(void (*visit)(VALUE object, const char *path, int line,
 void pf2c_retention_mark(bool hooks_run) {
     if (hooks_run) return;
     if (!pf2c_engine.active) pf2c_retention_forget();
-    if (watched.count) pf2c_engine_notice(PF2C_NOTICE_DEATHS_UNSEEN);
+    if (watched.count && pf2c_engine.has_ractors) pf2c_engine_notice(PF2C_NOTICE_DEATHS_UNSEEN);
     for (size_t at = 0; at < watched.count; at++) rb_gc_mark(watched.items[at].object);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "native/malloc_hooks.h"
 #include "profile/stat_names.h"
 #include "vm/engine.h"
 #include "vm/upkeep.h"
@@ -34,7 +35,8 @@ pf2c_self_report pf2c_self_report_begin(void) {
 static int64_t measure_own_memory(pf2c_self_report *report, pf2c_profile *profile) {
     int64_t counted = (int64_t)pf2c_memory_in_use() - (int64_t)report->memory_before;
     int64_t bytes =
-        (counted > 0 ? counted : 0) + (int64_t)pf2c_memory_resident(pf2c_engine.pages, pf2c_engine.pages_size);
+        (counted > 0 ? counted : 0) +
+        (int64_t)(pf2c_memory_resident(pf2c_engine.pages, pf2c_engine.pages_size) + pf2c_malloc_hooks_resident_bytes());
     if (bytes > report->most_memory) {
         pf2c_profile_add_stat(profile, 0, PF2C_STAT_MEMORY_BYTES, bytes - report->most_memory);
         report->most_memory = bytes;

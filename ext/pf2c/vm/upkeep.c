@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "native/own_calls.h"
 #include "vm/allocations.h"
 #include "vm/engine.h"
 #include "vm/internals.h"
@@ -26,7 +27,9 @@ static void read_jits_undisturbed(void) {
     if (!pf2c_internals_hold_interrupts(thread)) return;
     pf2c_allocations_ignore(true);
     int raised = 0;
+    pf2c_own_calls_begin();
     rb_protect(read_jits, Qnil, &raised);
+    pf2c_own_calls_end();
     pf2c_allocations_ignore(false);
     pf2c_internals_release_interrupts(thread);
 }
