@@ -18,7 +18,21 @@ struct pf2c_live_blocks {
     pf2c_live_sample samples[];
 };
 
-_Atomic uint8_t pf2c_live_filter[PF2C_LIVE_FILTER_SIZE];
+pf2c_live_counts pf2c_live_filter;
+
+static bool count_in(size_t cell) {
+    uint8_t count = pf2c_live_filter.fine[cell];
+    do {
+        if (count == UINT8_MAX) return false;
+    } while (!atomic_compare_exchange_weak(&pf2c_live_filter.fine[cell], &count, count + 1));
+    pf2c_live_filter.coarse[cell % PF2C_LIVE_COARSE_CELLS]++;
+    return true;
+}
+
+static void count_out(size_t cell) {
+    pf2c_live_filter.fine[cell]--;
+    pf2c_live_filter.coarse[cell % PF2C_LIVE_COARSE_CELLS]--;
+}
 
 pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity) {
     size_t places = (size_t)capacity * PLACES_PER_SAMPLE;
@@ -35,9 +49,13 @@ pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity) {
 }
 
 void pf2c_live_blocks_discard(pf2c_live_blocks *blocks, bool is_unused) {
-    for (size_t at = 0; at < PF2C_LIVE_FILTER_SIZE; at++) {
-        /* Reading first spares a forked child the copying of pages. */
-        if (atomic_load_explicit(&pf2c_live_filter[at], memory_order_relaxed)) pf2c_live_filter[at] = 0;
+    /* Only what is not zero is written, which spares a forked child the copying of pages. */
+    for (size_t coarse = 0; coarse < PF2C_LIVE_COARSE_CELLS; coarse++) {
+        if (!pf2c_live_filter.coarse[coarse]) continue;
+        pf2c_live_filter.coarse[coarse] = 0;
+        for (size_t cell = coarse; cell < PF2C_LIVE_FINE_CELLS; cell += PF2C_LIVE_COARSE_CELLS) {
+            if (pf2c_live_filter.fine[cell]) pf2c_live_filter.fine[cell] = 0;
+        }
     }
     if (is_unused) pf2c_memory_unmap(blocks, blocks->size);
 }
@@ -90,12 +108,7 @@ void pf2c_live_blocks_end_first(pf2c_live_blocks *blocks, pf2c_live_list *list, 
 }
 
 bool pf2c_live_blocks_put(pf2c_live_blocks *blocks, const void *block, pf2c_live_list list) {
-    _Atomic uint8_t *cell = pf2c_live_filter_cell(block);
-    uint8_t count = *cell;
-    do {
-        if (count == UINT8_MAX) return false;
-    } while (!atomic_compare_exchange_weak(cell, &count, count + 1));
-
+    if (!count_in(pf2c_live_filter_cell(block))) return false;
     size_t home = pf2c_random_mix((uintptr_t)block);
     for (size_t step = 0; step < PLACES_SEARCHED; step++) {
         size_t place = (home + step) & blocks->place_mask;
@@ -107,7 +120,7 @@ bool pf2c_live_blocks_put(pf2c_live_blocks *blocks, const void *block, pf2c_live
         blocks->lists[place] = list;
         return true;
     }
-    --*cell;
+    count_out(pf2c_live_filter_cell(block));
     return false;
 }
 
@@ -119,7 +132,7 @@ pf2c_live_list pf2c_live_blocks_take(pf2c_live_blocks *blocks, const void *block
         if (atomic_load_explicit(&blocks->addresses[place], memory_order_relaxed) != (uintptr_t)block) continue;
         pf2c_live_list list = blocks->lists[place];
         blocks->addresses[place] = 0;
-        --*pf2c_live_filter_cell(block);
+        count_out(pf2c_live_filter_cell(block));
         return list;
     }
     return 0;

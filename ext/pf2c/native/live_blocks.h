@@ -24,17 +24,27 @@ typedef struct {
 typedef uint32_t pf2c_live_list;
 typedef struct pf2c_live_blocks pf2c_live_blocks;
 
-enum { PF2C_LIVE_FILTER_SIZE = 1 << 16 };
-extern _Atomic uint8_t pf2c_live_filter[PF2C_LIVE_FILTER_SIZE];
+enum { PF2C_LIVE_COARSE_CELLS = 1 << 11, PF2C_LIVE_FINE_CELLS = 1 << 16 };
+
+/* Counts the blocks by a hash of their address. The coarse cells stay in the processor's cache, and answer for most
+ * frees until there are thousands of blocks. */
+typedef struct {
+    _Atomic uint16_t coarse[PF2C_LIVE_COARSE_CELLS];
+    _Atomic uint8_t fine[PF2C_LIVE_FINE_CELLS];
+} pf2c_live_counts;
+
+extern pf2c_live_counts pf2c_live_filter;
 
 /* Neighbouring blocks share a cache line, and blocks of whole pages still spread. */
-static inline _Atomic uint8_t *pf2c_live_filter_cell(const void *block) {
-    return &pf2c_live_filter[((uintptr_t)block >> 4 ^ (uintptr_t)block >> 20) % PF2C_LIVE_FILTER_SIZE];
+static inline size_t pf2c_live_filter_cell(const void *block) {
+    return ((uintptr_t)block >> 4 ^ (uintptr_t)block >> 20) % PF2C_LIVE_FINE_CELLS;
 }
 
 /* Relaxed: whatever handed the block to this thread has ordered the two. */
 static inline bool pf2c_live_blocks_may_hold(const void *block) {
-    return atomic_load_explicit(pf2c_live_filter_cell(block), memory_order_relaxed) != 0;
+    size_t cell = pf2c_live_filter_cell(block);
+    return atomic_load_explicit(&pf2c_live_filter.coarse[cell % PF2C_LIVE_COARSE_CELLS], memory_order_relaxed) &&
+           atomic_load_explicit(&pf2c_live_filter.fine[cell], memory_order_relaxed);
 }
 
 /* `capacity`, in samples, is a power of two. NULL when memory runs out. */
