@@ -59,6 +59,13 @@ own_ruby_version() {
            puts version.join(".")' 2>/dev/null
 }
 
+# Debian's own Ruby comes without its headers.
+[[ ! $(own_ruby_version) ]] || ruby -e 'exit File.exist?("#{RbConfig::CONFIG["rubyhdrdir"]}/ruby.h")' ||
+  build_packages+=(ruby-dev)
+
+# Every Ruby has Bundler, but not always under this name.
+run_bundler() { ruby -e 'load Gem.activate_bin_path("bundler", "bundle")' -- "$@"; }
+
 # Puts Ruby $1 and the project's gems first on PATH; false if that Ruby is not to be had.
 use_ruby() {
   local home=$cache/ruby-$1 tool
@@ -101,9 +108,9 @@ install_gems() (
   echo 'eval_gemfile ENV.fetch("PROJECT_GEMFILE")' >"$directory/Gemfile"
   export PROJECT_GEMFILE=$checkout/Gemfile BUNDLE_GEMFILE=$directory/Gemfile BUNDLE_WITHOUT=${1:-}
   export BUNDLE_SYSTEM_BINDIR=$gem_programs
-  bundle check >/dev/null 2>&1 && have rspec && return
+  run_bundler check >/dev/null 2>&1 && have rspec && return
   say "Installing gems for Ruby $(own_ruby_version)"
-  quietly bundle install --jobs "$(nproc)"
+  quietly run_bundler install --jobs "$(nproc)"
 )
 
 # Puts Node 24 or later on PATH, with the packages of package.json.
