@@ -7,7 +7,7 @@ namespace :bench do
   task(service: :compile) { ruby "bench/service.rb" }
 
   task smoke: :compile do
-    brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "COST_S" => "0.1", "ROUND_S" => "0.1" }
+    brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "COST_S" => "0.1", "ROUND_S" => "0.05" }
     sh brief, RbConfig.ruby, "bench/service.rb"
   end
 end

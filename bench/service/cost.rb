@@ -8,8 +8,8 @@ module Bench
   module Service
     # What always-on wall profiling costs the loaded application.
     #
-    # Two copies run at once, so that whatever slows the machine slows both. One is profiled for a round, and then the
-    # other, so that whatever makes one copy faster cancels out too.
+    # Two copies run at once, so that whatever slows the machine slows both. They take turns to be profiled, and each
+    # round is paired with one of the other's turn, so that whatever makes one copy faster cancels out too.
     class Cost
       Reading = Data.define(:requests, :cpu_s)
 
@@ -46,20 +46,25 @@ module Bench
 
       private
 
+      # A, B, B, A: a steady drift cancels out as well.
       def measure(copies)
         sleep @seconds / 20 # for YJIT
-        deadline = now + @seconds
-        copies.shuffle.then { |a, b| @rounds << round(a, b) << round(b, a) } while now < deadline
+        [copies, copies.reverse].each { |a, b| @rounds.concat(turn(a, b).zip(turn(b, a)).flatten(1)) }
       end
 
-      # What the profiled copy did, and the other. A recording's start, when every frame is new, is left out.
-      def round(profiled, plain)
+      # The start of a recording, when every frame is new, is left out.
+      def turn(profiled, plain)
         profiled.order("start") unless @is_control
-        sleep @round_s / 4
-        before = [profiled, plain].map { _1.order("read") }
-        sleep @round_s
-        after = [profiled, plain].map { _1.order("read") }
+        sleep @seconds / 20
+        Array.new((@seconds / 5 / @round_s).ceil) { round(profiled, plain) }
+      ensure
         profiled.order("stop") unless @is_control
+      end
+
+      def round(*copies)
+        before = copies.map { _1.order("read") }
+        sleep @round_s
+        after = copies.map { _1.order("read") }
         before.zip(after).map { |from, to| Reading.new([to.requests - from.requests, 1].max, to.cpu_s - from.cpu_s) }
       end
 
@@ -74,8 +79,6 @@ module Bench
       def cpu_ms_each(readings) = readings.sum(&:cpu_s) * 1000 / readings.sum(&:requests)
 
       def estimate(&) = Statistics.estimate(@rounds.map(&).each_slice(2).map { |a, b| (Math.sqrt(a * b) - 1) * 100 })
-
-      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
   end
 end

@@ -34,7 +34,7 @@ module Pf2c
 
       # Runs a part of the response that comes after the application has returned, and is its last.
       def conclude(&)
-        @is_finished ? Labels.within(@block, &) : run(&)
+        @is_finished ? yield : run(&)
       ensure
         finish
       end

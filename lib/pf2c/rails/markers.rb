@@ -8,10 +8,21 @@ module Pf2c
   module RailsMarkers
     CACHE_OPERATIONS = %w[read read_multi generate write write_multi delete delete_multi delete_matched exist?
                           increment decrement].freeze
+    MAX_NAMES = 4096
+
+    # Frozen, so that a marker need not copy its name.
+    def self.names_by
+      Hash.new do |names, key|
+        names.clear if names.size >= MAX_NAMES
+        names[key] = -yield(key)
+      end
+    end
+
+    QUERIES = names_by { |name| name && name != "SQL" ? "sql #{name}" : "sql" }
+    VIEWS = names_by { |path| "render #{path.to_s.rpartition("/views/").last}" }
 
     Subscriber.mark("sql.active_record") do |payload|
-      name = payload[:name]
-      [name && name != "SQL" ? "sql #{name}" : "sql",
+      [QUERIES[payload[:name]],
        { sql: Sql.without_values(payload[:sql], payload[:connection]&.adapter_name),
          cached: payload[:cached] || nil, async: payload[:async] || nil }]
     end
@@ -24,10 +35,9 @@ module Pf2c
       end
     end
 
-    %w[template layout partial collection].each do |kind|
+    %i[template layout partial collection].each do |kind|
       Subscriber.mark("render_#{kind}.action_view") do |payload|
-        path = payload[:identifier].to_s
-        ["render #{path.rpartition("/views/").last}", { kind:, count: payload[:count] }]
+        [VIEWS[payload[:identifier]], { kind:, count: payload[:count] }]
       end
     end
 

@@ -6,6 +6,8 @@ module Pf2c
   module Sql
     MAX_BYTES = 2048
     MAX_CACHED = 512
+    # Lists of any length read the same, so that a profile holds few distinct statements.
+    LISTS = { /\?(?: ?, ?\?)++/ => "?", /\(\?\)(?: ?, ?\(\?\))++/ => "(?)" }.freeze
 
     # Pieces of patterns, for bytes.
     LETTER = '[a-z_\x80-\xff]'
@@ -34,19 +36,24 @@ module Pf2c
       private
 
       def scrub(sql, adapter)
-        pattern = DIALECTS.find { |name, _| name.match?(adapter.to_s) }&.last || UNKNOWN
-        text = sql.b.gsub(pattern) { Regexp.last_match(:kept) || (Regexp.last_match(:comment) ? " " : "?") }
-        # Lists of any length read the same, so that a profile holds few distinct statements.
-        text.gsub(/\?(?:\s*,\s*\?)++/, "?").gsub(/\(\?\)(?:\s*,\s*\(\?\))++/, "(?)").gsub(/\s+/, " ").strip
-            .force_encoding(Encoding::UTF_8).scrub
+        text = sql.b.gsub(pattern_for(adapter)) { Regexp.last_match(:comment) ? " " : "?" }.tr("\t\n\r", " ")
+        text.squeeze!(" ")
+        LISTS.each { |list, one| text.gsub!(list, one) } if text.include?(",")
+        text.strip.force_encoding(Encoding::UTF_8).scrub
+      end
+
+      def pattern_for(adapter)
+        @patterns[adapter] ||= DIALECTS.find { |name, _| name.match?(adapter.to_s) }&.last || UNKNOWN
       end
 
       # A quote after a backslash may or may not end it.
       def string(quote) = "#{PREFIX}?#{quote}(?:[^#{quote}\\\\]|#{quote * 2}|\\\\(?!#{quote}))*+(?:#{quote}|.*)"
 
+      # Each match skips what is kept, from where the last one ended, and is then one value or comment.
       def pattern(values:, names: "(?!)", comments: "(?!)")
-        kept = "(?:(?!#{PREFIX}['\"]|#{BOOLEAN})#{WORD}|#{names}|[ ,()=*]|\\.(?!\\d))++"
-        source = "(?<kept>#{kept})|(?<comment>#{comments})|#{values}|#{BOOLEAN}|#{PLACEHOLDER}|#{NUMBER}"
+        value = "#{values}|#{BOOLEAN}|#{PLACEHOLDER}|#{NUMBER}"
+        kept = "[ ,()=*]++|(?!#{PREFIX}['\"]|#{BOOLEAN})#{WORD}|#{names}|(?!#{comments}|#{value})."
+        source = "\\G(?:#{kept})*+\\K(?:(?<comment>#{comments})|#{value})"
         Regexp.new(source, Regexp::IGNORECASE | Regexp::MULTILINE | Regexp::NOENCODING)
       end
     end
@@ -62,6 +69,7 @@ module Pf2c
     UNKNOWN = pattern(values: "(?:#{PREFIX}?['\"`#]|\\$(?!\\d)|--|/\\*).*")
 
     @caches = {}
+    @patterns = {}
   end
   private_constant :Sql
 end

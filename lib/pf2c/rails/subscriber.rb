@@ -13,7 +13,8 @@ module Pf2c
       def mark(event)
         listen(event) do |payload, started|
           name, data = yield payload
-          data[:error] = payload[:exception]&.first # its message may hold values
+          exception = payload[:exception]
+          data[:error] = exception.first if exception # its message may hold values
           Native::Labels.span(name, started, data)
         end
       end
