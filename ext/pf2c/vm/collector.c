@@ -5,7 +5,9 @@
 
 #include "base/clock.h"
 #include "capture/process_facts.h"
+#include "native/import_hooks.h"
 #include "native/modules.h"
+#include "native/own_calls.h"
 #include "profile/stat_names.h"
 #include "vm/drain.h"
 #include "vm/gvl_hooks.h"
@@ -211,6 +213,7 @@ static bool take_turn(schedule *schedule) {
     uint64_t head = pf2c_ring_head(&pf2c_engine.ring);
     bool is_due = pf2c_clock_now() >= schedule->next_drain;
     bool is_early = meets_new_code(schedule, is_due);
+    if (is_due) pf2c_import_hooks_follow();
     bool reads_counters = is_due && head != schedule->head_at_counters;
     if (reads_counters) schedule->head_at_counters = head;
     int64_t resident_bytes = reads_counters ? pf2c_process_facts_resident_bytes() : 0;
@@ -231,6 +234,7 @@ static bool take_turn(schedule *schedule) {
 
 static void *collect(void *argument) {
     pf2c_collector *collector = argument;
+    pf2c_own_calls_begin();
     pthread_setname_np(pthread_self(), "pf2c");
     int64_t now = pf2c_clock_now();
     schedule schedule = {.collector = collector,
