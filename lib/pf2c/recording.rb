@@ -12,8 +12,6 @@ module Pf2c
   # One recording, as this process takes part in it. The engine holds the one that is running.
   class Recording
     Sampler = Native::Sampler
-    STOP_POLL_S = 0.005
-    STOP_POLLS = 6000
     WINDOW_CUT_SHORT = "The recording ended before a Pf2c.profile block inside it, whose profile is cut short."
     OTHERS_GO_ON = "Other processes were still recording when this profile ended; their last samples are not in it."
     FILE_IS_SHARED = "Another process was recording into this file already, so its samples were kept."
@@ -116,18 +114,8 @@ module Pf2c
       @series&.read(since)&.concat(bytes) || bytes
     end
 
-    # Also once another thread has stopped the recording, or while it does.
-    def bytes_since(from)
-      STOP_POLLS.times do
-        bytes = @bytes || (bytes_so_far(from) if running?)
-        return bytes if bytes
-
-        sleep STOP_POLL_S
-      rescue Error
-        raise if running?
-      end
-      raise Error, "the recording that the block ran in is gone"
-    end
+    # Nil while another thread is stopping the recording.
+    def bytes_since(from) = @bytes || (bytes_so_far(from) if running?)
 
     # After a failed exec, in a daemon, or in a child.
     def resume

@@ -17,12 +17,12 @@ module Pf2c
       attr_reader :name, :id, :from, :to, :part
 
       def initialize(match)
-        year, month, day, hour, minute, second, length = match.captures.map(&:to_i)
+        year, *rest = match.captures.first(6).map(&:to_i)
         @name = match.string
         @id = match[8].to_s
         @part = match[9].to_i
-        @from = Time.utc(year.to_i, month, day, hour, minute, second).to_i
-        @to = @from + length.to_i
+        @from = Time.utc(year.to_i, *rest).to_i
+        @to = @from + match[7].to_i
       end
     end
 
@@ -34,8 +34,8 @@ module Pf2c
 
       # Makes the directory, and checks it before the work starts.
       def create(options, default_out: nil)
-        out = options.out || default_out
-        raise ArgumentError, "rotate_s needs out, the path of a directory" unless out.is_a?(String)
+        out = String.try_convert(options.out || default_out)
+        raise ArgumentError, "rotate_s needs out, the path of a directory" unless out
         unless [nil, :msgpack].include?(options.format)
           raise ArgumentError, "rotate_s writes msgpack, not #{options.format}; pf2c report converts it"
         end

@@ -7,6 +7,9 @@ require_relative "profile"
 module Pf2c
   # A part of a running recording. The engine keeps its chunks aside, so what came before costs it nothing.
   class Window
+    STOP_POLL_S = 0.005
+    STOP_POLLS = 6000
+
     # In microseconds since the epoch.
     attr_reader :from
 
@@ -23,11 +26,24 @@ module Pf2c
       to = now
       bytes = Native::Tap.close(tap) if tap
       # What a child has recorded is in the file alone.
-      bytes = @recording.bytes_since(from) if bytes.nil? || @forks != ProcessHooks.forks
+      bytes = bytes_from_file if bytes.nil? || @forks != ProcessHooks.forks
       Profile.send(:from_bytes, bytes, window: [from, to])
     end
 
     private
+
+    # Also once another thread has stopped the recording, or while it does.
+    def bytes_from_file
+      STOP_POLLS.times do
+        bytes = @recording.bytes_since(from)
+        return bytes if bytes
+
+        sleep STOP_POLL_S
+      rescue Error
+        raise if @recording.running?
+      end
+      raise Error, "the recording that the block ran in is gone"
+    end
 
     def now = Process.clock_gettime(Process::CLOCK_REALTIME, :microsecond)
   end

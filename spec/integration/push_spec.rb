@@ -26,7 +26,7 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
     File.binwrite("profiles/#{name_of(minute)}", bytes, mode: "ab")
   end
 
-  def push(*flags, to: server.url) = run_command("push", "--once", "--server", to, "--service", "shop", *flags, "profiles")
+  def push(*, to: server.url) = run_command("push", "--once", "--server", to, "--service", "shop", *, "profiles")
 
   def cpu_taken = server.taken.select { _1.family == "process_cpu" }.map(&:totals)
 

@@ -134,7 +134,7 @@ module Pf2c
 
       def patiently
         most = @chosen[:retries] || (@chosen[:once] ? RETRIES_OF_ONE_RUN : Float::INFINITY)
-        (0..).each do |retries|
+        0.step do |retries|
           return yield
         rescue Setback => e
           raise Error, "#{e.message}; giving up, and the next run will go on from here" if retries >= most

@@ -67,7 +67,7 @@ module Pf2c
 
       def save(launcher)
         series = launcher.series
-        return sum_up(series, launcher.name) if series
+        return sum_up(series, launcher.name).nil? if series
 
         problem = warn_of_disk(launcher.path)
         launcher.recorded? ? keep(launcher) : give_up(launcher, problem)
@@ -88,13 +88,13 @@ module Pf2c
             "the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})")
       end
 
-      # Without reading the files, which may hold days.
+      # Without reading the files, which may hold days. Gives what is wrong with the disk, if anything.
       def sum_up(series, name)
         count = series.files.size
         problem = warn_of_disk(series.path)
         say_nothing_was_recorded if count.zero? && !problem
         say("wrote #{name}: #{count} file#{"s" unless count == 1}") if count.positive? && !@quiet
-        problem.nil?
+        problem
       end
 
       def warn_of_disk(path)

@@ -19,7 +19,8 @@ module Pf2c
                       Net::HTTPBadResponse, Net::HTTPHeaderSyntaxError].freeze
         CHECK_CREDENTIALS = "check the credentials and the tenant"
         CHECK_ADDRESS = "check the server's URL"
-        ADVICE = { 401 => CHECK_CREDENTIALS, 403 => CHECK_CREDENTIALS, 404 => CHECK_ADDRESS, 405 => CHECK_ADDRESS }.freeze
+        ADVICE = { 401 => CHECK_CREDENTIALS, 403 => CHECK_CREDENTIALS,
+                   404 => CHECK_ADDRESS, 405 => CHECK_ADDRESS }.freeze
         READ_BYTES = 16_384
         SHOWN_BYTES = 500
         LONGEST_WAIT_S = 3600

@@ -45,7 +45,7 @@ module Pf2c
         private
 
         # A secret that is mounted from a file often ends in a newline.
-        def variable(name) = @env["PYROSCOPE_#{name}"]&.b&.chomp.then { |text| text unless text&.empty? }
+        def variable(name) = @env["PYROSCOPE_#{name}"].to_s.b.chomp.then { |text| text unless text.empty? }
 
         # No message repeats the URL, which may hold a password.
         def ingest_uri(text)
