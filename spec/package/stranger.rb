@@ -36,7 +36,7 @@ class Stranger
 
   # Each way of installing gives the words that run Ruby with the gem, and those that run its command.
   def install_gem
-    run(*gem, "build", "-C", CHECKOUT, "pf2c.gemspec", "--output", path("pf2c.gem"))
+    run(*gem, "-C", CHECKOUT, "build", "pf2c.gemspec", "--output", path("pf2c.gem"))
     run(*gem, "install", "--local", "--ignore-dependencies", "--no-document", "--install-dir", path("gems"), "pf2c.gem")
     [[RbConfig.ruby], [RbConfig.ruby, path("gems/bin/pf2c")]]
   end

@@ -80,7 +80,14 @@ RSpec.describe "pf2c where it cannot record", :once do
       expect(@user.run(*@pf2c, "version")).to eq("pf2c #{Pf2c::VERSION}\n")
     end
 
-    %w[autorun perf].each do |feature|
+    it "lets the middleware pass requests through" do
+      expect(output_of(<<~RUBY, "pf2c/middleware")).to eq(["200", "ok"])
+        status, _headers, body = Pf2c::Middleware.new(->(_env) { [200, {}, ["ok"]] }).call("REQUEST_METHOD" => "GET")
+        puts status, body.to_enum.to_a
+      RUBY
+    end
+
+    %w[autorun perf rails active_job sidekiq].each do |feature|
       it "lets a program require pf2c/#{feature}" do
         expect(output_of('p Pf2c::Perf.frame("a") { Pf2c.running? }', "pf2c/#{feature}", "pf2c")).to eq(%w[false])
         expect(Dir.glob("*.msgpack", base: @user.home)).to be_empty
