@@ -81,7 +81,7 @@ RSpec.describe "pf2c where it cannot record", :once do
     end
 
     it "lets the middleware pass requests through" do
-      expect(output_of(<<~RUBY, "pf2c/middleware")).to eq(["200", "ok"])
+      expect(output_of(<<~RUBY, "pf2c/middleware")).to eq(%w[200 ok])
         status, _headers, body = Pf2c::Middleware.new(->(_env) { [200, {}, ["ok"]] }).call("REQUEST_METHOD" => "GET")
         puts status, body.to_enum.to_a
       RUBY
