@@ -24,7 +24,7 @@
 enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_AFTER_UNSHARING = 2 };
 /* The copy exits with zero, with an errno, or with this plus the signal that ended it. */
 enum { EXIT_BY_SIGNAL = 160 };
-enum { PATIENCE_SECONDS = 60, FILE_MODE = 0600, MOST_DESCRIPTORS = 1 << 20 };
+enum { PATIENCE_SECONDS = 60, NICENESS = 5, FILE_MODE = 0600, MOST_DESCRIPTORS = 1 << 20 };
 
 struct pf2c_dump_process {
     char path[PATH_MAX];
@@ -117,9 +117,10 @@ static bool close_all_descriptors(bool shares_descriptors) {
     return true;
 }
 
-/* If memory runs short, the kernel should end the copy and not the program. */
-static void volunteer_for_the_oom_killer(void) {
+/* The program comes first for a processor, and if memory runs out, the kernel should end the copy. */
+static void give_way(void) {
     static const char most_willing[] = "1000";
+    (void)!nice(NICENESS);
     int descriptor = open("/proc/self/oom_score_adj", O_WRONLY);
     if (descriptor < 0) return;
     (void)!write(descriptor, most_willing, sizeof most_willing - 1);
@@ -132,7 +133,7 @@ static _Noreturn void run_copy(const pf2c_dump_process *process, bool shares_des
     if (!close_all_descriptors(shares_descriptors)) leave(errno);
     setsid();
     prctl(PR_SET_NAME, "pf2c-heap-dump");
-    volunteer_for_the_oom_killer();
+    give_way();
     catch_fatal_signals();
     renew_patience();
 

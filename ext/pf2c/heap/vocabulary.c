@@ -67,8 +67,8 @@ pf2c_heap_kind pf2c_vocabulary_of_object(const char *type, const char *detail, b
 
     pf2c_heap_kind kind = TRANSLATE(by_type, type, has_class ? unknown : internal);
     if (strcmp(type, "DATA") == 0) kind = TRANSLATE(by_struct, detail, kind);
-    /* A string without a class has the bytes that others share, and can be large. */
-    if (!has_class && kind.role == PF2C_ROLE_OBJECT && strcmp(type, "STRING") != 0) kind.role = PF2C_ROLE_INTERNAL;
+    /* An array without a class has the elements of the arrays that share them. */
+    if (!has_class && strcmp(type, "ARRAY") == 0) kind.role = PF2C_ROLE_INTERNAL;
     return kind;
 }
 
