@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-# What the malloc and io options and Pf2c.trace cost, beyond a recording without them, and how true malloc's figures are:
+# What the malloc and io options and Pf2c.trace add to a recording or a program, and how true live bytes are:
 #
-#   ruby [--yjit] bench/libc.rb      ROUNDS=101 pairs of ROUND_MS=20; LEAKS=200 runs of the leaking program
+#   ruby [--yjit] bench/libc.rb      ROUNDS=101 pairs of ROUND_MS=20; LEAKS=1000 runs of the leaking program
 require_relative "../lib/pf2c"
 require_relative "support/harness"
 require_relative "support/statistics"
@@ -17,7 +17,7 @@ module Bench
 
   # The cheapest system call that Ruby makes; a unit is one call.
   class NullWrites
-    def prepare = @file = File.open(File::NULL, "w") # rubocop:disable Style/FileOpen -- it lasts as long as the process
+    def prepare = @file = File.open(File::NULL, "w")
     def work(units) = units.times { @file.syswrite("x") }
   end
 
@@ -66,7 +66,7 @@ module Bench
     TRUTH = { keep: STEPS * 1024, grow: 8 << 20, hoard: 8 * (2_000_000 + 1) }.freeze
 
     def initialize
-      @kept = Array.new(STEPS + 8).clear
+      @kept = Array.new(STEPS + 8)
       @chunk = "y" * 2048
       @buffer = "y" * (8 << 20)
     end
@@ -77,7 +77,6 @@ module Bench
     def garbage = "z" * 5000
 
     def shares_found
-      @kept.fill(nil, 0, STEPS + 8)
       rows = Pf2c.profile(malloc: true) { leak }.top(metric: "malloc-live-bytes", limit: 100)
       TRUTH.to_h { |name, bytes| [name, rows.select { _1.name.end_with?("##{name}") }.sum(&:total).fdiv(bytes)] }
     end
@@ -123,11 +122,14 @@ module Bench
       traced = ->(&work) { Pf2c.trace(&work) }
       row("trace, rdoc", PairedRounds.new(Workloads::Rdoc.new).percent(traced, ->(&work) { work.call }), "%")
       count = PairedRounds::ROUNDS * 100
-      row("trace, empty block", (Pf2c.trace { count.times { Pf2c.trace { nil } } }.cpu_ms * 1000 / count).round(1), "us")
+      began = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :microsecond)
+      count.times { Pf2c.trace { nil } }
+      spent = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :microsecond) - began
+      row("trace, empty block", spent.fdiv(count).round(1), "us")
     end
 
     def accuracy
-      runs = Array.new(Integer(ENV.fetch("LEAKS", 200))) { Leaks.new.shares_found }
+      runs = Array.new(Integer(ENV.fetch("LEAKS", 1000))) { Leaks.new.shares_found }
       Leaks::TRUTH.each_key do |name|
         shares = runs.map { _1[name] }
         mean = shares.sum / shares.size

@@ -3,7 +3,9 @@
 RSpec.describe "the io option", :any_jit, :programs, :tmpdir do
   let(:start) { 'Pf2c.start(io: true, out: "profile.msgpack")' }
 
-  def total(metric, name) = Pf2c::Profile.load("profile.msgpack").top(metric:, limit: 1000).find { _1.name == name }&.total
+  def rows(metric) = Pf2c::Profile.load("profile.msgpack").top(metric:, limit: 1000)
+
+  def total(metric, name) = rows(metric).find { _1.name == name }&.total
 
   def families = report("--metric", "io-calls", "--group-by", "class").scan(/%\s+([a-z]+)$/).flatten
 
@@ -67,6 +69,6 @@ RSpec.describe "the io option", :any_jit, :programs, :tmpdir do
       File.write("data", "x")
       Pf2c.stop
     RUBY
-    expect(Pf2c::Profile.load("profile.msgpack").top(metric: "io-calls", limit: 1000).sum(&:self)).to eq(1)
+    expect(rows("io-calls").sum(&:self)).to eq(1)
   end
 end

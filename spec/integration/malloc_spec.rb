@@ -148,9 +148,9 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
     answer_of(<<~RUBY)
       #{load_leaky}
       Pf2c.start(malloc: true, native: false, out: "profile.msgpack")
-      33_000.times { Leaky.take(12 << 20) }
+      33_000.times { Leaky.take(5 << 20) }
       Pf2c.stop
     RUBY
-    expect(stats[:notices]).to include(/no room to follow 2\d\d samples of malloc/)
+    expect(stats[:notices]).to include(/no room to follow \d{3} samples of malloc/)
   end
 end

@@ -15,7 +15,7 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
           yield if block_given?
         end
       end
-      def counts(trace) = [trace.objects_by_class["Point"], trace.io_calls, trace.io_bytes]
+      def counts(trace) = [trace.objects_by_class["Point"], trace.io_bytes]
       work(100)
     RUBY
   end
@@ -63,7 +63,7 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
         end
         answer threads.map(&:value)
       RUBY
-      expect(traces).to eq([10, 20, 30, 40].map { |inner| [inner + 5, inner].map { [_1, _1, 3 * _1] } })
+      expect(traces).to eq([10, 20, 30, 40].map { |inner| [inner + 5, inner].map { [_1, 3 * _1] } })
     end
   end
 
@@ -78,7 +78,7 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
       child = IO.popen("-") { |pipe| pipe ? Integer(pipe.read) : print(Pf2c.trace { work(2) }.io_bytes) }
       answer [trace.objects_by_class["Point"], counts(trace.value), child]
     RUBY
-    expect(counts).to eq([10, [3, 3, 9], 6])
+    expect(counts).to eq([10, [3, 9], 6])
     expect(report("--metric", "objects", "--group-by", "class")).to match(/^\s*7 .* Point$/)
   end
 

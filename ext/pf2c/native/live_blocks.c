@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/random.h"
 
-enum { PLACES_PER_SAMPLE = 2, PLACES_SEARCHED = 48 };
+/* Hashing touches every page of a table, so a block goes into the first of ever larger tiers that has room near its
+ * place. The last alone has room for all. */
+enum { PLACES_PER_SAMPLE = 2, SMALLEST_TIER = 1024, TIER_GROWTH = 4, PLACES_SEARCHED = 8, LAST_PLACES_SEARCHED = 48 };
 static const uint64_t ONE_CHANGE = UINT64_C(1) << 32;
 
 struct pf2c_live_blocks {
@@ -12,7 +14,9 @@ struct pf2c_live_blocks {
     _Atomic uint32_t used;  /* samples past these have never been touched */
     _Atomic uint64_t spare; /* a list; the high half counts its changes, so that a stale `next` is never installed */
     _Atomic uint64_t freed;
-    size_t place_mask;
+    size_t first_tier; /* sizes; a tier starts at half its size */
+    size_t last_tier;
+    atomic_size_t largest_tier_used;
     _Atomic uintptr_t *addresses;
     pf2c_live_list *lists;
     pf2c_live_sample samples[];
@@ -35,14 +39,15 @@ static void count_out(size_t cell) {
 }
 
 pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity) {
-    size_t places = (size_t)capacity * PLACES_PER_SAMPLE;
+    size_t last_tier = (size_t)capacity * PLACES_PER_SAMPLE, places = last_tier / 2 + last_tier;
     size_t size = sizeof(pf2c_live_blocks) + capacity * sizeof(pf2c_live_sample) +
                   places * (sizeof(uintptr_t) + sizeof(pf2c_live_list));
     pf2c_live_blocks *blocks = pf2c_memory_map(size);
     if (!blocks) return NULL;
     blocks->size = size;
     blocks->capacity = capacity;
-    blocks->place_mask = places - 1;
+    blocks->first_tier = blocks->last_tier = last_tier;
+    while (blocks->first_tier / TIER_GROWTH >= SMALLEST_TIER) blocks->first_tier /= TIER_GROWTH;
     blocks->addresses = (_Atomic uintptr_t *)(blocks->samples + capacity);
     blocks->lists = (pf2c_live_list *)(blocks->addresses + places);
     return blocks;
@@ -107,18 +112,27 @@ void pf2c_live_blocks_end_first(pf2c_live_blocks *blocks, pf2c_live_list *list, 
     push(blocks, sample->allocation ? &blocks->freed : &blocks->spare, first);
 }
 
+/* The first place near the block's own that holds `address`, or zero. */
+static size_t search(const pf2c_live_blocks *blocks, size_t tier, const void *block, uintptr_t address) {
+    size_t home = pf2c_random_mix((uintptr_t)block);
+    size_t steps = tier == blocks->last_tier ? LAST_PLACES_SEARCHED : PLACES_SEARCHED;
+    for (size_t step = 0; step < steps; step++) {
+        size_t place = tier / 2 + ((home + step) & (tier - 1));
+        if (atomic_load_explicit(&blocks->addresses[place], memory_order_relaxed) == address) return place;
+    }
+    return 0;
+}
+
 bool pf2c_live_blocks_put(pf2c_live_blocks *blocks, const void *block, pf2c_live_list list) {
     if (!count_in(pf2c_live_filter_cell(block))) return false;
-    size_t home = pf2c_random_mix((uintptr_t)block);
-    for (size_t step = 0; step < PLACES_SEARCHED; step++) {
-        size_t place = (home + step) & blocks->place_mask;
-        uintptr_t empty = 0;
-        if (blocks->addresses[place] ||
-            !atomic_compare_exchange_strong(&blocks->addresses[place], &empty, (uintptr_t)block)) {
-            continue;
+    for (size_t tier = blocks->first_tier; tier <= blocks->last_tier; tier *= TIER_GROWTH) {
+        size_t used = blocks->largest_tier_used;
+        while (used < tier && !atomic_compare_exchange_weak(&blocks->largest_tier_used, &used, tier)) continue;
+        for (size_t place; (place = search(blocks, tier, block, 0));) {
+            if (!atomic_compare_exchange_strong(&blocks->addresses[place], &(uintptr_t){0}, (uintptr_t)block)) continue;
+            blocks->lists[place] = list;
+            return true;
         }
-        blocks->lists[place] = list;
-        return true;
     }
     count_out(pf2c_live_filter_cell(block));
     return false;
@@ -126,10 +140,9 @@ bool pf2c_live_blocks_put(pf2c_live_blocks *blocks, const void *block, pf2c_live
 
 pf2c_live_list pf2c_live_blocks_take(pf2c_live_blocks *blocks, const void *block) {
     if (!block || !pf2c_live_blocks_may_hold(block)) return 0;
-    size_t home = pf2c_random_mix((uintptr_t)block);
-    for (size_t step = 0; step < PLACES_SEARCHED; step++) {
-        size_t place = (home + step) & blocks->place_mask;
-        if (atomic_load_explicit(&blocks->addresses[place], memory_order_relaxed) != (uintptr_t)block) continue;
+    for (size_t tier = blocks->first_tier; tier <= blocks->largest_tier_used; tier *= TIER_GROWTH) {
+        size_t place = search(blocks, tier, block, (uintptr_t)block);
+        if (!place) continue;
         pf2c_live_list list = blocks->lists[place];
         blocks->addresses[place] = 0;
         count_out(pf2c_live_filter_cell(block));

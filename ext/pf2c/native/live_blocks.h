@@ -1,5 +1,5 @@
 /* The sampled blocks that have not been freed, and the frees that have not been reported. A block has a sample for each
- * sampled step of its growth. The size is fixed. Nothing takes a lock, so it runs anywhere; a block is for one thread
+ * sampled step of its growth. Its size is capped. Nothing takes a lock, so it runs anywhere; a block is for one thread
  * at a time, as malloc's rules already demand. There is one table in use at a time, since the filter is static. */
 #ifndef PF2C_NATIVE_LIVE_BLOCKS_H
 #define PF2C_NATIVE_LIVE_BLOCKS_H

@@ -146,7 +146,7 @@ static void check_hook(void) {
 
 static void unlink_trace(pf2c_trace *trace) {
     pf2c_trace **link = &under_way;
-    while (*link != trace) link = &(*link)->next;
+    while (*link && *link != trace) link = &(*link)->next;
     pf2c_latch_take(&latch);
     *link = trace->next;
     pf2c_latch_release(&latch);

@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <pthread.h>
 
-enum { CAPACITY = 1024, THREADS = 3, ROUNDS = 20000 };
+enum { CAPACITY = 8192, THREADS = 3, ROUNDS = 20000 };
 
 static pf2c_live_blocks *blocks;
 
@@ -74,6 +74,18 @@ Test(live_blocks, refuses_a_block_that_its_filter_cannot_count) {
     for (uint64_t high = 1; high <= UINT8_MAX; high++) cr_assert(add(high << 16 | high));
     cr_assert_not(add(256 << 16 | 256));
     cr_assert(release(9 << 16 | 9));
+}
+
+Test(live_blocks, finds_every_block_of_a_full_table) {
+    for (uint64_t allocation = 1; allocation <= CAPACITY; allocation++) cr_assert(add(allocation));
+    for (uint64_t allocation = 1; allocation <= CAPACITY; allocation++) cr_assert(release(allocation));
+}
+
+Test(live_blocks, takes_little_memory_for_few_blocks) {
+    end();
+    blocks = pf2c_live_blocks_new(1 << 20);
+    for (uint64_t allocation = 1; allocation <= 2000; allocation++) cr_assert(add(allocation));
+    cr_assert_lt(pf2c_live_blocks_resident_bytes(blocks), 2 << 20);
 }
 
 static _Atomic uint64_t last_allocation;
