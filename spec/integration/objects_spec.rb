@@ -33,6 +33,7 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     table = report("--metric", "objects", "--group-by", "line,class", "--focus", "Object#pair")
     expect(table).to match(/^ *300 .*program.rb:8\b.*Array/).and match(/^ *300 .*program.rb:9\b.*Hash/)
     expect(table).to include("(anonymous class)")
+    expect(table).not_to include("±")
   end
 
   it "takes the right stack whatever part of it has changed since the last one" do

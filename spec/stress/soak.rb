@@ -17,7 +17,7 @@ class SoakRun
   # The tables grow until they start afresh, and a new one sits beside the old for a moment.
   MOST_PROFILER_MB = 40
   # Whatever takes a dead frame's place would show as a name from no source file of this program.
-  LIVE_NAME = /\A(?:\[.+\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|[A-Z][\w:]*[#.].+)\z/
+  LIVE_NAME = /\A(?:\[.*\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|[A-Z][\w:]*[#.].+)\z/
 
   attr_reader :samples, :faults
 

@@ -46,9 +46,26 @@ pf2c_map_packer pf2c_pack_map(pf2c_buffer *out) {
     return map;
 }
 
+/* A map of up to 15 entries has its count in the low bits of its first byte, and a larger one in the next two. */
+static void count_entry(pf2c_map_packer map) {
+    enum { FULL_SMALL_MAP = 0x8f, LARGER_MAP = 0xde };
+    if (map.out->bytes[map.opening] == FULL_SMALL_MAP) {
+        pf2c_buffer_append(map.out, "\0", 2);
+        if (map.out->failed) return;
+        uint8_t *opening = map.out->bytes + map.opening;
+        memmove(opening + 3, opening + 1, map.out->size - map.opening - 3);
+        memcpy(opening, (const uint8_t[]){LARGER_MAP, 0, 15}, 3);
+    }
+    uint8_t *opening = map.out->bytes + map.opening;
+    if (*opening != LARGER_MAP) {
+        ++*opening;
+    } else if (++opening[2] == 0) {
+        opening[1]++;
+    }
+}
+
 pf2c_buffer *pf2c_pack_key(pf2c_map_packer map, const char *key) {
-    /* A small map has its count in the low bits of its first byte. */
-    if (!map.out->failed) map.out->bytes[map.opening]++;
+    if (!map.out->failed) count_entry(map);
     pf2c_pack_text(map.out, key);
     return map.out;
 }

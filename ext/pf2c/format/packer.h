@@ -11,7 +11,7 @@ void pf2c_pack_text(pf2c_buffer *out, const char *text);
 void pf2c_pack_binary(pf2c_buffer *out, const uint8_t *bytes, size_t size);
 void pf2c_pack_array(pf2c_buffer *out, size_t count);
 
-/* A map of up to 15 entries, which are counted as they come. */
+/* A map whose entries are counted as they come. */
 typedef struct {
     pf2c_buffer *out;
     size_t opening;

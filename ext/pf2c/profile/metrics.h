@@ -30,7 +30,8 @@ static inline int64_t pf2c_metrics_count(pf2c_counting counting, const pf2c_samp
 
 /* What the sample adds to the variance of a sum of such weights (Horvitz and Thompson): nothing if it was certain. */
 static inline double pf2c_metrics_variance(pf2c_counting counting, const pf2c_sample *sample, int64_t weight) {
-    if (!(sample->metrics & counting.sampled)) return 0;
+    /* One that lasts is a sum of certain ones. */
+    if (!(sample->metrics & counting.sampled) || sample->duration) return 0;
     return (double)weight * (double)weight * (1 - 1 / (double)pf2c_metrics_count(counting, sample));
 }
 

@@ -17,14 +17,16 @@ static void empty_slot(pf2c_tally *tally, pf2c_recording *recording, size_t at) 
 }
 
 void pf2c_tally_add(pf2c_tally *tally, pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount) {
-    if (amount->allocation || sample->duration || !amount->count) {
+    if (amount->allocation || sample->duration || amount->count != 1) {
         pf2c_recording_add_amount(recording, sample, amount);
         return;
     }
     size_t at = pf2c_random_mix((uint64_t)sample->node << 32 | sample->class_name) % PF2C_TALLY_SLOTS;
     pf2c_amount *sum = &tally->slots[at].amount;
     if (sum->count && sum->source == amount->source && is_alike(&tally->slots[at].sample, sample)) {
-        sum->count += amount->count;
+        pf2c_sample *first = &tally->slots[at].sample;
+        first->duration = sample->start > first->start ? sample->start - first->start : 1;
+        sum->count++;
         sum->bytes += amount->bytes;
         sum->nanoseconds += amount->nanoseconds;
         return;

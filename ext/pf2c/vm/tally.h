@@ -1,5 +1,6 @@
-/* Adds up samples of amounts that differ only in their time, within a millisecond: counting every object would
- * otherwise make a sample of each. The ledger owns it, and empties it before it lets go of the drain lock. */
+/* Adds up samples of single objects or calls that differ only in their time, within a millisecond: counting every
+ * object would otherwise make a sample of each. The ledger owns it, and empties it before it lets go of the drain lock.
+ */
 #ifndef PF2C_VM_TALLY_H
 #define PF2C_VM_TALLY_H
 
