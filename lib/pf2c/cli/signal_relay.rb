@@ -7,7 +7,7 @@ module Pf2c
     # how a signal was sent, so an idle witness waits in the group: if a signal killed it too, the child has had it.
     class SignalRelay
       SIGNALS = %w[INT TERM HUP QUIT USR1 USR2 ALRM].freeze
-      WITNESS_TIMEOUT_S = 0.05
+      WITNESS_TIMEOUT_S = 2
 
       # The names of the signals that have come.
       attr_reader :received
@@ -29,7 +29,7 @@ module Pf2c
         relay_until_exit(events, pid)
       ensure
         previous&.each { |signal, handler| Signal.trap(signal, handler) }
-        @witness_input&.close
+        dismiss_witness
       end
 
       private
@@ -60,10 +60,18 @@ module Pf2c
       end
 
       def sent_to_group?(signal)
-        status = @witness&.join(WITNESS_TIMEOUT_S)&.value
+        status = @witness&.join(WITNESS_TIMEOUT_S)&.value unless witness_answers?
         call_witness if status
-        number = Signal.list[signal]
-        [status&.termsig, status&.exitstatus].include?(number)
+        [status&.termsig, status&.exitstatus].include?(Signal.list[signal])
+      end
+
+      # It meets a signal before it can echo, however busy the machine is.
+      def witness_answers?
+        @witness_input&.syswrite("\n")
+        output = @witness_output
+        !(output.sysread(1) if output&.wait_readable(WITNESS_TIMEOUT_S)).nil?
+      rescue SystemCallError, IOError
+        false
       end
 
       # A signal that would not kill it makes it exit with that signal's number.
@@ -71,20 +79,23 @@ module Pf2c
         return ["cat"] if @more_signals.empty?
 
         traps = @more_signals.map { |signal| Signal.list[signal] }.map { |number| "trap 'exit #{number}' #{number}" }
-        ["sh", "-c", [*traps, "read -r line", "exit 0"].join("; ")]
+        ["sh", "-c", [*traps, "while read -r line; do echo; done"].join("; ")]
       end
 
       # It ends when its input does, however this process goes.
       def call_witness
-        @witness_input&.close
+        dismiss_witness
         reader, @witness_input = IO.pipe
-        @witness = Process.detach(Process.spawn(*witness_command, in: reader, out: File::NULL, err: File::NULL,
+        @witness_output, writer = IO.pipe
+        @witness = Process.detach(Process.spawn(*witness_command, in: reader, out: writer, err: File::NULL,
                                                                   close_others: true, rlimit_core: 0))
       rescue SystemCallError
         @witness = nil
       ensure
-        reader&.close
+        [reader, writer].each { |io| io&.close }
       end
+
+      def dismiss_witness = [@witness_input, @witness_output].each { |io| io&.close }
     end
   end
 end
