@@ -2,21 +2,40 @@
 
 require_relative "engine"
 require_relative "formats"
+require_relative "late"
 require_relative "output"
-require_relative "series"
 
 module Pf2c
   # Where a recording ends up. It is checked before the work starts, so that no run is wasted on a typo.
   class Destination
     DEFAULT_OUT = "profile.msgpack"
+    DEFAULT_DIRECTORY = "profiles"
     GET_FLAGS = 3 # F_GETFL
     WRITE_FLAGS = File::WRONLY | File::RDWR
 
-    # A whole program is saved even if no `out` is given.
-    def self.for_program(options)
-      return Series.create(options, default_out: Series::DEFAULT_OUT) if options.rotate_s
+    class << self
+      def for(options, fallback_format)
+        options.rotate_s ? series.create(options) : new(options.out, options.format, fallback_format)
+      end
 
-      new(options.out || DEFAULT_OUT, options.format, :msgpack)
+      # A whole program is saved even if no `out` is given.
+      def for_program(options)
+        return series.create(options, default_out: DEFAULT_DIRECTORY) if options.rotate_s
+
+        new(options.out || DEFAULT_OUT, options.format, :msgpack)
+      end
+
+      # For a program that another one has started.
+      def joining(spool_path, options)
+        (series.join(spool_path, options) if options.rotate_s) || new(options.out, options.format, :msgpack)
+      end
+
+      private
+
+      def series
+        Late.require("series")
+        Series
+      end
     end
 
     attr_reader :path
@@ -57,6 +76,9 @@ module Pf2c
     end
 
     def open_spool(path, create) = path ? Native::Spool.open(path, create) : Native::Spool.temporary(scratch)
+
+    # Only a Series has chunks that its spool cannot read.
+    def read_back(_since) = nil
 
     def write(profile)
       return unless @out

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "late"
+
 module Pf2c
   # What options ask for beside sampling. Each is loaded on demand, and stays for the life of the process.
   module Extras
@@ -8,7 +10,7 @@ module Pf2c
       HeapDump.on_signal(signal, options.heap_out) if signal
       return unless options.mark_requires
 
-      require_relative "require_markers" unless Pf2c.const_defined?(:RequireMarkers) # a trap handler cannot require
+      Late.require("require_markers")
       RequireMarkers.install
     end
   end

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "engine"
-require_relative "signal_hooks"
 
 module Pf2c
   # Keeps a recording right across what a program does to its own process. Installed by the first recording.
@@ -29,7 +28,7 @@ module Pf2c
       def trap(*arguments, &block)
         number = ProcessHooks.give_up_signal(arguments.first)
         has_handler = arguments.size == 2 || (arguments.size == 1 && block)
-        return __pf2c_trap(*arguments, &block) unless number && has_handler && SignalHooks.shared?(number)
+        return __pf2c_trap(*arguments, &block) unless number && has_handler && ProcessHooks.shares?(number)
 
         SignalHooks.replace(number, arguments.fetch(1) { block })
       end
@@ -42,6 +41,7 @@ module Pf2c
     end
 
     @forks = @ancestors_by_fork = @pauses = 0
+    @shared_signals = []
 
     class << self
       # How often this process has forked or been forked, and how many forks lie between it and the first process.
@@ -77,6 +77,11 @@ module Pf2c
       def paused? = @pauses.positive?
 
       def main_ractor? = Ractor.current == Ractor.main
+
+      # From now on the program's traps of the signal go to SignalHooks.
+      def share(number) = @shared_signals |= [number]
+
+      def shares?(number) = main_ractor? && @shared_signals.include?(number)
 
       def forked(pid)
         return unless main_ractor?

@@ -3,10 +3,10 @@
 require_relative "destination"
 require_relative "engine"
 require_relative "extras"
+require_relative "late"
 require_relative "process_hooks"
 require_relative "profile"
 require_relative "startup"
-require_relative "window"
 
 module Pf2c
   # One recording, as this process takes part in it. The engine holds the one that is running.
@@ -21,8 +21,7 @@ module Pf2c
         raise Error, "the profiler is already running" if Sampler.running?
 
         options = options.without_configured_output if options.toggle_signal
-        destination =
-          options.rotate_s ? Series.create(options) : Destination.new(options.out, options.format, fallback_format)
+        destination = Destination.for(options, fallback_format)
         new(options, destination, spool_path: destination.spool_path)
       end
 
@@ -77,7 +76,6 @@ module Pf2c
       @destination = destination
       @spool_path = spool_path
       @spool = destination.open_spool(spool_path, role != :joins)
-      @series = destination if destination.is_a?(Series)
       @role = role
       @root = role != :joins
       @unwritten = "".b
@@ -86,9 +84,8 @@ module Pf2c
 
     def start
       Extras.install(options)
-      replaces = @role == :leads && !@series
-      is_shared = replaces && @spool.busy_elsewhere?
-      run(truncate: replaces && !is_shared)
+      is_shared = @role == :leads && @spool.busy_elsewhere?
+      run(truncate: @role == :leads && !is_shared)
       Sampler.notice(FILE_IS_SHARED) if is_shared
       self
     rescue Error
@@ -100,7 +97,10 @@ module Pf2c
 
     def running? = Sampler.running? && Sampler.recording.equal?(self)
 
-    def open_window = Window.new(self).tap { |window| @windows << window }
+    def open_window
+      Late.require("window")
+      Window.new(self).tap { |window| @windows << window }
+    end
 
     def close_window(window)
       window.close
@@ -111,7 +111,7 @@ module Pf2c
     # The files are read second: a chunk that is written in between is in both, and counts once.
     def bytes_so_far(since = nil)
       bytes = Sampler.snapshot
-      @series&.read(since)&.concat(bytes) || bytes
+      @destination.read_back(since)&.concat(bytes) || bytes
     end
 
     # Nil while another thread is stopping the recording.
@@ -201,7 +201,7 @@ module Pf2c
     end
 
     def load_bytes
-      @hangs ? @unwritten : (@series&.read(@windows.first&.from) || @spool.read) << @unwritten
+      @hangs ? @unwritten : (@destination.read_back(@windows.first&.from) || @spool.read) << @unwritten
     rescue Error => e
       @failure = e.message
       @unwritten

@@ -1,12 +1,8 @@
 # frozen_string_literal: true
 
-require_relative "engine"
-require_relative "output"
-
 module Pf2c
   # Where a rotating recording ends up: its files in a directory. It takes the place of a Destination.
   class Series
-    DEFAULT_OUT = "profiles"
     # As ext/pf2c/format/series.c names them.
     FILE_NAME = /\Apf2c-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-(\d+)s-(\h{8})(?:\.(\d+))?\.msgpack\z/
     SHARED_PATH = %r{\A(.*)/\*-(\h{8})\z}m
@@ -46,7 +42,7 @@ module Pf2c
       # The one that another program has named by #shared_spool_path, if that is one.
       def join(shared_path, options)
         directory, id = SHARED_PATH.match(shared_path.b)&.captures
-        new(directory, id, options) if directory && id && options.rotate_s
+        new(directory, id, options) if directory && id
       end
 
       private
@@ -89,7 +85,7 @@ module Pf2c
     end
 
     # The chunks of this period and the one before, and back to `since`, in microseconds since the epoch.
-    def read(since = nil)
+    def read_back(since)
       now = Process.clock_gettime(Process::CLOCK_REALTIME, :second)
       from = [now - @period_s, since ? since / 1_000_000 : now].min || now
       files.each_with_object("".b) do |file, bytes|

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "process_hooks"
+
 module Pf2c
   # Signals that the profiler shares with the program. Whenever the program traps one, its handler runs after ours.
   module SignalHooks
@@ -14,11 +16,10 @@ module Pf2c
       def listen(name, &listener)
         number = Signal.list.fetch(name)
         ProcessHooks.install
-        @handlers[number] = Signal.trap(number) { deliver(number) } unless @listeners.key?(number)
         @listeners[number] = listener
+        @handlers[number] = Signal.trap(number) { deliver(number) } unless ProcessHooks.shares?(number)
+        ProcessHooks.share(number)
       end
-
-      def shared?(number) = ProcessHooks.main_ractor? && @listeners.key?(number)
 
       # Does for the program what Signal.trap would.
       def replace(number, handler)

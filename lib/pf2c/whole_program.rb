@@ -34,7 +34,7 @@ module Pf2c
         return unless ENV.fetch(ONLY_PID, Process.pid.to_s) == Process.pid.to_s
 
         options = Options.resolve({})
-        destination = Series.join(spool_path, options) || Destination.new(options.out, options.format, :msgpack)
+        destination = Destination.joining(spool_path, options)
         start(options, destination, spool_path, :joins)
       rescue Error, ArgumentError
         nil

@@ -1,9 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "engine"
-require_relative "process_hooks"
-require_relative "profile"
-
 module Pf2c
   # A part of a running recording. The engine keeps its chunks aside, so what came before costs it nothing.
   class Window

@@ -13,6 +13,7 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
       wait_until_asleep(Thread.new { long_wait })
       Pf2c.start(out: "profiles", rotate_s: 1, time_mode: :wall, interval_ms: 1, flush_s: 0.05)
       before
+      burn(1) until files.any?
       started = cpu_ms
       window = Pf2c.profile { 2.times { until_next_file { inside } } }
       spent = cpu_ms - started
@@ -75,7 +76,7 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
     expect(Dir.children(".")).to contain_exactly("profiles", "program.rb")
   end
 
-  it "deletes the oldest files of any recording to stay within its limit, and nothing else" do
+  it "deletes the oldest files of any recording to stay within its limit, and nothing else", :once do
     FileUtils.mkdir("profiles")
     old = "profiles/pf2c-20200101T000000Z-60s-00000000.msgpack"
     others = ["#{old}.keep", "profiles/mine.msgpack", old.sub("00000000.", "kept.")]
@@ -103,7 +104,7 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
       end
       meanwhile
       File.unlink("deep")
-      until_next_file("deep/profiles") { burn(1) }
+      burn(1) until files("deep/profiles").any?
     RUBY
     expect(stacks_of(files("deep/profiles") + files("gone*/profiles")).ms("meanwhile")).to be > 30
     expect(stacks_of(files("deep/profiles")).ms("meanwhile")).to be > 20
@@ -123,6 +124,14 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
     RUBY
     expect(files.size).to be >= 2
     expect(files.sum { stacks(_1).ms("while_full") }).to be_within(10).percent_of(File.read("spent").to_f)
+  end
+
+  it "can begin, and have a window, in a trap handler" do
+    rotating(<<~RUBY)
+      trap("USR1") { Pf2c.start(out: "profiles", rotate_s: 60, interval_ms: 1); Pf2c.profile { burn(20) } }
+      Process.kill("USR1", Process.pid)
+    RUBY
+    expect(stacks_of(files).ms("burn")).to be > 10
   end
 
   it "refuses what cannot be a directory of chunks" do

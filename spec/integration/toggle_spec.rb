@@ -29,7 +29,7 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
     expect(recorded).to eq %w[first second]
   end
 
-  it "leaves workers alone without children" do
+  it "leaves workers alone without children", :once do
     expect(toggled("Process.wait(fork { toggle; answer(Pf2c.running?) })", PF2C_CHILDREN: "no")).to be false
   end
 
@@ -67,13 +67,13 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
     expect(File.read("out.collapsed")).to include("#first", "#second")
   end
 
-  it "rotates" do
+  it "rotates", :once do
     toggled("toggle; first; toggle; idle; toggle; second", PF2C_ROTATE_S: "60")
     expect(recorded(Programs::Stacks.of(Pf2c::Profile.load(*Dir["profiles/*"])))).to eq %w[first second]
   end
 
   { "the command" => 1, "its group" => -1 }.each do |target, sign|
-    it "is switched once by a signal sent to #{target}" do
+    it "is switched once by a signal sent to #{target}", :once do
       program = program_file(<<~RUBY)
         trap("URG") { $stdout.syswrite("\#{Pf2c.running?}\\n") }
         trap("USR1") { burn(20); exit }

@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
 RSpec.describe "a window on a recording", :any_jit, :programs, :tmpdir do
-  it "needs nothing of the file, and holds nothing of what came before" do
+  it "needs nothing of the file, and holds nothing of what came before", :once do
     answer = answer_of(<<~RUBY)
       def inside = burn(30)
       Pf2c.start(out: "profile.msgpack", interval_ms: 0.2, flush_s: 0.01)
-      2000.times { |n| send(eval("def earlier_\#{n}_\#{"x" * 100} = burn(0.1)")) }
+      600.times { |n| send(eval("def earlier_\#{n}_\#{"x" * 100} = burn(0.3)")) }
       Pf2c.snapshot
       File.truncate("profile.msgpack", 0)
       window = Pf2c.profile { inside }

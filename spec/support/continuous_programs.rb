@@ -4,7 +4,7 @@
 module ContinuousPrograms
   HELPERS = <<~RUBY
     def files(directory = "profiles") = Dir["\#{directory}/*.msgpack"]
-    def until_next_file(directory = "profiles") = files(directory).then { |old| yield while (files(directory) - old).empty? }
+    def until_next_file = files.then { |old| yield while (files - old).empty? }
   RUBY
 
   def rotating(source, *, **) = answer_of("#{HELPERS}\n#{source}", *, **)

@@ -88,7 +88,7 @@ void pf2c_spool_close(pf2c_spool *spool) {
 }
 
 bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error) {
-    return ftruncate(checked_descriptor(spool), 0) == 0 || fail(spool, error);
+    return spool->rotation.directory || ftruncate(checked_descriptor(spool), 0) == 0 || fail(spool, error);
 }
 
 bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error *error) {

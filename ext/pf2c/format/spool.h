@@ -29,7 +29,7 @@ typedef struct {
 bool pf2c_spool_open(pf2c_spool *spool, const char *path, bool create, pf2c_error *error);
 /* A file with no name, which goes when its last process does. */
 bool pf2c_spool_open_temporary(pf2c_spool *spool, const char *directory, pf2c_error *error);
-/* It copies the directory's name. Such a spool reads as empty, and is never busy. */
+/* It copies the directory's name. Such a spool is always empty, and is never busy. */
 bool pf2c_spool_open_rotating(pf2c_spool *spool, pf2c_rotation rotation, pf2c_error *error);
 void pf2c_spool_close(pf2c_spool *spool);
 

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../cli"
+require_relative "../series"
 require_relative "../whole_program"
 require_relative "preload"
 require_relative "signal_relay"
@@ -30,7 +31,7 @@ module Pf2c
         @relay = SignalRelay.new([options.toggle_signal, options.heap_signal].compact)
         destination = @destination = Destination.for_program(options)
         @series = destination if destination.is_a?(Series)
-        @name = options.out || (series ? Series::DEFAULT_OUT : Destination::DEFAULT_OUT)
+        @name = options.out || (series ? Destination::DEFAULT_DIRECTORY : Destination::DEFAULT_OUT)
         @path = destination.shared_spool_path
         begin_file(destination) if destination.is_a?(Destination)
       rescue ArgumentError => e
