@@ -1,15 +1,10 @@
 # frozen_string_literal: true
 
-require "rbconfig"
-
-require_relative "engine"
-
 module Pf2c
   # Puts each file that is loaded on the timeline. Autoload needs nothing of its own, since Ruby calls `require` for it.
   module RequireMarkers
     Labels = Native::Labels
-    NESTED_NS = :pf2c_nested_requires_ns
-    LIBRARIES = %r{\A(?:.*/gems/(?=[^/]+-\h)|#{Regexp.escape(RbConfig::CONFIG["rubylibdir"].to_s)}/)}
+    LIBRARIES = %r{\A(?:.*/gems/[^/]+-\h[^/]*/(?:lib/)?|#{Regexp.escape(RbConfig::CONFIG["rubylibdir"].to_s)}/)}
     NO_BASE = /\A\(eval(?: at .*)?\)\z/m
     # `warn(uplevel:)` skips frames of such a file, as do the libraries that look for who required them.
     FILE = "<internal:pf2c>"
@@ -34,23 +29,9 @@ module Pf2c
         File.absolute_path(path, File.dirname(base))
       end
 
-      # Gives what #leave needs.
-      def enter
-        return if Thread.current.frozen?
-
-        outer_ns = Thread.current[NESTED_NS]
-        Thread.current[NESTED_NS] = 0
-        [Labels.now, outer_ns]
-      end
-
       # `loaded` is nil if the file raised.
-      def leave(path, loaded, started, outer_ns)
-        total_ns = Labels.now - started
-        own_ms = (total_ns - Thread.current[NESTED_NS]) / 1e6
-        Thread.current[NESTED_NS] = outer_ns && (outer_ns + total_ns)
-        return if loaded == false
-
-        Labels.span("require #{shorten(path)}", started, { self_ms: own_ms.round(1), failed: (true unless loaded) })
+      def mark(path, started, loaded)
+        Labels.span("require #{shorten(path)}", started, ({ failed: true } unless loaded)) unless loaded == false
       rescue StandardError
         nil # not a path, which Ruby has raised about
       end
@@ -75,10 +56,10 @@ module Pf2c
           alias_method :#{name}, :#{name} # keeps Ruby from warning of the redefinition
           #{visibility} def #{name}(path)
             #{prelude}
-            entry = RequireMarkers.enter
+            started = Labels.now
             loaded = #{kept_as}(path)
           ensure
-            RequireMarkers.leave(path, loaded, *entry) if entry
+            RequireMarkers.mark(path, started, loaded) if started
           end
         RUBY
       end

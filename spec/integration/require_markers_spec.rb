@@ -25,11 +25,22 @@ RSpec.describe "Markers for require", :any_jit, :programs, :tmpdir do
     RUBY
     expect(markers.map(&:name)).to eq(%w[lib/deep/slow outer lazy plain broken].map { "require #{_1}" })
     slow, outer = markers
-    slow_ms, outer_ms = [slow, outer].map { Float(_1.data[/self_ms=([\d.]+)/, 1]) }
     expect(outer).to be_covers(slow)
-    expect(slow_ms).to be >= 50
-    expect(outer_ms).to be <= outer.to_ms - outer.from_ms - 49
-    expect(markers.last.data).to end_with "failed=true"
+    expect(slow.to_ms - slow.from_ms).to be >= 50
+    expect(markers.map(&:data)).to eq [nil, nil, nil, nil, "failed=true"]
+  end
+
+  it "can be asked for in a trap handler, and marks a Ractor's files" do
+    write("lib/plain.rb" => "", "lib/far.rb" => "")
+    answer_of(<<~RUBY, "-I", "lib", "-W0")
+      trap("USR1") { Pf2c.start(mark_requires: true, out: "profile.msgpack") }
+      Process.kill("USR1", Process.pid)
+      sleep 0.01 until Pf2c.running?
+      require "plain"
+      Ractor.new { require "far" }.then { _1.respond_to?(:value) ? _1.value : _1.take } if RUBY_VERSION >= "3.4"
+      Pf2c.stop
+    RUBY
+    expect(Timeline.of_file.names.uniq).to eq ["require plain", *("require far" if RUBY_VERSION >= "3.4")]
   end
 
   it "leaves what the program does as it was" do
@@ -46,7 +57,6 @@ RSpec.describe "Markers for require", :any_jit, :programs, :tmpdir do
       p Kernel.require_relative("lib/d"), 1.respond_to?(:require), Kernel.respond_to?(:require), method(:require).arity
       [nil, "missing", "a\\0"].each { |bad| attempt_load { require bad }; attempt_load { require_relative bad } }
       attempt_load { eval('require_relative "b"') }
-      p Thread.new { Thread.current.freeze; require "a" }.value, Thread.current.keys
     RUBY
     plain, marked = %w[false true].map { run_ruby(source, "-rpf2c", "-I", "lib", env: { "MARK" => _1 }) }
     expect(plain).to have_attributes(status: be_success, errors: include("warning: old"))

@@ -69,6 +69,21 @@ RSpec.describe "The integrations", :once, :programs, :tmpdir do
     end
   end
 
+  it "only passes the work on where the profiler cannot run" do
+    result = run_ruby(<<~RUBY, "-W0")
+      %w[rails active_job sidekiq].each { require _1 }
+      Object.send(:remove_const, :RUBY_PLATFORM)
+      RUBY_PLATFORM = "arm64-darwin24"
+      %w[pf2c/middleware pf2c/rails pf2c/sidekiq].each { require _1 }
+      ActiveJob::Base.logger = nil
+      class Halve < ActiveJob::Base; def perform(number) = number / 2; end
+      app = Pf2c::Middleware.new(->(_env) { [200, {}, [Halve.perform_now(4)]] }, log: $stdout, authorize: ->(_env) { true })
+      p app.call({ "QUERY_STRING" => "pf2c=profile" }), Sidekiq.default_configuration.server_middleware.invoke { 3 }
+      p $LOADED_FEATURES.grep(/pf2c.so/)
+    RUBY
+    expect(result).to have_attributes(output: "[200, {}, [2]]\n3\n[]\n", errors: "")
+  end
+
   describe "Sidekiq" do
     def with_process(*, **)
       pid = spawn(*, **)

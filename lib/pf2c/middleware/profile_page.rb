@@ -44,7 +44,7 @@ module Pf2c
       # By way of a profile of its own: the page of a selection would hold the labels and SQL of other requests too.
       def render(profile, id)
         own = export(:msgpack, profile.send(:selection).keep_label("request", id))
-        export(:html, Profile.send(:from_bytes, own).send(:selection))
+        export(:html, Profile.send(:from_bytes, own).send(:selection)).force_encoding(Encoding::UTF_8)
       end
 
       def export(format, selection) = Formats::Buffer.new.tap { Formats.write(format, selection, _1, {}) }.bytes
