@@ -113,6 +113,13 @@ install_gems() (
   quietly run_bundler install --jobs "$(nproc)"
 )
 
+# A Gemfile holds one version of a gem, and the middleware is tested on two. Its rackup would clash with the newer one.
+install_rack_2() {
+  ruby -e 'gem "rack", "2.2.25"' 2>/dev/null ||
+    quietly ruby -rrubygems/gem_runner -e 'Gem::GemRunner.new.run(ARGV + ["--install-dir", Gem.dir])' -- \
+      install rack --version 2.2.25 --no-document --bindir "$cache/rack-2"
+}
+
 # Puts Node 24 or later on PATH, with the packages of package.json.
 use_node() {
   if [[ -x $cache/node/bin/node ]] || ! node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)' 2>/dev/null; then
