@@ -8,7 +8,7 @@ require_relative "middleware"
 module Pf2c
   # Puts the middleware first in the stack, with the settings of config.pf2c. See docs/services.md.
   class Railtie < ::Rails::Railtie
-    TOO_LATE = 'require "pf2c/rails" before the application is initialized: in the Gemfile or config/application.rb'
+    TOO_LATE = 'require "pf2c/rails" before the middleware is built: in the Gemfile, application.rb or an initializer'
     Request = Middleware.const_get(:Request)
     private_constant :TOO_LATE, :Request
 
@@ -16,9 +16,9 @@ module Pf2c
 
     # Unlike an initializer of ours, this runs even if one of the application's requires this file.
     ::ActiveSupport.on_load(:before_initialize, yield: true) do |app|
-      raise Error, TOO_LATE if app.initialized?
-
       app.config.middleware.unshift(Middleware, app.config.pf2c)
+    rescue FrozenError
+      raise Error, TOO_LATE
     end
 
     # The controller that renders an error page must not take the request from the one that failed.

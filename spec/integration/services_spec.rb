@@ -52,6 +52,15 @@ RSpec.describe "The integrations", :once, :programs, :tmpdir do
     end
   end
 
+  it "says when pf2c/rails is required too late to have any effect" do
+    result = run_ruby(<<~RUBY, "-W0")
+      %w[rails action_controller/railtie].each { require _1 }
+      Class.new(Rails::Application) { config.eager_load = false }.initialize!
+      require "pf2c/rails"
+    RUBY
+    expect(result.errors).to include("before the middleware is built")
+  end
+
   [%w[pf2c/active_job active_job], %w[active_job pf2c/active_job]].each do |features|
     it "labels and marks jobs without Rails, after #{features.join(" and ")}" do
       answer = answer_of(<<~RUBY)
