@@ -52,6 +52,7 @@ RSpec.describe "heap dumps", :any_jit, :programs, :tmpdir do
       ObjectSpace.trace_object_allocations_start
       module Kept; ALL = make; module Texts; ALL = Array.new(3000) { "x" * 1000 }; end; end
       ObjectSpace.trace_object_allocations_stop
+      Array.new(2) { Thread.new { sleep } }.each { |thread| Thread.pass until thread.stop? }
       GC.start
       GC.disable
       10.times { Struct.new(:garbage).new("dropped#{_1}") }
@@ -59,7 +60,7 @@ RSpec.describe "heap dumps", :any_jit, :programs, :tmpdir do
       File.open("theirs.json", "w") { ObjectSpace.dump_all(output: _1) }
     RUBY
     ours, theirs = %w[ours.json theirs.json].map { |path| records(path).to_h { [_1["address"], _1] } }
-    all = ours.fetch(ours.values.find { _1["name"] == "Kept" }.dig("pf2c_names", "::ALL"))
+    all = ours.fetch(ours.values.find { _1["name"] == "Kept" }["pf2c_names"].to_h["::ALL"])
     left_out = %w[shape_id flags coderange chilled ivars variation_count pf2c_names]
     expect(all).to include("length" => 19, "line" => 2, "method" => "make")
     all["references"].each do |address|

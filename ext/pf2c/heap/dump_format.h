@@ -2,7 +2,7 @@
 #ifndef PF2C_HEAP_DUMP_FORMAT_H
 #define PF2C_HEAP_DUMP_FORMAT_H
 
-/* On an object or a root: what it calls the objects that it holds, as {"@name":"0x7f00"}. */
+/* On an object or a root: what it calls the objects that it holds, as [["@name", "0x7f00"]]. Names can repeat. */
 #define PF2C_DUMP_NAMES "pf2c_names"
 /* The first record is a root of this name, with the facts of the process and the names of threads and locals. */
 #define PF2C_DUMP_ROOT "pf2c"

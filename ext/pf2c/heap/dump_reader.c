@@ -82,7 +82,11 @@ static bool read_key(reader *state) {
 }
 
 static bool read_named_reference(reader *state) {
-    return read_key(state) && read_edge(state, pf2c_heap_catalog_intern(state->catalog, state->key.bytes));
+    pf2c_dump_input *input = &state->input;
+    return pf2c_dump_tokens_take(input, '[') && pf2c_dump_tokens_string(input, &state->key) &&
+           pf2c_dump_tokens_take(input, ',') &&
+           read_edge(state, pf2c_heap_catalog_intern(state->catalog, state->key.bytes)) &&
+           pf2c_dump_tokens_take(input, ']');
 }
 
 static bool read_list(reader *state, int opening, bool (*read_item)(reader *), int closing) {
@@ -119,7 +123,7 @@ static bool read_member(reader *state) {
     if (KEY_IS("memsize")) return pf2c_dump_tokens_number(input, &record->size);
     if (KEY_IS("slot_size")) return pf2c_dump_tokens_number(input, &record->slot_size);
     if (KEY_IS("references")) return read_list(state, '[', read_reference, ']');
-    if (KEY_IS(PF2C_DUMP_NAMES)) return read_list(state, '{', read_named_reference, '}');
+    if (KEY_IS(PF2C_DUMP_NAMES)) return read_list(state, '[', read_named_reference, ']');
     if (KEY_IS("file")) return pf2c_dump_tokens_string(input, &state->file);
     if (KEY_IS("line")) return pf2c_dump_tokens_number(input, &record->line);
     if (KEY_IS("imemo_type") || KEY_IS("struct")) return pf2c_dump_tokens_string(input, &state->detail);

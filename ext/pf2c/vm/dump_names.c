@@ -80,12 +80,13 @@ void pf2c_dump_names_read_globals(pf2c_dump_names *names) {
 static void add_text(name_list *list, const char *opening, const char *text, size_t length, const char *closing,
                      VALUE target) {
     if (RB_SPECIAL_CONST_P(target)) return;
-    pf2c_dump_output_text(list->output, list->count++ ? ", \"" : ", \"" PF2C_DUMP_NAMES "\":{\"");
+    pf2c_dump_output_text(list->output, list->count++ ? ", [\"" : ", \"" PF2C_DUMP_NAMES "\":[[\"");
     pf2c_dump_output_text(list->output, opening);
     pf2c_dump_output_escaped(list->output, text, length);
     pf2c_dump_output_text(list->output, closing);
-    pf2c_dump_output_text(list->output, "\":");
+    pf2c_dump_output_text(list->output, "\", ");
     pf2c_dump_output_address(list->output, target);
+    pf2c_dump_output_text(list->output, "]");
 }
 
 /* `name` is false for an ID that has none. */
@@ -99,7 +100,7 @@ static void add_label(name_list *list, const pf2c_dump_names *names, const pf2c_
 }
 
 static void finish(const name_list *list) {
-    if (list->count) pf2c_dump_output_text(list->output, "}");
+    if (list->count) pf2c_dump_output_text(list->output, "]");
 }
 
 static int add_variable(ID id, VALUE value, st_data_t list) {

@@ -73,7 +73,7 @@ static void expect(size_t count, const char *part) {
 
 Test(heap_report, names_the_constant_and_says_what_is_inside) {
     add(0, HEAD);
-    begin(0, "'references':['0x10'], 'pf2c_names':{'::ENTRIES':'0x10'}, 'memsize':900");
+    begin(0, "'references':['0x10'], 'pf2c_names':[['::ENTRIES', '0x10']], 'memsize':900");
     add_array(0, 0x10, 0x100, 4);
     add_string(0, 0x100, 3000, ", 'file':'app.rb', 'line':12");
     add_string(0, 0x101, 1000, ", 'file':'lib.rb', 'line':3");
@@ -105,18 +105,18 @@ Test(heap_report, names_the_constant_and_says_what_is_inside) {
 
 Test(heap_report, prefers_a_long_named_path_to_a_stack_or_an_inline_cache) {
     add(0, "{'type':'ROOT', 'root':'machine_context', 'references':['0x12']}\n");
-    begin(0, "'references':['0x20', '0x10'], 'pf2c_names':{'@all':'0x10'}");
+    begin(0, "'references':['0x20', '0x10'], 'pf2c_names':[['@all', '0x10']]");
     add(0, "{'address':'0x20', 'type':'IMEMO', 'imemo_type':'constcache', 'references':['0x12']}\n");
     add_array(0, 0x10, 0x11, 1);
-    add(0,
-        "{'address':'0x11', 'type':'OBJECT', 'class':'0x4', 'references':['0x12'], 'pf2c_names':{'@text':'0x12'}}\n");
+    add(0, "{'address':'0x11', 'type':'OBJECT', 'class':'0x4', 'references':['0x12'], 'pf2c_names':[['@text', "
+           "'0x12']]}\n");
     add_string(0, 0x12, 9900, "");
     expect(1, "9.9 kB 99.0% 1 Cache → @all → Array → Node → @text → String\n100 B");
 }
 
 Test(heap_report, charges_shared_objects_to_neither_holder_and_names_both) {
-    add(0, "{'type':'ROOT', 'root':'global_tbl', 'references':['0x11'], 'pf2c_names':{'$index':'0x11'}}\n");
-    begin(0, "'pf2c_names':{'::LIST':'0x10'}");
+    add(0, "{'type':'ROOT', 'root':'global_tbl', 'references':['0x11'], 'pf2c_names':[['$index', '0x11']]}\n");
+    begin(0, "'pf2c_names':[['::LIST', '0x10']]");
     add_array(0, 0x10, 0x100, 2);
     add_array(0, 0x11, 0x100, 2);
     for (unsigned at = 0; at < 2; at++) add_string(0, 0x100 + at, 400, "");
@@ -125,16 +125,16 @@ Test(heap_report, charges_shared_objects_to_neither_holder_and_names_both) {
 }
 
 Test(heap_report, folds_a_linked_list_and_ends_at_the_object_that_has_the_memory) {
-    begin(0, "'pf2c_names':{'::HEAD':'0x100'}");
+    begin(0, "'pf2c_names':[['::HEAD', '0x100']]");
     for (unsigned at = 0x100; at < 0x100 + 1000; at++) {
-        add(0, "{'address':'0x%x', 'type':'OBJECT', 'class':'0x4', 'memsize':40, 'pf2c_names':{'@next':'0x%x'}}\n", at,
-            at + 1);
+        add(0, "{'address':'0x%x', 'type':'OBJECT', 'class':'0x4', 'memsize':40, 'pf2c_names':[['@next', '0x%x']]}\n",
+            at, at + 1);
     }
     expect(1, "40.0 kB 100.0% 1,000 Cache::HEAD → Node\n40.0 kB 99.9% 999 └ @next → Node ×999\n");
 
-    begin(1, "'pf2c_names':{'::DEEP':'0x100'}");
+    begin(1, "'pf2c_names':[['::DEEP', '0x100']]");
     for (unsigned at = 0; at < 20; at++) {
-        add(1, "{'address':'0x%x', 'type':'OBJECT', 'class':'0x4', 'pf2c_names':{'@v%u':'0x%x'}}\n", 0x100 + at, at,
+        add(1, "{'address':'0x%x', 'type':'OBJECT', 'class':'0x4', 'pf2c_names':[['@v%u', '0x%x']]}\n", 0x100 + at, at,
             0x101 + at);
     }
     add_string(1, 0x100 + 20, 1000000, "");
@@ -142,22 +142,22 @@ Test(heap_report, folds_a_linked_list_and_ends_at_the_object_that_has_the_memory
 }
 
 Test(heap_report, shows_who_keeps_a_class_that_has_lost_its_constant) {
-    begin(0, "'pf2c_names':{'::KEPT':'0x10'}");
+    begin(0, "'pf2c_names':[['::KEPT', '0x10']]");
     add(0, "{'address':'0x10', 'type':'OBJECT', 'class':'0x11', 'memsize':40}\n"
            "{'address':'0x11', 'type':'CLASS', 'singleton':true, 'superclass':'0x12', 'references':['0x12']}\n"
            "{'address':'0x12', 'type':'CLASS', 'superclass':'0x13', 'references':['0x13']}\n"
-           "{'address':'0x13', 'type':'CLASS', 'name':'Reloaded', 'pf2c_names':{'::TEXT':'0x14'}}\n");
+           "{'address':'0x13', 'type':'CLASS', 'name':'Reloaded', 'pf2c_names':[['::TEXT', '0x14']]}\n");
     add_string(0, 0x14, 9960, "");
     expect(1, "1 Cache::KEPT → anonymous Reloaded → Class → Class → ::TEXT → String\n");
 }
 
 Test(heap_report, finds_growth_though_every_object_moved_and_the_whole_shrank) {
-    begin(0, "'pf2c_names':{'::GROWS':'0x10', '::SHRINKS':'0x20', '::STAYS':'0x21'}");
+    begin(0, "'pf2c_names':[['::GROWS', '0x10'], ['::SHRINKS', '0x20'], ['::STAYS', '0x21']]");
     add_array(0, 0x10, 0x100, 2);
     for (unsigned at = 0; at < 2; at++) add_string(0, 0x100 + at, 1000, ", 'file':'a.rb', 'line':1");
     add_string(0, 0x20, 9000, "");
     add_string(0, 0x21, 500000, "");
-    begin(1, "'pf2c_names':{'::GROWS':'0x30', '::SHRINKS':'0x31', '::STAYS':'0x32'}");
+    begin(1, "'pf2c_names':[['::GROWS', '0x30'], ['::SHRINKS', '0x31'], ['::STAYS', '0x32']]");
     add_array(1, 0x30, 0x200, 5);
     for (unsigned at = 0; at < 5; at++) add_string(1, 0x200 + at, 1000, ", 'file':'a.rb', 'line':1");
     add_string(1, 0x31, 1000, "");
@@ -173,7 +173,7 @@ Test(heap_report, finds_growth_though_every_object_moved_and_the_whole_shrank) {
 }
 
 Test(heap_report, keeps_names_as_text_and_reads_the_paths_that_dump_all_leaves_raw) {
-    begin(0, "'pf2c_names':{'::\\u001b[2J\\u00e9\\n%s\377':'0x10'}");
+    begin(0, "'pf2c_names':[['::\\u001b[2J\\u00e9\\n%s\377', '0x10']]");
     add_string(0, 0x10, 100, ", 'value':'a\\', \\'b', 'flags':{'a':[{}, '}']}, 'file':'d\\ir/'q' x.rb', 'line':9");
     expect(1, "Cache::\\x1B[2Jé\\x0A%s\\xFF → String");
     expect(1, "d\\ir/\"q\" x.rb:9");
@@ -181,7 +181,7 @@ Test(heap_report, keeps_names_as_text_and_reads_the_paths_that_dump_all_leaves_r
 
 Test(heap_report, reads_gzip_members_and_refuses_every_cut) {
     add(1, HEAD);
-    begin(1, "'pf2c_names':{'::TEXT':'0x10'}");
+    begin(1, "'pf2c_names':[['::TEXT', '0x10']]");
     add_string(1, 0x10, 100, "");
     add(1, TAIL);
     cr_assert(pf2c_gzip_compress(PF2C_WRAP_GZIP, dumps[1].bytes, 100, 0, &dumps[0]));
