@@ -50,7 +50,7 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
     RUBY
     megabytes = %w[raw grow keep garbage].map { total("live-bytes", "Object##{_1}") / 1e6 }
     expect(megabytes).to match([be_within(3).of(16.4), be_within(0.1).of(8.4), be_within(1.6).of(4.3), be < 0.5])
-    expect(report("--metric", "live-bytes")).to match(/def raw = .*\n.*def grow = .*\n.*def keep = /)
+    expect(report("--metric", "live-bytes")).to match(/def raw = .*def grow = .*def keep = /m)
   end
 
   it "follows Fiddle's calls, whenever it found the function" do
@@ -142,6 +142,18 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
       Pf2c.stop
     RUBY
     expect(live("Leaky.take")).to be_within(1).of(1_000_000)
+  end
+
+  it "says so where the executable's own stub passes for free", :once do
+    skip "this Ruby has no shared libruby" unless RbConfig::CONFIG["ENABLE_SHARED"] == "yes"
+    libraries = RbConfig::CONFIG["libdir"]
+    system("gcc", "-no-pie", "-fno-pie", "-o", "ruby", File.join(Programs::ROOT, "spec/fixtures/native/embedder.c"),
+           *NativePrograms.headers, "-L#{libraries}", "-Wl,-rpath,#{libraries},--allow-shlib-undefined",
+           "-l#{RbConfig::CONFIG["RUBY_SO_NAME"]}", exception: true)
+    result = run("./ruby", "-I", File.join(Programs::ROOT, "lib"), "-rpf2c", "-e",
+                 "puts Pf2c.profile(malloc: true) {}.stats[:notices], Pf2c.trace { Object.new }")
+    expect(result).to have_attributes(errors: "", status: be_success)
+    expect(result.output).to match(/cannot hook free in the program: it is not position-independent.*gc_ms=[\d.]+$/m)
   end
 
   it "says how much it had no room to follow", :once do

@@ -29,9 +29,12 @@ module NativePrograms
     end
   end
 
+  def self.headers
+    RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
+                    .push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
+  end
+
   def self.build(fixture, library)
-    headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
-    headers.push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
     system("gcc", "-shared", "-fPIC", "-O2", "-g", "-fno-optimize-sibling-calls", *headers, "-o", library,
            File.expand_path("../fixtures/native/#{fixture}.c", __dir__), exception: true)
   end

@@ -91,13 +91,14 @@ static void sweep_slot(sweep *sweep, pf2c_import_table *table, const pf2c_import
     void *value = entry && *entry->import->real ? pf2c_import_table_read(table, slot) : NULL;
     if (!value) return;
     const pf2c_import *import = entry->import;
-    if (entry->is_wanted ? !leads_to_real(table, slot, import, value) : value != import->hook) return;
-    if (pf2c_import_table_stands_in(table, slot)) {
+    if (entry->is_wanted && pf2c_import_table_stands_in(table, slot)) {
         /* What passes for the real function goes through this very slot. */
         fail(sweep, table->module, slot->name, "it is not position-independent");
-    } else if (!pf2c_import_table_replace(table, slot, value, entry->is_wanted ? import->hook : *import->real)) {
-        fail(sweep, table->module, slot->name, strerror(errno));
+        return;
     }
+    if (entry->is_wanted ? !leads_to_real(table, slot, import, value) : value != import->hook) return;
+    if (!pf2c_import_table_replace(table, slot, value, entry->is_wanted ? import->hook : *import->real))
+        fail(sweep, table->module, slot->name, strerror(errno));
 }
 
 static int sweep_module(struct dl_phdr_info *module, size_t size, void *argument) {
