@@ -14,6 +14,18 @@ static inline uint8_t *pf2c_varint_put(uint8_t *at, uint64_t value) {
     return at;
 }
 
+/* Reads three bytes, without a branch on the length, which the processor could not predict in a column of times.
+ * False, and no step, if the number is longer. */
+static inline bool pf2c_varint_get_uneven(const uint8_t **at, uint64_t *value) {
+    uint32_t bytes = (*at)[0] | (uint32_t)(*at)[1] << 8 | (uint32_t)(*at)[2] << 16;
+    uint32_t ends = ~bytes & 0x808080;
+    if (ends == 0) return false;
+    bytes &= ends ^ (ends - 1);
+    *value = (bytes & 0x7f) | (bytes & 0x7f00) >> 1 | (bytes & 0x7f0000) >> 2;
+    *at += (unsigned)__builtin_ctz(ends) / 8 + 1;
+    return true;
+}
+
 /* Advances `*at`. False if the number runs past `end` or is too long. */
 static inline bool pf2c_varint_get(const uint8_t **at, const uint8_t *end, uint64_t *value) {
     uint64_t sum = 0;

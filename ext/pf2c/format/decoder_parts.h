@@ -126,16 +126,23 @@ static inline uint64_t pf2c_decode_cell(pf2c_decoding *decoding, pf2c_column *co
     return 0;
 }
 
+/* For a column whose numbers differ in length, such as times. `most` is not below 2^21. */
+static inline uint64_t pf2c_decode_uneven_cell(pf2c_decoding *decoding, pf2c_column *column, uint64_t most) {
+    uint64_t value = 0;
+    if (!column->at || (column->end - column->at >= 3 && pf2c_varint_get_uneven(&column->at, &value))) return value;
+    return pf2c_decode_cell(decoding, column, most);
+}
+
 static inline uint32_t pf2c_decode_word(pf2c_decoding *decoding, pf2c_column *column) {
-    return (uint32_t)pf2c_decode_cell(decoding, column, UINT32_MAX);
+    return (uint32_t)pf2c_decode_uneven_cell(decoding, column, UINT32_MAX);
 }
 
 static inline int64_t pf2c_decode_length(pf2c_decoding *decoding, pf2c_column *column) {
-    return (int64_t)pf2c_decode_cell(decoding, column, PF2C_MAX_QUANTITY);
+    return (int64_t)pf2c_decode_uneven_cell(decoding, column, PF2C_MAX_QUANTITY);
 }
 
 static inline int64_t pf2c_decode_difference(pf2c_decoding *decoding, pf2c_column *column) {
-    return pf2c_unzigzag(pf2c_decode_cell(decoding, column, 4 * PF2C_MAX_QUANTITY));
+    return pf2c_unzigzag(pf2c_decode_uneven_cell(decoding, column, 4 * PF2C_MAX_QUANTITY));
 }
 
 static inline int64_t pf2c_decode_time(pf2c_decoding *decoding, int64_t time) {

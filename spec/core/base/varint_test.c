@@ -35,3 +35,14 @@ Test(varint, zigzags) {
         cr_assert_eq(pf2c_unzigzag(mapped[at]), numbers[at]);
     }
 }
+
+Test(varint, the_branchless_reader_takes_up_to_three_bytes) {
+    for (uint64_t value = 0; value < 1 << 22; value += 1 + value / 300) {
+        uint8_t bytes[PF2C_VARINT_MAX_BYTES] = {0xff, 0xff, 0x7f};
+        const uint8_t *end = pf2c_varint_put(bytes, value);
+        const uint8_t *at = bytes;
+        uint64_t read = 0;
+        bool is_short = pf2c_varint_get_uneven(&at, &read);
+        cr_assert(value < 1 << 21 ? is_short && read == value && at == end : !is_short && at == bytes, "%lu", value);
+    }
+}
