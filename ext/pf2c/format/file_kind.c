@@ -18,8 +18,8 @@ typedef struct {
 static const signature signatures[] = {
     {"{", "speedscope", AN_EXPORT("a speedscope profile")},
     {"{", "\"meta\"", AN_EXPORT("Firefox Profiler JSON")},
-    {"{", "\"address\"", NOT_OURS("a Ruby heap dump")},
-    {"{", "\"root\"", NOT_OURS("a Ruby heap dump")},
+    {"{", "\"address\"", NOT_OURS("a Ruby heap dump") "; read it with pf2c heap"},
+    {"{", "\"root\"", NOT_OURS("a Ruby heap dump") "; read it with pf2c heap"},
     {"{", "", NOT_OURS("JSON")},
     {"[{", "", NOT_OURS("JSON")},
     {"<!", "", NOT_OURS("an HTML page")},

@@ -6,7 +6,9 @@
 #include "format/text_sections.h"
 #include "profile/metrics.h"
 
-enum { LINE_ROWS = 12, CLASS_ROWS = 6, LINES_EXPLAINED = 8, PARTS_OF_A_LINE = 3, ROOM_FOR_SOURCE = 120 };
+enum { LINE_ROWS = 12, CLASS_ROWS = 6, LINES_EXPLAINED = 8, PARTS_OF_A_LINE = 3 };
+/* Columns of a terminal. */
+enum { ROOM_FOR_COUNT = 100, ROOM_FOR_SOURCE = 120 };
 enum { BY_LINE, BY_CLASS, BY_CAUSE, BY_METHOD };
 
 typedef struct {
@@ -31,7 +33,7 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
     bool is_live = pf2c_select_is_live(page->selection);
     pf2c_page in_ms = {0};
     pf2c_page_heading(page, "%s %s%s %s ms", pf2c_page_quantity(page, all->weight).text, metric_of(page)->meaning,
-                      is_live ? ", of what was allocated in" : " in", pf2c_page_time(&in_ms, summary->duration).text);
+                      is_live ? ", of what was allocated in" : ", in", pf2c_page_time(&in_ms, summary->duration).text);
     if (all->samples == 0) return;
     pf2c_words samples = pf2c_words_counted(all->samples, "sample");
     if (!metric_of(page)->is_memory) {
@@ -48,6 +50,15 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
                         interval_flags(page));
 }
 
+static bool has_room(const pf2c_page *page, uint32_t width) {
+    return page->options->width == 0 || page->options->width >= width;
+}
+
+static void add_figures(pf2c_grid *grid, pf2c_slice slice, int64_t whole, bool is_part) {
+    if (!has_room(grid->page, ROOM_FOR_COUNT)) slice.count = 0;
+    pf2c_slice_cells(grid, &slice, whole, is_part);
+}
+
 static void add_parts(pf2c_grid *grid, const line_table *table, const pf2c_slice *line) {
     const pf2c_breakdown *breakdown = &table->breakdown;
     int64_t whole = breakdown->all.weight;
@@ -59,7 +70,7 @@ static void add_parts(pf2c_grid *grid, const line_table *table, const pf2c_slice
         bool adds_nothing = part->weight == line->weight && (*cause == '\0' || strcmp(class_name, "malloc") != 0);
         if (adds_nothing || part->weight <= line->weight / 10 || part->weight <= whole / 200) return;
         shown++;
-        pf2c_slice_cells(grid, part, whole, true);
+        add_figures(grid, *part, whole, true);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
         pf2c_grid_branch(grid, *cause ? "  in " : "", PF2C_STYLE_FAINT, cause);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, class_name);
@@ -72,13 +83,13 @@ static bool add_line(pf2c_grid *grid, line_table *table, const pf2c_slice *line)
     const pf2c_breakdown *breakdown = &table->breakdown;
     const pf2c_node *site = pf2c_namer_site(&breakdown->namer, line->node);
     const pf2c_frame *frame = pf2c_profile_frame(page->profile, site->frame);
-    pf2c_slice_cells(grid, line, breakdown->all.weight, false);
+    add_figures(grid, *line, breakdown->all.weight, false);
     pf2c_grid_cell(grid, PF2C_STYLE_BOLD, pf2c_breakdown_name(breakdown, line, BY_LINE));
     pf2c_grid_cell(grid, pf2c_page_frame_style(frame), pf2c_breakdown_name(breakdown, line, BY_METHOD));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_breakdown_name(breakdown, line, BY_CLASS));
     if (line->lead < line->weight) pf2c_grid_append(grid, ", …", strlen(", …"));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
-    if (site->line == 0 || (page->options->width && page->options->width < ROOM_FOR_SOURCE)) return true;
+    if (site->line == 0 || !has_room(page, ROOM_FOR_SOURCE)) return true;
     const pf2c_text_listing *listing = pf2c_text_listings_get(&table->listings, page, frame->file);
     if (listing) pf2c_text_listing_append(listing, site->line, false, grid);
     return listing != NULL;
@@ -93,7 +104,7 @@ static bool write_lines(pf2c_page *page, line_table *table) {
     pf2c_slice_columns(&grid);
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Line");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
-    pf2c_grid_column(&grid, PF2C_COLUMN_NAME, metric_of(page)->is_memory ? "Class" : "Call");
+    pf2c_keys_column(&grid, (pf2c_key){.kind = PF2C_KEY_CLASS});
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Source");
     for (size_t at = 0; done && at < table->lines.count && at < limit; at++) {
         done = add_line(&grid, table, &table->lines.items[at]);

@@ -20,13 +20,22 @@ static void append(pf2c_grid *grid, pf2c_words words) {
     pf2c_grid_append(grid, words.text, strlen(words.text));
 }
 
+static pf2c_words over_processes(const pf2c_trend *trend) {
+    if (trend->processes < 2) return (pf2c_words){0};
+    return pf2c_words_format(", summed over %s", pf2c_words_counted(trend->processes, "process").text);
+}
+
+static bool has_peak(const pf2c_trend *trend) {
+    return trend->peak - trend->last > trend->last / 20;
+}
+
 static void add_trend(pf2c_grid *grid, const char *title, const pf2c_trend *trend) {
     const pf2c_page *page = grid->page;
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, title);
     pf2c_grid_cell(grid, PF2C_STYLE_BOLD, figure(page, trend, trend->last, "").text);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "at the end, ");
-    append(grid, figure(page, trend, trend->last - trend->first, "+"));
-    if (trend->peak - trend->last > trend->last / 20) {
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "at the end");
+    append(grid, pf2c_words_format(" (%s)", figure(page, trend, trend->last - trend->first, "+").text));
+    if (has_peak(trend)) {
         append(grid, pf2c_words_format(", peak %s", figure(page, trend, trend->peak, "").text));
     }
 }
@@ -48,8 +57,7 @@ void pf2c_text_add_trends(pf2c_grid *grid, const pf2c_table *trends) {
     pf2c_trend slots = pf2c_trends_find(trends, profile, PF2C_COUNTER_HEAP_SLOTS);
     pf2c_trend live = pf2c_trends_find(trends, profile, PF2C_COUNTER_LIVE_SLOTS);
     if (rss.processes > 0) add_trend(grid, "RSS", &rss);
-    if (rss.processes > 1)
-        append(grid, pf2c_words_format(", over %s", pf2c_words_counted(rss.processes, "process").text));
+    if (rss.processes > 1) append(grid, over_processes(&rss));
     if (slots.processes > 0) add_trend(grid, "Heap slots", &slots);
     if (slots.processes > 0 && live.last > 0)
         append(grid, pf2c_words_format(", %s in use", pf2c_words_count(live.last).text));
@@ -71,8 +79,7 @@ void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->first, "").text);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last, "").text);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last - trend->first, "+").text);
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN,
-                       trend->peak > trend->last ? figure(page, trend, trend->peak, "").text : "");
+        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, has_peak(trend) ? figure(page, trend, trend->peak, "").text : "");
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_profile_text(page->profile, trend->name));
     }
     if (processes == 1) pf2c_page_heading(page, "Counters");
@@ -134,8 +141,8 @@ void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_tabl
     pf2c_trend rss = pf2c_trends_find(trends, page->profile, PF2C_COUNTER_RSS);
     if (rss.processes == 0) return;
     int64_t growth = rss.last - rss.first;
-    pf2c_words ends = pf2c_words_format("from %s to %s", figure(page, &rss, rss.first, "").text,
-                                        figure(page, &rss, rss.last, "").text);
+    pf2c_words ends = pf2c_words_format("from %s to %s%s", figure(page, &rss, rss.first, "").text,
+                                        figure(page, &rss, rss.last, "").text, over_processes(&rss).text);
     if (growth <= 0) {
         pf2c_page_heading(page, "RSS did not grow: it went %s", ends.text);
         return;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "profile/metrics.h"
 #include "profile/names.h"
 #include "profile/native_causes.h"
 
@@ -168,7 +169,9 @@ bool pf2c_keys_parse(pf2c_keys *keys, const char *text, pf2c_error *error) {
 }
 
 void pf2c_keys_column(pf2c_grid *grid, pf2c_key key) {
-    pf2c_grid_column(grid, kinds[key.kind].column, kinds[key.kind].title);
+    const pf2c_amount_metric *metric = pf2c_metrics_amount(pf2c_select_metric_name(grid->page->selection));
+    bool is_call = key.kind == PF2C_KEY_CLASS && metric && !metric->is_memory;
+    pf2c_grid_column(grid, kinds[key.kind].column, is_call ? "Call" : kinds[key.kind].title);
     if (key.label) pf2c_grid_append(grid, key.label, key.label_length);
 }
 

@@ -1,6 +1,7 @@
 #include "profile/marker_nesting.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     pf2c_nested_marker *own;
@@ -40,13 +41,43 @@ static bool nest(pf2c_nested_markers *markers, uint32_t *open_by_name) {
         own->self = own->marker.duration;
         if (own->marker.category != PF2C_CATEGORY_MARK) continue;
         while (open.count > 0 && !holds(&open.items[open.count - 1].own->marker, &own->marker)) {
-            open_by_name[open.items[--open.count].own->marker.name]--;
+            open_by_name[open.items[--open.count].own->family]--;
         }
         if (open.count > 0) cover(&open.items[open.count - 1], &own->marker);
-        own->is_repeated = open_by_name[own->marker.name]++ > 0;
+        own->is_repeated = open_by_name[own->family]++ > 0;
         fits = pf2c_vector_push(&open, (open_marker){own, own->marker.start});
     }
     pf2c_vector_free(&open);
+    return fits;
+}
+
+typedef struct {
+    uint32_t first_name;
+    uint32_t names;
+} family;
+
+static bool find_families(pf2c_nested_markers *markers, const pf2c_profile *profile) {
+    pf2c_string_pool words = {0};
+    uint32_t *word_of = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *word_of); /* by name, plus one */
+    family *families = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *families); /* by word */
+    bool fits = word_of && families;
+    for (size_t at = 0; fits && at < markers->count; at++) {
+        uint32_t name = markers->items[at].marker.name;
+        if (word_of[name] || markers->items[at].marker.category != PF2C_CATEGORY_MARK) continue;
+        const char *text = pf2c_profile_text(profile, name);
+        word_of[name] = pf2c_string_pool_intern(&words, text, strcspn(text, " ")) + 1;
+        fits = word_of[name] != 0;
+        if (fits && families[word_of[name] - 1].names++ == 0) families[word_of[name] - 1].first_name = name;
+    }
+    for (size_t at = 0; fits && at < markers->count; at++) {
+        pf2c_nested_marker *own = &markers->items[at];
+        uint32_t word = word_of[own->marker.name];
+        own->is_by_word = own->marker.category == PF2C_CATEGORY_MARK && families[word - 1].names > 1;
+        own->family = own->is_by_word ? families[word - 1].first_name : own->marker.name;
+    }
+    pf2c_memory_free(families);
+    pf2c_memory_free(word_of);
+    pf2c_string_pool_free(&words);
     return fits;
 }
 
@@ -58,7 +89,7 @@ bool pf2c_marker_nesting_find(pf2c_nested_markers *markers, const pf2c_selection
     }
     if (markers->count > 1) qsort(markers->items, markers->count, sizeof *markers->items, outermost_first);
     uint32_t *open_by_name = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *open_by_name);
-    bool done = open_by_name && nest(markers, open_by_name);
+    bool done = open_by_name && find_families(markers, profile) && nest(markers, open_by_name);
     pf2c_memory_free(open_by_name);
     return done;
 }

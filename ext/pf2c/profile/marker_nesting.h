@@ -7,8 +7,11 @@
 
 typedef struct {
     pf2c_marker marker;
-    int64_t self;     /* without the program's markers within it; GC and I/O are a part of its work */
-    bool is_repeated; /* it is within another of its name */
+    int64_t self; /* without the program's markers within it; GC and I/O are a part of its work */
+    /* Its name. Of the program's names that share a first word, such as "require json", one stands for all. */
+    uint32_t family;
+    bool is_by_word;
+    bool is_repeated; /* it is within another of its family */
 } pf2c_nested_marker;
 
 typedef PF2C_VECTOR(pf2c_nested_marker) pf2c_nested_markers;

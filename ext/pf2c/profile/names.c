@@ -60,12 +60,18 @@ const char *pf2c_names_gem(const char *path, size_t *length) {
     return gem;
 }
 
+/* Our middleware is around every request, and passes for the application's code unless it is an installed gem. */
+static bool is_application(const pf2c_profile *profile, uint32_t id) {
+    const pf2c_frame *frame = pf2c_profile_frame(profile, id);
+    return frame->category == PF2C_CATEGORY_APPLICATION &&
+           !strstr(pf2c_profile_text(profile, frame->file), "/lib/pf2c");
+}
+
 uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application) {
     bool *is_site = pf2c_memory_zeroed(profile->frames.count, sizeof *is_site);
     uint32_t *sites = is_site ? pf2c_memory_zeroed(profile->nodes.count, sizeof *sites) : NULL;
     for (uint32_t id = 1; sites && id < profile->frames.count; id++) {
-        is_site[id] = pf2c_names_has_source(profile, id) &&
-                      (!only_application || pf2c_profile_frame(profile, id)->category == PF2C_CATEGORY_APPLICATION);
+        is_site[id] = pf2c_names_has_source(profile, id) && (!only_application || is_application(profile, id));
     }
     for (uint32_t id = 1; sites && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);

@@ -8,7 +8,7 @@
 Test(decoder, the_model_stops_at_its_memory_limit) {
     pf2c_profile source;
     random_profile(&source, 51, 1, 0);
-    for (int count = 0; count < 600000; count++) {
+    for (int count = 0; count < 900000; count++) {
         pf2c_profile_add_sample(&source, &(pf2c_sample){.start = RANDOM_PROFILE_START});
     }
     pf2c_buffer file = {0};

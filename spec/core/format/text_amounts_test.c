@@ -98,7 +98,7 @@ Test(text_amounts, stay_out_of_a_report_of_time_which_points_to_them) {
     sketch_leaks();
     const char *text = report(up_to("cpu", 0), NULL);
     assert_includes(text, "Duration 2,000 ms 2 samples");
-    assert_includes(text, "RSS 40.0 MB at the end, +20.0 MB, peak 90.0 MB\n");
+    assert_includes(text, "RSS 40.0 MB at the end (+20.0 MB), peak 90.0 MB\n");
     assert_includes(text, "--metric objects, retained-bytes, live-bytes, malloc-calls, malloc-live-bytes\n");
 }
 

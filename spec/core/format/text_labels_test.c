@@ -1,5 +1,6 @@
 /* The reports for a service: by label, and of markers. */
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "support/sketch.h"
@@ -91,6 +92,21 @@ Test(text_labels, rank_nested_markers_by_self_time) {
     assert_includes(text, "require, by self time\nCount Total ms Self ms Mean ms Slowest ms Data\n"
                           "1 60.00 60.00 60.00 60.00 path=slow.rb\n1 100.00 35.00 100.00 100.00 path=boot\n"
                           "2 15.00 15.00 7.50 10.00 path=json\n");
+}
+
+Test(text_labels, gather_the_names_that_open_with_one_word) {
+    for (int64_t at = 0; at < 12; at++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "require file%c", (char)('a' + at));
+        mark(name, at, at == 11 ? 80 : 100 - at, 0);
+    }
+    mark("GET /a", 200, 210, 0);
+    mark("PUT /b", 300, 305, 0);
+    mark("poll", 0, 900, 0)->category = PF2C_CATEGORY_IO;
+    const char *text = report(NULL, (pf2c_export_options){.markers = true});
+    assert_includes(text, "Name\n12 100.00 100.00 88.25 100.00 require …\n1 10.00 10.00 10.00 10.00 GET /a\n");
+    assert_includes(text,
+                    "require, by self time\nCount Total ms Self ms Name\n1 69.00 69.00 filel\n1 80.00 11.00 filek\n");
 }
 
 Test(text_labels, take_overlapping_markers_from_their_parent_once) {
