@@ -11,14 +11,14 @@ typedef struct {
     bool gzip;
 
     /* For text. */
+    bool colour;
+    bool markers;                  /* in place of samples */
     const char *source_directory;  /* where else to look for source files */
     const char *working_directory; /* paths under it are shown relative to it */
     const char *group_by;
     const bool *methods; /* by frame: those to show in detail */
     uint32_t limit;      /* rows in a table */
     uint32_t width;      /* of the terminal; 0 cuts nothing */
-    bool colour;
-    bool markers; /* in place of samples */
 } pf2c_export_options;
 
 /* Sets `error` and yields false on a failure of its own. It need not report a failed sink or cancelled work, and does

@@ -12,8 +12,8 @@ static bool rank_sources(pf2c_ranking *ranking, pf2c_namer *namer, const pf2c_ag
         group_of[id] = counts ? pf2c_namer_name(namer, 0, &(pf2c_sample){.node = id}) : PF2C_NO_ID;
     }
     uint32_t count = (uint32_t)namer->names->starts.count;
-    pf2c_cost *costs = group_of && !namer->failed ? pf2c_memory_zeroed(count, sizeof *costs) : NULL;
-    bool done = costs && pf2c_aggregate_groups(aggregate, group_of, count, costs);
+    pf2c_cost *costs = count > 0 && !namer->failed ? pf2c_memory_zeroed(count, sizeof *costs) : NULL;
+    bool done = group_of && costs && pf2c_aggregate_groups(aggregate, group_of, count, costs);
     /* A C method at the root, such as a thread's entry, is no cost of its own. */
     if (done) costs[group_of[0]].total = costs[group_of[0]].self;
     done = done && pf2c_ranking_of_costs(ranking, costs, count);
