@@ -4,8 +4,9 @@
 
 #include "format/text_breakdown.h"
 #include "format/text_sections.h"
+#include "profile/names.h"
 
-enum { VALUE_ROWS = 30, SHORT_TABLE_ROWS = 10, VALUES_EXPLAINED = 10, METHODS_OF_A_VALUE = 3, SMALLEST_METHOD = 20 };
+enum { VALUE_ROWS = 30, SHORT_TABLE_ROWS = 10, VALUES_EXPLAINED = 10, METHODS_OF_A_VALUE = 3, SMALLEST_METHOD = 50 };
 enum { BY_VALUE, BY_METHOD, BY_LINE };
 
 typedef struct {
@@ -81,12 +82,18 @@ static void add_times(pf2c_grid *grid, const pf2c_times *times) {
     }
 }
 
+/* That has a column, and in a busy service it would be the first method of every row. */
+static bool is_gvl_wait(const pf2c_profile *profile, uint32_t node) {
+    uint32_t frame = pf2c_profile_node(profile, pf2c_names_below_native(profile, node))->frame;
+    return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_GVL_WAIT;
+}
+
 static void add_methods(pf2c_grid *grid, const label_table *table, const pair *own) {
     const char *value = pf2c_profile_text(table->page->profile, own->value);
     uint32_t name = pf2c_string_pool_find(&table->breakdown.names, value, strlen(value));
     for (size_t at = 0, shown = 0; at < table->methods.count && shown < METHODS_OF_A_VALUE; at++) {
         const pf2c_slice *method = &table->methods.items[at];
-        if (method->names[BY_VALUE] != name) continue;
+        if (method->names[BY_VALUE] != name || is_gvl_wait(table->page->profile, method->node)) continue;
         if (shown++ > 0 && method->weight < own->weight / SMALLEST_METHOD) return;
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(table->page, method->weight).text);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");

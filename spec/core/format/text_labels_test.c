@@ -51,7 +51,7 @@ Test(text_labels, give_each_value_its_times_and_its_methods) {
     const char *text = report(NULL, (pf2c_export_options){.group_by = "label"});
     assert_includes(text, "1,000 ms of wall time with the label route; 5,000 ms without it\n"
                           "Total ms % CPU Blocked GVL wait GC route From\n"
-                          "750 75.0% 0 600 150 0 /orders\n600 in step app.rb:4\n150 in [gvl wait] app.rb:4\n"
+                          "750 75.0% 0 600 150 0 /orders\n600 in step app.rb:4\n"
                           "250 25.0% 250 0 0 50 /report\n200 in gsub app.rb:9\n50 in [gc mark] app.rb:9\n\n");
     assert_includes(text, "1,000 100.0% 250 600 150 50 GET\n\n");
     assert_lacks(text, "unknown");

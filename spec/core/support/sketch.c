@@ -36,6 +36,8 @@ static uint32_t add_frame(pf2c_profile *profile, uint32_t parent, const char *te
         length = (size_t)(colon - text);
     } else if (strncmp(text, "[gc", 3) == 0) {
         frame.category = PF2C_CATEGORY_GC;
+    } else if (strncmp(text, "[gvl", 4) == 0) {
+        frame.category = PF2C_CATEGORY_GVL_WAIT;
     } else if (strncmp(text, "c/", 2) == 0) {
         frame = (pf2c_frame){.library = pf2c_profile_intern_text(profile, "/usr/lib/libruby.so"),
                              .category = PF2C_CATEGORY_NATIVE};
