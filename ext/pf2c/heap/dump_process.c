@@ -72,7 +72,8 @@ static bool check_place(pf2c_dump_process *process, const char *path, pf2c_error
 
 pf2c_dump_process *pf2c_dump_process_prepare(const char *path, bool gzip, pf2c_error *error) {
     pf2c_dump_process *process = pf2c_memory_zeroed(1, sizeof *process);
-    if (process ? !check_place(process, path, error) : !pf2c_error_no_memory(error)) {
+    if (!process) pf2c_error_no_memory(error);
+    if (!process || !check_place(process, path, error)) {
         pf2c_memory_free(process);
         return NULL;
     }

@@ -14,9 +14,10 @@ enum {
     CLASS_ROWS = 8,
     DETAILED_HOLDERS = 3,
     DETAIL_ROWS = 5,
-    SITES_IN_A_CELL = 2
+    SITES_OF_A_CLASS = 2
 };
 enum { PARTS_OF_A_HOLDER = 4, DEEPEST_PART = 3 };
+enum { AMOUNT_COLUMNS = 3, AMOUNT_WIDTH = 30, INDENT_WIDTH = 2, NARROWEST_PATH = 20 };
 /* As one in so many of the whole; a part also of its holder. */
 enum { SMALLEST_ROW = 100, SMALLEST_DETAILED = 20, SMALLEST_PART = 50, SMALLEST_PART_OF_HOLDER = 10 };
 
@@ -155,14 +156,33 @@ static void append_holder(report *state, uint32_t from, uint32_t id) {
     if (branch->members > 1) append(state, pf2c_words_format(" ×%s", pf2c_words_count(branch->members).text).text);
 }
 
+/* As take_text. Both ends of a path matter, so on a narrow terminal its middle goes. */
+static const char *take_path(report *state, size_t indent) {
+    size_t width = state->page.options->width;
+    if (width < AMOUNT_WIDTH + indent + NARROWEST_PATH) return take_text(state);
+    pf2c_buffer escaped = {0};
+    const char *text = take_text(state);
+    pf2c_terminal_append_escaped(&escaped, text, strlen(text));
+    if (escaped.size > 0)
+        pf2c_terminal_append_cut(&state->text, (const char *)escaped.bytes, escaped.size, width - AMOUNT_WIDTH - indent,
+                                 PF2C_CUT_MIDDLE);
+    state->failed |= escaped.failed;
+    pf2c_buffer_free(&escaped);
+    return take_text(state);
+}
+
+static void add_blanks(pf2c_grid *grid, int count) {
+    while (count-- > 0) pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
+}
+
 static void add_other_way(report *state, pf2c_grid *grid, uint32_t id) {
     if (state->compares) return;
     const pf2c_heap_holder *holder = pf2c_table_row(&state->tree.census->holders, id);
     if (holder->other_path == PF2C_NO_ID && holder->other_name == PF2C_NO_ID) return;
-    for (int column = 0; column < 3; column++) pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
+    add_blanks(grid, AMOUNT_COLUMNS);
     append(state, "  also held by ");
     pf2c_heap_catalog_describe(state->catalog, PF2C_NO_ID, holder->other_path, holder->other_name, &state->text);
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, take_text(state));
+    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, take_path(state, 0));
 }
 
 static size_t count_from(const pf2c_heap_rows *rows, size_t most, int64_t least_bytes) {
@@ -171,18 +191,18 @@ static size_t count_from(const pf2c_heap_rows *rows, size_t most, int64_t least_
     return count;
 }
 
-static void add_parts(report *state, pf2c_grid *grid, uint32_t id, const char *indent, int depth) {
+static void add_parts(report *state, pf2c_grid *grid, uint32_t id, const char *indent, size_t depth) {
     const pf2c_heap_branch *branch = &state->tree.branches[id];
     pf2c_heap_rows parts = {0};
     state->failed |= depth < DEEPEST_PART && !pf2c_holder_tree_children(&state->tree, id, &parts);
     size_t count = count_from(&parts, PARTS_OF_A_HOLDER, branch->total.bytes / SMALLEST_PART_OF_HOLDER);
     count = count_from(&parts, count, state->whole / SMALLEST_PART);
-    for (size_t at = 0; at < count; at++) {
+    for (size_t at = 0; at < parts.count && at < count; at++) {
         bool is_last = at + 1 == count;
         add_amount(state, grid, parts.items[at].amount, state->whole, PF2C_STYLE_FAINT);
         append_holder(state, branch->path, parts.items[at].id);
         pf2c_grid_branch(grid, pf2c_words_format("%s%s", indent, is_last ? "└ " : "├ ").text, PF2C_STYLE_PLAIN,
-                         take_text(state));
+                         take_path(state, INDENT_WIDTH * (depth + 1)));
         add_parts(state, grid, parts.items[at].id, pf2c_words_format("%s%s", indent, is_last ? "  " : "│ ").text,
                   depth + 1);
     }
@@ -208,7 +228,7 @@ static void write_holders(report *state, const pf2c_heap_rows *holders, size_t c
         const pf2c_heap_row *row = &holders->items[at];
         add_amount(state, &grid, row->amount, state->whole, pf2c_page_heat(row->amount.bytes, state->whole));
         append_holder(state, PF2C_NO_ID, row->id);
-        pf2c_grid_cell(&grid, PF2C_STYLE_CYAN, take_text(state));
+        pf2c_grid_cell(&grid, PF2C_STYLE_CYAN, take_path(state, 0));
         add_other_way(state, &grid, row->id);
         add_parts(state, &grid, row->id, "", 0);
         pf2c_heap_amount_add(&rest, row->amount, -1);
@@ -224,22 +244,25 @@ static void append_site(report *state, uint32_t id) {
     if (site->line) append(state, pf2c_words_format(":%" PRIu32, site->line).text);
 }
 
-static void append_sites_of(report *state, const pf2c_heap_row *kind, const pf2c_heap_rows *sites) {
+/* Ends the row of a class. A second site gets a row of its own. */
+static void add_sites_of(report *state, pf2c_grid *grid, const pf2c_heap_row *kind, const pf2c_heap_rows *sites) {
     pf2c_heap_amount known = {0};
     for (size_t at = 0; at < sites->count; at++) {
         if (sites->items[at].id == kind->id) pf2c_heap_amount_add(&known, sites->items[at].amount, 1);
     }
-    for (size_t at = 0, shown = 0; at < sites->count && shown < SITES_IN_A_CELL; at++) {
+    if (known.bytes == 0) add_blanks(grid, 2);
+    for (size_t at = 0, shown = 0; at < sites->count && shown < SITES_OF_A_CLASS; at++) {
         const pf2c_heap_row *row = &sites->items[at];
         if (row->id != kind->id) continue;
-        if (shown++) append(state, ", ");
+        if (shown > 0 && row->amount.bytes < known.bytes / SMALLEST_PART_OF_HOLDER) break;
+        if (shown++ > 0) add_blanks(grid, AMOUNT_COLUMNS + 1);
         append_site(state, row->site);
-        if (row->amount.bytes == known.bytes) continue;
-        append(state, " ");
-        append(state, pf2c_words_share(row->amount.bytes, known.bytes).text);
-    }
-    if (known.objects > 0 && known.objects < kind->amount.objects) {
-        append(state, pf2c_words_format(" (known for %s)", pf2c_words_count(known.objects).text).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, take_text(state));
+        bool is_sample = known.objects > 0 && known.objects < kind->amount.objects;
+        if (is_sample || row->amount.bytes < known.bytes)
+            append(state, pf2c_words_share(row->amount.bytes, known.bytes).text);
+        if (is_sample) append(state, pf2c_words_format(" of %s known", pf2c_words_count(known.objects).text).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, take_text(state));
     }
 }
 
@@ -252,14 +275,14 @@ static void write_classes(report *state, uint32_t branch, size_t most) {
     pf2c_grid grid;
     begin_table(state, &grid, "Size");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Class");
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Allocated at");
+    pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Allocated at");
+    pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
     size_t count = count_from(&kinds, most, state->page.options->limit ? 0 : whole / SMALLEST_ROW);
     for (size_t at = 0; at < count; at++) {
         const char *name = pf2c_heap_catalog_text(state->catalog, kinds.items[at].id);
         add_amount(state, &grid, kinds.items[at].amount, whole, PF2C_STYLE_PLAIN);
         pf2c_grid_cell(&grid, name[0] == '[' ? PF2C_STYLE_MAGENTA : PF2C_STYLE_PLAIN, name);
-        append_sites_of(state, &kinds.items[at], &sites);
-        pf2c_grid_cell(&grid, PF2C_STYLE_FAINT, take_text(state));
+        add_sites_of(state, &grid, &kinds.items[at], &sites);
     }
     pf2c_grid_write(&grid);
     pf2c_vector_free(&kinds);

@@ -19,6 +19,7 @@
     "{'address':'0x4', 'type':'CLASS', 'name':'Node'}\n"
 
 static pf2c_buffer dumps[2], output;
+static pf2c_export_options options;
 
 static void free_buffers(void) {
     pf2c_buffer_free(&dumps[0]);
@@ -57,7 +58,7 @@ static void add_array(int dump, unsigned address, unsigned first, unsigned count
 static const char *report(size_t count) {
     heap_text texts[] = {{dumps[0].bytes, dumps[0].size, 64}, {dumps[1].bytes, dumps[1].size, 64}};
     output.size = 0;
-    heap_text_report(texts, count, (pf2c_export_options){0}, &output);
+    heap_text_report(texts, count, options, &output);
     char *text = (char *)output.bytes, *to = text;
     for (const char *at = text; *at; at++) {
         if (*at != ' ' || (to > text && to[-1] != ' ' && to[-1] != '\n')) *to++ = *at;
@@ -90,7 +91,8 @@ Test(heap_report, names_the_constant_and_says_what_is_inside) {
                                 "900 B 9.0% 5 [classes, their code and the VM's own]\n\n"
                                 "Inside Cache::ENTRIES → Array\n"
                                 "Size % Objects Class Allocated at\n"
-                                "9.0 kB 98.9% 4 String app.rb:12 75.0%, lib.rb:3 25.0% (known for 2)\n"
+                                "9.0 kB 98.9% 4 String app.rb:12 75.0% of 2 known\n"
+                                "lib.rb:3 25.0% of 2 known\n"
                                 "100 B 1.1% 1 Array\n\n"
                                 "All live objects by class\n"
                                 "Size % Objects Class\n"
@@ -139,6 +141,9 @@ Test(heap_report, folds_a_linked_list_and_ends_at_the_object_that_has_the_memory
     }
     add_string(1, 0x100 + 20, 1000000, "");
     expect(2, "+1.0 MB 100.0% +1 Cache::DEEP → Node → @v0 → Node → @v1 → Node → … → @v16 → Node");
+    options.width = 64;
+    expect(2, "+1 Cache::DEEP…");
+    expect(2, " → @v19 → String\n");
 }
 
 Test(heap_report, shows_who_keeps_a_class_that_has_lost_its_constant) {
