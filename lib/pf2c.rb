@@ -6,9 +6,9 @@ return if defined?(Pf2c) && Pf2c.respond_to?(:start)
 require_relative "pf2c/engine"
 return unless Pf2c.supported?
 
-# All that starting and stopping need, since a trap handler may do either and cannot require a file.
+# All that a plain start and stop need. The rest is left to Late, since a trap handler may do either.
 require_relative "pf2c/block_profile"
-require_relative "pf2c/heap_dump"
+require_relative "pf2c/late"
 require_relative "pf2c/options"
 require_relative "pf2c/profile"
 require_relative "pf2c/recording"
@@ -44,6 +44,9 @@ module Pf2c
     def trace(&) = Trace.measure(&)
 
     # Writes every live object to a file, from a forked child.
-    def dump_heap(path) = HeapDump.write(path)
+    def dump_heap(path)
+      Late.require("heap_dump")
+      HeapDump.write(path)
+    end
   end
 end

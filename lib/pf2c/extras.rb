@@ -7,6 +7,7 @@ module Pf2c
   module Extras
     def self.install(options)
       signal = options.heap_signal
+      Late.require("heap_dump") if signal
       HeapDump.on_signal(signal, options.heap_out) if signal
       return unless options.mark_requires
 

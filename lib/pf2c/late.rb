@@ -8,7 +8,11 @@ module Pf2c
       require_relative name
     rescue ThreadError
       path = "#{__dir__}/#{name}.rb"
-      $LOADED_FEATURES << path if !$LOADED_FEATURES.include?(path) && load(path)
+      return if $LOADED_FEATURES.include?(path)
+
+      # The file's own requires would fail in the same way, but not once they are loaded.
+      File.binread(path).scan(/^require_relative "(\w+)"/).flatten.each { |needed| require(needed) }
+      $LOADED_FEATURES << path if load(path)
     end
   end
   private_constant :Late

@@ -46,6 +46,6 @@ module Pf2c
     def snapshot = Unsupported.refuse
     def profile(**) = Unsupported.refuse
     def trace = Unsupported.refuse
-    def dump_heap(*, **) = Unsupported.refuse
+    def dump_heap(_path) = Unsupported.refuse
   end
 end
