@@ -72,12 +72,6 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
 
     def totals(read) = read["types"].zip(read["samples"].map { _1["values"] }.transpose.map(&:sum)).map(&:flatten)
 
-    def series(metric)
-      selection = Pf2c::Profile.load(leak).send(:selection).tap { _1.use_metric(metric) }
-      File.open("series.pb.gz", "wb") { selection.export("pyroscope", _1, {}) }
-      read_with("pprof", "series.pb.gz")
-    end
-
     it "pprof has Go's names and units, and classes" do
       Pf2c::Profile.load(leak).write("out.pb.gz")
       read = read_with("pprof", "out.pb.gz")
@@ -90,15 +84,6 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
          ["io_time", "nanoseconds", 300_000_000]]
       )
       expect(read["samples"].filter_map { _1["labels"].to_h["class"] }.uniq).to eq(%w[String Array malloc read])
-    end
-
-    it "an upload for Pyroscope has one kind of metric, and only the program's labels" do
-      cpu, memory = %w[cpu live-bytes].map { series(_1) }
-
-      expect([totals(cpu), cpu["periodType"]]).to eq([[["cpu", "nanoseconds", 10**9]], %w[cpu nanoseconds]])
-      expect(totals(memory)).to include(["inuse_space", "bytes", live]).and all(start_with(/alloc_|inuse_/))
-      expect(memory["periodType"]).to eq(%w[space bytes])
-      expect(memory["samples"].flat_map { _1["labels"] }.uniq).to eq([%w[route /even], %w[route /odd]])
     end
 
     it "speedscope, callgrind and collapsed have each metric in its own unit" do

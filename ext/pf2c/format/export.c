@@ -19,7 +19,6 @@ static const pf2c_format formats[] = {
     {"annotate", pf2c_text_annotate, PF2C_GZIP_IF_ASKED},
     {"msgpack", pf2c_derived_write, PF2C_GZIP_BY_EXPORTER},
     {"pprof", pf2c_pprof_write, PF2C_GZIP_ALWAYS},
-    {"pyroscope", pf2c_pprof_write_series, PF2C_GZIP_ALWAYS},
     {"speedscope", pf2c_speedscope_write, PF2C_GZIP_IF_ASKED},
     {"collapsed", pf2c_collapsed_write, PF2C_GZIP_IF_ASKED},
     {"viewer", pf2c_viewer_export, PF2C_GZIP_IF_ASKED},
