@@ -8,6 +8,7 @@ module Bench
       def self.mode = :cpu
 
       def prepare
+        gem "rdoc", "< 8" # the one that comes with Ruby; Rails installs a later one, with another interface
         require "rdoc"
         source = File.read(File.join(RbConfig::CONFIG["rubylibdir"], "optparse.rb"), encoding: "UTF-8")
         @text = source.scan(/^ *# ?(.*\n)/).first(250).join
