@@ -81,7 +81,7 @@ module Continuous
       disk = rows.map(&:disk_mb).max
       puts format("rss grew by %.1f MB after the warm-up; the files took %.2f of %g MB", growth, disk, MAX_DISK_MB)
       abort "the disk is not bounded" if disk > MAX_DISK_MB
-      return puts("too short to judge the memory") if DURATION_S < ROWS * PERIODS_FOR_A_VERDICT * ROTATE_S
+      return puts("too short to judge the memory") if rows.first.seconds < PERIODS_FOR_A_VERDICT * ROTATE_S
 
       abort "the memory is not flat" if growth > TOLERATED_GROWTH_MB
     end

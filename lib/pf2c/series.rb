@@ -13,11 +13,10 @@ module Pf2c
       attr_reader :name, :id, :from, :to, :part
 
       def initialize(match)
-        year, *rest = match.captures.first(6).map(&:to_i)
         @name = match.string
         @id = match[8].to_s
         @part = match[9].to_i
-        @from = Time.utc(year.to_i, *rest).to_i
+        @from = Time.new("#{match[1]}-#{match[2]}-#{match[3]} #{match[4]}:#{match[5]}:#{match[6]} UTC").to_i
         @to = @from + match[7].to_i
       end
     end

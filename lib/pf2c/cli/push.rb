@@ -134,14 +134,17 @@ module Pf2c
 
       def patiently
         most = @chosen[:retries] || (@chosen[:once] ? RETRIES_OF_ONE_RUN : Float::INFINITY)
-        0.step do |retries|
-          return yield
+        retries = 0
+        begin
+          yield
         rescue Setback => e
           raise Error, "#{e.message}; giving up, and the next run will go on from here" if retries >= most
 
           seconds = e.retry_after || backoff(retries)
           say("warning: #{e.message}; trying again in #{seconds.round(1)} s")
           pause(seconds)
+          retries += 1
+          retry
         end
       end
 
