@@ -51,6 +51,7 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
     megabytes = %w[raw grow keep garbage].map { total("live-bytes", "Object##{_1}") / 1e6 }
     expect(megabytes).to match([be_within(3).of(16.4), be_within(0.1).of(8.4), be_within(1.6).of(4.3), be < 0.5])
     expect(report("--metric", "live-bytes")).to match(/def raw = .*def grow = .*def keep = /m)
+    expect(report("--metric", "live-bytes", "--group-by", "class")).to match(/MB .* malloc$/)
   end
 
   it "follows Fiddle's calls, whenever it found the function" do

@@ -28,7 +28,8 @@ static int64_t next_notice;
 static bool record_malloc(pf2c_malloc_totals weight, uint64_t *allocation) {
     pf2c_native_stack stack;
     if (!pf2c_unwind_hooked_call(&stack)) return false;
-    pf2c_counted counted = {.amount = {.source = PF2C_AMOUNT_MALLOC, .count = weight.calls, .bytes = weight.bytes}};
+    pf2c_counted counted = {.amount = {.source = PF2C_AMOUNT_MALLOC, .count = weight.calls, .bytes = weight.bytes},
+                            .kind = "malloc"};
     if (allocation) *allocation = counted.amount.allocation = pf2c_amounts_new_allocation();
     return pf2c_amounts_record(&counted, &stack);
 }
