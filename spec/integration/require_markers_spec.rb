@@ -30,10 +30,12 @@ RSpec.describe "Markers for require", :any_jit, :programs, :tmpdir do
     expect(markers.map(&:data)).to eq [nil, nil, nil, nil, "failed=true"]
   end
 
-  it "marks a Ractor's files" do
+  it "can be asked for in a trap handler, and marks a Ractor's files" do
     write("lib/plain.rb" => "", "lib/far.rb" => "")
     answer_of(<<~RUBY, "-I", "lib", "-W0")
-      Pf2c.start(mark_requires: true, out: "profile.msgpack")
+      trap("USR1") { Pf2c.start(mark_requires: true, out: "profile.msgpack") }
+      Process.kill("USR1", Process.pid)
+      sleep 0.01 until Pf2c.running?
       require "plain"
       Ractor.new { require "far" }.then { _1.respond_to?(:value) ? _1.value : _1.take } if RUBY_VERSION >= "3.4"
       Pf2c.stop
