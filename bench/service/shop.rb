@@ -41,9 +41,11 @@ module Bench
         end.tap { raise Harness::Failure, summary[/Non-2xx.*/] if summary.include?("Non-2xx") }
       end
 
+      # Now and then Ruby 3.4 hangs in the IO#close with which a worker of Puma ends, with no profiler too.
+      # The times and the samples are on disk by then.
       def stop
         Process.kill(:TERM, @pid) if @waiter.alive?
-        Process.kill(:KILL, -@pid) unless @waiter.join(30)
+        Process.kill(:KILL, -@pid) unless @waiter.join(10)
       end
 
       # What the application measured itself, in seconds, once it has stopped.

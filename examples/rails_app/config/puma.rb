@@ -7,4 +7,4 @@ workers 2
 threads 5, 5
 preload_app!
 
-before_worker_shutdown { Stopwatch.save }
+before_thread_exit { Stopwatch.save }
