@@ -16,9 +16,10 @@ module Pf2c
       # Yields the share that is done, now and then.
       def load(paths, &on_progress)
         model = Native::Model.new
-        files = paths.flat_map { |path| files_of(path).map { |file| [file, File.directory?(path)] } }
-        files.each_with_index do |(file, listed), position|
-          read_file(model, file, listed) { |share| on_progress&.call((position + share) / files.size) }
+        named = paths.map { |path| checked(path) }
+        files = named.flat_map { |path| files_of(path) }
+        files.each_with_index do |file, position|
+          read_file(model, file, !named.include?(file)) { |share| on_progress&.call((position + share) / files.size) }
         end
         model
       end

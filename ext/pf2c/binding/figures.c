@@ -107,11 +107,13 @@ static VALUE amounts_of(const pf2c_summary *summary, const pf2c_profile *profile
 typedef struct {
     const pf2c_selection *selection;
     pf2c_table trends;
+    int64_t own_memory;
 } trend_query;
 
 static VALUE trend_rows(VALUE argument) {
     trend_query *query = (trend_query *)argument;
     if (!pf2c_trends_build(&query->trends, query->selection)) rb_memerror();
+    query->own_memory = pf2c_trends_own_memory(&query->trends, query->selection->profile);
     VALUE hash = rb_hash_new();
     for (uint32_t id = 0; id < query->trends.count; id++) {
         const pf2c_trend *trend = pf2c_table_row(&query->trends, id);
@@ -150,11 +152,11 @@ static VALUE selection_stats(VALUE self) {
     put(stats, "process_cpu_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_PROCESS_CPU_US)));
     put(stats, "sampling_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_SAMPLING_US)));
     put(stats, "background_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US)));
-    put(stats, "memory_bytes", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES)));
     put(stats, "failed_walks", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_FAILED_WALKS)));
     put(stats, "totals", amounts_of(&summary, profile));
     trend_query query = {.selection = selection};
     put(stats, "counters", rb_ensure(trend_rows, (VALUE)&query, free_trend_query, (VALUE)&query));
+    put(stats, "memory_bytes", LL2NUM(query.own_memory));
     put(stats, "notices", notices_of(profile));
     RB_GC_GUARD(self);
     return rb_obj_freeze(stats);

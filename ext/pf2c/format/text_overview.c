@@ -137,11 +137,11 @@ static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {
     }
 }
 
-static void add_overhead(pf2c_grid *grid, const pf2c_times *times) {
+static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
     const pf2c_profile *profile = grid->page->profile;
     int64_t time = pf2c_summary_stat(profile, PF2C_STAT_SAMPLING_US);
     pf2c_weight_add(&time, pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US));
-    int64_t memory = pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES);
+    int64_t memory = pf2c_trends_own_memory(trends, profile);
     if ((time == 0 && memory == 0) || pf2c_select_is_filtered(grid->page->selection)) return;
     if (time < times->cpu) {
         add_share(grid, "Profiler", time, times->cpu, "CPU time");
@@ -169,7 +169,7 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     if (summary->has_cpu) add_gc(&grid, times, &trends);
     if (summary->has_cpu || summary->has_wall) add_lost(&grid, summary);
     if (!page->selection->dropped_nodes && !page->selection->dropped_labels) pf2c_text_add_trends(&grid, &trends);
-    add_overhead(&grid, times);
+    add_overhead(&grid, times, &trends);
     if (page->unit != PF2C_PAGE_TIME && strcmp(pf2c_page_metric(page), "samples") != 0) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_page_metric(page));
         pf2c_grid_cell(&grid, PF2C_STYLE_BOLD, pf2c_page_amount(page, aggregate->total).text);

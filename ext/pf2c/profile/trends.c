@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "profile/stat_names.h"
+#include "profile/summary.h"
+
 #define LARGEST_SUM (INT64_C(1) << 58)
 
 typedef struct {
@@ -70,4 +73,10 @@ pf2c_trend pf2c_trends_find(const pf2c_table *trends, const pf2c_profile *profil
     uint32_t key = pf2c_string_pool_find(&profile->strings, name, strlen(name));
     uint32_t id = pf2c_table_find(trends, &key);
     return id == PF2C_NO_ID ? (pf2c_trend){0} : *(const pf2c_trend *)pf2c_table_row(trends, id);
+}
+
+int64_t pf2c_trends_own_memory(const pf2c_table *trends, const pf2c_profile *profile) {
+    int64_t stat = pf2c_summary_stat(profile, PF2C_STAT_MEMORY_BYTES);
+    int64_t peak = pf2c_trends_find(trends, profile, PF2C_COUNTER_OWN_MEMORY).peak;
+    return stat > peak ? stat : peak;
 }

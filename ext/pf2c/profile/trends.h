@@ -19,5 +19,7 @@ typedef struct {
 bool pf2c_trends_build(pf2c_table *trends, const pf2c_selection *selection);
 /* All zeroes if there is no reading of that counter. */
 pf2c_trend pf2c_trends_find(const pf2c_table *trends, const pf2c_profile *profile, const char *name);
+/* The most that the profiler held. Its stat is stored in increments, so a later file of a recording has only a part. */
+int64_t pf2c_trends_own_memory(const pf2c_table *trends, const pf2c_profile *profile);
 
 #endif

@@ -102,6 +102,13 @@ Test(text_amounts, stay_out_of_a_report_of_time_which_points_to_them) {
     assert_includes(text, "--metric objects, retained-bytes, live-bytes, malloc-calls, malloc-live-bytes\n");
 }
 
+Test(text_amounts, gives_the_profilers_whole_memory_for_a_later_file) {
+    sketch_leaks();
+    pf2c_profile_add_stat(&profile, 0, PF2C_STAT_MEMORY_BYTES, 300000);
+    sketch_counter(&profile, PF2C_COUNTER_OWN_MEMORY, PF2C_UNIT_BYTES, 5 * MB);
+    assert_includes(report(up_to("cpu", 0), NULL), "5.0 MB of memory");
+}
+
 Test(text_amounts, groups_by_several_keys) {
     sketch_init(&profile, "cpu");
     for (int at = 0; at < 3; at++) sketch_allocation(&profile, "main:1;a:5;new", "Hash", 1, 160);
