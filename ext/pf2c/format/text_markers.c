@@ -183,8 +183,9 @@ static void write_names(const marker_sums *sums) {
 }
 
 bool pf2c_text_markers(pf2c_page *page) {
-    marker_sums sums = {
-        .page = page, .names = PF2C_TABLE_KEYED(marker_sum, is_by_word), .kinds = PF2C_TABLE_KEYED(marker_sum, is_by_word)};
+    marker_sums sums = {.page = page,
+                        .names = PF2C_TABLE_KEYED(marker_sum, is_by_word),
+                        .kinds = PF2C_TABLE_KEYED(marker_sum, is_by_word)};
     bool done = sum_markers(&sums);
     page->decimals = 2;
     if (done && sums.names.count > 0) {
