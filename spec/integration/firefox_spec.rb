@@ -28,10 +28,16 @@ RSpec.describe "the firefox format", :any_jit, :tmpdir do
     end
   end
 
-  [[], %w[-m cpu], %w[-m object-bytes], %w[-m live-bytes], %w[--from 10ms], %w[--from 1000h],
-   %w[--focus nothing]].each do |flags|
+  [[], %w[-m cpu], %w[-m object-bytes], %w[-m live-bytes], %w[--from 10ms]].each do |flags|
     it "has sound columns and indexes with #{flags.inspect}" do
       expect(FirefoxStructure.new(exported(*flags, fixture, sketched, LeakProfile.write)).faults).to eq([])
+    end
+  end
+
+  [%w[--from 1000h], %w[--focus nothing]].each do |flags|
+    it "is sound when #{flags.inspect} leaves no samples" do
+      result = run_command("report", "-f", "firefox", *flags, fixture, sketched, LeakProfile.write)
+      expect(FirefoxStructure.new(JSON.parse(result.out)).faults).to eq([])
     end
   end
 
