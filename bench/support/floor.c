@@ -9,9 +9,11 @@
 static timer_t timer;
 static struct sigaction previous;
 
-static void on_tick(int number, siginfo_t *info, void *context) {}
+static void on_tick(int number, siginfo_t *info, void *context) {
+}
 
-static void on_new_object(VALUE unused, const rb_trace_arg_t *event) {}
+static void on_new_object(VALUE unused, const rb_trace_arg_t *event) {
+}
 
 static rb_event_hook_func_t hook(void) {
     return (rb_event_hook_func_t)(void (*)(void))on_new_object;

@@ -49,6 +49,19 @@ RSpec.describe Pf2c::Middleware do
     expect(timeline.stacks(route: "/users/:id")).to include("sleep")
   end
 
+  it "takes its labels from a thread that outlives the request" do
+    go = Queue.new
+    thread = nil
+    linger = -> { [go.pop, sleep(0.02), Pf2c.mark("later"), Pf2c.label(job: "a") { Pf2c.mark("job") }] }
+    timeline = recorded do
+      serve(around { (thread = Thread.new(&linger)) && Thread.new { Pf2c.mark("helper") }.join && [200, {}, []] }, "/a")
+      go.push(1) && thread.join
+    end
+    expect(timeline.names).to include("later", "job")
+    expect(timeline.names(route: "/a")).to contain_exactly("helper", "GET /a")
+    expect(timeline.stacks(route: "/a")).not_to include("sleep")
+  end
+
   it "marks a request that raises or throws, without the error's message" do
     timeline = recorded do
       expect { serve(around { raise NotImplementedError, "secret" }, "/a") }.to raise_error(NotImplementedError)

@@ -27,15 +27,20 @@ static VALUE enter(VALUE argument) {
     return rb_yield_values2(0, NULL);
 }
 
-static VALUE labels_close(VALUE self, VALUE block) {
+static void close_block(VALUE block) {
     /* Release: the drain that finds it closed sees all that was added. */
-    atomic_store_explicit(&pf2c_label_block_of(checked(block))->is_open, false, memory_order_release);
+    atomic_store_explicit(&pf2c_label_block_of(block)->is_open, false, memory_order_release);
+}
+
+static VALUE labels_close(VALUE self, VALUE block) {
+    close_block(checked(block));
+    pf2c_label_block_of(block)->expired_at = pf2c_clock_now();
     return Qnil;
 }
 
 static VALUE leave(VALUE argument) {
     const visit *visited = (const visit *)argument;
-    if (visited->closes) labels_close(Qnil, visited->block);
+    if (visited->closes) close_block(visited->block);
     pf2c_fiber_labels_set(visited->outer);
     return Qnil;
 }

@@ -63,6 +63,7 @@ static VALUE new_block(VALUE parent, VALUE name, const text_list *list) {
 VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
     text_list list;
     list_pairs(&list, pairs);
+    parent = pf2c_label_block_in_force(parent, INT64_MAX);
     /* Threads that start one another for ever would make an endless chain. */
     if (!NIL_P(parent) && pf2c_label_block_of(parent)->depth == PF2C_BLOCK_MAX_DEPTH)
         parent = pf2c_label_block_of(parent)->parent;

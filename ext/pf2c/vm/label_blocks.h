@@ -10,6 +10,8 @@
 enum { PF2C_BLOCK_MAX_PAIRS = 64, PF2C_BLOCK_MAX_DEPTH = 64 };
 
 typedef struct {
+    /* Zero, or when a request ended: the threads that it happened to start are not its work for ever. */
+    _Atomic int64_t expired_at;
     VALUE parent;        /* the enclosing block, or nil */
     VALUE name;          /* a mark's, else nil */
     _Atomic VALUE added; /* a block with what has been added to this one, or nil */
@@ -40,6 +42,15 @@ bool pf2c_label_blocks_is_block(VALUE value);
 /* Anywhere that it cannot move. */
 static inline pf2c_label_block *pf2c_label_block_of(VALUE block) {
     return RTYPEDDATA_GET_DATA(block);
+}
+
+/* The block or, if it had expired by `time`, the nearest around it that had not. */
+static inline VALUE pf2c_label_block_in_force(VALUE block, int64_t time) {
+    for (; RTEST(block); block = pf2c_label_block_of(block)->parent) {
+        int64_t expired_at = pf2c_label_block_of(block)->expired_at;
+        if (!expired_at || time <= expired_at) break;
+    }
+    return block;
 }
 
 #endif

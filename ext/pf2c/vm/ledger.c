@@ -47,7 +47,7 @@ static uint32_t row_of(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
 
 static pf2c_sample sample_for(pf2c_ledger *ledger, const pf2c_event *event, uint32_t node, VALUE labels) {
     pf2c_sample sample = {.thread = row_of(ledger, event->thread), .node = node, .state = event->state};
-    sample.labels = pf2c_label_sets_intern(&ledger->label_sets, labels);
+    sample.labels = pf2c_label_sets_intern(&ledger->label_sets, pf2c_label_block_in_force(labels, event->end));
     return sample;
 }
 
@@ -62,7 +62,8 @@ static pf2c_marker marker_for(pf2c_ledger *ledger, const pf2c_record *record, in
     if (start < ledger->recording->settings.start) start = ledger->recording->settings.start;
     pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0};
     marker.thread = row_of(ledger, record->event.thread);
-    marker.labels = pf2c_label_sets_intern(&ledger->label_sets, record->labels);
+    marker.labels =
+        pf2c_label_sets_intern(&ledger->label_sets, pf2c_label_block_in_force(record->labels, record->event.end));
     return marker;
 }
 
