@@ -1,5 +1,7 @@
 #include "capture/meter.h"
 
+#include <stdlib.h>
+
 enum {
     YOUTH_TICKS = 2,
     OVERDRAFT_PERIODS = 4,
@@ -57,11 +59,29 @@ void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period)
     meter->unbroken = false;
 }
 
-pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks) {
+static pf2c_weight take_reading(pf2c_run_meter *meter, pf2c_weight clocks) {
+    pf2c_weight since = {clocks.cpu - meter->last_reading.cpu, clocks.wall - meter->last_reading.wall};
+    meter->last_reading = clocks;
+    meter->unbroken = true;
+    return since;
+}
+
+/* With a little of what earlier samples have missed or overshot, so that their sum is the measured one. */
+static int64_t balanced(int64_t fair, int64_t unclaimed) {
+    return fair + clamp((unclaimed - fair) / BALANCE_SPREAD, -llabs(fair) / 2, INT64_MAX);
+}
+
+pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t ticked) {
+    bool is_measured = meter->unbroken;
+    pf2c_weight fair = take_reading(meter, clocks);
     count_wall_until(meter, clocks.wall);
+    pf2c_weight unclaimed = {cpu_unclaimed(meter, clocks.cpu), meter->wall_unclaimed};
+    if (!is_measured) fair.cpu = fair.wall = ticked - meter->last_ticked;
+    if (!meter->last_ticked) fair = unclaimed;
+    meter->last_ticked = ticked;
     if (!is_young(meter, cadence, clocks.cpu)) {
-        return claim(meter,
-                     (pf2c_weight){cpu_unclaimed(meter, clocks.cpu), meter->held_since ? meter->wall_unclaimed : 0});
+        return claim(meter, (pf2c_weight){balanced(fair.cpu, unclaimed.cpu),
+                                          meter->held_since ? balanced(fair.wall, unclaimed.wall) : 0});
     }
     int64_t tick = cadence->kernel_tick;
     pf2c_weight weight = claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0});
@@ -79,26 +99,25 @@ int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *c
 pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks) {
     count_wall_until(meter, clocks.wall);
     int64_t cpu = cpu_unclaimed(meter, clocks.cpu);
-    if (!is_young(meter, cadence, clocks.cpu)) return claim(meter, (pf2c_weight){cpu, meter->wall_unclaimed});
-    atomic_fetch_add_explicit(&cadence->young_balance, cpu, memory_order_relaxed);
-    meter->cpu_claimed += cpu;
-    return (pf2c_weight){0, 0};
+    pf2c_weight weight = {0, 0};
+    if (!is_young(meter, cadence, clocks.cpu)) {
+        /* What one thread's samples have overshot comes off the next one's remainder. */
+        int64_t debt = clamp(atomic_load_explicit(&cadence->young_balance, memory_order_relaxed), INT64_MIN, 0);
+        weight = claim(meter, (pf2c_weight){cpu + debt, meter->wall_unclaimed + debt});
+    }
+    atomic_fetch_add_explicit(&cadence->young_balance, cpu - weight.cpu, memory_order_relaxed);
+    meter->cpu_claimed += cpu - weight.cpu;
+    return weight;
 }
 
 void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall) {
     meter->wall_unclaimed -= wall;
+    meter->last_reading.wall += wall;
 }
 
 /* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. */
 static int64_t within_overdraft(const pf2c_run_meter *meter, int64_t cpu, int64_t wanted) {
     return clamp(cpu_unclaimed(meter, cpu) + OVERDRAFT_PERIODS * wanted, 0, wanted);
-}
-
-static pf2c_weight take_reading(pf2c_run_meter *meter, pf2c_weight clocks) {
-    pf2c_weight since = {clocks.cpu - meter->last_reading.cpu, clocks.wall - meter->last_reading.wall};
-    meter->last_reading = clocks;
-    meter->unbroken = true;
-    return since;
 }
 
 /* The first sample of a burst: a period, and a little of what such samples have missed or overshot. Their sum is then

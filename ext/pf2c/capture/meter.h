@@ -37,14 +37,17 @@ typedef struct {
     bool measured_from_start;
     bool unbroken; /* the GVL has neither come nor gone since the last sample */
     pf2c_weight last_reading;
+    int64_t last_ticked;
 } pf2c_run_meter;
 
 /* `now` may always be zero if only a CPU timer's CPU weights are wanted. `period` is the fine timer's, if any. */
 void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now);
 void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period);
 
-/* A CPU timer fired, at intervals of a kernel tick or more. Wall time is claimed only while the GVL is held. */
-pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks);
+/* A timer on the `ticked` clock fired, at intervals of a kernel tick or more. Wall time is claimed only while the GVL
+ * is held. After a wait the weight is by that clock: the CPU time since the last sample is longest before a long burst.
+ */
+pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t ticked);
 /* The period that such a timer should have now: young threads are sampled at every kernel tick, then ever less. */
 int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t period);
 /* What such a timer has not claimed when the thread or the recording ends. */

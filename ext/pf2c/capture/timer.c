@@ -42,7 +42,13 @@ pid_t pf2c_timer_own_tid(void) {
     return (pid_t)syscall(SYS_gettid);
 }
 
+/* The kernel's encoding, as pthread_getcpuclockid makes it. */
+enum { PER_THREAD = 4, TICKED_TIME = 0, SCHEDULER_TIME = 2 };
+
 clockid_t pf2c_timer_cpu_clock(pid_t tid) {
-    /* The kernel's encoding, as pthread_getcpuclockid makes it: per thread (4), scheduler time (2). */
-    return (clockid_t)(~(unsigned)tid << 3 | 4 | 2);
+    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD | SCHEDULER_TIME);
+}
+
+clockid_t pf2c_timer_ticked_clock(pid_t tid) {
+    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD | TICKED_TIME);
 }

@@ -25,5 +25,7 @@ void pf2c_timer_delete(pf2c_timer *timer);
 pid_t pf2c_timer_own_tid(void);
 /* The CPU clock of any thread of this process. */
 clockid_t pf2c_timer_cpu_clock(pid_t tid);
+/* CPU time as most kernels count it for `top`: a whole tick for each kernel tick that finds the thread running. */
+clockid_t pf2c_timer_ticked_clock(pid_t tid);
 
 #endif

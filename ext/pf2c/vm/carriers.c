@@ -42,7 +42,8 @@ static bool create_timer(pf2c_carrier *carrier, pf2c_timer *timer, clockid_t clo
 static void start_cpu_timer(pf2c_carrier *carrier) {
     pf2c_carrier_state *state = &carrier->state;
     /* The first tick gives it the period that it should have, or turns it off. */
-    if (create_timer(carrier, &state->cpu_timer, state->cpu_clock, cpu_signal)) {
+    clockid_t clock = pf2c_engine.is_fine ? state->cpu_clock : pf2c_timer_ticked_clock(state->tid);
+    if (create_timer(carrier, &state->cpu_timer, clock, cpu_signal)) {
         pf2c_timer_set(&state->cpu_timer, PF2C_EVERY_KERNEL_TICK, PF2C_EVERY_KERNEL_TICK);
     }
 }

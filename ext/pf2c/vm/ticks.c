@@ -31,7 +31,10 @@ static uintptr_t interrupted_instruction(const ucontext_t *context) {
 
 static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
     pf2c_carrier_state *carrier = tick->carrier;
-    if (!pf2c_engine.is_fine) return pf2c_meter_cpu_tick(&carrier->meter, &pf2c_engine.cadence, clocks);
+    if (!pf2c_engine.is_fine) {
+        int64_t ticked = pf2c_clock_read(pf2c_timer_ticked_clock(carrier->tid));
+        return pf2c_meter_cpu_tick(&carrier->meter, &pf2c_engine.cadence, clocks, ticked);
+    }
     if (tick->is_fine) {
         int64_t period = carrier->fine_timer.period;
         int64_t lateness = tick->overruns * period + (tick->now - carrier->fine_due) % period;

@@ -20,7 +20,7 @@ Test(meter, weighs_a_cpu_tick_by_the_clocks) {
     pf2c_meter_gvl_taken(&meter, 1000 * MS);
     pf2c_meter_gvl_released(&meter, 1004 * MS, 0);
     pf2c_meter_gvl_taken(&meter, 1500 * MS);
-    pf2c_weight weight = pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){111 * MS, 1508 * MS});
+    pf2c_weight weight = pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){111 * MS, 1508 * MS}, 112 * MS);
     cr_assert_eq(weight.cpu, 11 * MS);
     cr_assert_eq(weight.wall, 12 * MS);
 
@@ -33,7 +33,45 @@ Test(meter, leaves_a_stall_out_of_the_next_tick) {
     pf2c_run_meter meter = {.measured_from_start = true};
     pf2c_meter_gvl_taken(&meter, 1000 * MS);
     pf2c_meter_stall(&meter, 45 * MS);
-    cr_assert_eq(pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){9 * MS, 1054 * MS}).wall, 9 * MS);
+    cr_assert_eq(pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){9 * MS, 1054 * MS}, 8 * MS).wall, 9 * MS);
+    pf2c_meter_stall(&meter, 18 * MS);
+    cr_assert_eq(pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){17 * MS, 1080 * MS}, 16 * MS).wall, 8 * MS);
+}
+
+/* A server's thread: ten short bursts, then a long one, with waits between. The timer counts kernel ticks. */
+static void assert_long_bursts_are_fair(int64_t length) {
+    uint64_t random = 3;
+    pf2c_cadence own = {.period = cadence.period, .kernel_tick = cadence.kernel_tick};
+    pf2c_run_meter meter = {.measured_from_start = true};
+    pf2c_weight seen[2] = {{0, 0}, {0, 0}};
+    int64_t truth[2] = {0, 0};
+    int64_t now = MS;
+    int64_t ticked = 0;
+    for (size_t count = 0; count < 1100000; count++) {
+        bool is_long = count % 11 == 10;
+        int64_t burst = is_long ? length : 400 * US;
+        pf2c_meter_gvl_taken(&meter, now);
+        for (int64_t into = own.kernel_tick - now % own.kernel_tick; into <= burst; into += own.kernel_tick) {
+            ticked += own.kernel_tick;
+            if (ticked % own.period >= own.kernel_tick) continue;
+            pf2c_weight weight =
+                pf2c_meter_cpu_tick(&meter, &own, (pf2c_weight){truth[0] + truth[1] + into, now + into}, ticked);
+            seen[is_long].cpu += weight.cpu;
+            seen[is_long].wall += weight.wall;
+        }
+        pf2c_meter_gvl_released(&meter, now + burst, 0);
+        truth[is_long] += burst;
+        now += burst + pf2c_random_below(&random, 8 * MS);
+    }
+    for (size_t kind = 0; kind < 2; kind++) {
+        assert_near(seen[kind].cpu, truth[kind], 3);
+        assert_near(seen[kind].wall, truth[kind], 3);
+    }
+}
+
+Test(meter, is_fair_to_short_and_long_bursts_at_a_coarse_interval) {
+    assert_long_bursts_are_fair(4 * MS);
+    assert_long_bursts_are_fair(15 * MS);
 }
 
 Test(meter, counts_threads_that_live_for_less_than_a_kernel_tick) {
@@ -46,7 +84,8 @@ Test(meter, counts_threads_that_live_for_less_than_a_kernel_tick) {
         int64_t life = kind ? 600 * US : 200 * US;
         pf2c_run_meter meter = {0};
         int64_t until_tick = cadence.kernel_tick - machine_time % cadence.kernel_tick;
-        if (until_tick <= life) seen[kind] += pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){until_tick, 0}).cpu;
+        if (until_tick <= life)
+            seen[kind] += pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){until_tick, 0}, cadence.kernel_tick).cpu;
         cr_assert_eq(pf2c_meter_remainder(&meter, &cadence, (pf2c_weight){life, 0}).cpu, 0);
         truth[kind] += life;
         machine_time += life + pf2c_random_below(&random, 100 * US);
