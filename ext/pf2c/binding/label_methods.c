@@ -7,6 +7,7 @@
 #include "vm/label_blocks.h"
 
 typedef struct {
+    VALUE thread;
     VALUE block;
     VALUE outer;
     bool closes;
@@ -23,7 +24,9 @@ static VALUE checked(VALUE block) {
 }
 
 static VALUE enter(VALUE argument) {
-    pf2c_fiber_labels_set(((const visit *)argument)->block);
+    const visit *visited = (const visit *)argument;
+    pf2c_fiber_labels_prepare();
+    pf2c_fiber_labels_set(visited->thread, visited->block);
     return rb_yield_values2(0, NULL);
 }
 
@@ -41,21 +44,22 @@ static VALUE labels_close(VALUE self, VALUE block) {
 static VALUE leave(VALUE argument) {
     const visit *visited = (const visit *)argument;
     if (visited->closes) close_block(visited->block);
-    pf2c_fiber_labels_set(visited->outer);
+    pf2c_fiber_labels_set(visited->thread, visited->outer);
     return Qnil;
 }
 
 static VALUE label(int count, VALUE *arguments, VALUE self) {
     VALUE pairs = rb_check_arity(count, 0, 1) ? arguments[0] : Qnil;
     if (!rb_block_given_p()) rb_raise(rb_eArgError, "Pf2c.label needs a block");
-    VALUE outer = pf2c_fiber_labels_current();
-    visit visited = {pf2c_label_blocks_open(outer, pairs), outer, true};
+    VALUE thread = rb_thread_current();
+    VALUE outer = pf2c_fiber_labels_of(thread);
+    visit visited = {thread, pf2c_label_blocks_open(outer, pairs), outer, true};
     return rb_ensure(enter, (VALUE)&visited, leave, (VALUE)&visited);
 }
 
 static VALUE add_label(int count, VALUE *arguments, VALUE self) {
     VALUE pairs = rb_check_arity(count, 0, 1) ? arguments[0] : Qnil;
-    VALUE block = pf2c_fiber_labels_current();
+    VALUE block = pf2c_fiber_labels_of(rb_thread_current());
     if (!NIL_P(block)) pf2c_label_blocks_amend(block, pairs);
     return Qnil;
 }
@@ -80,11 +84,12 @@ static VALUE mark(int count, VALUE *arguments, VALUE self) {
 }
 
 static VALUE labels_open(VALUE self, VALUE pairs) {
-    return pf2c_label_blocks_open(pf2c_fiber_labels_current(), pairs);
+    return pf2c_label_blocks_open(pf2c_fiber_labels_of(rb_thread_current()), pairs);
 }
 
 static VALUE labels_within(VALUE self, VALUE block) {
-    visit visited = {checked(block), pf2c_fiber_labels_current(), false};
+    VALUE thread = rb_thread_current();
+    visit visited = {thread, checked(block), pf2c_fiber_labels_of(thread), false};
     return rb_ensure(enter, (VALUE)&visited, leave, (VALUE)&visited);
 }
 

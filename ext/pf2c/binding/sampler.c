@@ -77,7 +77,7 @@ static VALUE sampler_name_thread(VALUE self, VALUE thread, VALUE name) {
 static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) {
     if (!rb_obj_is_kind_of(thread, rb_cThread)) rb_raise(rb_eTypeError, "not a Thread");
     pf2c_gvl_hooks_adopt(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
-    pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of_thread(thread));
+    pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of(thread));
     return Qnil;
 }
 

@@ -24,6 +24,13 @@ typedef struct {
     const void *tag;
     unsigned interrupts;
     unsigned masked_interrupts;
+    const void *fiber;
+    const void *thread;
+#if RUBY_API_VERSION_MAJOR >= 4
+    uint64_t serials[2];
+#endif
+    const void *thread_locals[3];
+    VALUE fiber_storage;
 } execution_context;
 
 typedef struct {
@@ -51,6 +58,7 @@ static VALUE method_kind;
 static VALUE code_kind;
 static const void *main_ractor;
 static bool walks_changes;
+static bool knows_fiber_storage;
 
 static const vm_thread *inside(VALUE thread) {
     return RTYPEDDATA(thread)->data;
@@ -135,6 +143,12 @@ int pf2c_internals_walk_changes(VALUE thread, pf2c_seen_stack *seen, int *unchan
     return walked;
 }
 
+VALUE pf2c_internals_fiber_storage(VALUE thread) {
+    const execution_context *context = knows_fiber_storage ? inside(thread)->context : NULL;
+    if (!context) return Qundef;
+    return RTEST(context->fiber_storage) ? context->fiber_storage : Qnil;
+}
+
 bool pf2c_internals_hold_interrupts(VALUE thread) {
     execution_context *context = inside(thread)->context;
     /* What the VM masks for a job; anything else means that this is not the field. */
@@ -199,6 +213,17 @@ static bool probe_changes(VALUE thread) {
     return agree;
 }
 
+static bool probe_fiber_storage(VALUE thread) {
+    const execution_context *context = inside(thread)->context;
+    if (RUBY_API_VERSION_CODE > NEWEST_KNOWN_RUBY || context->thread != inside(thread)) return false;
+    VALUE fiber_class = rb_path2class("Fiber");
+    VALUE key = ID2SYM(rb_intern("pf2c_probe"));
+    rb_funcall(fiber_class, rb_intern("[]="), 2, key, thread);
+    bool is_there = RB_TYPE_P(context->fiber_storage, T_HASH) && rb_hash_delete(context->fiber_storage, key) == thread;
+    if (!is_there) rb_funcall(fiber_class, rb_intern("[]="), 2, key, Qnil);
+    return is_there;
+}
+
 bool pf2c_internals_probe(void) {
     VALUE thread = rb_thread_current();
     if (inside(thread)->self != thread || !pf2c_internals_has_stack(thread)) return false;
@@ -209,5 +234,6 @@ bool pf2c_internals_probe(void) {
     if (top <= context->stack || top >= context->stack + context->stack_words) return false;
     if (context->top->sp < context->stack || context->top->sp > top || !probe_frames()) return false;
     walks_changes = probe_changes(thread);
+    knows_fiber_storage = probe_fiber_storage(thread);
     return true;
 }

@@ -6,7 +6,7 @@
 #include <ruby.h>
 #include <stdbool.h>
 
-/* Call it while a Ruby file requires the extension. If it is false, nothing else here may be used. */
+/* Call it while a Ruby file requires the extension. If it is false, only the fiber storage may be asked for. */
 bool pf2c_internals_probe(void);
 
 /* False before a thread begins and once it is ending. Ruby 3.3's walker runs off the end of such a stack. */
@@ -37,6 +37,9 @@ typedef struct {
  * walk: finding a frame's method and line is most of the cost of a sample. Returns how many others there are; or -1,
  * having forgotten the last walk, if the stack is too deep or this Ruby is newer than we know. */
 int pf2c_internals_walk_changes(VALUE thread, pf2c_seen_stack *seen, int *unchanged, VALUE *frames, int *lines);
+
+/* The Hash behind Fiber[] in the fiber that a thread is in; nil if it has none; undef if its place is not known. */
+VALUE pf2c_internals_fiber_storage(VALUE thread);
 
 /* In a postponed job on that thread: keeps it from being switched, killed or raised into. False if it cannot. */
 bool pf2c_internals_hold_interrupts(VALUE thread);

@@ -28,7 +28,8 @@ void pf2c_label_blocks_init(VALUE class) {
 }
 
 static VALUE text_of(VALUE value) {
-    return RB_SYMBOL_P(value) ? rb_sym2str(value) : rb_str_new_frozen(rb_obj_as_string(value));
+    if (RB_SYMBOL_P(value)) return rb_sym2str(value);
+    return RB_TYPE_P(value, T_STRING) && RB_OBJ_FROZEN_RAW(value) ? value : rb_str_new_frozen(rb_obj_as_string(value));
 }
 
 static int add_pair(VALUE key, VALUE value, VALUE argument) {
@@ -44,7 +45,9 @@ static int add_pair(VALUE key, VALUE value, VALUE argument) {
 
 static void list_pairs(text_list *list, VALUE pairs) {
     list->count = 0;
-    if (!NIL_P(pairs)) rb_hash_foreach(rb_convert_type(pairs, T_HASH, "Hash", "to_hash"), add_pair, (VALUE)list);
+    if (NIL_P(pairs)) return;
+    if (!RB_TYPE_P(pairs, T_HASH)) pairs = rb_convert_type(pairs, T_HASH, "Hash", "to_hash");
+    rb_hash_foreach(pairs, add_pair, (VALUE)list);
 }
 
 static VALUE new_block(VALUE parent, VALUE name, const text_list *list) {
