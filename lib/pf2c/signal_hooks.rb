@@ -30,8 +30,9 @@ module Pf2c
 
       private
 
+      # What another thread raises in this one is the program's, and waits so as not to be dropped.
       def deliver(number)
-        begin
+        Thread.handle_interrupt(Object => :never) do
           @listeners[number]&.call
         rescue StandardError, NoMemoryError, SystemStackError
           nil
