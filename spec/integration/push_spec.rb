@@ -147,18 +147,49 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
     expect(run_command("push", "--service", "shop", "profiles")).to refuse_with(2, "name the server")
     { %w[--service a{b}] => "service's name", %w[--label a-b=1] => "label's name", %w[--label a=b,c] => "comma",
       %w[--label a] => "KEY=VALUE", ["--tenant", "a\nb"] => "tenant", %w[--timeout 0] => "--timeout",
-      %w[--ca-file none] => "https", %w[second] => "one directory", %w[--server 127.0.0.1] => "must be a URL" }
+      %w[--ca-file none] => "https", %w[second] => "one directory", %w[--server 127.0.0.1] => "must be a URL",
+      %w[--server http://127.0.0.1:65536] => "must be a URL" }
       .each { |flags, cause| expect(push(*flags)).to refuse_with(2, cause) }
     expect(push(to: server.url.sub("//", "//me:s3cret@")).err).to include("not the URL").and(satisfy { !_1["s3cret"] })
+    expect(run_command("push", server.url.sub("//", "//me:s3cret@"))).to refuse_with(2, "goes after --server")
+    expect(server.requests).to be_empty
+  end
+
+  it "takes nothing else for its state file" do
+    append(0, "work:1")
     File.write("notes.txt", "mine")
-    expect(push("--state", "notes.txt")).to refuse_with(1, "not a state file")
-    expect([server.requests, File.read("notes.txt")]).to eq [[], "mine"]
+    File.mkfifo("fifo")
+    File.symlink("nowhere", "link")
+    %w[notes.txt fifo link].each { expect(push("--state", _1)).to refuse_with(1, "not a state file") }
+    expect([File.read("notes.txt"), Dir.children(".").sort]).to eq ["mine", %w[fifo link notes.txt profiles]]
+  end
+
+  it "says so when the directory has nothing to send" do
+    Dir.mkdir("profiles")
+    expect(push).to have_attributes(status: 0, err: /\Apf2c: nothing to send/)
+  end
+
+  it "goes through a proxy, and never shows its password" do
+    append(0, "work:1")
+    run_command("push", "--help")
+    # Ruby uses no proxy for a server that it finds on loopback.
+    allow(IPSocket).to receive(:getaddress).and_raise(SocketError)
+    ENV.delete_if { |name, _value| name.downcase.end_with?("_proxy") }
+    dead = PyroscopeStandIn.new.tap(&:stop)
+    %w[http://me:s3cret@@ https://me:s3cret@ me:s3cret@].each do |start|
+      ENV["http_proxy"] = server.url.sub("http://", start)
+      expect(push(to: dead.url)).to refuse_with(2, "http_proxy must be").and(satisfy { !_1.err["s3cret"] })
+    end
+    ENV["http_proxy"] = server.url.sub("//", "//me:s3%63ret@")
+    server.script << [407, {}, "not s3cret"]
+    expect(push(to: dead.url)).to refuse_with(1, "407 (not [hidden])")
+    expect(server.requests.map { _1.headers["proxy-authorization"] }).to eq ["Basic bWU6czNjcmV0"]
   end
 
   it "follows a directory from before it exists, alone, and finishes its request when told to stop" do
     command = [*Programs::COMMAND, "push", "--server", server.url, "--service", "shop", "profiles"]
     IO.popen(command, err: %i[child out]) do |output|
-      expect(output.gets).to include("waiting for profiles")
+      expect(output.gets).to include("waiting for files of rotate_s in profiles")
       beside = nil
       server.script << -> { (beside = run(*command)) && Process.kill("TERM", output.pid) && nil }
       append(0, "work:1")

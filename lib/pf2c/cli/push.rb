@@ -73,11 +73,16 @@ module Pf2c
         raise UsageError, "name one directory, the out of a recording with rotate_s" unless paths.size == 1
 
         path = paths.fetch(0)
-        return path if File.directory?(path)
-        raise Error, "#{path} is not a directory" if @chosen[:once] || File.exist?(path)
+        raise UsageError, "a URL goes after --server; the last argument is a directory" if path.match?(%r{\Ahttps?://})
+        return path if File.directory?(path) || !(@chosen[:once] || File.exist?(path))
 
-        say("waiting for #{path} to be made") unless @chosen[:quiet]
-        path
+        raise Error, "#{path} is not a directory"
+      end
+
+      def say_if_empty(directory, follower)
+        return if @chosen[:quiet] || follower.files.any?
+
+        say("#{@chosen[:once] ? "nothing to send: there are no" : "waiting for"} files of rotate_s in #{directory}")
       end
 
       # A request that is under way is finished and noted first, or the next run would send it again.
@@ -98,6 +103,7 @@ module Pf2c
 
       def follow(directory)
         follower = Follower.new(directory, @journal)
+        say_if_empty(directory, follower)
         loop do
           patiently { @journal.hold } if File.directory?(directory)
           follower.due(all: @chosen[:once]).each { |name| push(follower, name) }

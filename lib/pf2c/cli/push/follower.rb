@@ -37,11 +37,15 @@ module Pf2c
         def due(all:)
           return [] unless @journal.held?
 
-          files = Series.entries(@directory)
-          listed = files.to_set(&:name)
+          found = files
+          listed = found.to_set(&:name)
           @journal.keep_only(listed)
           @read_at.keep_if { |name, _time| listed.include?(name) }
-          files.select { |file| (all || ripe?(file)) && grown?(file.name) }.map(&:name)
+          found.select { |file| (all || ripe?(file)) && grown?(file.name) }.map(&:name)
+        end
+
+        def files
+          Series.entries(@directory)
         rescue Errno::ENOENT
           []
         rescue SystemCallError => e

@@ -42,7 +42,8 @@ module Pf2c
           return if lock && File.identical?(lock, "#{@path}.lock")
 
           close
-          lock = @lock = File.open("#{@path}.lock", File::RDWR | File::CREAT)
+          check
+          lock = @lock = File.open("#{@path}.lock", File::RDWR | File::CREAT | File::NOFOLLOW)
           raise Error, "another pf2c push is using #{@path}" unless lock.flock(File::LOCK_EX | File::LOCK_NB)
 
           load if File.exist?(@path)
@@ -80,11 +81,17 @@ module Pf2c
 
         private
 
-        def load
-          text = File.binread(@path)
-          raise Error, "#{@path} is not a state file of pf2c push" unless text.empty? || text[/.*/] == HEADING
+        # It is replaced by renaming, which must never happen to a device, a link or a file of the user's.
+        def check
+          return if File.lstat(@path).file? && ["", HEADING].include?(File.binread(@path, HEADING.size + 1).to_s.chomp)
 
-          text.scan(LINE) do |fields|
+          raise Error, "#{@path} is not a state file of pf2c push"
+        rescue Errno::ENOENT
+          nil
+        end
+
+        def load
+          File.binread(@path).scan(LINE) do |fields|
             serial, name, head, bytes, positions = Array(fields).map { |field| field.to_s.encode("UTF-8") }
             @serial = serial.to_i
             @files[name.to_s] = Progress.new(head.to_s, bytes.to_i, positions.to_s.split(",").map(&:to_i))
@@ -99,18 +106,18 @@ module Pf2c
         def append
           return rewrite unless File.exist?(@path)
 
-          store(@path, "ab", lines_for(@files.slice(*@unsaved)))
+          store(@path, File::APPEND, lines_for(@files.slice(*@unsaved)))
           @lines += @unsaved.size
         end
 
         def rewrite
-          store("#{@path}.new", "wb", "#{HEADING}#{lines_for(@files)}")
+          store("#{@path}.new", File::TRUNC, "#{HEADING}#{lines_for(@files)}")
           File.rename("#{@path}.new", @path)
           @lines = @files.size
         end
 
         def store(path, mode, text)
-          File.open(path, mode) do |file|
+          File.open(path, File::WRONLY | File::CREAT | File::NOFOLLOW | mode) do |file|
             file.write(text)
             file.fdatasync
           end

@@ -64,9 +64,7 @@ module Pf2c
 
         def connection
           uri = @target.uri
-          proxy = uri.find_proxy
-          user, password = [proxy&.user, proxy&.password].map { |text| text && URI.decode_uri_component(text) }
-          http = Net::HTTP.new(uri.hostname.to_s, uri.port, proxy&.hostname, proxy&.port, user, password)
+          http = Net::HTTP.new(uri.hostname.to_s, uri.port, *@target.proxy)
           http.use_ssl = @target.tls?
           http.cert_store = @certificates
           http.open_timeout = http.read_timeout = http.write_timeout = @target.timeout

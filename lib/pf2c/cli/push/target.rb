@@ -17,14 +17,16 @@ module Pf2c
         LABEL_VALUE_BYTES = 2048
         TENANT = /\A[\w!.*'()-]{1,150}\z/
         TOKEN = /\A[!-~]+\z/
+        PORTS = (1..65_535)
         LOOPBACK = /\A(?:localhost|127(?:\.\d+){3}|::1)\z/
 
-        attr_reader :uri, :name, :headers, :ca_file, :timeout
+        attr_reader :uri, :proxy, :name, :headers, :ca_file, :timeout
 
         def initialize(chosen, env)
           @env = env
           @secrets = []
           @uri = ingest_uri(chosen[:server] || variable("SERVER_ADDRESS"))
+          @proxy = find_proxy
           @name = series_name(chosen[:service] || variable("APPLICATION_NAME"), chosen[:labels])
           @headers = { "Authorization" => authorization,
                        "X-Scope-OrgID" => checked_tenant(chosen[:tenant] || variable("TENANT_ID")) }.compact
@@ -35,7 +37,7 @@ module Pf2c
 
         def tls? = uri.scheme == "https"
 
-        def exposed? = @secrets.any? && !tls? && !LOOPBACK.match?(uri.hostname)
+        def exposed? = headers.key?("Authorization") && !tls? && !LOOPBACK.match?(uri.hostname)
 
         # For text from the server, which may repeat what it was sent.
         def without_secrets(text) = @secrets.reduce(text.b) { |rest, secret| rest.gsub(secret.b, "[hidden]") }
@@ -51,14 +53,30 @@ module Pf2c
         def ingest_uri(text)
           raise UsageError, "name the server with --server URL or PYROSCOPE_SERVER_ADDRESS" unless text
 
-          uri = URI.parse(text)
-          raise URI::InvalidURIError unless uri.is_a?(URI::HTTP) && !uri.host.to_s.empty? && !uri.query && !uri.fragment
+          uri = checked_uri(URI.parse(text))
           raise UsageError, "credentials belong in PYROSCOPE_BASIC_AUTH_USER and _PASSWORD, not the URL" if uri.userinfo
 
           uri.path = "#{uri.path.to_s.delete_suffix("/").delete_suffix("/ingest")}/ingest"
           uri
-        rescue URI::InvalidURIError
+        rescue URI::Error
           raise UsageError, "the server must be a URL of the form http[s]://HOST[:PORT][/PATH]", cause: nil
+        end
+
+        def checked_uri(uri)
+          is_whole = uri.is_a?(URI::HTTP) && !uri.host.to_s.empty? && PORTS.cover?(uri.port)
+          is_whole && !uri.query && !uri.fragment ? uri : raise(URI::InvalidURIError)
+        end
+
+        # Its host, port, user and password. Net::HTTP would speak to an https proxy in the clear.
+        def find_proxy
+          found = uri.find_proxy(@env) or return [nil]
+          raise URI::InvalidURIError unless checked_uri(found).scheme == "http"
+
+          user, password = [found.user, found.password].map { |text| text && URI.decode_uri_component(text) }
+          @secrets.push(["#{user}:#{password}"].pack("m0"), password) unless password.to_s.empty?
+          [found.hostname, found.port, user, password]
+        rescue URI::Error
+          raise UsageError, "#{uri.scheme}_proxy must be of the form http://[USER:PASSWORD@]HOST[:PORT]", cause: nil
         end
 
         def series_name(service, labels)
