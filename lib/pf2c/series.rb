@@ -29,8 +29,7 @@ module Pf2c
 
       # Makes the directory, and checks it before the work starts.
       def create(options, default_out: nil)
-        out = String.try_convert(options.out || default_out)
-        raise ArgumentError, "rotate_s needs out, the path of a directory" unless out
+        out = directory_name(options.out || default_out)
         unless [nil, :msgpack].include?(options.format)
           raise ArgumentError, "rotate_s writes msgpack, not #{options.format}; pf2c report converts it"
         end
@@ -45,6 +44,13 @@ module Pf2c
       end
 
       private
+
+      def directory_name(out)
+        name = String.try_convert(out) or raise ArgumentError, "rotate_s needs out, the path of a directory"
+        return name if File.directory?(name) || !Formats.for_name(name)
+
+        raise ArgumentError, "with rotate_s, out is a directory, not a file such as #{Output.printable(name)}"
+      end
 
       def entry(name)
         match = FILE_NAME.match(name) if name.ascii_only?

@@ -137,6 +137,7 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
   it "refuses what cannot be a directory of chunks" do
     File.write("file", "")
     { {} => [ArgumentError, /needs out/], { out: StringIO.new } => [ArgumentError, /directory/],
+      { out: "profile.html" } => [ArgumentError, /not a file such as profile.html/],
       { out: "a", format: :pprof } => [ArgumentError, /not pprof/], { out: "file" } => [Pf2c::Error, /Not a directory/] }
       .each { |options, error| expect { Pf2c.start(rotate_s: 1, **options) }.to raise_error(*error) }
     expect(Dir.children(".")).to eq %w[file]

@@ -91,9 +91,16 @@ static bool add_to_tally(int tally, int64_t blocks, int64_t most) {
            fstat(tally, &status) == 0 && status.st_size > blocks && status.st_size <= most;
 }
 
+static DIR *open_directory(const char *path) {
+    int descriptor = pf2c_spool_move_out_of_the_way(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (descriptor >= 0 && !directory) close(descriptor);
+    return directory;
+}
+
 void pf2c_series_budget_spend(const pf2c_rotation *rotation, const char *name, int64_t size, int64_t growth) {
     int64_t wanted = blocks_of(size + growth) - blocks_of(size);
-    DIR *directory = wanted > 0 ? opendir(rotation->directory) : NULL;
+    DIR *directory = wanted > 0 ? open_directory(rotation->directory) : NULL;
     if (!directory) return;
 
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK;

@@ -92,6 +92,8 @@ bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error) {
 }
 
 bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error *error) {
+    /* The kernel drops a process's lock when the program closes any descriptor of the file, as after reading it. */
+    pf2c_spool_set_busy(spool, true);
     ssize_t written = write(checked_descriptor(spool), chunks->bytes, chunks->size);
     if (written == (ssize_t)chunks->size) return true;
     if (written >= 0) errno = ENOSPC;

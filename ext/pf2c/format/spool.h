@@ -37,7 +37,8 @@ void pf2c_spool_close(pf2c_spool *spool);
 int pf2c_spool_move_out_of_the_way(int descriptor);
 
 bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error);
-/* In one write, so that processes never mix their chunks. After a failure a part may be in the file. */
+/* In one write, so that processes never mix their chunks. After a failure a part may be in the file.
+ * The process is then busy. */
 bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error *error);
 /* Appends the whole file to `out`. */
 bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error);

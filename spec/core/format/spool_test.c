@@ -69,3 +69,10 @@ Test(spool, tells_other_processes_that_it_is_in_use) {
     pf2c_spool_set_busy(&spool, false);
     cr_assert_not(looks_busy_to_a_child());
 }
+
+Test(spool, is_still_in_use_after_the_program_has_read_the_file) {
+    pf2c_spool_set_busy(&spool, true);
+    close(open(path, O_RDONLY));
+    cr_assert(append("one"));
+    cr_assert(looks_busy_to_a_child());
+}
