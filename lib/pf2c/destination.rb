@@ -56,7 +56,9 @@ module Pf2c
 
     def regular_file?
       file = path
-      !file.nil? && !file.start_with?("/dev/std", "/dev/fd/", "/proc/") && (File.file?(file) || !File.exist?(file))
+      return false if file.nil? || file.start_with?("/dev/std", "/proc/") || Output.new(file).descriptor
+
+      File.file?(file) || !File.exist?(file)
     end
 
     # The file that chunks go to. Beside a converted one, so that a killed process leaves it where it is looked for.

@@ -5,14 +5,28 @@ require_relative "late"
 module Pf2c
   # What options ask for beside sampling. Each is loaded on demand, and stays for the life of the process.
   module Extras
-    def self.install(options)
-      signal = options.heap_signal
-      Late.require("heap_dump") if signal
-      HeapDump.on_signal(signal, options.heap_out) if signal
-      return unless options.mark_requires
+    @heap_dumps = {}
 
-      Late.require("require_markers")
-      RequireMarkers.install
+    class << self
+      # For the process that the user has started. One that joins it is recorded even if it has nowhere to dump.
+      def check(options) = (heap_dumps(options).check if options.heap_signal)
+
+      def install(options)
+        signal = options.heap_signal
+        (@heap_dumps[options.heap_out] = heap_dumps(options)).listen(signal) if signal
+        return unless options.mark_requires
+
+        Late.require("require_markers")
+        RequireMarkers.install
+      end
+
+      private
+
+      # A later recording goes on with the same series, which knows its directory and the dump that is being written.
+      def heap_dumps(options)
+        Late.require("heap_dump_series")
+        @heap_dumps[options.heap_out] || HeapDumpSeries.new(options.heap_out)
+      end
     end
   end
   private_constant :Extras

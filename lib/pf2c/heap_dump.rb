@@ -1,9 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "engine"
-require_relative "heap_dump_series"
 require_relative "output"
-require_relative "signal_hooks"
 
 module Pf2c
   # One heap dump, which another process writes. It takes no lock and loads no file, so a trap handler may ask for one.
@@ -17,11 +15,6 @@ module Pf2c
         new(file, Native::HeapDump.start(file, Output.new(file).gzip?, labels))
       end
 
-      def on_signal(signal, pattern)
-        series = HeapDumpSeries.new(pattern)
-        SignalHooks.listen(signal) { series.dump }
-      end
-
       private
 
       def check_ractors
@@ -31,8 +24,10 @@ module Pf2c
         raise Error, "dumping the heap while other Ractors run needs Ruby 4.0 or later"
       end
 
-      # The program may change its directory, and a link is written through.
+      # The program may change its directory, and a link is written through: but not /dev/stdout, to replace a log.
       def resolved(path)
+        raise TypeError if path.is_a?(IO) || Output.new(File.absolute_path(path)).descriptor
+
         File.realdirpath(path)
       rescue TypeError, ArgumentError, EncodingError
         raise Error, "#{path.inspect} is not a path to dump the heap to"

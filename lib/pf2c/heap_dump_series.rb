@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "errors"
-require_relative "output"
+require_relative "heap_dump"
+require_relative "signal_hooks"
 
 module Pf2c
   # The dumps that a signal asks for, one at a time. There is nobody to raise to, so a failure becomes a notice.
@@ -11,12 +11,23 @@ module Pf2c
 
     def initialize(pattern)
       @pattern = File.path(pattern).b
-      @base = File.absolute_path?(@pattern) ? "/" : Dir.pwd
-      check_directory
+      @base = working_directory
       start_afresh
-    rescue SystemCallError => e
-      raise Error, "cannot dump the heap to #{Output.printable(pattern)}: #{Output.reason(e)}"
     end
+
+    def check
+      path = path_of(1)
+      directory = File.dirname(path)
+      raise Errno::EISDIR if File.directory?(path)
+      raise Errno::ENOTDIR unless File.stat(directory).directory?
+      raise Errno::EACCES unless File.writable?(directory)
+    rescue SystemCallError => e
+      raise Error, "cannot dump the heap to #{Output.printable(@pattern)}: #{Output.reason(e)}"
+    end
+
+    def listen(signal) = SignalHooks.listen(signal) { dump }
+
+    private
 
     def dump
       start_afresh unless @pid == Process.pid
@@ -24,24 +35,20 @@ module Pf2c
 
       note_earlier_failure
       @latest = HeapDump.write(next_path)
-    rescue Error => e
+    rescue Error, SystemCallError => e
       note_failure(e)
     end
 
-    private
+    def working_directory
+      Dir.pwd.b
+    rescue SystemCallError
+      "." # it has been removed
+    end
 
     def start_afresh
       @pid = Process.pid
       @count = 0
       @latest = nil
-    end
-
-    def check_directory
-      path = path_of(1)
-      directory = File.dirname(path)
-      raise Errno::EISDIR if File.directory?(path)
-      raise Errno::ENOTDIR unless File.stat(directory).directory?
-      raise Errno::EACCES unless File.writable?(directory)
     end
 
     # A container's process has the same id each time, and must not replace the dumps of the one before.
@@ -53,7 +60,7 @@ module Pf2c
     end
 
     def path_of(count)
-      File.absolute_path(@pattern.gsub(FIELD, "%p" => Process.pid.to_s, "%n" => count.to_s, "%%" => "%"), @base.b)
+      File.absolute_path(@pattern.gsub(FIELD, "%p" => Process.pid.to_s, "%n" => count.to_s, "%%" => "%"), @base)
     end
 
     def note_earlier_failure

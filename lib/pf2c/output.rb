@@ -58,13 +58,22 @@ module Pf2c
 
     def gzip? = path.to_s.b.downcase.end_with?(".gz")
 
+    # The number of the open file that the path stands for, as /dev/stdout does. Opening such a path afresh would start
+    # at the top of a redirected file, and fails for a socket.
+    def descriptor
+      file = path.to_s
+      names = [file.b]
+      names << File.readlink(file).b if File.symlink?(file)
+      names.filter_map { |name| STANDARD_DESCRIPTORS[name] || name[DESCRIPTOR_PATH, 1]&.to_i }.first
+    end
+
     # Yields something to write bytes to.
     def open(&)
       return write_to(@io, &) if @io
 
       file = path.to_s
-      descriptor = descriptor_behind(file)
-      return write_to_descriptor(descriptor, &) if descriptor
+      number = descriptor
+      return write_to_descriptor(number, &) if number
       return write_in_place(file, &) if File.exist?(file) && !File.file?(file)
 
       replace(File.realdirpath(file), &)
@@ -77,13 +86,6 @@ module Pf2c
     def write_to(io)
       yield Bytes.new(io)
       io.flush if io.respond_to?(:flush)
-    end
-
-    # Opening such a path afresh would start at the top of a redirected file, and fails for a socket.
-    def descriptor_behind(file)
-      names = [file.b]
-      names << File.readlink(file).b if File.symlink?(file)
-      names.filter_map { |name| STANDARD_DESCRIPTORS[name] || name[DESCRIPTOR_PATH, 1]&.to_i }.first
     end
 
     def write_to_descriptor(descriptor, &)

@@ -21,6 +21,7 @@ module Pf2c
         raise Error, "the profiler is already running" if Sampler.running?
 
         options = options.without_configured_output if options.toggle_signal
+        Extras.check(options)
         destination = Destination.for(options, fallback_format)
         new(options, destination, spool_path: destination.spool_path)
       end

@@ -21,6 +21,7 @@ module Pf2c
 
       def lead
         options = Options.resolve({})
+        Extras.check(options)
         destination = Destination.for_program(options)
         spool_path = destination.shared_spool_path
         ENV.update(JOIN => spool_path, "PF2C_OUT" => destination.path)

@@ -29,6 +29,15 @@ RSpec.describe Pf2c, :programs, :tmpdir do
     expect(whole.stats).to include(cpu_ms: be_within(30).of(90), memory_bytes: be_positive, notices: [])
   end
 
+  it "adds to a stream that out is a link to", :once do
+    File.open("log", "a") do |log|
+      log.syswrite("mine")
+      File.symlink("/dev/fd/#{log.fileno}", "link.msgpack")
+      described_class.profile(out: "link.msgpack") { nil }
+    end
+    expect(File.binread("log")).to match(/\Amine./mn)
+  end
+
   it "puts its labels on every sample" do
     described_class.profile(out: "profile.msgpack", labels: { region: "north" }, interval_ms: 1) { first_part }
     expect(report("--format", "collapsed", "--label", "region=north")).to eq report("--format", "collapsed")

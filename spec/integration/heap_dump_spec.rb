@@ -121,6 +121,31 @@ RSpec.describe "heap dumps", :any_jit, :programs, :tmpdir do
     expect(Dir.children(".")).to contain_exactly("fifo", "program.rb")
   end
 
+  it "replaces no file that is open as a stream, and calls no method of the program's", :once do
+    answer = answer_of(<<~'RUBY', "-rEnglish")
+      log = File.open("log", "a") << "mine"
+      File.symlink("/dev/fd/#{log.fileno}", "link")
+      errors = [log, "/dev/fd/#{log.fileno}", "link"].map { |path| Pf2c.dump_heap(path).wait rescue $!.message }
+      begin
+        raise "pending"
+      rescue => e
+        e.define_singleton_method(:backtrace) { File.write("called", "") && [] }
+        Pf2c.dump_heap("dump.json").wait
+      end
+      answer(errors)
+    RUBY
+    expect(answer).to all(end_with("is not a path to dump the heap to"))
+    expect([File.read("log"), File.exist?("called")]).to eq ["mine", false]
+  end
+
+  it "checks heap_out before a command runs, and records a subprocess that has nowhere to dump", :once do
+    flags = %w[--heap-signal USR2 --heap-out dumps/%n.json]
+    expect(record("puts :ran", *flags))
+      .to have_attributes(output: "", errors: %r{\Apf2c: cannot dump the heap to dumps/%n.json: No such file.*\n\z})
+    Dir.mkdir("dumps")
+    expect(record('system(RbConfig.ruby, "-e", "p Pf2c.running?", chdir: "dumps")', *flags).output).to eq "true\n"
+  end
+
   it "holds other Ractors still, or is refused by name" do
     answer = answer_of(<<~RUBY)
       Warning[:experimental] = false

@@ -62,6 +62,24 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
     expect(running).to eq [false, true, false]
   end
 
+  it "lets through what another thread raises in the program meanwhile", :once do
+    expect(toggled(<<~RUBY)).to eq ["mine", true]
+      Thread.singleton_class.prepend(Module.new { def list = super.tap { Thread.new { Thread.main.raise("mine") }.join } })
+      answer([(toggle rescue $!.message), Pf2c.running?])
+    RUBY
+  end
+
+  it "starts, and dumps the heap where it would have, after the program has changed its directory", :once do
+    %w[dumps elsewhere].each { Dir.mkdir(_1) }
+    expect(toggled(<<~RUBY, PF2C_HEAP_SIGNAL: "URG", PF2C_HEAP_OUT: "dumps/%n.json")).to be true
+      Dir.chdir("elsewhere")
+      toggle
+      Process.kill("URG", $$)
+      sleep 0.005 until File.exist?("../dumps/1.json")
+      answer(Pf2c.running?)
+    RUBY
+  end
+
   it "converts all that it has at each stop" do
     toggled("toggle; first; toggle; toggle; second; toggle", PF2C_OUT: "out.collapsed")
     expect(File.read("out.collapsed")).to include("#first", "#second")

@@ -123,7 +123,7 @@ static inline void put_digits(pf2c_dump_output *output, uint64_t value, unsigned
     put(output, digits + at, sizeof digits - at);
 }
 
-void pf2c_dump_output_number(pf2c_dump_output *output, int64_t number) {
+static void put_number(pf2c_dump_output *output, int64_t number) {
     if (number < 0) pf2c_dump_output_text(output, "-");
     put_digits(output, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, 10);
 }
@@ -160,24 +160,24 @@ void pf2c_dump_output_escaped(pf2c_dump_output *output, const char *text, size_t
     put(output, text + start, length - start);
 }
 
-void pf2c_dump_output_key(pf2c_dump_output *output, const char *key) {
+static void put_key(pf2c_dump_output *output, const char *key) {
     pf2c_dump_output_text(output, ", \"");
     pf2c_dump_output_text(output, key);
     pf2c_dump_output_text(output, "\":");
 }
 
 void pf2c_dump_output_number_member(pf2c_dump_output *output, const char *key, int64_t number) {
-    pf2c_dump_output_key(output, key);
-    pf2c_dump_output_number(output, number);
+    put_key(output, key);
+    put_number(output, number);
 }
 
 void pf2c_dump_output_address_member(pf2c_dump_output *output, const char *key, uint64_t address) {
-    pf2c_dump_output_key(output, key);
+    put_key(output, key);
     pf2c_dump_output_address(output, address);
 }
 
 void pf2c_dump_output_string_member(pf2c_dump_output *output, const char *key, const char *text, size_t length) {
-    pf2c_dump_output_key(output, key);
+    put_key(output, key);
     pf2c_dump_output_text(output, "\"");
     pf2c_dump_output_escaped(output, text, length);
     pf2c_dump_output_text(output, "\"");
@@ -189,6 +189,6 @@ void pf2c_dump_output_text_member(pf2c_dump_output *output, const char *key, con
 
 void pf2c_dump_output_flag_member(pf2c_dump_output *output, const char *key, bool is_set) {
     if (!is_set) return;
-    pf2c_dump_output_key(output, key);
+    put_key(output, key);
     pf2c_dump_output_text(output, "true");
 }

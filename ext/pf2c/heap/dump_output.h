@@ -18,14 +18,12 @@ void pf2c_dump_output_fail(pf2c_dump_output *output, int number);
 bool pf2c_dump_output_has_failed(const pf2c_dump_output *output);
 
 void pf2c_dump_output_text(pf2c_dump_output *output, const char *text);
-void pf2c_dump_output_number(pf2c_dump_output *output, int64_t number);
 /* "0x7f00", with the quotes. */
 void pf2c_dump_output_address(pf2c_dump_output *output, uint64_t address);
 /* The inside of a JSON string. A byte that is not UTF-8 becomes the text \xNN. */
 void pf2c_dump_output_escaped(pf2c_dump_output *output, const char *text, size_t length);
 
 /* These write a member that follows another: `, "key":value`. */
-void pf2c_dump_output_key(pf2c_dump_output *output, const char *key);
 void pf2c_dump_output_number_member(pf2c_dump_output *output, const char *key, int64_t number);
 void pf2c_dump_output_address_member(pf2c_dump_output *output, const char *key, uint64_t address);
 void pf2c_dump_output_string_member(pf2c_dump_output *output, const char *key, const char *text, size_t length);

@@ -55,6 +55,7 @@ static bool check_place(pf2c_dump_process *process, const char *path, pf2c_error
     if (!exists && errno != ENOENT) return refuse(path, strerror(errno), error);
     if (exists && S_ISDIR(facts.st_mode)) return refuse(path, strerror(EISDIR), error);
     if (exists && !S_ISREG(facts.st_mode)) return refuse(path, "it is not a regular file", error);
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return refuse(path, strerror(errno), error);
 
     const char *slash = strrchr(path, '/');
     int directory_length = slash ? (int)(slash + 1 - path) : 0;

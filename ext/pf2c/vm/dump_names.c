@@ -22,10 +22,10 @@ typedef struct {
     size_t count;
 } name_list;
 
-/* Ruby's own have getters, and that of $FILENAME opens a file. */
+/* Ruby's own have getters. That of $FILENAME opens a file, and that of English's $ERROR_POSITION calls a method. */
 static bool is_programs_global(const char *name) {
     return (rb_isalpha(name[1]) || (name[1] == '_' && name[2]) || (uint8_t)name[1] >= 0x80) &&
-           strcmp(name, "$FILENAME") != 0;
+           strcmp(name, "$FILENAME") != 0 && strcmp(name, "$ERROR_POSITION") != 0;
 }
 
 void pf2c_dump_names_prepare(pf2c_dump_names *names) {

@@ -29,6 +29,7 @@ module Pf2c
         @options = options
         @command = command
         @relay = SignalRelay.new([options.toggle_signal, options.heap_signal].compact)
+        Extras.check(options)
         destination = @destination = Destination.for_program(options)
         @series = destination if destination.is_a?(Series)
         @name = options.out || (series ? Destination::DEFAULT_DIRECTORY : Destination::DEFAULT_OUT)
