@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +24,15 @@ int64_t pf2c_process_facts_resident_bytes(void) {
     read_start("/proc/self/statm", pages, sizeof pages);
     const char *second = strchr(pages, ' ');
     return second ? strtoll(second, NULL, DECIMAL) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+bool pf2c_process_facts_is_runnable(pid_t tid) {
+    char path[64];
+    char start[64]; /* the id, the name in brackets, and the state */
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", (int)tid);
+    read_start(path, start, sizeof start);
+    const char *name_end = strrchr(start, ')');
+    return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
 void pf2c_process_facts_title(char *title, size_t size) {

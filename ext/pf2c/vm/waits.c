@@ -1,6 +1,7 @@
 #include "vm/waits.h"
 
 #include "base/clock.h"
+#include "capture/process_facts.h"
 #include "vm/records.h"
 
 /* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL. */
@@ -92,7 +93,9 @@ void pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed) {
     if (!thread || !carrier->state.holds_gvl) return;
     clockid_t clock = carrier->state.cpu_clock;
     int64_t cpu = pf2c_clock_read(clock);
-    if (pf2c_clock_read(clock) != cpu || !pf2c_latch_try(&carrier->latch)) return;
+    if (pf2c_clock_read(clock) != cpu) return;
+    /* If it only waits for a CPU, this thread has often just taken that, and is most likely to in a long burst. */
+    if (pf2c_process_facts_is_runnable(carrier->state.tid) || !pf2c_latch_try(&carrier->latch)) return;
 
     if (carrier->thread == thread && carrier->state.holds_gvl && pf2c_latch_try(&thread->latch)) {
         pf2c_event event = {thread, pf2c_clock_now(), {0, elapsed}, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
