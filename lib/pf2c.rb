@@ -6,17 +6,17 @@ return if defined?(Pf2c) && Pf2c.respond_to?(:start)
 require_relative "pf2c/engine"
 return unless Pf2c.supported?
 
-# All that a plain start and stop need. The rest is left to Late, since a trap handler may do either.
+# All that a plain start, a stop and a trace need. The rest is left to Late, since a trap handler may do any of them.
 require_relative "pf2c/block_profile"
 require_relative "pf2c/late"
 require_relative "pf2c/options"
 require_relative "pf2c/profile"
 require_relative "pf2c/recording"
+require_relative "pf2c/trace"
 
 # A sampling profiler. docs/options.md lists the options.
 module Pf2c
   autoload :Middleware, "#{__dir__}/pf2c/middleware"
-  autoload :Trace, "#{__dir__}/pf2c/trace"
 
   class << self
     # Starts the process's one recording.

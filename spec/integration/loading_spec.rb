@@ -11,14 +11,14 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     RUBY
 
     expect(loaded).to all(start_with(File.join(Programs::ROOT, "lib")))
-    expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|trace|middleware|series|window)})).to be_empty
+    expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|middleware|series|window)})).to be_empty
   end
 
-  it "can be loaded in a trap handler, for rotation, windows, markers for require and heap dumps" do
+  it "can be loaded in a trap handler, for rotation, windows, traces, markers for require and heap dumps" do
     answer_of(<<~RUBY)
       trap("USR1") do
         Pf2c.start(rotate_s: 60, out: "files", mark_requires: true, heap_signal: "USR2")
-        Pf2c.profile(out: "window.msgpack") { burn(1) }
+        Pf2c.profile(out: "window.msgpack") { Pf2c.trace { burn(1) } }
         Pf2c.stop
         $done = true
       end
