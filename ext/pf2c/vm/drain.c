@@ -167,10 +167,11 @@ static void mark_ring(void) {
 void pf2c_drain_mark(void) {
     pf2c_drain_lock();
     if (ledger.recording) {
-        mark_ring();
-        pf2c_stack_tree_mark(tree);
+        /* Threads first: one that ends meanwhile, in another Ractor, leaves its labels in the ring. */
         pf2c_vm_thread *thread = NULL;
         for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
+        mark_ring();
+        pf2c_stack_tree_mark(tree);
         pf2c_label_sets_mark(&ledger.label_sets);
     }
     pf2c_drain_unlock();
