@@ -34,7 +34,7 @@ module Pf2c
       def leave = halt_for_good(:keep_bytes_for_windows)
 
       def snapshot
-        Sampler.collect_garbage(false)
+        Sampler.collect_garbage
         recording = current or raise Error, "the profiler is not running"
         Profile.send(:from_bytes, recording.bytes_so_far)
       end
@@ -43,7 +43,8 @@ module Pf2c
       def pause(saves: true)
         return unless Sampler.running? && ProcessHooks.main_ractor?
 
-        Sampler.collect_garbage(true) if saves
+        Sampler.end_counting
+        Sampler.collect_garbage if saves
         halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
       rescue Error
         nil # another thread has just stopped it
@@ -55,8 +56,9 @@ module Pf2c
 
       # A Timeout or a Thread#kill waits until the profile is safe.
       def halt_for_good(last_step)
-        Sampler.collect_garbage(true) # first, or our own objects are counted
+        Sampler.end_counting # first, or our own objects are counted
         Thread.handle_interrupt(Object => :never) do
+          Sampler.collect_garbage
           Sampler.recording&.note_what_goes_on
           halt(keeps_gvl: false).public_send(last_step)
         end

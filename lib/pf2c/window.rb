@@ -17,7 +17,7 @@ module Pf2c
     end
 
     def close
-      Native::Sampler.collect_garbage(false)
+      Native::Sampler.collect_garbage
       tap = @tap
       to = now
       bytes = Native::Tap.close(tap) if tap

@@ -14,6 +14,8 @@
 #include "vm/levels.h"
 #include "vm/session.h"
 
+enum { OTHER_TEXTS = 2 };
+
 static VALUE current_recording = Qnil;
 static VALUE current_spool = Qnil;
 
@@ -26,17 +28,25 @@ static const char *text_of(VALUE string) {
     return StringValueCStr(string);
 }
 
+/* Starting may set off a compaction, which leaves in place what a temporary buffer points to. */
+static const char *pinned_text_of(VALUE string, VALUE **next_pin) {
+    *(*next_pin)++ = string;
+    return text_of(string);
+}
+
 static int64_t interval_or_zero(VALUE interval) {
     return NIL_P(interval) ? 0 : NUM2LL(interval);
 }
 
 static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given) {
     VALUE labels = rb_convert_type(setting(given, "labels"), T_ARRAY, "Array", "to_ary");
-    VALUE holder = 0;
+    VALUE holder = 0, pins = 0;
+    VALUE *next_pin = rb_alloc_tmp_buffer2(&pins, RARRAY_LEN(labels) + OTHER_TEXTS, sizeof(VALUE));
     const char **label_texts = ALLOCV_N(const char *, holder, RARRAY_LEN(labels));
-    for (long at = 0; at < RARRAY_LEN(labels); at++) label_texts[at] = text_of(RARRAY_AREF(labels, at));
+    for (long at = 0; at < RARRAY_LEN(labels); at++)
+        label_texts[at] = pinned_text_of(RARRAY_AREF(labels, at), &next_pin);
     pf2c_session_settings settings = {
-        .recording = {.ruby = text_of(setting(given, "ruby")),
+        .recording = {.ruby = pinned_text_of(setting(given, "ruby"), &next_pin),
                       .records_wall = RTEST(setting(given, "wall")),
                       .interval = llround(NUM2DBL(setting(given, "interval_ms")) * 1000),
                       .labels = label_texts,
@@ -54,11 +64,12 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
         .has_ractors = RTEST(setting(given, "ractors")),
         .flush_period = llround(NUM2DBL(setting(given, "flush_s")) * (double)PF2C_SECOND),
         .vm_stack_bytes = NUM2SIZET(setting(given, "vm_stack_bytes")),
-        .stdlib_directory = text_of(setting(given, "stdlib_directory")),
+        .stdlib_directory = pinned_text_of(setting(given, "stdlib_directory"), &next_pin),
     };
     pf2c_error error;
     bool started = pf2c_session_start(&settings, &error);
     ALLOCV_END(holder);
+    ALLOCV_END(pins);
     if (!started) pf2c_binding_raise(&error);
     pf2c_binding_spool(spool)->is_lent = true;
     current_recording = recording;
@@ -89,9 +100,13 @@ static VALUE sampler_begin_counting(VALUE self) {
     return Qnil;
 }
 
-static VALUE sampler_collect_garbage(VALUE self, VALUE is_final) {
+static VALUE sampler_end_counting(VALUE self) {
+    if (pf2c_session_is_running()) pf2c_counting_end();
+    return Qnil;
+}
+
+static VALUE sampler_collect_garbage(VALUE self) {
     if (!pf2c_session_is_running()) return Qnil;
-    if (RTEST(is_final)) pf2c_counting_end();
     pf2c_levels_read_jits();
     if (pf2c_session_is_running()) pf2c_counting_collect();
     return Qnil;
@@ -194,7 +209,8 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
     rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);
-    rb_define_singleton_method(sampler, "collect_garbage", sampler_collect_garbage, 1);
+    rb_define_singleton_method(sampler, "end_counting", sampler_end_counting, 0);
+    rb_define_singleton_method(sampler, "collect_garbage", sampler_collect_garbage, 0);
     rb_define_singleton_method(sampler, "recording", sampler_recording, 0);
     rb_define_singleton_method(sampler, "snapshot", sampler_snapshot, 0);
     rb_define_singleton_method(sampler, "stop", sampler_stop, 1);
