@@ -146,6 +146,43 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     expect(stats[:notices].grep(/hides the objects/).size).to eq RUBY_VERSION < "4" ? 1 : 0
   end
 
+  it "lets the program rescue an overflow of a recursion that makes objects, and then goes on" do
+    profile(<<~RUBY, allocations: true, allocation_interval: 1)
+      GC.disable # a collection that starts inside an overflow crashes Ruby by itself
+      nested = 5000.times.reduce([]) { |inner, _| [inner] }
+      Fiber.new { begin; abort nested.inspect; rescue SystemStackError; end }.resume
+      GC.disable
+      waste(3000)
+      GC.start
+      keep(500)
+    RUBY
+    expect(total(:objects, "[lost]")).to be_between(3000, 6000)
+    expect(total(:objects, "Object#keep")).to be_within(5).of(500)
+    expect(stats[:notices]).to include(/about to overflow/)
+  end
+
+  it "stops and saves though an interrupt comes during its last collection", :any_jit do
+    expect(answer_of(<<~RUBY)).to eq [false, "late"]
+      Pf2c.start(retained: true, out: "profile.msgpack")
+      GC.singleton_class.prepend(Module.new { def start = Thread.new { Thread.main.raise("late") }.join })
+      error = (Pf2c.stop rescue $!)
+      answer [Pf2c.running?, error.message]
+    RUBY
+  end
+
+  it "keeps its labels though a compaction comes as it starts", :once do
+    answer_of(<<~RUBY)
+      Pf2c.profile {}
+      GC.auto_compact = true
+      TracePoint.new(:c_call, :c_return) { GC.stress = _1.event == :c_call if _1.method_id == :start }.enable do
+        Pf2c.start(retained: true, labels: { service: "checkout" }, out: "profile.msgpack")
+      end
+      burn(30)
+      Pf2c.stop
+    RUBY
+    expect(report("--group-by", "label")).to include("checkout")
+  end
+
   it "leaves alone a child that is not followed, and the next recording", :any_jit do
     hooked = answer_of(<<~RUBY)
       Pf2c.start(retained: true, children: false, allocation_interval: 1)

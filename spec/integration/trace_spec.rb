@@ -113,6 +113,34 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
     expect(after).to eq(6)
   end
 
+  it "gives no count of objects, rather than hang, when a recursion that makes them overflows" do
+    counts = answer_of(<<~RUBY)
+      #{work}
+      GC.disable # a collection that starts inside an overflow crashes Ruby by itself
+      nested = 5000.times.reduce([]) { |inner, _| [inner] }
+      outer = Pf2c.trace do
+        Fiber.new { begin; abort nested.inspect; rescue SystemStackError; end }.resume
+        Pf2c.trace { work(7) }
+      end
+      answer [outer.objects, outer.value.objects_by_class["Point"]]
+    RUBY
+    expect(counts).to eq [nil, 7]
+  end
+
+  it "adds a forked child's CPU time to what came before, and may be left twice", :any_jit do
+    cpu_ms, wall_ms, values = answer_of(<<~RUBY)
+      $VERBOSE = nil
+      require "continuation"
+      values = []
+      values << Pf2c.trace { callcc { $again = _1; 1 } }.value
+      $again.call(2) if values.size == 1
+      trace = Pf2c.trace { burn(20); fork || (burn(10); nil) }
+      trace.value ? Process.wait(trace.value) : answer([trace.cpu_ms, trace.wall_ms, values])
+    RUBY
+    expect(cpu_ms).to be_between(29, wall_ms + 1)
+    expect(values).to eq [1, 2]
+  end
+
   it "needs a block", :any_jit do
     expect { Pf2c.trace }.to raise_error(ArgumentError, "Pf2c.trace needs a block")
   end

@@ -21,6 +21,11 @@ static inline int64_t pf2c_random_below(uint64_t *state, int64_t limit) {
     return (int64_t)(pf2c_random_next(state) % (uint64_t)limit);
 }
 
+/* In (0, 1]. */
+static inline double pf2c_random_share(uint64_t *state) {
+    return (double)((pf2c_random_next(state) >> 11) + 1) * 0x1p-53;
+}
+
 /* Differs between calls, processes and machines. */
 uint64_t pf2c_random_id(void);
 

@@ -56,8 +56,7 @@ static VALUE measure(VALUE self) {
                       count(has_libc, totals->io.calls),
                       count(has_libc, totals->io.bytes),
                       milliseconds(has_libc, totals->io.nanoseconds)};
-    RTYPEDDATA_DATA(holder) = NULL;
-    pf2c_traces_release(trace);
+    RB_GC_GUARD(holder);
     return rb_ary_new_from_values(PF2C_COUNT_OF(result), result);
 }
 

@@ -64,23 +64,18 @@ static void set_gap(size_t gap) {
     own.left = gap;
 }
 
-/* In (0, 1]. */
-static double draw_share(void) {
-    return (double)((pf2c_random_next(&own.random) >> 11) + 1) * 0x1p-53;
-}
-
 static bool samples_every_call(void) {
     return sampling.interval <= 1;
 }
 
 static void draw_gap(void) {
-    set_gap(samples_every_call() ? 0 : (size_t)(-log(draw_share()) * sampling.interval) + 1);
+    set_gap(samples_every_call() ? 0 : (size_t)(-log(pf2c_random_share(&own.random)) * sampling.interval) + 1);
 }
 
 /* Up or down at random, so that sums stay true. */
 static int64_t round_fairly(double value) {
     double whole = floor(value);
-    return (int64_t)whole + (draw_share() <= value - whole);
+    return (int64_t)whole + (pf2c_random_share(&own.random) <= value - whole);
 }
 
 static pf2c_malloc_totals weight_of(size_t size) {

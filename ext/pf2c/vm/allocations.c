@@ -4,26 +4,29 @@
 #include <ruby/version.h>
 
 #include "base/random.h"
+#include "native/own_calls.h"
 #include "vm/amounts.h"
 #include "vm/heap_internals.h"
 #include "vm/object_kinds.h"
 #include "vm/records.h"
 #include "vm/retention.h"
+#include "vm/stack_room.h"
 
 /* Where the hook runs in several Ractors, the VM holds its lock around it. */
 static struct {
     int64_t countdown;
+    pf2c_stack_room room;
     int64_t interval; /* zero when stopped */
     double log_of_miss;
     uint64_t random;
     bool retains;
-    bool ignores;
+    bool is_paused;
     int64_t seen_at_zero; /* the VM's count of objects, once the countdown ends, if the hook sees them all */
 } state;
 
 static void draw_gap(void) {
-    double uniform = (double)((pf2c_random_next(&state.random) >> 11) + 1) * 0x1p-53;
-    state.countdown = state.interval == 1 ? 1 : 1 + (int64_t)(log(uniform) / state.log_of_miss);
+    state.countdown =
+        state.interval == 1 ? 1 : 1 + (int64_t)(log(pf2c_random_share(&state.random)) / state.log_of_miss);
     state.seen_at_zero += state.countdown;
 }
 
@@ -32,7 +35,7 @@ __attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
     if (!pf2c_engine.active) pf2c_allocations_stop();
     if (!state.interval) return;
     draw_gap();
-    if (state.ignores) return;
+    if (pf2c_own_calls_are_under_way()) return;
 
     VALUE object = rb_tracearg_object(event);
     pf2c_counted counted = {.amount = {.source = PF2C_AMOUNT_OBJECTS,
@@ -44,12 +47,32 @@ __attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
         pf2c_retention_watch(object, counted.amount.allocation);
 }
 
+static rb_event_hook_func_t hook(void);
+
+__attribute__((noinline)) static void count_if_room(rb_trace_arg_t *event) {
+    if (pf2c_stack_room_is_short(&state.room, event)) {
+        state.is_paused = true;
+        rb_remove_event_hook(hook());
+    } else if (--state.countdown <= 0) {
+        sample(event);
+    }
+}
+
 static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
-    if (--state.countdown <= 0) sample(event);
+    if (pf2c_stack_room_around(event) != state.room) {
+        count_if_room(event);
+    } else if (--state.countdown <= 0) {
+        sample(event);
+    }
 }
 
 static rb_event_hook_func_t hook(void) {
     return (rb_event_hook_func_t)(void (*)(void))on_new_object;
+}
+
+static void add_hook(void) {
+    rb_add_event_hook2(hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
+                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
 }
 
 int64_t pf2c_allocations_made(void) {
@@ -62,27 +85,34 @@ void pf2c_allocations_start(int64_t interval, bool retains) {
     state.log_of_miss = log1p(-1.0 / (double)interval);
     state.random = pf2c_random_id();
     state.retains = retains;
-    state.ignores = false;
     state.seen_at_zero = pf2c_allocations_made();
     draw_gap();
-    rb_add_event_hook2(hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
-                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+    add_hook();
 }
 
 void pf2c_allocations_stop(void) {
     if (state.interval) rb_remove_event_hook(hook());
     state.interval = 0;
+    state.is_paused = false;
 }
 
-void pf2c_allocations_ignore(bool ignores) {
-    state.ignores = ignores;
+bool pf2c_allocations_are_paused(void) {
+    return state.is_paused;
+}
+
+void pf2c_allocations_resume(void) {
+    if (!state.is_paused || ruby_stack_check()) return;
+    pf2c_allocations_account_for_unseen();
+    state.is_paused = false;
+    add_hook();
 }
 
 void pf2c_allocations_account_for_unseen(void) {
-    if (RUBY_API_VERSION_MAJOR >= 4 || !state.interval || !pf2c_engine.has_ractors) return;
+    bool misses_ractors = RUBY_API_VERSION_MAJOR < 4 && pf2c_engine.has_ractors;
+    if (!state.interval || (!state.is_paused && !misses_ractors)) return;
     int64_t unseen = pf2c_allocations_made() - (state.seen_at_zero - state.countdown);
     if (unseen <= 0) return;
     state.seen_at_zero += unseen;
     pf2c_records_lose_amount(&(pf2c_amount){.source = PF2C_AMOUNT_OBJECTS, .count = unseen});
-    pf2c_engine_notice(PF2C_NOTICE_UNSEEN_OBJECTS);
+    pf2c_engine_notice(state.is_paused ? PF2C_NOTICE_STACK_RAN_SHORT : PF2C_NOTICE_UNSEEN_OBJECTS);
 }

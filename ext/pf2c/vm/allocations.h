@@ -11,9 +11,11 @@ void pf2c_allocations_start(int64_t interval, bool retains);
 void pf2c_allocations_stop(void);
 /* By the VM's own count, since the process began. */
 int64_t pf2c_allocations_made(void);
-/* The profiler's own objects, made between a call with true and one with false, are left out. */
-void pf2c_allocations_ignore(bool ignores);
-/* Before 4.0 the hook does not run in other Ractors. This counts what it has missed as lost. */
+/* Sampling pauses by itself when a stack is about to overflow (vm/stack_room.h). The first also runs in a collection.
+ */
+bool pf2c_allocations_are_paused(void);
+void pf2c_allocations_resume(void);
+/* Counts as lost what the hook has missed: in a pause, and before 4.0 in other Ractors. */
 void pf2c_allocations_account_for_unseen(void);
 
 #endif

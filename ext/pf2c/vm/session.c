@@ -8,6 +8,7 @@
 #include "capture/fault_guard.h"
 #include "capture/process_facts.h"
 #include "native/symbols.h"
+#include "vm/allocations.h"
 #include "vm/drain.h"
 #include "vm/gc_hooks.h"
 #include "vm/gvl_hooks.h"
@@ -298,7 +299,8 @@ static void mark_root(void *unused) {
     if (!rb_during_gc()) return;
     pf2c_drain_mark();
     pf2c_retention_mark(pf2c_gc_hooks_see_marking());
-    if (pf2c_engine.active && pf2c_engine.has_ractors && !pf2c_gc_hooks_see_marking()) pf2c_upkeep_revive_hooks();
+    bool is_unseen = pf2c_engine.has_ractors && !pf2c_gc_hooks_see_marking();
+    if (pf2c_engine.active && (is_unseen || pf2c_allocations_are_paused())) pf2c_upkeep_revive_hooks();
 }
 
 static void compact_root(void *unused) {

@@ -10,9 +10,11 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "capture/latch.h"
+#include "native/own_calls.h"
 #include "vm/internals.h"
 #include "vm/libc_calls.h"
 #include "vm/object_kinds.h"
+#include "vm/stack_room.h"
 
 typedef struct {
     pf2c_object_kind kind;
@@ -37,6 +39,8 @@ static pf2c_trace *under_way;
 static pf2c_latch latch; /* for changing that list, and for reading it without the GVL */
 static bool has_libc_calls;
 static bool is_probing;
+static bool has_lost_hook;
+static pf2c_stack_room room;
 static bool shares_carriers;
 static _Thread_local VALUE carried __attribute__((tls_model("initial-exec")));
 
@@ -89,24 +93,18 @@ static void count_object(pf2c_trace *trace, VALUE object) {
     if (!trace->last_kind) trace->figures.has_vm_events = false;
 }
 
-static void count_event(pf2c_trace *trace, rb_event_flag_t flag, rb_trace_arg_t *event) {
-    switch (flag) {
-    case RUBY_INTERNAL_EVENT_NEWOBJ: count_object(trace, rb_tracearg_object(event)); break;
-    case RUBY_INTERNAL_EVENT_GC_START: trace->figures.collections++; break;
-    case RUBY_INTERNAL_EVENT_GC_ENTER: trace->pause_began = pf2c_clock_now(); break;
-    default:
-        if (trace->pause_began) trace->figures.gc_time += pf2c_clock_now() - trace->pause_began;
-        trace->pause_began = 0;
-    }
-}
-
 static void drop_abandoned(void);
+static rb_event_hook_func_t object_hook(void);
 
-static void on_event(VALUE unused, rb_trace_arg_t *event) {
+static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
     VALUE thread = rb_thread_current();
     if (!pf2c_internals_is_in_main_ractor(thread)) return;
-    rb_event_flag_t flag = rb_tracearg_event_flag(event);
-    if (is_probing && flag == RUBY_INTERNAL_EVENT_NEWOBJ) {
+    if (pf2c_stack_room_is_short(&room, event)) {
+        has_lost_hook = true;
+        rb_remove_event_hook(object_hook());
+        return;
+    }
+    if (is_probing || pf2c_own_calls_are_under_way()) {
         is_probing = false;
         return;
     }
@@ -115,33 +113,61 @@ static void on_event(VALUE unused, rb_trace_arg_t *event) {
         if (atomic_load_explicit(&trace->is_abandoned, memory_order_acquire)) {
             has_abandoned = true;
         } else if (trace->thread == thread) {
-            count_event(trace, flag, event);
+            count_object(trace, rb_tracearg_object(event));
         }
     }
-    if (has_abandoned && flag == RUBY_INTERNAL_EVENT_NEWOBJ) drop_abandoned();
+    if (has_abandoned) drop_abandoned();
 }
 
-static rb_event_hook_func_t hook(void) {
-    return (rb_event_hook_func_t)(void (*)(void))on_event;
+static rb_event_hook_func_t object_hook(void) {
+    return (rb_event_hook_func_t)(void (*)(void))on_new_object;
 }
 
-static void add_hook(void) {
-    rb_add_event_hook2(hook(),
-                       RUBY_INTERNAL_EVENT_NEWOBJ | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_ENTER |
-                           RUBY_INTERNAL_EVENT_GC_EXIT,
-                       Qnil, (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+static void on_collection(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+    VALUE thread = rb_thread_current();
+    if (!pf2c_internals_is_in_main_ractor(thread)) return;
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
+        if (trace->thread != thread) continue;
+        if (event == RUBY_INTERNAL_EVENT_GC_START) {
+            trace->figures.collections++;
+        } else if (event == RUBY_INTERNAL_EVENT_GC_ENTER) {
+            trace->pause_began = pf2c_clock_now();
+        } else if (trace->pause_began) {
+            trace->figures.gc_time += pf2c_clock_now() - trace->pause_began;
+            trace->pause_began = 0;
+        }
+    }
 }
 
-/* Ruby 3 stops calling the hook when another Ractor is collected, or changes its own hooks. */
-static void check_hook(void) {
-    if (RUBY_API_VERSION_MAJOR >= 4) return;
+static void add_hooks(void) {
+    has_lost_hook = false;
+    rb_add_event_hook(on_collection,
+                      RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
+    rb_add_event_hook2(object_hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
+                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+}
+
+/* In this order: Ruby 4.0 goes on preparing the events of the last hook to leave, which would slow every new object. */
+static void remove_hooks(void) {
+    rb_remove_event_hook(object_hook());
+    rb_remove_event_hook(on_collection);
+}
+
+/* Ruby 3 stops calling the hooks when another Ractor is collected, or changes its own. */
+static bool vm_calls_hooks(void) {
+    if (RUBY_API_VERSION_MAJOR >= 4) return true;
     is_probing = true;
     rb_ary_hidden_new(0);
-    if (!is_probing) return;
+    bool was_called = !is_probing;
     is_probing = false;
+    return was_called;
+}
+
+static void check_hooks(void) {
+    if (!has_lost_hook && vm_calls_hooks()) return;
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) trace->figures.has_vm_events = false;
-    rb_remove_event_hook(hook());
-    add_hook();
+    remove_hooks();
+    add_hooks();
 }
 
 static void unlink_trace(pf2c_trace *trace) {
@@ -152,7 +178,7 @@ static void unlink_trace(pf2c_trace *trace) {
     pf2c_latch_release(&latch);
     trace->thread = 0;
     if (under_way) return;
-    rb_remove_event_hook(hook());
+    remove_hooks();
     pf2c_libc_calls_end_tracing();
 }
 
@@ -198,26 +224,41 @@ void pf2c_traces_release(pf2c_trace *trace) {
     }
 }
 
-static void open_latch(void) {
+static void each_carried(void (*visit)(pf2c_trace *)) {
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
+        if (trace->thread == carried && pthread_equal(trace->carrier, pthread_self())) visit(trace);
+    }
+}
+
+static void before_fork(void) {
+    pf2c_latch_take(&latch);
+    each_carried(add_totals);
     pf2c_latch_release(&latch);
 }
 
-static void watch_switches(void) {
+/* Its CPU clock starts from zero. */
+static void after_fork_in_child(void) {
+    each_carried(board_carrier);
+    pf2c_latch_release(&latch);
+}
+
+static void watch_carriers(void) {
     static bool is_watching;
-    if (is_watching || !shares_carriers) return;
-    pthread_atfork(NULL, NULL, open_latch);
+    if (is_watching) return;
+    is_watching = true;
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    if (!shares_carriers) return;
     rb_internal_thread_add_event_hook(on_switch,
                                       RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_SUSPENDED |
                                           RUBY_INTERNAL_THREAD_EVENT_RESUMED,
                                       NULL);
-    is_watching = true;
 }
 
 void pf2c_traces_begin(pf2c_trace *trace) {
-    watch_switches();
-    if (under_way) check_hook();
+    watch_carriers();
+    if (under_way) check_hooks();
     if (!under_way) {
-        add_hook();
+        add_hooks();
         has_libc_calls = pf2c_libc_calls_begin_tracing();
     }
     trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = true};
@@ -231,10 +272,11 @@ void pf2c_traces_begin(pf2c_trace *trace) {
 }
 
 void pf2c_traces_end(pf2c_trace *trace) {
+    if (!trace->thread) return;
     add_totals(trace);
     trace->figures.wall = pf2c_clock_now() - trace->began;
     pf2c_trace_figures figures = trace->figures;
-    check_hook();
+    check_hooks();
     /* The check may have set a collection off. */
     figures.has_vm_events = trace->figures.has_vm_events;
     trace->figures = figures;

@@ -25,12 +25,10 @@ static VALUE read_jits(VALUE unused) {
 static void read_jits_undisturbed(void) {
     VALUE thread = rb_thread_current();
     if (!pf2c_internals_hold_interrupts(thread)) return;
-    pf2c_allocations_ignore(true);
     int raised = 0;
     pf2c_own_calls_begin();
     rb_protect(read_jits, Qnil, &raised);
     pf2c_own_calls_end();
-    pf2c_allocations_ignore(false);
     pf2c_internals_release_interrupts(thread);
 }
 
@@ -40,6 +38,7 @@ static void run(void *unused) {
     if (atomic_exchange(&revives_hooks, false)) {
         rb_add_event_hook(ignore_event, RUBY_INTERNAL_EVENT_GC_START, Qnil);
         rb_remove_event_hook(ignore_event);
+        pf2c_allocations_resume();
     }
     if (atomic_exchange(&reads_jit_sizes, false)) read_jits_undisturbed();
     errno = saved_errno;

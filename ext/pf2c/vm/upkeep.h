@@ -1,11 +1,12 @@
 /* The postponed job that does what needs a Ruby thread at a safe point, and can wait for one: reading the JITs' sizes,
- * and reviving the collector's hooks. It owns nothing. */
+ * and reviving the VM's hooks. It owns nothing. */
 #ifndef PF2C_VM_UPKEEP_H
 #define PF2C_VM_UPKEEP_H
 
 /* Once, when the extension loads. */
 void pf2c_upkeep_init(void);
-/* From a collection that the hooks did not see. Before 4.0, freeing a Ractor turns off those of all the others. */
+/* From a collection that finds the sampling of objects paused, or that the hooks did not see: before 4.0, freeing a
+ * Ractor turns off those of all the others. */
 void pf2c_upkeep_revive_hooks(void);
 
 /* Anywhere. The sizes are read when a thread next wakes, since a job would throw a running loop out of compiled code.
