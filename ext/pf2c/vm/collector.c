@@ -18,11 +18,18 @@ static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection r
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
 static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
 static const int64_t JOIN_TIMEOUT = 20 * PF2C_SECOND;
-enum { BYTES_PER_SKIPPED_RETRY = 1 << 20, EARLY_WRITE_BYTES = 1 << 20, PERIODS_PER_DENSITY = 10 };
+enum {
+    BYTES_PER_SKIPPED_RETRY = 1 << 20,
+    EARLY_WRITE_BYTES = 1 << 20,
+    PERIODS_PER_DENSITY = 10,
+    ALERT_PERIODS = 200,
+    PERIODS_PER_CALM_POLL = 5
+};
 
 typedef struct {
     pf2c_collector *collector;
     int64_t last_poll;
+    int64_t last_stall;
     int64_t last_density;
     int64_t next_drain;
     int64_t next_flush;
@@ -93,13 +100,21 @@ static void report_own_cpu(schedule *schedule) {
     schedule->cpu_reported = cpu;
 }
 
+/* Waking is most of what this thread costs, and most programs never sleep with the GVL. */
+static int64_t poll_period(const schedule *schedule) {
+    bool is_alert = schedule->last_poll - schedule->last_stall < ALERT_PERIODS * pf2c_engine.cadence.period;
+    return pf2c_engine.cadence.period * (is_alert ? 1 : PERIODS_PER_CALM_POLL);
+}
+
 static void poll_stall(schedule *schedule, int64_t now) {
     int64_t elapsed = now - schedule->last_poll;
-    if (!polls_stalls() || elapsed < pf2c_engine.cadence.period) return;
+    int64_t period = poll_period(schedule);
+    if (!polls_stalls() || elapsed < period) return;
     schedule->last_poll = now;
     pf2c_carrier *holder = pf2c_gvl_hooks_last_holder();
     /* A poll that is late because this thread was held up says nothing of the time in between. */
-    if (holder && pf2c_engine.active) pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * pf2c_engine.cadence.period));
+    if (holder && pf2c_engine.active && pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * period)))
+        schedule->last_stall = now;
 }
 
 static void set_density(schedule *schedule, int64_t now) {
@@ -221,7 +236,7 @@ static bool take_turn(schedule *schedule) {
     pf2c_drain_lock();
     bool ends_chunk = pf2c_drain_recording() == writer->recording && do_what_is_due(schedule, resident_bytes, is_early);
     bool is_attached = pf2c_drain_recording() == writer->recording;
-    int64_t next = polls_stalls() ? earliest(schedule->next_drain, schedule->last_poll + pf2c_engine.cadence.period)
+    int64_t next = polls_stalls() ? earliest(schedule->next_drain, schedule->last_poll + poll_period(schedule))
                                   : schedule->next_drain;
     pf2c_drain_unlock();
     if (!is_attached) return false;
@@ -239,6 +254,7 @@ static void *collect(void *argument) {
     int64_t now = pf2c_clock_now();
     schedule schedule = {.collector = collector,
                          .last_poll = now,
+                         .last_stall = now,
                          .last_density = now,
                          .next_drain = now + earliest(DRAIN_PERIOD, collector->flush_period),
                          .next_flush = now + collector->flush_period,

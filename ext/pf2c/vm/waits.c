@@ -87,15 +87,15 @@ void pf2c_waits_report(pf2c_vm_thread *thread, uint32_t generation, bool final) 
     pf2c_latch_release(&thread->latch);
 }
 
-void pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed) {
+bool pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed) {
     /* Most polls find it running, and must not get in its way: no latch until its clock stands still. */
     pf2c_vm_thread *thread = carrier->thread;
-    if (!thread || !carrier->state.holds_gvl) return;
+    if (!thread || !carrier->state.holds_gvl) return false;
     clockid_t clock = carrier->state.cpu_clock;
     int64_t cpu = pf2c_clock_read(clock);
-    if (pf2c_clock_read(clock) != cpu) return;
+    if (pf2c_clock_read(clock) != cpu) return false;
     /* If it only waits for a CPU, this thread has often just taken that, and is most likely to in a long burst. */
-    if (pf2c_process_facts_is_runnable(carrier->state.tid) || !pf2c_latch_try(&carrier->latch)) return;
+    if (pf2c_process_facts_is_runnable(carrier->state.tid) || !pf2c_latch_try(&carrier->latch)) return false;
 
     if (carrier->thread == thread && carrier->state.holds_gvl && pf2c_latch_try(&thread->latch)) {
         pf2c_event event = {thread, pf2c_clock_now(), {0, elapsed}, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
@@ -106,4 +106,5 @@ void pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed) {
         pf2c_latch_release(&thread->latch);
     }
     pf2c_latch_release(&carrier->latch);
+    return true;
 }

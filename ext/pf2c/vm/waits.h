@@ -13,7 +13,7 @@ void pf2c_waits_end(pf2c_vm_thread *thread, int64_t now);
 void pf2c_waits_report(pf2c_vm_thread *thread, uint32_t generation, bool final);
 
 /* CPU timers cannot see a thread that sleeps with the GVL, and any other timer would wake it: so the collector looks.
- * The look stands for `elapsed`. Under the drain lock. */
-void pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed);
+ * The look stands for `elapsed`. True if it found one. Under the drain lock. */
+bool pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed);
 
 #endif
