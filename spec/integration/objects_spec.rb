@@ -143,7 +143,24 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     RUBY
     sum = Pf2c::Profile.load("profile.msgpack").top(metric: :objects, limit: nil).sum(&:self)
     expect(sum).to be_within(20_000).of(330_000)
-    expect(stats[:notices].grep(/hides the objects/).size).to eq RUBY_VERSION < "4" ? 1 : 0
+    expect(stats[:notices].grep(/Ractors.* under \[lost\]/).any?).to eq RUBY_VERSION < "4"
+  end
+
+  it "samples nothing on Ruby 3.4 while another Ractor runs, and goes on afterwards", :any_jit do
+    counted = profile(<<~RUBY, allocations: true, allocation_interval: 1)
+      Warning[:experimental] = false
+      ractor = nil
+      traces = [Pf2c.trace { ractor = Ractor.new { Ractor.receive } }, Pf2c.trace { waste(700) }]
+      ractor.send(1)
+      Thread.pass until Ractor.count == 1
+      GC.start
+      answer [*traces, Pf2c.trace { keep(500) }].map { !_1.objects.nil? }
+    RUBY
+    is_safe = !RUBY_VERSION.start_with?("3.4")
+    expect(counted).to eq [is_safe, is_safe, true]
+    expect(total(:objects, "Object#waste")).to is_safe ? be_within(5).of(700) : eq(0)
+    expect(total(:objects, "Object#keep")).to be_within(5).of(500)
+    expect(stats[:notices].grep(/cannot sample objects safely/).empty?).to eq is_safe
   end
 
   it "lets the program rescue an overflow of a recursion that makes objects, and then goes on" do

@@ -7,10 +7,10 @@
 #include "native/own_calls.h"
 #include "vm/amounts.h"
 #include "vm/heap_internals.h"
+#include "vm/object_hook_hazards.h"
 #include "vm/object_kinds.h"
 #include "vm/records.h"
 #include "vm/retention.h"
-#include "vm/stack_room.h"
 
 /* Where the hook runs in several Ractors, the VM holds its lock around it. */
 static struct {
@@ -21,6 +21,7 @@ static struct {
     uint64_t random;
     bool retains;
     bool is_paused;
+    pf2c_notice pause_cause;
     int64_t seen_at_zero; /* the VM's count of objects, once the countdown ends, if the hook sees them all */
 } state;
 
@@ -49,10 +50,15 @@ __attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
 
 static rb_event_hook_func_t hook(void);
 
+static void pause_for(pf2c_notice cause) {
+    state.is_paused = true;
+    state.pause_cause = cause;
+    rb_remove_event_hook(hook());
+}
+
 __attribute__((noinline)) static void count_if_room(rb_trace_arg_t *event) {
     if (pf2c_stack_room_is_short(&state.room, event)) {
-        state.is_paused = true;
-        rb_remove_event_hook(hook());
+        pause_for(PF2C_NOTICE_STACK_RAN_SHORT);
     } else if (--state.countdown <= 0) {
         sample(event);
     }
@@ -87,7 +93,11 @@ void pf2c_allocations_start(int64_t interval, bool retains) {
     state.retains = retains;
     state.seen_at_zero = pf2c_allocations_made();
     draw_gap();
-    add_hook();
+    if (PF2C_RACTORS_ARE_A_HAZARD && pf2c_engine.has_ractors) {
+        pause_for(PF2C_NOTICE_RACTORS_RAN);
+    } else {
+        add_hook();
+    }
 }
 
 void pf2c_allocations_stop(void) {
@@ -100,11 +110,15 @@ bool pf2c_allocations_are_paused(void) {
     return state.is_paused;
 }
 
-void pf2c_allocations_resume(void) {
-    if (!state.is_paused || ruby_stack_check()) return;
-    pf2c_allocations_account_for_unseen();
-    state.is_paused = false;
-    add_hook();
+void pf2c_allocations_review(void) {
+    if (!state.interval) return;
+    if (pf2c_hazardous_ractors_run()) {
+        pause_for(PF2C_NOTICE_RACTORS_RAN);
+    } else if (state.is_paused && !ruby_stack_check()) {
+        pf2c_allocations_account_for_unseen();
+        state.is_paused = false;
+        add_hook();
+    }
 }
 
 void pf2c_allocations_account_for_unseen(void) {
@@ -114,5 +128,5 @@ void pf2c_allocations_account_for_unseen(void) {
     if (unseen <= 0) return;
     state.seen_at_zero += unseen;
     pf2c_records_lose_amount(&(pf2c_amount){.source = PF2C_AMOUNT_OBJECTS, .count = unseen});
-    pf2c_engine_notice(state.is_paused ? PF2C_NOTICE_STACK_RAN_SHORT : PF2C_NOTICE_UNSEEN_OBJECTS);
+    pf2c_engine_notice(state.is_paused ? state.pause_cause : PF2C_NOTICE_UNSEEN_OBJECTS);
 }

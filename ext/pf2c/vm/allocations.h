@@ -11,10 +11,10 @@ void pf2c_allocations_start(int64_t interval, bool retains);
 void pf2c_allocations_stop(void);
 /* By the VM's own count, since the process began. */
 int64_t pf2c_allocations_made(void);
-/* Sampling pauses by itself when a stack is about to overflow (vm/stack_room.h). The first also runs in a collection.
- */
+/* For a hazard (vm/object_hook_hazards.h). This one also runs in a collection. */
 bool pf2c_allocations_are_paused(void);
-void pf2c_allocations_resume(void);
+/* Pauses or resumes, as the hazards are now. It calls Ruby. */
+void pf2c_allocations_review(void);
 /* Counts as lost what the hook has missed: in a pause, and before 4.0 in other Ractors. */
 void pf2c_allocations_account_for_unseen(void);
 

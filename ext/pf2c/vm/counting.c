@@ -8,6 +8,7 @@
 #include "vm/retention.h"
 #include "vm/session.h"
 #include "vm/threads.h"
+#include "vm/upkeep.h"
 
 /* Whoever asks for samples this close together wants every one, more than speed. */
 enum { DENSE_OBJECTS = 100, DENSE_BYTES = 16384 };
@@ -61,6 +62,7 @@ void pf2c_counting_begin(void) {
         pf2c_session_add_notice(notice.message);
     }
     if (wanted.allocation_interval) pf2c_allocations_start(wanted.allocation_interval, wanted.retains);
+    if (pf2c_allocations_are_paused()) pf2c_upkeep_revive_hooks();
     pf2c_amounts_count(true);
 }
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "capture/signals.h"
 #include "vm/internals.h"
+#include "vm/object_hook_hazards.h"
 #include "vm/records.h"
 #include "vm/upkeep.h"
 #include "vm/waits.h"
@@ -128,6 +129,14 @@ static pf2c_vm_thread *add_new(VALUE value) {
     return pf2c_engine.only_listed ? NULL : pf2c_threads_add(value, value == pf2c_engine.main_thread, pf2c_clock_now());
 }
 
+/* This runs in the thread that makes the new one. */
+static void on_started(VALUE value) {
+    add_new(value);
+    bool starts_ractor = PF2C_RACTORS_ARE_A_HAZARD && !pf2c_internals_is_in_main_ractor(value) &&
+                         pf2c_internals_is_in_main_ractor(rb_thread_current());
+    if (starts_ractor) pf2c_upkeep_revive_hooks();
+}
+
 static void on_resumed(VALUE value) {
     pf2c_vm_thread *thread = find(value);
     resume(value, thread ? thread : add_new(value), false);
@@ -212,7 +221,7 @@ static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_
     int saved_errno = errno;
     if (pf2c_engine.active) {
         switch (event) {
-        case RUBY_INTERNAL_THREAD_EVENT_STARTED: add_new(data->thread); break;
+        case RUBY_INTERNAL_THREAD_EVENT_STARTED: on_started(data->thread); break;
         case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(data->thread); break;
         case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(data->thread); break;
         case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(data->thread); break;

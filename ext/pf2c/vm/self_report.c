@@ -24,6 +24,8 @@ static const char *const notice_texts[PF2C_NOTICE_COUNT] = {
     [PF2C_NOTICE_UNSEEN_OBJECTS] = "Ruby 3 hides the objects of other Ractors; their number is under [lost].",
     [PF2C_NOTICE_STACK_RAN_SHORT] = "A stack was about to overflow, so objects were not sampled until the next "
                                     "collection; their number is under [lost].",
+    [PF2C_NOTICE_RACTORS_RAN] = "Ruby 3.4 cannot sample objects safely while other Ractors run; the number of those "
+                                "made meanwhile is under [lost].",
     [PF2C_NOTICE_TOO_MANY_OBJECTS] = "Over 4 million sampled objects were alive, and the rest are missing from what is "
                                      "live. Raise allocation_interval.",
     [PF2C_NOTICE_DEATHS_UNSEEN] =

@@ -13,8 +13,8 @@
 #include "native/own_calls.h"
 #include "vm/internals.h"
 #include "vm/libc_calls.h"
+#include "vm/object_hook_hazards.h"
 #include "vm/object_kinds.h"
-#include "vm/stack_room.h"
 
 typedef struct {
     pf2c_object_kind kind;
@@ -99,7 +99,8 @@ static rb_event_hook_func_t object_hook(void);
 static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
     VALUE thread = rb_thread_current();
     if (!pf2c_internals_is_in_main_ractor(thread)) return;
-    if (pf2c_stack_room_is_short(&room, event)) {
+    VALUE object = rb_tracearg_object(event);
+    if (pf2c_stack_room_is_short(&room, event) || pf2c_is_hazardous_ractor(object)) {
         has_lost_hook = true;
         rb_remove_event_hook(object_hook());
         return;
@@ -113,7 +114,7 @@ static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
         if (atomic_load_explicit(&trace->is_abandoned, memory_order_acquire)) {
             has_abandoned = true;
         } else if (trace->thread == thread) {
-            count_object(trace, rb_tracearg_object(event));
+            count_object(trace, object);
         }
     }
     if (has_abandoned) drop_abandoned();
@@ -139,8 +140,9 @@ static void on_collection(rb_event_flag_t event, VALUE data, VALUE self, ID meth
     }
 }
 
-static void add_hooks(void) {
-    has_lost_hook = false;
+static void add_hooks(bool is_safe) {
+    has_lost_hook = !is_safe;
+    if (!is_safe) return;
     rb_add_event_hook(on_collection,
                       RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
     rb_add_event_hook2(object_hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
@@ -165,9 +167,9 @@ static bool vm_calls_hooks(void) {
 
 static void check_hooks(void) {
     if (!has_lost_hook && vm_calls_hooks()) return;
+    has_lost_hook = true;
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) trace->figures.has_vm_events = false;
     remove_hooks();
-    add_hooks();
 }
 
 static void unlink_trace(pf2c_trace *trace) {
@@ -255,13 +257,12 @@ static void watch_carriers(void) {
 }
 
 void pf2c_traces_begin(pf2c_trace *trace) {
+    bool is_safe = !pf2c_hazardous_ractors_run();
     watch_carriers();
     if (under_way) check_hooks();
-    if (!under_way) {
-        add_hooks();
-        has_libc_calls = pf2c_libc_calls_begin_tracing();
-    }
-    trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = true};
+    if (!under_way || has_lost_hook) add_hooks(is_safe);
+    if (!under_way) has_libc_calls = pf2c_libc_calls_begin_tracing();
+    trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = !has_lost_hook};
     trace->thread = carried = rb_thread_current();
     trace->next = under_way;
     pf2c_latch_take(&latch);

@@ -35,7 +35,8 @@ void pf2c_traces_mark(const pf2c_trace *trace);
 /* Runs anywhere. */
 void pf2c_traces_release(pf2c_trace *trace);
 
-/* On the same thread. Only the first end counts: a continuation can leave a block twice. */
+/* An interrupt may raise from the first, before it has done anything. On the same thread. Only the first end counts: a
+ * continuation can leave a block twice. */
 void pf2c_traces_begin(pf2c_trace *trace);
 void pf2c_traces_end(pf2c_trace *trace);
 

@@ -21,13 +21,18 @@ static VALUE read_jits(VALUE unused) {
     return Qnil;
 }
 
+static VALUE review_allocations(VALUE unused) {
+    pf2c_allocations_review();
+    return Qnil;
+}
+
 /* The VM swallows whatever a job raises, so the program's own Thread#raise and #kill must wait until it is over. */
-static void read_jits_undisturbed(void) {
+static void run_undisturbed(VALUE (*chore)(VALUE)) {
     VALUE thread = rb_thread_current();
     if (!pf2c_internals_hold_interrupts(thread)) return;
     int raised = 0;
     pf2c_own_calls_begin();
-    rb_protect(read_jits, Qnil, &raised);
+    rb_protect(chore, Qnil, &raised);
     pf2c_own_calls_end();
     pf2c_internals_release_interrupts(thread);
 }
@@ -38,9 +43,9 @@ static void run(void *unused) {
     if (atomic_exchange(&revives_hooks, false)) {
         rb_add_event_hook(ignore_event, RUBY_INTERNAL_EVENT_GC_START, Qnil);
         rb_remove_event_hook(ignore_event);
-        pf2c_allocations_resume();
+        run_undisturbed(review_allocations);
     }
-    if (atomic_exchange(&reads_jit_sizes, false)) read_jits_undisturbed();
+    if (atomic_exchange(&reads_jit_sizes, false)) run_undisturbed(read_jits);
     errno = saved_errno;
 }
 

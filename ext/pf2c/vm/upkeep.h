@@ -5,8 +5,8 @@
 
 /* Once, when the extension loads. */
 void pf2c_upkeep_init(void);
-/* From a collection that finds the sampling of objects paused, or that the hooks did not see: before 4.0, freeing a
- * Ractor turns off those of all the others. */
+/* When a Ractor starts, or the sampling of objects is paused, or the hooks did not see a collection: before 4.0,
+ * freeing a Ractor turns off those of all the others. From a hook or with the GVL. */
 void pf2c_upkeep_revive_hooks(void);
 
 /* Anywhere. The sizes are read when a thread next wakes, since a job would throw a running loop out of compiled code.
