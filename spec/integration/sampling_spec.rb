@@ -142,6 +142,16 @@ RSpec.describe "sampling", :programs, :tmpdir do
     expect(stacks.frames).to include("Mixin#mixed", "Shop.open", "block in <class:Shop>", "nameless", "String#gsub")
   end
 
+  it "names a Rails template without the numbers that differ between processes", :any_jit do
+    names = %w[_show_html_erb__4075513398327461_120 _index_html_erb___4075513398327461_128 _a__1_2 b__4075513398327_1]
+    profile(<<~RUBY, interval_ms: 1)
+      #{names.map { "def #{_1} = burn(20)" }.join("\n")}
+      # profiled
+      #{names.join("\n")}
+    RUBY
+    expect(stacks.frames).to include(*["_show_html_erb", "_index_html_erb", *names.last(2)].map { "Object##{_1}" })
+  end
+
   it "keeps the names and ids of threads, and can leave threads out" do
     tid = answer_of(<<~RUBY)
       gate = Queue.new

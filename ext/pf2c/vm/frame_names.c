@@ -10,7 +10,7 @@
 #include "vm/engine.h"
 #include "vm/internals.h"
 
-enum { UTF8_BYTES_PER_BYTE = 4 };
+enum { UTF8_BYTES_PER_BYTE = 4, FEWEST_HASH_DIGITS = 10 };
 
 static const char UNNAMED[] = "(unnamed method)";
 static const char COMPILED[] = "<compiled>";
@@ -177,6 +177,25 @@ static void append_label(pf2c_buffer *out, const pf2c_frame_text *text) {
     pf2c_buffer_append_text(out, main_script && is_copy_of(&text->path, main_script) ? "<main>" : "<top (required)>");
 }
 
+static size_t before_digits(const char *bytes, size_t end) {
+    while (end > 0 && isdigit((unsigned char)bytes[end - 1])) end--;
+    return end;
+}
+
+/* Rails compiles a template to _NAME__HASH_ID, with _ for the hash's minus sign. The numbers differ in every process.
+ */
+static size_t template_suffix_length(const pf2c_copied_string *label) {
+    const char *bytes = label->bytes;
+    size_t id = before_digits(bytes, label->length);
+    if (id == 0 || id == label->length || bytes[id - 1] != '_') return 0;
+    size_t end = before_digits(bytes, id - 1);
+    if (id - 1 - end < FEWEST_HASH_DIGITS || end < 2 || memcmp(bytes + end - 2, "__", 2) != 0) return 0;
+    while (end > 0 && bytes[end - 1] == '_') end--;
+    size_t start = end; /* after any "block in " */
+    while (start > 0 && bytes[start - 1] != ' ') start--;
+    return start < end && bytes[start] == '_' ? label->length - end : 0;
+}
+
 static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
     uint32_t id = buffer->size ? pf2c_profile_intern_bytes(profile, (const char *)buffer->bytes, buffer->size) : 0;
     pf2c_buffer_free(buffer);
@@ -203,6 +222,8 @@ pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame
         pf2c_buffer_append_text(&buffer, text->is_singleton ? "." : "#");
     }
     append_label(&buffer, text);
+    size_t suffix = template_suffix_length(&text->label);
+    if (suffix < buffer.size) buffer.size -= suffix;
     pf2c_frame frame = {.name = intern_buffer(profile, &buffer)};
     append_copy(&buffer, &text->path);
     frame.file = intern_buffer(profile, &buffer);
