@@ -164,8 +164,9 @@ RSpec.describe Pf2c::Middleware do
     let(:asking) { { "QUERY_STRING" => "token=#{secret}&pf2c=profile", "HTTP_COOKIE" => secret } }
     let(:anyone) { ->(_env) { true } }
 
-    it "is not given without a check, or if the check refuses or raises" do
-      [nil, ->(_env) { false }, ->(_env) { raise "no" }].each do |authorize|
+    it "is not given without a check, or if the check raises or gives anything but true" do
+      refusals = [false, [401, {}, []], "false", 0].map { |answer| ->(_env) { answer } }
+      [nil, ->(_env) { raise "no" }, *refusals].each do |authorize|
         expect(serve(around(authorize:), **asking)).to eq [200, {}, "ok"]
       end
     end

@@ -18,11 +18,12 @@ module Pf2c
       end
 
       # What becomes a WebSocket has no response to replace.
+      # Only `true` admits: a refusal such as [401, {}, []] is truthy.
       def wanted?(env)
         query = env["QUERY_STRING"]
         return false unless env["HTTP_PF2C"] == "profile" || (query && !query.empty? && ASKED_IN_QUERY.match?(query.b))
 
-        !env["HTTP_UPGRADE"] && Faults.contain(env) { @authorize.call(env) }
+        !env["HTTP_UPGRADE"] && true.equal?(Faults.contain(env) { @authorize.call(env) })
       end
 
       # The block serves a copy of the request, since only a server may read a body and this is the server of that one.
