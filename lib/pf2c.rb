@@ -41,7 +41,7 @@ module Pf2c
     end
 
     # What one block costs on this thread: objects, GC, malloc, I/O and time. It needs no recording.
-    def trace(&) = Trace.measure(&)
+    def trace(&) = Trace.send(:measure, &)
 
     # Writes every live object to a file, from a forked child.
     def dump_heap(path)

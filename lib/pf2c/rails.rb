@@ -29,4 +29,5 @@ module Pf2c
       Request.of(env)&.add_labels({ controller: payload[:controller], action: payload[:action] })
     end
   end
+  private_constant :Railtie
 end

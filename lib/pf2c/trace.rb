@@ -11,7 +11,7 @@ module Pf2c
     attr_reader :value, :objects_by_class, :wall_ms, :cpu_ms, :objects, :gc_count, :gc_ms, :malloc_calls, :malloc_bytes,
                 :io_calls, :io_bytes, :io_ms
 
-    def self.measure(&)
+    private_class_method def self.measure(&)
       raise ArgumentError, "Pf2c.trace needs a block" unless block_given?
 
       new(Native::Tracer.measure(&))

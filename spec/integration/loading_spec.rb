@@ -14,6 +14,20 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|middleware|series|window)})).to be_empty
   end
 
+  it "has no public name that the manual does not promise" do
+    names = answer_of(<<~RUBY)
+      %w[cli middleware viewer server heap_dump series window toggle require_markers].each { require "pf2c/\#{_1}" }
+      owners = [Pf2c, *Pf2c.constants.map { Pf2c.const_get(_1) }.grep(Module)]
+      answer(owners.flat_map { [*_1.constants, *_1.singleton_methods(false), *_1.public_instance_methods(false)] })
+    RUBY
+    manual = Dir["#{Programs::ROOT}/docs/*.md"].map { File.read(_1) }.join
+    for_ruby = %w[VERSION _dump _load call inspect]
+
+    expect(names).to include("start", "Middleware", "top")
+    expect(names.grep_v(->(name) { manual.match?(/(`|Pf2c\.|::|profile\.)#{Regexp.escape(name)}/) }) - for_ruby)
+      .to be_empty
+  end
+
   it "can be loaded in a trap handler, for rotation, windows, traces, markers for require and heap dumps" do
     answer_of(<<~RUBY)
       trap("USR1") do
