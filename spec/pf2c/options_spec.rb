@@ -81,6 +81,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
       { format: :svg } => /\Aformat must be .*firefox.* or \w+, not "svg"\z/,
       { children: "a\nb" } => 'children must be true or false, not "a\x0Ab"',
       { allocation_interval: 1.5 } => 'allocation_interval must be a whole number from 1 to 1000000000, not "1.5"',
+      { rotate_s: "1.000" } => 'rotate_s must be a whole number from 1 to 86400, not "1.000"',
       { heap_signal: "USR3" } => 'heap_signal must be a signal, such as USR2, not "USR3"',
       { heap_signal: 9 } => "heap_signal cannot be KILL, which cannot be trapped",
       { toggle_signal: :prof } => "toggle_signal cannot be PROF, which pf2c samples with",
@@ -123,7 +124,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
 
     it "keeps the destination and the file out of what it hands on" do
       expect(resolve(out: "x", format: :text, config: config("")).to_env.keys)
-        .to match_array options::TABLE.except(:threads, :out, :format, :config).values.map { _1[:variable] }
+        .to match_array(options::TABLE.except(:threads, :out, :format, :config).values.map { _1[:variable] })
     end
 
     it "holds the labels of all sources together to the limit" do

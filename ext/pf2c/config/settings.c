@@ -114,9 +114,15 @@ static bool parse_number(pf2c_typed text, double *value) {
     return used > 0 && *end == '\0';
 }
 
+/* 1.000 is one to some people, and a thousand to others. */
+static bool may_group_thousands(pf2c_typed text) {
+    text = pf2c_typed_trim(text);
+    return text.length > 4 && text.bytes[text.length - 4] == '.' && memcmp(text.bytes + text.length - 3, "000", 3) == 0;
+}
+
 static bool parse_in_range(const pf2c_option *option, pf2c_typed text, double *value) {
     if (!parse_number(text, value) || *value < option->minimum || *value > option->maximum) return false;
-    return option->kind != PF2C_OPTION_WHOLE || *value == (double)(int64_t)*value;
+    return option->kind != PF2C_OPTION_WHOLE || (*value == (double)(int64_t)*value && !may_group_thousands(text));
 }
 
 static bool parse_signal(pf2c_settings *settings, const pf2c_option *option, pf2c_typed text, pf2c_error *error) {
