@@ -132,7 +132,7 @@ static int64_t write_rss_parts(pf2c_page *page, const pf2c_summary *summary, con
         add_rss_part(&grid, parts[at], growth);
     }
     int64_t left = growth - explained;
-    add_rss_part(&grid, (rss_part){left > 0 ? left : 0, "not explained"}, growth);
+    if (left >= 0) add_rss_part(&grid, (rss_part){left, "not explained"}, growth);
     pf2c_grid_write(&grid);
     return left;
 }
@@ -154,9 +154,10 @@ void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_tabl
     const char *advice = unrecorded(page->profile);
     if (selection->dropped_nodes || selection->dropped_labels || selection->dropped_threads) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "RSS is that of whole processes; what is live is filtered.");
-    } else if (left < -growth / 10) {
+    } else if (left < 0) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT,
-                            "That is more than RSS grew: freed memory was used again, or pages were never touched.");
+                            "That is more than RSS grew: the estimates are high, freed memory was used again, or pages "
+                            "were never touched.");
     } else if (left > growth / 10) {
         pf2c_page_paragraph(
             page, PF2C_STYLE_FAINT, "For the rest, %s.",

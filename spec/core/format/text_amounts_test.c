@@ -83,6 +83,16 @@ Test(text_amounts, accounts_for_the_growth_in_rss) {
     assert_includes(report(late, NULL), "RSS did not grow: it went from 90.0 MB to 40.0 MB\n");
 }
 
+Test(text_amounts, says_when_more_is_live_than_rss_grew) {
+    sketch_init(&profile, "cpu");
+    sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 20 * MB);
+    keep_strings(104);
+    sketch_run(&profile, "main:1", SECOND);
+    sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 24 * MB);
+    assert_includes(report(up_to("retained-bytes", 0), NULL),
+                    "104.0% objects still live (retained-bytes)\nThat is more than RSS grew");
+}
+
 Test(text_amounts, names_the_option_that_would_explain_more) {
     sketch_init(&profile, "cpu");
     sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 20 * MB);
