@@ -54,6 +54,21 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
     expect(report("--metric", "live-bytes", "--group-by", "class")).to match(/MB .* malloc$/)
   end
 
+  it "leaves a library alone that is bound to another allocator than the process" do
+    NativePrograms.build("deep", "deep.so")
+    is_done = answer_of(<<~RUBY, env: { "LD_PRELOAD" => "libjemalloc.so.2" })
+      libc("getpid")
+      DEEP = Fiddle::Handle.new("./deep.so", Fiddle::RTLD_LAZY | 8) # RTLD_DEEPBIND
+      def function(name) = Fiddle::Function.new(DEEP[name], [Fiddle::TYPE_SIZE_T], Fiddle::TYPE_SIZE_T)
+      block = function("deep_take").call(100)
+      #{exactly}
+      function("deep_give").call(block)
+      Pf2c.stop
+      answer true
+    RUBY
+    expect(is_done).to be true
+  end
+
   it "follows Fiddle's calls, whenever it found the function" do
     answer_of(<<~RUBY)
       libc("getpid")

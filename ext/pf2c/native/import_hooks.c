@@ -12,10 +12,11 @@
 #include "native/own_calls.h"
 #include "native/unwind_registers.h"
 
-enum { TRIES = 8, NAME_KEYS = 256 };
+enum { TRIES = 8, NAME_KEYS = 256, REMEMBERED_GROUPS = 3 };
 
 typedef struct {
     const pf2c_import *import;
+    const pf2c_import_group *group;
     atomic_bool is_wanted;
 } known_import;
 
@@ -66,10 +67,17 @@ static void resolve(const pf2c_import *import) {
 }
 
 typedef struct {
+    const pf2c_import_group *group;
+    bool binds_to_real;
+} verdict;
+
+typedef struct {
     unsigned long long loads; /* when every module was known to be whole */
     bool is_overtaken;
     bool has_failed;
     pf2c_error *error;
+    verdict verdicts[REMEMBERED_GROUPS]; /* on the module at hand */
+    size_t verdict_count;
 } sweep;
 
 static void fail(sweep *sweep, const struct dl_phdr_info *module, const char *name, const char *cause) {
@@ -78,12 +86,38 @@ static void fail(sweep *sweep, const struct dl_phdr_info *module, const char *na
     sweep->has_failed = true;
 }
 
+/* A module loaded with RTLD_DEEPBIND may have another allocator than the process. Only its bound slots can tell. */
+static bool binds_elsewhere(const struct dl_phdr_info *module, const pf2c_import_group *group) {
+    pf2c_import_table table;
+    if (!pf2c_import_table_open(&table, module)) return false;
+    for (pf2c_import_slot slot; pf2c_import_table_next(&table, &slot);) {
+        const known_import *entry = slot.is_variable ? NULL : find(slot.name);
+        if (!entry || entry->group != group || entry->import->version) continue;
+        const void *value = pf2c_import_table_read(&table, &slot);
+        bool is_bound = value && !pf2c_import_table_is_unbound(&table, &slot, value);
+        if (is_bound && value != *entry->import->real && value != entry->import->hook) return true;
+    }
+    return false;
+}
+
+static bool would_bind_to_real(sweep *sweep, const struct dl_phdr_info *module, const pf2c_import_group *group) {
+    for (size_t at = 0; at < sweep->verdict_count; at++) {
+        if (sweep->verdicts[at].group == group) return sweep->verdicts[at].binds_to_real;
+    }
+    bool binds_to_real = !binds_elsewhere(module, group);
+    if (sweep->verdict_count < REMEMBERED_GROUPS)
+        sweep->verdicts[sweep->verdict_count++] = (verdict){group, binds_to_real};
+    return binds_to_real;
+}
+
 /* A slot that leads elsewhere is left alone: its module has an allocator of its own, or somebody else's hook. */
-static bool leads_to_real(const pf2c_import_table *table, const pf2c_import_slot *slot, const pf2c_import *import,
-                          const void *value) {
+static bool leads_to_real(sweep *sweep, const pf2c_import_table *table, const pf2c_import_slot *slot,
+                          const known_import *entry, const void *value) {
+    const pf2c_import *import = entry->import;
     if (value == *import->real) return true;
     return pf2c_import_table_is_unbound(table, slot, value) &&
-           (!import->version || strcmp(import->version, pf2c_import_table_version(table, slot)) == 0);
+           (!import->version || strcmp(import->version, pf2c_import_table_version(table, slot)) == 0) &&
+           would_bind_to_real(sweep, table->module, entry->group);
 }
 
 static void sweep_slot(sweep *sweep, pf2c_import_table *table, const pf2c_import_slot *slot) {
@@ -96,7 +130,7 @@ static void sweep_slot(sweep *sweep, pf2c_import_table *table, const pf2c_import
         fail(sweep, table->module, slot->name, "it is not position-independent");
         return;
     }
-    if (entry->is_wanted ? !leads_to_real(table, slot, import, value) : value != import->hook) return;
+    if (entry->is_wanted ? !leads_to_real(sweep, table, slot, entry, value) : value != import->hook) return;
     if (!pf2c_import_table_replace(table, slot, value, entry->is_wanted ? import->hook : *import->real))
         fail(sweep, table->module, slot->name, strerror(errno));
 }
@@ -107,6 +141,7 @@ static int sweep_module(struct dl_phdr_info *module, size_t size, void *argument
     if (sweep->is_overtaken) return 1;
     pf2c_import_table table;
     if (pf2c_import_table_module_holds(module, known) || !pf2c_import_table_open(&table, module)) return 0;
+    sweep->verdict_count = 0;
     for (pf2c_import_slot slot; pf2c_import_table_next(&table, &slot);) sweep_slot(sweep, &table, &slot);
     pf2c_import_table_close(&table);
     return 0;
@@ -174,6 +209,7 @@ static void note(const pf2c_import_group *group, bool is_wanted[PF2C_IMPORT_LIMI
         is_wanted[index] = true;
         if (index < known_count) continue;
         known[index].import = import;
+        known[index].group = group;
         is_known_key[key_of(import->name)] = true;
         known_count++;
     }

@@ -85,7 +85,8 @@ bool pf2c_import_table_next(pf2c_import_table *table, pf2c_import_slot *slot) {
             *slot = (pf2c_import_slot){.name = table->names + table->symbols[symbol].st_name,
                                        .address = (void **)(table->module->dlpi_addr + relocation->r_offset),
                                        .symbol = symbol,
-                                       .is_for_calls = type == CALL};
+                                       .is_for_calls = type == CALL,
+                                       .is_variable = type == POINTER};
             return true;
         }
     }

@@ -28,6 +28,7 @@ typedef struct {
     void **address;
     size_t symbol;
     bool is_for_calls; /* and so may be bound lazily */
+    bool is_variable;  /* which the module may have changed */
 } pf2c_import_slot;
 
 /* False for a module that imports nothing, and on processors other than x86-64 and aarch64. */
