@@ -149,7 +149,6 @@ static void add_hooks(bool is_safe) {
                        (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
 }
 
-/* In this order: Ruby 4.0 goes on preparing the events of the last hook to leave, which would slow every new object. */
 static void remove_hooks(void) {
     rb_remove_event_hook(object_hook());
     rb_remove_event_hook(on_collection);
