@@ -22,7 +22,7 @@ static void append(pf2c_grid *grid, pf2c_words words) {
 
 static pf2c_words over_processes(const pf2c_trend *trend) {
     if (trend->processes < 2) return (pf2c_words){0};
-    return pf2c_words_format(", summed over %s", pf2c_words_counted(trend->processes, "process").text);
+    return pf2c_words_format(", summed over %s as each ended", pf2c_words_counted(trend->processes, "process").text);
 }
 
 static bool has_peak(const pf2c_trend *trend) {

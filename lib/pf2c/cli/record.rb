@@ -116,7 +116,7 @@ module Pf2c
         limit = Process.getrlimit(:FSIZE).first
         return "#{path} has reached the limit of ulimit -f" if File.size(path) >= limit
 
-        probe = File.directory?(path) ? File.join(path, ".pf2c-#{Process.pid}.probe") : "#{path}.probe"
+        probe = File.join(File.directory?(path) ? path : File.dirname(path), ".pf2c-#{Process.pid}.probe")
         Output.new(probe).open { |io| io.write("\0" * [PROBE_BYTES, limit].min) }
         File.unlink(probe)
         nil
