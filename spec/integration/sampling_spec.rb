@@ -96,7 +96,7 @@ RSpec.describe "sampling", :programs, :tmpdir do
       # profiled
       before = counts
       collect_often
-      Array.new(600_000) { [_1] }
+      3.times { Array.new(100_000) { Array.new(100) }.clear && GC.start }
       answer counts.zip(before).map { _1 - _2 }
     RUBY
     expect(stacks.ms("collect_often", "[gc ")).to be > 0.7 * stacks.ms("collect_often")

@@ -95,7 +95,7 @@ static void dress_as(stand_in_thread *stand_in, VALUE thread) {
     stand_in->object.data = &stand_in->thread;
     stand_in->thread.context = &stand_in->context;
     stand_in->context.stack = (VALUE *)stand_in->frames;
-    stand_in->context.stack_words = sizeof stand_in->frames / (sizeof(VALUE));
+    stand_in->context.stack_words = (size_t)((VALUE *)(stand_in->frames + 2) - stand_in->context.stack);
     stand_in->context.top = stand_in->frames;
 }
 

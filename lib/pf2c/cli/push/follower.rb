@@ -87,7 +87,7 @@ module Pf2c
         end
 
         def progress_of(name, bytes)
-          head = Zlib.crc32(bytes.byteslice(0, HEADER_BYTES)).to_s(16)
+          head = Zlib.crc32(bytes.byteslice(0, HEADER_BYTES).to_s).to_s(16)
           known = @journal[name]
           known && known.head == head ? known : Journal::Progress.new(head)
         end

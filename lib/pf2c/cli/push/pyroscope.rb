@@ -64,7 +64,8 @@ module Pf2c
 
         def connection
           uri = @target.uri
-          http = Net::HTTP.new(uri.hostname.to_s, uri.port, *@target.proxy)
+          host, port, user, password = @target.proxy
+          http = Net::HTTP.new(uri.hostname.to_s, uri.port, host, port, user, password)
           http.use_ssl = @target.tls?
           http.cert_store = @certificates
           http.open_timeout = http.read_timeout = http.write_timeout = @target.timeout
@@ -111,7 +112,7 @@ module Pf2c
         end
 
         def reason(error)
-          cause = error.is_a?(SystemCallError) ? SystemCallError.new(nil, error.errno).message : error.message
+          cause = error.is_a?(SystemCallError) ? Output.reason(error) : error.message
           Output.printable(@target.without_secrets(cause))
         end
       end

@@ -37,7 +37,7 @@ module Pf2c
 
         def tls? = uri.scheme == "https"
 
-        def exposed? = headers.key?("Authorization") && !tls? && !LOOPBACK.match?(uri.hostname)
+        def exposed? = headers.key?("Authorization") && !tls? && !LOOPBACK.match?(uri.hostname.to_s)
 
         # For text from the server, which may repeat what it was sent.
         def without_secrets(text) = @secrets.reduce(text.b) { |rest, secret| rest.gsub(secret.b, "[hidden]") }
@@ -73,7 +73,7 @@ module Pf2c
           raise URI::InvalidURIError unless checked_uri(found).scheme == "http"
 
           user, password = [found.user, found.password].map { |text| text && URI.decode_uri_component(text) }
-          @secrets.push(["#{user}:#{password}"].pack("m0"), password) unless password.to_s.empty?
+          @secrets.push(["#{user}:#{password}"].pack("m0"), password.to_s) unless password.to_s.empty?
           [found.hostname, found.port, user, password]
         rescue URI::Error
           raise UsageError, "#{uri.scheme}_proxy must be of the form http://[USER:PASSWORD@]HOST[:PORT]", cause: nil
