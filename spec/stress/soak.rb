@@ -32,7 +32,9 @@ class SoakRun
     Dir.mktmpdir("pf2c-soak") do |directory|
       file = File.join(directory, "soak.msgpack")
       output, status = launch(file)
-      status.success? ? judge(Pf2c::Profile.load(file), output) : faults << "#{status}\n#{output.lines.first(60).join}"
+      # A thread that crashes while the process exits may not change its status.
+      is_clean = status.success? && output.match?(/\A[\d ]+\n\z/)
+      is_clean ? judge(Pf2c::Profile.load(file), output) : faults << "#{status}\n#{output.lines.first(60).join}"
     end
     self
   end
