@@ -179,7 +179,8 @@ RSpec.describe "sampling", :programs, :tmpdir do
       80.times { left(1900); right(1900) }
       answer cpu_ms - before
     RUBY
-    expect(stats[:lost]).to match(ring_full: be_within(1).of(stacks.ms("[lost]")).and(be_positive))
+    expect(stats[:lost]).to include(ring_full: be_positive)
+    expect(stats[:lost].values.sum).to be_within(1).of(stacks.ms("[lost]"))
     expect(stats[:cpu_ms]).to be_within(spent * 0.15).of(spent)
   end
 
