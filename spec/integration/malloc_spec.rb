@@ -132,7 +132,7 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
   end
 
   it "leaves out the profiler's own calls" do
-    answer_of(<<~RUBY)
+    answer_of(<<~RUBY, "--disable-yjit")
       Pf2c.start(malloc: true, malloc_interval: 1, io: true, native_lines: true, interval_ms: 1, flush_s: 0.05,
                  out: "profile.msgpack.gz")
       burn(150)

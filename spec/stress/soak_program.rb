@@ -126,3 +126,6 @@ while now_ms < deadline
 end
 Pf2c.stop
 puts resident.join(" ")
+$stdout.flush
+# With shared native threads CRuby's own scheduler can crash as the VM is torn down, with no profiler too.
+exit!(true) if threading == "m:n"
