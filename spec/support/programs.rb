@@ -39,15 +39,17 @@ module Programs
   end
 
   def run_ruby(source, *flags, env: {})
-    run(RbConfig.ruby, "-w", "-I", File.join(ROOT, "lib"), *flags, program_file(source), env:)
+    run(RbConfig.ruby, "-w", "-I", File.join(ROOT, "lib"), *flags, program_file(source, env), env:)
   end
 
   def record(source, *flags, ruby: [], env: {})
-    run(*COMMAND, "record", "--quiet", *flags, "--", RbConfig.ruby, *ruby, program_file(source), env:)
+    run(*COMMAND, "record", "--quiet", *flags, "--", RbConfig.ruby, *ruby, program_file(source, env), env:)
   end
 
-  def program_file(source)
-    File.write("program.rb", "require #{WORK.dump}; #{source}")
+  # With M:N threads, CRuby's own scheduler can crash as the VM is torn down.
+  def program_file(source, env = {})
+    ending = "\n$stdout.flush\nexit!(true)" if env["RUBY_MN_THREADS"]
+    File.write("program.rb", "require #{WORK.dump}; #{source}#{ending}")
     File.expand_path("program.rb")
   end
 
