@@ -8,6 +8,8 @@ module Pf2c
     class SignalRelay
       SIGNALS = %w[INT TERM HUP QUIT USR1 USR2 ALRM].freeze
       WITNESS_TIMEOUT_S = 2
+      # The kernel signals the members of a group one by one, and this process may be woken before the last.
+      DELIVERY_S = 0.05
 
       # The names of the signals that have come.
       attr_reader :received
@@ -60,6 +62,7 @@ module Pf2c
       end
 
       def sent_to_group?(signal)
+        sleep DELIVERY_S
         status = @witness&.join(WITNESS_TIMEOUT_S)&.value unless witness_answers?
         call_witness if status
         [status&.termsig, status&.exitstatus].include?(Signal.list[signal])
