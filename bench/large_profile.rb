@@ -10,8 +10,8 @@ module Bench
     ROOT = File.expand_path("..", __dir__)
     DIRECTORY = File.join(ROOT, "tmp", "bench")
     GENERATOR = File.join(DIRECTORY, "large_profile")
-    SOURCES = "{bench/support/large_profile,ext/pf2c/{base/*,profile/{profile,samples,frees}," \
-              "format/{encoder*,packer,layout,chunk,gzip,sink}}}.c"
+    SOURCES = "{bench/support/large_profile,ext/pf2c/core/{base/*,profile/{profile,samples,frees}," \
+              "store/{encoder*,packer,layout,chunk}}}.c"
     REPORT = <<~RUBY
       at_exit { warn File.read("/proc/self/status")[/^VmHWM:.*/] }
       load "exe/pf2c"

@@ -3,15 +3,15 @@
 # Under `pf2c record` the command's copy is loaded already, and the program's own may be another.
 return if defined?(Pf2c) && Pf2c.respond_to?(:start)
 
-require_relative "pf2c/engine"
+require_relative "pf2c/boot/engine"
 return unless Pf2c.supported?
 
 # All that a plain start, a stop and a trace need. The rest is left to Late, since a trap handler may do any of them.
-require_relative "pf2c/block_profile"
-require_relative "pf2c/late"
-require_relative "pf2c/options"
+require_relative "pf2c/recording/block_profile"
+require_relative "pf2c/boot/late"
+require_relative "pf2c/recording/options"
 require_relative "pf2c/profile"
-require_relative "pf2c/recording"
+require_relative "pf2c/recording/recording"
 require_relative "pf2c/trace"
 
 # A sampling profiler. docs/options.md lists the options.
@@ -45,7 +45,7 @@ module Pf2c
 
     # Writes every live object to a file, from a forked child.
     def dump_heap(path)
-      Late.require("heap_dump")
+      Late.require("heap/heap_dump")
       HeapDump.write(path)
     end
   end

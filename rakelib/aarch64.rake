@@ -11,8 +11,8 @@ module Aarch64
   EMULATOR = %w[qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu].freeze
   COMPILER = ["aarch64-linux-gnu-gcc", *CBuild::LANGUAGE, *CBuild::WARNINGS, "-O2", "-pthread",
               "-mbranch-protection=standard", "-DPF2C_WITHOUT_LIBDW"].freeze
-  SHARED = %w[ext/pf2c/{base,native}/*.c ext/pf2c/capture/{fault_guard,signals}.c
-              spec/core/support/unwind_oracle.c].freeze
+  SHARED = %w[ext/pf2c/core/base/{buffer,error,index,memory,random,string_pool,table,utf8,vector}.c
+              ext/pf2c/{engine/{os,unwind,symbols,hooks},perf}/*.c spec/core/support/unwind_oracle.c].freeze
 
   def self.check(sources)
     mkdir_p DIRECTORY, verbose: false
@@ -26,7 +26,7 @@ module Aarch64
 
   def self.compile(source)
     object = File.join(DIRECTORY, "#{File.basename(source, ".c")}.o")
-    return object if uptodate?(object, [__FILE__, source, *Dir["{ext/pf2c,spec/core}/*/*.h"]])
+    return object if uptodate?(object, [__FILE__, source, *Dir["{ext/pf2c,spec/core}/**/*.h"]])
 
     sh(*COMPILER, "-c", source, "-o", object, verbose: false)
     object

@@ -7,7 +7,9 @@ require "rake"
 class CBuild
   include Rake::FileUtilsExt
 
-  RUBY_FREE = %w[base profile capture config native format heap].freeze
+  RUBY_FREE = %w[{core,reader,perf}/**/* engine/{os,unwind,symbols,hooks}/* engine/sampler/{meter,slab}
+                 engine/recording/{ring,recording,series*,spool,windows}
+                 engine/heapdump/{dump_output,dump_process,word_map}].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze
@@ -20,10 +22,10 @@ class CBuild
     paths.empty? ? abort("No file matches #{pattern}#{" and ONLY" if words.any?}") : paths
   end
 
-  def initialize(name, compiler:, sanitizers:, folders: RUBY_FREE)
+  def initialize(name, compiler:, sanitizers:, modules: RUBY_FREE)
     @directory = File.join("tmp", name)
     @compiler = [compiler, *DEBUGGING, "-fsanitize=#{sanitizers}"]
-    @product = Dir["ext/pf2c/{#{folders.join(",")}}/*.c"]
+    @product = Dir["ext/pf2c/{#{modules.join(",")}}.c"]
   end
 
   # Links `sources` with what they use of the product and of `support`, and returns the program's path.

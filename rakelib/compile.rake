@@ -6,7 +6,7 @@ ENV["PF2C_STRICT_BUILD"] ||= "1"
 
 extension = Rake::ExtensionTask.new("pf2c") do |task|
   task.lib_dir = "lib/pf2c/#{RUBY_VERSION[/\A\d+\.\d+/]}"
-  task.source_pattern = "*/*.{c,h}"
+  task.source_pattern = "**/*.{c,h}"
 end
 build_directory = File.join(extension.tmp_dir, extension.platform, "pf2c", RUBY_VERSION)
 lock = nil
@@ -18,8 +18,8 @@ task :prepare_build do
 
   # extconf.rb lists the sources in the Makefile, which is stale once one is added or removed.
   makefile = File.join(build_directory, "Makefile")
-  listed = File.exist?(makefile) ? File.read(makefile)[/^SRCS = .*/].scan(/\w+\.c\b/) : []
-  rm_f makefile, verbose: false unless listed.sort == Dir["ext/pf2c/*/*.c"].map { File.basename(_1) }.sort
+  listed = File.exist?(makefile) ? File.read(makefile)[/^OBJS = (.*)/, 1].split : []
+  rm_f makefile, verbose: false unless listed.sort == Dir["**/*.c", base: "ext/pf2c"].map { _1.ext("o") }.sort
 end
 
 Rake::Task[:compile].prerequisites.unshift(:prepare_build)

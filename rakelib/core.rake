@@ -19,7 +19,7 @@ end
 
 desc "Run the stress programs under ThreadSanitizer (ONLY=word,word chooses files)"
 task :tsan do
-  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread", folders: %w[base capture])
+  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread", modules: %w[engine/recording/ring])
   CBuild.chosen("spec/stress/*_tsan.c").each do |source|
     program = build.program(File.basename(source, ".c"), [source])
     sh({ "TSAN_OPTIONS" => "halt_on_error=1" }, "timeout", "120", program)

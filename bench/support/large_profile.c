@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/random.h"
-#include "format/encoder.h"
-#include "profile/stat_names.h"
+#include "core/base/random.h"
+#include "core/profile/stat_names.h"
+#include "core/store/encoder.h"
 
 enum { INTERVAL = 9000, FLUSH_PERIOD = 2000000, COUNTER_PERIOD = 100000, SAMPLES_PER_TURN = 11 };
 enum { THREADS = 4, METHODS = 6000, METHODS_PER_FILE = 12, TRUNK_DEPTH = 25, MOST_NEW_FRAMES = 4 };

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../../lib/pf2c/platform"
+require_relative "../../lib/pf2c/boot/platform"
 
 unless Pf2c.supported?
   puts "pf2c: the engine needs CRuby on Linux, so it is left out here."
@@ -43,9 +43,9 @@ append_ldflags "-Wl,-z,now"
 # Other libraries' import tables may point into the engine, so it must never be unloaded.
 append_ldflags "-Wl,-z,nodelete"
 
-# mkmf flattens the objects of subfolders, so base names must be unique.
-sources = Dir.glob("*/*.c", base: __dir__)
-$srcs = sources.map { File.basename(_1) }
-$VPATH.concat(sources.map { "$(srcdir)/#{File.dirname(_1)}" }.uniq)
+$srcs = Dir.glob("**/*.c", base: __dir__)
+$objs = $srcs.map { _1.sub(/c\z/, "o") }
+$cleanfiles << "$(OBJS)"
+FileUtils.mkdir_p($objs.map { File.dirname(_1) })
 create_makefile("pf2c/pf2c")
-File.write("Makefile", "\n$(OBJS): $(wildcard $(srcdir)/*/*.h)\n", mode: "a")
+File.write("Makefile", "\n$(OBJS): $(wildcard $(srcdir)/*/*.h $(srcdir)/*/*/*.h)\n", mode: "a")

@@ -6,6 +6,6 @@ return unless Pf2c.supported?
 
 # Under `pf2c record` the command's copy has done this already.
 unless Pf2c.running? || Pf2c.const_defined?(:Toggle)
-  require_relative "whole_program"
+  require_relative "recording/whole_program"
   Pf2c.const_get(:WholeProgram).record
 end

@@ -3,7 +3,7 @@
 # Under `pf2c perf` the command's copy is loaded already, and the program's own may be another.
 return if defined?(Pf2c::Perf.frame)
 
-require_relative "engine"
+require_relative "boot/engine"
 return unless Pf2c.supported?
 
 require_relative "perf/highlights"

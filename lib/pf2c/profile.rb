@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "engine"
+require_relative "boot/engine"
 require_relative "errors"
-require_relative "formats"
-require_relative "loader"
-require_relative "output"
+require_relative "output/formats"
+require_relative "input/loader"
+require_relative "output/output"
 
 module Pf2c
   # What a recording found. It is decoded on first use, so stopping and saving a recording stay cheap.

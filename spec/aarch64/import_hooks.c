@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native/malloc_hooks.h"
-#include "native/unwind.h"
+#include "engine/hooks/malloc_hooks.h"
+#include "engine/unwind/unwind.h"
 
 static int frames;
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "native/jitdump_unwind.h"
-#include "native/trampoline_table.h"
+#include "perf/jitdump_unwind.h"
+#include "perf/trampoline_table.h"
 
 #define CHECK(condition) check(condition, #condition)
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "native/symbols.h"
-#include "native/unwind.h"
+#include "engine/symbols/symbols.h"
+#include "engine/unwind/unwind.h"
 #include "support/unwind_oracle.h"
 
 enum { SAMPLES = 1000 };

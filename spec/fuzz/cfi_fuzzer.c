@@ -1,7 +1,7 @@
 /* Takes the input for a module's .eh_frame_hdr and .eh_frame, and unwinds at addresses that its index names. */
 #include <stdlib.h>
 
-#include "native/cfi.h"
+#include "engine/unwind/cfi.h"
 
 enum { FIRST_ROW = 12, ROW_SIZE = 8, ROWS_TRIED = 8 };
 

@@ -1,8 +1,8 @@
 /* Any bytes, as a config file and as a variable, give checked values or one clean line, and leak nothing. */
 #include <stdlib.h>
 
-#include "base/utf8.h"
-#include "config/config_file.h"
+#include "core/base/utf8.h"
+#include "core/config/config_file.h"
 
 static void check(pf2c_settings *settings, bool parsed, const pf2c_error *error) {
     if (!parsed &&

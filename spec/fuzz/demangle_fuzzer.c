@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native/demangle.h"
+#include "engine/symbols/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     char *symbol = strndup((const char *)bytes, size), name[PF2C_NAME_SIZE];

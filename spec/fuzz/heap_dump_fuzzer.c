@@ -2,7 +2,7 @@
  * A form feed parts two dumps to compare. */
 #include <stdlib.h>
 
-#include "base/utf8.h"
+#include "core/base/utf8.h"
 #include "support/heap_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

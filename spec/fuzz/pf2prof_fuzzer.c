@@ -1,8 +1,8 @@
 /* Converts the input as a profile of pf2's. Whatever the conversion accepts, the reader must. */
 #include <stdlib.h>
 
-#include "format/pf2prof.h"
-#include "format/reader.h"
+#include "core/store/pf2prof.h"
+#include "core/store/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pf2c_buffer chunks = {0};

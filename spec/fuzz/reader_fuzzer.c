@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/chunk.h"
-#include "format/export.h"
-#include "format/reader.h"
-#include "format/text.h"
-#include "format/text_diff.h"
+#include "core/store/chunk.h"
+#include "core/store/reader.h"
+#include "reader/export/export.h"
+#include "reader/report/diff.h"
+#include "reader/report/text.h"
 
 /* These keep each run short; the tests cover what is past them. */
 enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MEGABYTE };

@@ -11,12 +11,13 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     RUBY
 
     expect(loaded).to all(start_with(File.join(Programs::ROOT, "lib")))
-    expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|middleware|series|window)})).to be_empty
+    expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|middleware|recording/(series|window))})).to be_empty
   end
 
   it "has no public name that the manual does not promise" do
     names = answer_of(<<~RUBY)
-      %w[cli middleware viewer server heap_dump series window toggle require_markers].each { require "pf2c/\#{_1}" }
+      %w[cli/cli middleware viewer/viewer server/server heap/heap_dump recording/series recording/window recording/toggle
+         recording/require_markers].each { require "pf2c/\#{_1}" }
       owners = [Pf2c, *Pf2c.constants.map { Pf2c.const_get(_1) }.grep(Module)]
       answer(owners.flat_map { [*_1.constants, *_1.singleton_methods(false), *_1.public_instance_methods(false)] })
     RUBY
@@ -53,7 +54,7 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
       end
       Process.kill("USR1", Process.pid)
       done.pop
-      require "pf2c/viewer"
+      require "pf2c/viewer/viewer"
     RUBY
 
     expect(names.map { File.size(_1) }).to all(be_positive)

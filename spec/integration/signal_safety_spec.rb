@@ -16,7 +16,8 @@ RSpec.describe "the signal handlers", :once, :programs, :tmpdir do
   # With a section for each function, the linker keeps only what the handlers can reach.
   it "call only what is safe there" do
     includes = [File.join(Programs::ROOT, "ext/pf2c"), *RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")]
-    sources = Dir[File.join(Programs::ROOT, "ext/pf2c/{base,capture,native,vm}/*.c")]
+    sources = Dir[File.join(Programs::ROOT, "ext/pf2c/{core/base,engine,engine/{os,unwind,recording,sampler}}/*.c")]
+    sources << File.join(Programs::ROOT, "ext/pf2c/engine/cruby/layout.c")
     flags = %w[-O1 -c -w -fPIC -D_GNU_SOURCE -U_FORTIFY_SOURCE -DNDEBUG -fno-stack-protector -ffunction-sections
                -fdata-sections]
     steps = [["cc", *flags, *includes.map { "-I#{_1}" }, *sources],

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "capture/ring.h"
+#include "engine/recording/ring.h"
 
 enum { PRODUCERS = 3, RECORDS_EACH = 30000, CAPACITY = 4096, MOST_WORDS = 40 };
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require "pf2c/cli"
+require "pf2c/cli/cli"
 require "stringio"
 
 # Runs the commands that read profiles: in this process, or as a program.

@@ -4,7 +4,7 @@
 
 #include <ruby.h>
 
-#include "base/error.h"
+#include "core/base/error.h"
 
 /* Raises Pf2c::Error. */
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "binding/report.h"
-#include "profile/names.h"
-#include "profile/ranking.h"
-#include "profile/stat_names.h"
-#include "profile/summary.h"
-#include "profile/trends.h"
+#include "core/profile/names.h"
+#include "core/profile/ranking.h"
+#include "core/profile/stat_names.h"
+#include "core/profile/summary.h"
+#include "core/profile/trends.h"
 
 typedef struct {
     VALUE selection;

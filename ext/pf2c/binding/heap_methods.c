@@ -3,8 +3,8 @@
 
 #include "binding/binding.h"
 #include "binding/spool_object.h"
-#include "heap/heap_report.h"
-#include "vm/dump_walk.h"
+#include "engine/heapdump/dump_walk.h"
+#include "reader/heap/heap_report.h"
 
 static void release_dump(void *process) {
     pf2c_dump_process_release(process);

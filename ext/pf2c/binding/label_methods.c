@@ -1,10 +1,10 @@
 /* Pf2c.label, add_label and mark, and Pf2c::Native::Labels, on which the integrations build. */
-#include "base/clock.h"
 #include "binding/binding.h"
-#include "vm/amounts.h"
-#include "vm/engine.h"
-#include "vm/fiber_labels.h"
-#include "vm/label_blocks.h"
+#include "core/base/clock.h"
+#include "engine/cruby/label_blocks.h"
+#include "engine/sampler/counted.h"
+#include "engine/sampler/sampler.h"
+#include "engine/sources/fibers.h"
 
 typedef struct {
     VALUE thread;

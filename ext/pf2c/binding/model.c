@@ -1,6 +1,6 @@
 /* Native::Model: a profile and the reader that fills it. */
 #include "binding/report.h"
-#include "profile/names.h"
+#include "core/profile/names.h"
 
 static void free_model(void *data) {
     pf2c_model *model = data;

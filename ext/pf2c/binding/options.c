@@ -1,6 +1,6 @@
-/* Pf2c::Native's view of the option table, and its parsers. lib/pf2c/options.rb puts the sources in order. */
+/* Pf2c::Native's view of the option table, and its parsers. lib/pf2c/recording/options.rb puts the sources in order. */
 #include "binding/binding.h"
-#include "config/config_file.h"
+#include "core/config/config_file.h"
 
 enum { MAX_FORMATS = 32 };
 

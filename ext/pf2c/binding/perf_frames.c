@@ -1,8 +1,8 @@
 /* The C half of pf2c/perf. Pf2c::Perf gets its methods only when that file asks for them. */
 #include "binding/binding.h"
-#include "native/trampoline_exec.h"
-#include "native/trampoline_table.h"
-#include "vm/frame_names.h"
+#include "engine/drain/frame_names.h"
+#include "perf/trampoline_exec.h"
+#include "perf/trampoline_table.h"
 
 static VALUE yield_through(uint32_t id) {
     return pf2c_trampoline_table_stub(id)(Qundef, rb_yield);

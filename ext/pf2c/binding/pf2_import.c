@@ -1,7 +1,7 @@
 /* Native.convert_pf2prof(bytes): the chunks of a profile that pf2 wrote. */
 #include "binding/binding.h"
-#include "format/marshal.h"
-#include "format/pf2prof.h"
+#include "core/store/marshal.h"
+#include "core/store/pf2prof.h"
 
 static VALUE to_string(VALUE chunks) {
     const pf2c_buffer *buffer = (const pf2c_buffer *)chunks;

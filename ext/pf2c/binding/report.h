@@ -4,8 +4,8 @@
 #define PF2C_BINDING_REPORT_H
 
 #include "binding/binding.h"
-#include "format/export.h"
-#include "format/reader.h"
+#include "core/store/reader.h"
+#include "reader/export/export.h"
 
 typedef struct {
     pf2c_reader_input *input;

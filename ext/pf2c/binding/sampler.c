@@ -4,15 +4,15 @@
 #include <ruby.h>
 #include <ruby/thread.h>
 
-#include "base/clock.h"
 #include "binding/binding.h"
 #include "binding/spool_object.h"
-#include "vm/drain.h"
-#include "vm/fiber_labels.h"
-#include "vm/frame_names.h"
-#include "vm/gvl_hooks.h"
-#include "vm/levels.h"
-#include "vm/session.h"
+#include "core/base/clock.h"
+#include "engine/drain/drain.h"
+#include "engine/drain/frame_names.h"
+#include "engine/engine.h"
+#include "engine/sampler/gvl_hooks.h"
+#include "engine/sources/counters.h"
+#include "engine/sources/fibers.h"
 
 enum { OTHER_TEXTS = 2 };
 

@@ -2,7 +2,7 @@
 #include "binding/spool_object.h"
 #include "binding/binding.h"
 
-#include "base/memory.h"
+#include "core/base/memory.h"
 
 static void free_spool(void *data) {
     pf2c_spool_object *object = data;

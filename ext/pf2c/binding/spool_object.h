@@ -4,7 +4,7 @@
 
 #include <ruby.h>
 
-#include "format/spool.h"
+#include "engine/recording/spool.h"
 
 typedef struct {
     pf2c_spool spool;

@@ -1,8 +1,8 @@
 /* Pf2c::Native::Tracer, on which Pf2c.trace builds. */
-#include "base/clock.h"
-#include "base/vector.h"
 #include "binding/binding.h"
-#include "vm/traces.h"
+#include "core/base/clock.h"
+#include "core/base/vector.h"
+#include "engine/sources/traces.h"
 
 static void mark_holder(void *trace) {
     pf2c_traces_mark(trace);

@@ -1,7 +1,7 @@
 /* Pf2c::Native::Upload: the pieces in which `pf2c push` sends a profile. */
 #include "binding/report.h"
 #include "binding/spool_object.h"
-#include "format/upload.h"
+#include "reader/export/upload.h"
 
 static const pf2c_pprof_kind kinds[] = {PF2C_PPROF_CPU, PF2C_PPROF_WALL, PF2C_PPROF_MEMORY, PF2C_PPROF_IO};
 

@@ -1,7 +1,7 @@
 /* What the viewer needs beside its exporters. */
 #include "binding/report.h"
-#include "format/viewer.h"
-#include "format/viewer_diff.h"
+#include "reader/export/viewer.h"
+#include "reader/export/viewer_diff.h"
 
 typedef struct {
     VALUE before;

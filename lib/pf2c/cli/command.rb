@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "../cli"
-require_relative "../filter"
-require_relative "../formats"
-require_relative "../loader"
+require_relative "cli"
+require_relative "../input/filter"
+require_relative "../output/formats"
+require_relative "../input/loader"
 require_relative "filter_flags"
 require_relative "progress"
 require_relative "terminal"

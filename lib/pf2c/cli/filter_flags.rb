@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../filter"
+require_relative "../input/filter"
 
 module Pf2c
   module CLI

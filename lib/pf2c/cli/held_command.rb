@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../cli"
+require_relative "cli"
 require_relative "launcher"
 require_relative "signal_relay"
 

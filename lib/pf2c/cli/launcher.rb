@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-require_relative "../cli"
-require_relative "../series"
-require_relative "../whole_program"
+require_relative "cli"
+require_relative "../recording/series"
+require_relative "../recording/whole_program"
 require_relative "preload"
 require_relative "signal_relay"
 

@@ -3,7 +3,7 @@
 require "open3"
 require "tmpdir"
 
-require_relative "../cli"
+require_relative "cli"
 
 module Pf2c
   module CLI

@@ -2,7 +2,7 @@
 
 require "rbconfig"
 
-require_relative "../engine"
+require_relative "../boot/engine"
 
 module Pf2c
   module CLI

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../cli"
-require_relative "../loader"
+require_relative "cli"
+require_relative "../input/loader"
 require_relative "ending"
 require_relative "launcher"
 require_relative "summary"

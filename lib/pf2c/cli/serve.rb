@@ -3,8 +3,8 @@
 require_relative "command"
 require_relative "ending"
 require_relative "record"
-require_relative "../options"
-require_relative "../server"
+require_relative "../recording/options"
+require_relative "../server/server"
 require_relative "../server/follower"
 require_relative "../server/subject"
 

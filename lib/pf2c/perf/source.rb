@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../engine"
+require_relative "../boot/engine"
 
 module Pf2c
   module Perf

@@ -2,8 +2,8 @@
 
 require "webrick"
 
-require_relative "../engine"
-require_relative "../loader"
+require_relative "../boot/engine"
+require_relative "../input/loader"
 
 module Pf2c
   class Server < WEBrick::HTTPServer

@@ -4,7 +4,7 @@ require "json"
 require "tempfile"
 require "webrick"
 
-require_relative "../viewer"
+require_relative "../viewer/viewer"
 
 module Pf2c
   class Server < WEBrick::HTTPServer

@@ -2,7 +2,7 @@
 
 require "webrick"
 
-require_relative "../viewer"
+require_relative "../viewer/viewer"
 
 module Pf2c
   class Server < WEBrick::HTTPServer

@@ -16,7 +16,7 @@ import { weigh } from "./weights.js";
 const FAINTEST = 0.4;
 const FULL_CHANGE = 0.5;
 
-/** What makes two methods the same, as in ext/pf2c/profile/diff.c. @param {{ name: string, path: string }} method */
+/** What makes two methods the same, as in ext/pf2c/core/profile/diff.c. @param {{ name: string, path: string }} method */
 function keyOf({ name, path }) {
   return name.startsWith("<") && name !== "<main>" ? `${name}\0${baseName(path)}` : name;
 }

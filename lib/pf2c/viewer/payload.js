@@ -1,4 +1,4 @@
-// Reads what ext/pf2c/format/viewer.c writes: a line of JSON, then the parts that it lists.
+// Reads what ext/pf2c/reader/export/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
  * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean }} Metric

@@ -1,5 +1,5 @@
 // What each stack weighs under the view's filters. A dragged range makes no other pass over the samples. It follows
-// the rules of ext/pf2c/profile/select.c.
+// the rules of ext/pf2c/core/profile/select.c.
 
 import { BLOCKED } from "./profile.js";
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "heap/heap_report.h"
+#include "reader/heap/heap_report.h"
 
 typedef struct {
     const void *bytes;

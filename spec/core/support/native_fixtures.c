@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/fault_guard.h"
+#include "engine/os/fault_guard.h"
 
 static char project[PATH_MAX], directory[] = "/tmp/pf2c-native-XXXXXX";
 

@@ -2,8 +2,8 @@
 #ifndef PF2C_SPEC_NATIVE_FIXTURES_H
 #define PF2C_SPEC_NATIVE_FIXTURES_H
 
-#include "native/symbols.h"
-#include "native/unwind.h"
+#include "engine/symbols/symbols.h"
+#include "engine/unwind/unwind.h"
 
 typedef void fixture_callback(void *);
 typedef void fixture_entry(fixture_callback *, void *);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/random.h"
-#include "format/sink.h"
-#include "profile/select.h"
+#include "core/base/random.h"
+#include "core/base/sink.h"
+#include "core/profile/select.h"
 
 enum { THREADS_PER_PROCESS = 3, DISTINCT_WORDS = 40 };
 

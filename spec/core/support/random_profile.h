@@ -2,7 +2,7 @@
 #ifndef PF2C_SUPPORT_RANDOM_PROFILE_H
 #define PF2C_SUPPORT_RANDOM_PROFILE_H
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 /* Where each process starts, give or take a second: microseconds since the epoch. */
 #define RANDOM_PROFILE_START INT64_C(1700000000000000)

@@ -2,9 +2,9 @@
 #ifndef PF2C_SUPPORT_RECORDINGS_H
 #define PF2C_SUPPORT_RECORDINGS_H
 
-#include "format/encoder.h"
-#include "format/export.h"
-#include "format/reader.h"
+#include "core/store/encoder.h"
+#include "core/store/reader.h"
+#include "reader/export/export.h"
 #include "support/random_profile.h"
 
 /* A process that is being recorded. `whole` gets the same events as `live`, and keeps them. */

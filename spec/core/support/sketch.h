@@ -2,7 +2,7 @@
 #ifndef PF2C_SUPPORT_SKETCH_H
 #define PF2C_SUPPORT_SKETCH_H
 
-#include "format/export.h"
+#include "reader/export/export.h"
 
 #define SKETCH_START INT64_C(1700000000000000)
 

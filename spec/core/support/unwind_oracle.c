@@ -9,10 +9,10 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "capture/fault_guard.h"
-#include "native/modules.h"
-#include "native/unwind.h"
-#include "native/unwind_registers.h"
+#include "engine/os/fault_guard.h"
+#include "engine/unwind/modules.h"
+#include "engine/unwind/unwind.h"
+#include "engine/unwind/unwind_registers.h"
 
 #define SHAPE __attribute__((noinline, no_sanitize_address, no_sanitize_undefined))
 

@@ -2,7 +2,7 @@
 
 require "zlib"
 
-require_relative "../../series"
+require_relative "../../recording/series"
 require_relative "journal"
 
 module Pf2c

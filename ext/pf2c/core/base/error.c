@@ -1,0 +1,21 @@
+#include "core/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool pf2c_error_set(pf2c_error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool pf2c_error_from_errno(pf2c_error *error, const char *what) {
+    (void)snprintf(error->message, sizeof error->message, "%s: %m", what);
+    return false;
+}
+
+bool pf2c_error_no_memory(pf2c_error *error) {
+    return pf2c_error_set(error, "out of memory");
+}

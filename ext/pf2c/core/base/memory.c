@@ -1,0 +1,67 @@
+#include "core/base/memory.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Relaxed throughout: a statistic that orders nothing. */
+static atomic_size_t in_use;
+
+static void count_bytes(size_t taken, size_t returned) {
+    atomic_fetch_add_explicit(&in_use, taken - returned, memory_order_relaxed);
+}
+
+void *pf2c_memory_zeroed(size_t count, size_t size) {
+    void *block = calloc(count ? count : 1, size ? size : 1);
+    count_bytes(malloc_usable_size(block), 0);
+    return block;
+}
+
+void *pf2c_memory_resize(void *block, size_t size) {
+    size_t before = malloc_usable_size(block);
+    void *resized = realloc(block, size ? size : 1);
+    if (resized) count_bytes(malloc_usable_size(resized), before);
+    return resized;
+}
+
+char *pf2c_memory_copy_text(const char *text, size_t length) {
+    char *copy = pf2c_memory_zeroed(length + 1, 1);
+    if (copy) memcpy(copy, text, length);
+    return copy;
+}
+
+void pf2c_memory_free(void *block) {
+    count_bytes(0, malloc_usable_size(block));
+    free(block);
+}
+
+void *pf2c_memory_map(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) return NULL;
+    /* One touched byte would otherwise cost a huge page. */
+    (void)madvise(pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+void pf2c_memory_unmap(void *pages, size_t size) {
+    if (pages) munmap(pages, size);
+}
+
+size_t pf2c_memory_resident(void *pages, size_t size) {
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    size_t page_count = (size + page_size - 1) / page_size;
+    unsigned char *present = pf2c_memory_zeroed(page_count, 1);
+    size_t resident = 0;
+    if (present && mincore(pages, size, present) == 0) {
+        for (size_t page = 0; page < page_count; page++) resident += present[page] & 1 ? page_size : 0;
+    }
+    pf2c_memory_free(present);
+    return resident;
+}
+
+size_t pf2c_memory_in_use(void) {
+    return atomic_load_explicit(&in_use, memory_order_relaxed);
+}

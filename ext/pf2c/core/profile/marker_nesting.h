@@ -1,0 +1,22 @@
+/* The markers of a selection, and how they lie within each other on their threads. The holder frees the list with
+ * pf2c_vector_free. Not for signal handlers. */
+#ifndef PF2C_CORE_PROFILE_MARKER_NESTING_H
+#define PF2C_CORE_PROFILE_MARKER_NESTING_H
+
+#include "core/profile/select.h"
+
+typedef struct {
+    pf2c_marker marker;
+    int64_t self; /* without the program's markers within it; GC and I/O are a part of its work */
+    /* Its name. Of the program's names that share a first word, such as "require json", one stands for all. */
+    uint32_t family;
+    bool is_by_word;
+    bool is_repeated; /* it is within another of its family */
+} pf2c_nested_marker;
+
+typedef PF2C_VECTOR(pf2c_nested_marker) pf2c_nested_markers;
+
+/* Fills an empty list. False when memory runs out. */
+bool pf2c_marker_nesting_find(pf2c_nested_markers *markers, const pf2c_selection *selection);
+
+#endif

@@ -1,0 +1,43 @@
+/* What reports call frames, threads and gems. No state. Not for signal handlers. */
+#ifndef PF2C_CORE_PROFILE_NAMES_H
+#define PF2C_CORE_PROFILE_NAMES_H
+
+#include "core/profile/profile.h"
+
+#define PF2C_FRAME_NONE "[no Ruby frames]"
+
+typedef struct {
+    char text[24];
+} pf2c_name_space;
+
+/* PF2C_FRAME_NONE for frame 0. */
+const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
+/* False for C methods, for those that Ruby has built in (<internal:array>), for native frames, and for frames
+ * such as [gc]. */
+bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame);
+/* [yjit] and [zjit]. */
+bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame);
+/* The last part of the path of a native frame's library; empty for other frames. */
+const char *pf2c_names_library(const pf2c_profile *profile, uint32_t frame);
+/* Its own name, else "main" or "thread TID", which is written into `space`. */
+const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
+/* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */
+const char *pf2c_names_gem(const char *path, size_t *length);
+
+/* By node, the nearest node of its stack (itself included) that has source, or is the application's; else 0.
+ * For pf2c_memory_free; NULL when memory runs out. */
+uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application);
+
+static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t frame) {
+    return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;
+}
+
+/* The stack without the native frames at its end. */
+static inline uint32_t pf2c_names_below_native(const pf2c_profile *profile, uint32_t node) {
+    while (node != 0 && pf2c_names_is_native(profile, pf2c_profile_node(profile, node)->frame)) {
+        node = pf2c_profile_node(profile, node)->parent;
+    }
+    return node;
+}
+
+#endif

@@ -1,0 +1,249 @@
+/* The model that every source fills and every report reads: interned tables, and the events that point into them.
+ * Its holder frees it and keeps other threads out. Not for signal handlers.
+ *
+ * Ids are dense. Id 0 of strings, frames, nodes and label sets is the empty one. Running out of memory sets `failed`
+ * and yields id 0, so a builder checks once, at its end. Times are microseconds: of the monotonic clock while
+ * recording, and since the Unix epoch once loaded. */
+#ifndef PF2C_CORE_PROFILE_PROFILE_H
+#define PF2C_CORE_PROFILE_PROFILE_H
+
+#include "core/base/string_pool.h"
+#include "core/base/table.h"
+#include "core/profile/frees.h"
+#include "core/profile/samples.h"
+
+enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
+
+#define PF2C_METRIC_CPU "cpu"
+#define PF2C_METRIC_WALL "wall"
+#define PF2C_METRIC_OBJECTS "objects"
+#define PF2C_METRIC_OBJECT_BYTES "object-bytes"
+#define PF2C_METRIC_RETAINED_OBJECTS "retained-objects"
+#define PF2C_METRIC_RETAINED_BYTES "retained-bytes"
+#define PF2C_METRIC_MALLOC_CALLS "malloc-calls"
+#define PF2C_METRIC_MALLOC_BYTES "malloc-bytes"
+#define PF2C_METRIC_MALLOC_LIVE_BYTES "malloc-live-bytes"
+#define PF2C_METRIC_LIVE_BYTES "live-bytes"
+#define PF2C_METRIC_IO_CALLS "io-calls"
+#define PF2C_METRIC_IO_BYTES "io-bytes"
+#define PF2C_METRIC_IO_TIME "io-time"
+#define PF2C_UNIT_MICROSECONDS "microseconds"
+#define PF2C_UNIT_BYTES "bytes"
+#define PF2C_UNIT_OBJECTS "objects"
+#define PF2C_UNIT_CALLS "calls"
+#define PF2C_UNIT_COUNT "count"
+#define PF2C_FRAME_LOST "[lost]"
+/* Native frames that stand for the compiled code of the Ruby method beneath them. */
+#define PF2C_FRAME_YJIT "[yjit]"
+#define PF2C_FRAME_ZJIT "[zjit]"
+
+/* The numbers are stored in profile files; a reader takes one that it does not know as OTHER. */
+typedef enum {
+    PF2C_CATEGORY_OTHER = 0, /* [truncated], [lost] */
+    PF2C_CATEGORY_APPLICATION = 1,
+    PF2C_CATEGORY_GEM = 2,
+    PF2C_CATEGORY_STDLIB = 3,
+    PF2C_CATEGORY_C_METHOD = 4,
+    PF2C_CATEGORY_GC = 5,
+    PF2C_CATEGORY_GVL_WAIT = 6,
+    PF2C_CATEGORY_NATIVE = 7, /* a function in machine code, named by its symbol or by a perf map */
+    PF2C_CATEGORY_MARK = 8,   /* the program's own markers */
+    PF2C_CATEGORY_IO = 9,
+    PF2C_CATEGORY_COUNT
+} pf2c_category;
+
+/* A method, or a frame of the profiler's own making. A block in a method is that method. */
+typedef struct {
+    uint32_t name;
+    uint32_t file;
+    uint32_t first_line; /* 0 if unknown */
+    uint32_t category;
+    uint32_t library; /* the path of a native function's module; its `file` is its source, if that is known */
+} pf2c_frame;
+
+/* A stack: its parent stack and one more frame, at a line. A parent's id is below its children's. */
+typedef struct {
+    uint32_t parent;
+    uint32_t frame;
+    uint32_t line; /* 0 if unknown */
+} pf2c_node;
+
+/* A label set: a smaller set and one more pair, which wins. While recording, a pair with the empty key is a placeholder
+ * for what is yet to be added to a block, and its value names that block. A loaded profile has none. */
+typedef struct {
+    uint32_t parent;
+    uint32_t key;
+    uint32_t value;
+} pf2c_label;
+
+/* A pair that belongs in the place of a block's placeholder. All three are strings. */
+typedef struct {
+    uint32_t block;
+    uint32_t key;
+    uint32_t value;
+} pf2c_amendment;
+
+/* The SHA-256 of a file as it was when profiled. Merged profiles may hold several for one path. */
+typedef struct {
+    uint32_t file;
+    uint8_t digest[PF2C_DIGEST_BYTES];
+} pf2c_source;
+
+typedef struct {
+    uint32_t name;
+    uint32_t unit;
+    bool is_live; /* a weight counts only until its sample's allocation is freed */
+} pf2c_metric;
+
+typedef struct {
+    uint64_t key; /* random, and new after fork and exec: pids are reused */
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t command; /* strings */
+    uint32_t host;
+    uint32_t ruby;
+    uint32_t default_metric; /* a string: "cpu" or "wall", after the time mode */
+    int64_t interval;
+    int64_t start; /* the span in which it was recorded */
+    int64_t end;
+} pf2c_process;
+
+typedef struct {
+    uint32_t process;
+    uint32_t serial; /* never reused in its process; the main thread is 1 */
+    uint32_t tid;
+    uint32_t name; /* empty if the program gave it none */
+    int64_t start;
+    int64_t end; /* 0 while it lives */
+} pf2c_thread;
+
+/* A named span on a thread's timeline, or an instant. */
+typedef struct {
+    int64_t start;
+    int64_t duration;
+    uint32_t thread;
+    uint32_t name;
+    uint32_t category;
+    uint32_t data;   /* a label set */
+    uint32_t labels; /* the set that enclosed it */
+    uint32_t node;   /* its stack, or 0 */
+} pf2c_marker;
+
+/* One reading of a level, such as the resident size. */
+typedef struct {
+    int64_t time;
+    int64_t value;
+    uint32_t process;
+    uint32_t name;
+    uint32_t unit;
+} pf2c_counter;
+
+/* A sum that a recording keeps about itself; core/profile/stat_names.h lists them. */
+typedef struct {
+    uint32_t process;
+    uint32_t name;
+    int64_t value;
+} pf2c_stat;
+
+typedef struct {
+    pf2c_string_pool strings; /* all valid UTF-8, without NUL */
+    pf2c_table frames;
+    pf2c_table nodes;
+    pf2c_table labels;
+    pf2c_table sources;
+    pf2c_table metrics;   /* keyed by name */
+    pf2c_table processes; /* keyed by key */
+    pf2c_table threads;   /* keyed by process and serial */
+    pf2c_table stats;     /* keyed by process and name */
+    pf2c_table notices;   /* string ids: what the recording wants its reader to know */
+    pf2c_samples samples;
+    PF2C_VECTOR(pf2c_marker) markers;
+    PF2C_VECTOR(pf2c_counter) counters;
+    pf2c_frees frees;
+    PF2C_VECTOR(pf2c_amendment) amendments; /* only while recording */
+    bool failed;
+} pf2c_profile;
+
+/* False when memory runs out; free it all the same. */
+bool pf2c_profile_init(pf2c_profile *profile);
+void pf2c_profile_free(pf2c_profile *profile);
+/* Forgets samples, markers, counters, stats, frees and amendments, and keeps the tables that they point into. */
+void pf2c_profile_clear_events(pf2c_profile *profile);
+
+/* Escapes what is not UTF-8, and cuts at PF2C_MAX_STRING_BYTES. */
+uint32_t pf2c_profile_intern_bytes(pf2c_profile *profile, const char *text, size_t length);
+uint32_t pf2c_profile_intern_text(pf2c_profile *profile, const char *text);
+uint32_t pf2c_profile_intern_frame(pf2c_profile *profile, pf2c_frame frame);
+uint32_t pf2c_profile_intern_node(pf2c_profile *profile, pf2c_node node);
+/* The stack `parent` with a frame of the profiler's own making on top. */
+uint32_t pf2c_profile_intern_own_node(pf2c_profile *profile, uint32_t parent, const char *name, pf2c_category category);
+uint32_t pf2c_profile_intern_label(pf2c_profile *profile, pf2c_label label);
+/* PF2C_NO_ID past PF2C_MAX_METRICS. */
+uint32_t pf2c_profile_intern_metric(pf2c_profile *profile, const char *name, const char *unit);
+uint32_t pf2c_profile_intern_live_metric(pf2c_profile *profile, const char *name, const char *unit);
+/* These two leave a row that is already there as it is, and yield PF2C_NO_ID when memory runs out. */
+uint32_t pf2c_profile_intern_process(pf2c_profile *profile, const pf2c_process *process);
+uint32_t pf2c_profile_intern_thread(pf2c_profile *profile, const pf2c_thread *thread);
+
+void pf2c_profile_add_source(pf2c_profile *profile, const pf2c_source *source);
+void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample);
+void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker);
+void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter);
+/* Before or after its sample, or without one. */
+void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed);
+/* Of the values for one key of a block, the last counts. */
+void pf2c_profile_amend_labels(pf2c_profile *profile, uint32_t block, uint32_t key, uint32_t value);
+void pf2c_profile_add_stat(pf2c_profile *profile, uint32_t process, const char *name, int64_t amount);
+void pf2c_profile_add_notice(pf2c_profile *profile, const char *notice);
+
+/* PF2C_NO_ID if the profile has no such metric. */
+uint32_t pf2c_profile_find_metric(const pf2c_profile *profile, const char *name);
+
+/* Pointers are valid until their table next grows. */
+static inline const char *pf2c_profile_text(const pf2c_profile *profile, uint32_t id) {
+    return pf2c_string_pool_text(&profile->strings, id);
+}
+
+static inline const pf2c_frame *pf2c_profile_frame(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_frame *)profile->frames.rows + id;
+}
+
+static inline const pf2c_node *pf2c_profile_node(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_node *)profile->nodes.rows + id;
+}
+
+static inline const pf2c_label *pf2c_profile_label(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_label *)profile->labels.rows + id;
+}
+
+static inline const pf2c_source *pf2c_profile_source(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_source *)profile->sources.rows + id;
+}
+
+static inline const pf2c_metric *pf2c_profile_metric(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_metric *)profile->metrics.rows + id;
+}
+
+static inline pf2c_process *pf2c_profile_process(const pf2c_profile *profile, uint32_t id) {
+    return (pf2c_process *)profile->processes.rows + id;
+}
+
+static inline pf2c_thread *pf2c_profile_thread(const pf2c_profile *profile, uint32_t id) {
+    return (pf2c_thread *)profile->threads.rows + id;
+}
+
+/* When the sample's allocation was freed, or PF2C_NEVER_FREED. */
+static inline int64_t pf2c_profile_freed_at(const pf2c_profile *profile, const pf2c_sample *sample) {
+    if (sample->allocation == 0) return PF2C_NEVER_FREED;
+    return pf2c_frees_find(&profile->frees, pf2c_profile_thread(profile, sample->thread)->process, sample->allocation);
+}
+
+static inline const pf2c_stat *pf2c_profile_stat(const pf2c_profile *profile, uint32_t id) {
+    return (const pf2c_stat *)profile->stats.rows + id;
+}
+
+static inline const char *pf2c_profile_notice(const pf2c_profile *profile, uint32_t id) {
+    return pf2c_profile_text(profile, ((const uint32_t *)profile->notices.rows)[id]);
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* The samples of a profile, packed to about 14 bytes each and read back in the order they were added (which is not
+ * time order). A zeroed list is empty, and its holder frees it. Not for signal handlers. */
+#ifndef PF2C_CORE_PROFILE_SAMPLES_H
+#define PF2C_CORE_PROFILE_SAMPLES_H
+
+#include "core/base/buffer.h"
+#include "core/base/vector.h"
+
+enum { PF2C_MAX_METRICS = 16 };
+
+/* A sample may be added with this bit in its `labels`. The rest is then a position in `late_labels`, and the sample is
+ * read back with the set that stands there by then. */
+#define PF2C_LATE_LABELS (UINT32_C(1) << 31)
+
+/* The numbers are stored in profile files. */
+typedef enum {
+    PF2C_STATE_RUNNING = 0,
+    PF2C_STATE_RUNNING_WITHOUT_GVL = 1,
+    PF2C_STATE_BLOCKED = 2,
+    PF2C_STATE_WAITING_FOR_GVL = 3,
+    PF2C_STATE_COUNT
+} pf2c_state;
+
+typedef struct {
+    int64_t start;    /* microseconds */
+    int64_t duration; /* a selection that takes a part of it takes that part of the weights; zero is an instant */
+    uint32_t thread;
+    uint32_t node;
+    uint32_t labels;
+    uint32_t class_name; /* a string: the object's class, "malloc", or the call for I/O; empty for time */
+    pf2c_state state;
+    uint32_t metrics;                  /* bit N: metric N has a weight */
+    uint64_t allocation;               /* what its free names: rising, unique in its process, at most 2^53; or 0 */
+    int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
+} pf2c_sample;
+
+static inline int64_t pf2c_sample_weight(const pf2c_sample *sample, uint32_t metric) {
+    return sample->metrics >> metric & 1 ? sample->weights[metric] : 0;
+}
+
+/* Weights are never negative. */
+static inline void pf2c_sample_set_weight(pf2c_sample *sample, uint32_t metric, int64_t weight) {
+    sample->weights[metric] = weight;
+    sample->metrics = (sample->metrics & ~(1U << metric)) | (uint32_t)(weight > 0) << metric;
+}
+
+typedef struct {
+    pf2c_buffer packed;
+    size_t count;
+    int64_t last_start;
+    PF2C_VECTOR(uint32_t) late_labels;
+} pf2c_samples;
+
+static inline uint32_t pf2c_samples_labels(const pf2c_samples *samples, uint32_t set) {
+    return set & PF2C_LATE_LABELS ? samples->late_labels.items[set & ~PF2C_LATE_LABELS] : set;
+}
+
+/* A zeroed cursor is before the first sample. It stays valid while samples are added, and may be copied. */
+typedef struct {
+    size_t offset;
+    pf2c_sample sample;
+} pf2c_sample_cursor;
+
+/* False when memory runs out. */
+bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample);
+/* Moves the next sample into `cursor->sample`. False at the end. */
+bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor);
+void pf2c_samples_free(pf2c_samples *samples);
+
+#endif

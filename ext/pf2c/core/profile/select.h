@@ -1,0 +1,93 @@
+/* The part of a profile that a report is about: one metric, and the samples that pass every filter.
+ * The holder frees it. The profile stays the caller's, and must not grow while a selection of it is in use.
+ * Not for signal handlers. */
+#ifndef PF2C_CORE_PROFILE_SELECT_H
+#define PF2C_CORE_PROFILE_SELECT_H
+
+#include "core/base/error.h"
+#include "core/profile/profile.h"
+
+/* Hears of long work now and then. Once `report` answers false, `cancelled` is set and every walk ends early. */
+typedef struct {
+    bool (*report)(void *context, double share_of_pass);
+    void *context;
+    bool cancelled;
+} pf2c_progress;
+
+/* Microseconds since the epoch; `to` is outside it. */
+typedef struct {
+    int64_t from;
+    int64_t to;
+} pf2c_span;
+
+/* A copy shares the arrays: change only its other fields, and do not free it. */
+typedef struct {
+    const pf2c_profile *profile;
+    uint32_t metric;       /* may be past the metrics of a profile that has none; it then weighs nothing */
+    uint32_t live_metrics; /* bit N: metric N loses the weight of what is freed before the window ends */
+    pf2c_span window;
+    bool *dropped_threads; /* by id; NULL drops none */
+    bool *dropped_labels;
+    bool *dropped_nodes;
+    bool without_native;     /* samples lose the native frames at the end of their stacks, once filtered */
+    pf2c_progress *progress; /* may be NULL; the caller's */
+} pf2c_selection;
+
+/* A zeroed cursor is before the first sample. */
+typedef struct {
+    pf2c_sample_cursor position;
+    pf2c_sample clipped;
+    uint32_t steps;
+} pf2c_select_cursor;
+
+/* Everything, by the metric of the time mode (cpu when the processes disagree). */
+pf2c_selection pf2c_select_all(const pf2c_profile *profile);
+void pf2c_select_free(pf2c_selection *selection);
+
+/* Fails by naming the option that records it, or else the metrics that there are. */
+bool pf2c_select_metric(pf2c_selection *selection, const char *name, pf2c_error *error);
+
+/* Each of these narrows the selection, and yields false when memory runs out. `chosen` is by thread or by frame. */
+void pf2c_select_window(pf2c_selection *selection, pf2c_span window);
+bool pf2c_select_threads(pf2c_selection *selection, const bool *chosen);
+/* Samples whose innermost value for `key` is `value`. */
+bool pf2c_select_label(pf2c_selection *selection, const char *key, const char *value);
+/* Samples with a chosen frame anywhere on their stack, and samples with none. */
+bool pf2c_select_focus(pf2c_selection *selection, const bool *chosen);
+bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen);
+
+/* The next selected sample, or NULL; valid until the next call. It has all its metrics, and may weigh nothing in the
+ * selection's. One that reaches out of the window is cut to it, its weights in proportion. Not in time order.
+ * One whose allocation is freed before the window ends has no weight in the live metrics. */
+const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select_cursor *cursor);
+
+/* Whether the marker passes the filters and touches the window; it is then cut to the window. One without a stack
+ * passes those that look at stacks. */
+bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker);
+/* Whether a thread is selected and lived in the window. */
+bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);
+/* Whether no selected sample weighs anything. */
+bool pf2c_select_is_empty(const pf2c_selection *selection);
+/* Whether any filter is set. */
+bool pf2c_select_is_filtered(const pf2c_selection *selection);
+/* From the first process's start to the last one's end, cut to the window. Samples may reach a little outside it. */
+pf2c_span pf2c_select_span(const pf2c_selection *selection);
+
+const char *pf2c_select_metric_name(const pf2c_selection *selection);
+const char *pf2c_select_metric_unit(const pf2c_selection *selection);
+/* Whether the metric is a time that was sampled by a timer, as the time in I/O calls is not. */
+bool pf2c_select_is_by_timer(const pf2c_selection *selection);
+
+static inline bool pf2c_select_is_live(const pf2c_selection *selection) {
+    return selection->live_metrics >> selection->metric & 1;
+}
+
+/* For long work other than pf2c_select_next, which calls it itself. False once the work is cancelled. */
+bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass);
+
+/* Sums stop at the largest value, since a file may hold any weights. */
+static inline void pf2c_weight_add(int64_t *sum, int64_t weight) {
+    if (__builtin_add_overflow(*sum, weight, sum)) *sum = INT64_MAX;
+}
+
+#endif

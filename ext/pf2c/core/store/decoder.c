@@ -1,0 +1,175 @@
+/* What a chunk says of itself and its process, and the account of memory. */
+#include "core/store/decoder_parts.h"
+
+/* Leaves room under 512 MB for the reader's buffers and for one table of a chunk, between two checks. */
+enum { DEFAULT_MEMORY_LIMIT = 384 * PF2C_MEGABYTE };
+/* At its worst: while an index doubles, the old and the new one are both there. */
+enum { INDEX_BYTES_PER_ROW = 32 };
+
+typedef struct {
+    uint64_t id;
+    int64_t offset;
+} recording;
+
+typedef struct {
+    uint64_t recording;
+    uint64_t sequence;
+} chunk_id;
+
+pf2c_decoder *pf2c_decoder_new(pf2c_profile *profile) {
+    pf2c_decoder *decoder = pf2c_memory_zeroed(1, sizeof *decoder);
+    if (!decoder) return NULL;
+    decoder->profile = profile;
+    decoder->recordings = PF2C_TABLE_KEYED(recording, offset);
+    decoder->generations = PF2C_TABLE_KEYED(pf2c_generation, strings);
+    decoder->seen = PF2C_TABLE_OF(chunk_id);
+    decoder->late = pf2c_late_labels_new();
+    decoder->memory_limit = DEFAULT_MEMORY_LIMIT;
+    return decoder;
+}
+
+void pf2c_decoder_free(pf2c_decoder *decoder) {
+    if (!decoder) return;
+    for (uint32_t id = 0; id < decoder->generations.count; id++) {
+        pf2c_generation *tables = pf2c_table_row(&decoder->generations, id);
+        pf2c_vector_free(&tables->strings);
+        pf2c_vector_free(&tables->frames);
+        pf2c_vector_free(&tables->nodes);
+        pf2c_vector_free(&tables->labels);
+    }
+    pf2c_table_free(&decoder->recordings);
+    pf2c_table_free(&decoder->generations);
+    pf2c_table_free(&decoder->seen);
+    pf2c_late_labels_free(&decoder->late);
+    pf2c_vector_free(&decoder->node_depths);
+    pf2c_vector_free(&decoder->label_depths);
+    pf2c_vector_free(&decoder->processes);
+    pf2c_vector_free(&decoder->threads);
+    pf2c_memory_free(decoder);
+}
+
+void pf2c_decoder_limit_memory(pf2c_decoder *decoder, size_t bytes) {
+    decoder->memory_limit = bytes;
+}
+
+/* Counts what is filled: the spare capacity of a large block is never touched, and takes no RAM. */
+static size_t memory_taken(const pf2c_decoder *decoder) {
+    const pf2c_profile *profile = decoder->profile;
+    const pf2c_table *tables[] = {
+        &profile->frames,     &profile->nodes,       &profile->labels,     &profile->sources,
+        &profile->processes,  &profile->threads,     &profile->stats,      &profile->notices,
+        &decoder->recordings, &decoder->generations, &decoder->seen,       &profile->frees.pages,
+        &decoder->late.sets,  &decoder->late.blocks, &decoder->late.pairs, &decoder->late.uses};
+    size_t bytes = decoder->id_map_bytes + profile->samples.packed.size + profile->strings.text.size +
+                   profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
+                   profile->markers.count * sizeof(pf2c_marker) + profile->counters.count * sizeof(pf2c_counter) +
+                   (decoder->node_depths.count + decoder->label_depths.count) * sizeof(uint16_t) +
+                   (decoder->processes.count + decoder->threads.count) * sizeof(int64_t);
+    for (size_t at = 0; at < PF2C_COUNT_OF(tables); at++) {
+        bytes += (size_t)tables[at]->count * (tables[at]->row_size + INDEX_BYTES_PER_ROW);
+    }
+    return bytes;
+}
+
+bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more) {
+    size_t limit = decoding->decoder->memory_limit;
+    if (decoding->profile->failed) pf2c_decode_no_memory(decoding);
+    if (memory_taken(decoding->decoder) + more > limit) {
+        pf2c_decode_past_limit(decoding, (long long)(limit / PF2C_MEGABYTE), "MB in memory");
+    }
+    return !decoding->failed;
+}
+
+bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id) {
+    while (described->count <= id && !decoding->failed) {
+        if (!pf2c_vector_push(described, -1)) pf2c_decode_no_memory(decoding);
+    }
+    if (decoding->failed || described->items[id] > decoding->now) return false;
+    described->items[id] = decoding->now;
+    return true;
+}
+
+void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row) {
+    uint32_t id = decoding->failed ? PF2C_NO_ID : pf2c_table_intern(table, row);
+    if (id != PF2C_NO_ID) return pf2c_table_row(table, id);
+    pf2c_decode_no_memory(decoding);
+    return NULL;
+}
+
+/* False also for a chunk that was read before. */
+static bool decode_identity(pf2c_decoding *decoding) {
+    pf2c_decoder *decoder = decoding->decoder;
+    decoding->part = "id";
+    const msgpack_object *id = pf2c_decode_array(decoding, pf2c_unpack_find(decoding->body, "id"), 3).ptr;
+    if (!id) return false;
+    chunk_id chunk = {.recording = pf2c_decode_unsigned(decoding, &id[0], UINT64_MAX)};
+    chunk.sequence = pf2c_decode_unsigned(decoding, &id[1], UINT64_MAX);
+    pf2c_generation tables = {chunk.recording, .reset = pf2c_decode_unsigned(decoding, &id[2], chunk.sequence)};
+    if (pf2c_table_find(&decoder->seen, &chunk) != PF2C_NO_ID) return false;
+
+    decoding->part = "clock";
+    const msgpack_object *clock = pf2c_decode_array(decoding, pf2c_unpack_find(decoding->body, "clock"), 2).ptr;
+    if (!clock) return false;
+    int64_t monotonic = pf2c_decode_quantity(decoding, &clock[1]);
+    /* The first offset holds for the whole recording, so that a step of the wall clock cannot reorder it. */
+    recording first = {chunk.recording, pf2c_decode_quantity(decoding, &clock[0]) - monotonic};
+    const recording *known = pf2c_decode_intern(decoding, &decoder->recordings, &first);
+    if (!known) return false;
+    decoding->offset = known->offset;
+    decoding->now = pf2c_decode_time(decoding, monotonic + known->offset);
+    decoding->tables = pf2c_decode_intern(decoding, &decoder->generations, &tables);
+    return pf2c_decode_intern(decoding, &decoder->seen, &chunk) != NULL;
+}
+
+static int64_t decode_moment(pf2c_decoding *decoding, const msgpack_object *value) {
+    return pf2c_decode_time(decoding, pf2c_decode_quantity(decoding, value) + decoding->offset);
+}
+
+static void decode_description(pf2c_decoding *decoding, const msgpack_object *map, pf2c_process *process) {
+    process->parent_pid = (uint32_t)pf2c_decode_unsigned(decoding, pf2c_unpack_find(map, "parent_pid"), UINT32_MAX);
+    process->command = pf2c_decode_text(decoding, pf2c_unpack_find(map, "command"));
+    process->host = pf2c_decode_text(decoding, pf2c_unpack_find(map, "host"));
+    process->ruby = pf2c_decode_text(decoding, pf2c_unpack_find(map, "ruby"));
+    process->default_metric = pf2c_decode_text(decoding, pf2c_unpack_find(map, "metric"));
+    process->interval = (int64_t)pf2c_decode_unsigned(decoding, pf2c_unpack_find(map, "interval"), PF2C_MAX_QUANTITY);
+}
+
+static bool decode_process(pf2c_decoding *decoding) {
+    decoding->part = "process";
+    const msgpack_object *map = pf2c_unpack_find(decoding->body, "process");
+    const msgpack_object *start = pf2c_unpack_find(map, "start");
+    pf2c_process read = {.key = pf2c_decode_unsigned(decoding, pf2c_unpack_find(map, "key"), UINT64_MAX)};
+    read.pid = (uint32_t)pf2c_decode_unsigned(decoding, pf2c_unpack_find(map, "pid"), UINT32_MAX);
+    read.end = decode_moment(decoding, pf2c_unpack_find(map, "end"));
+    read.start = start ? decode_moment(decoding, start) : read.end;
+    if (read.end < read.start) read.end = read.start;
+    if (decoding->failed) return false;
+
+    decoding->process = pf2c_profile_intern_process(decoding->profile, &read);
+    if (!pf2c_decode_has_room(decoding, 0)) return false;
+    pf2c_process *process = pf2c_profile_process(decoding->profile, decoding->process);
+    if (read.start < process->start) process->start = read.start;
+    if (read.end > process->end) process->end = read.end;
+    if (start && pf2c_decode_is_latest(decoding, &decoding->decoder->processes, decoding->process)) {
+        decode_description(decoding, map, process);
+    }
+    return !decoding->failed;
+}
+
+bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, pf2c_decoded *decoded,
+                      pf2c_error *error) {
+    *decoded = (pf2c_decoded){0};
+    msgpack_unpacked unpacked;
+    msgpack_unpacked_init(&unpacked);
+    pf2c_decoding decoding = {decoder, decoder->profile, &unpacked.data, .decoded = decoded, .error = error};
+    decoding.failed = !pf2c_unpack(body, size, &unpacked, error);
+    if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding)) {
+        pf2c_decode_tables(&decoding);
+        pf2c_decode_amendments(&decoding);
+        pf2c_decode_events(&decoding);
+        pf2c_decode_samples(&decoding);
+        pf2c_decode_has_room(&decoding, 0);
+    }
+    msgpack_unpacked_destroy(&unpacked);
+    return !decoding.failed;
+}

@@ -1,0 +1,104 @@
+/* The stats, markers, counters and frees of a chunk. One whose name was in a missing chunk is left out. */
+#include "core/store/decoder_parts.h"
+
+static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
+    return pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
+}
+
+static void decode_stats(pf2c_decoding *decoding) {
+    const msgpack_object *value = pf2c_unpack_find(decoding->body, "stats");
+    if (!value) return;
+    decoding->part = "stats";
+    msgpack_object_array stats = pf2c_decode_array(decoding, value, 0);
+    decoding->decoded->rows += stats.size;
+    for (uint32_t row = 0; row < stats.size; row++) {
+        const msgpack_object *pair = pf2c_decode_array(decoding, &stats.ptr[row], 2).ptr;
+        if (!pair) return;
+        uint32_t name = decode_string_row(decoding, &pair[0]);
+        int64_t amount = pf2c_decode_quantity(decoding, &pair[1]);
+        pf2c_decode_count(decoding, &decoding->decoder->stat_total, amount < 0 ? -amount : amount);
+        if (decoding->failed) return;
+        if (name == PF2C_NO_ID) continue;
+        uint32_t id = pf2c_table_intern(&decoding->profile->stats, &(pf2c_stat){decoding->process, name, 0});
+        if (id == PF2C_NO_ID) {
+            pf2c_decode_no_memory(decoding);
+            return;
+        }
+        ((pf2c_stat *)pf2c_table_row(&decoding->profile->stats, id))->value += amount;
+    }
+}
+
+static void decode_markers(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_markers);
+    pf2c_column *columns = rows.columns;
+    pf2c_marker marker = {.start = decoding->now};
+    for (size_t row = 0; row < rows.count; row++) {
+        marker.thread = pf2c_decode_thread(decoding, pf2c_decode_word(decoding, &columns[PF2C_MARKER_THREAD]));
+        marker.start += pf2c_decode_difference(decoding, &columns[PF2C_MARKER_START]);
+        marker.duration = pf2c_decode_length(decoding, &columns[PF2C_MARKER_DURATION]);
+        pf2c_decode_time(decoding, pf2c_decode_time(decoding, marker.start) + marker.duration);
+        marker.name = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NAME], &decoding->tables->strings);
+        marker.category = pf2c_decode_category(decoding, &columns[PF2C_MARKER_CATEGORY]);
+        marker.data = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_DATA], &decoding->tables->labels);
+        marker.data = pf2c_decode_or_empty(marker.data);
+        marker.labels = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_LABELS], &decoding->tables->labels);
+        marker.labels = pf2c_decode_or_empty(marker.labels);
+        marker.node = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NODE], &decoding->tables->nodes);
+        marker.node = pf2c_decode_or_empty(marker.node);
+        if (decoding->failed) return;
+        if (marker.name != PF2C_NO_ID) pf2c_decode_add_marker(decoding, marker);
+    }
+}
+
+/* `latest` has a place for the latest reading of each series. */
+static void decode_readings(pf2c_decoding *decoding, pf2c_rows *rows, msgpack_object_array names, int64_t *latest) {
+    pf2c_counter counter = {.time = decoding->now, .process = decoding->process};
+    for (size_t row = 0; row < rows->count; row++) {
+        size_t series = pf2c_decode_cell(decoding, &rows->columns[PF2C_COUNTER_SERIES], names.size - 1);
+        const msgpack_object *pair = pf2c_decode_array(decoding, &names.ptr[series], 2).ptr;
+        if (!pair) return;
+        counter.name = decode_string_row(decoding, &pair[0]);
+        counter.unit = decode_string_row(decoding, &pair[1]);
+        counter.time += pf2c_decode_difference(decoding, &rows->columns[PF2C_COUNTER_TIME]);
+        pf2c_decode_time(decoding, counter.time);
+        latest[series] += pf2c_decode_difference(decoding, &rows->columns[PF2C_COUNTER_VALUE]);
+        counter.value = latest[series];
+        if (counter.value < -PF2C_MAX_QUANTITY || counter.value > PF2C_MAX_QUANTITY) {
+            pf2c_decode_fault(decoding, "a value is out of range");
+        }
+        if (decoding->failed) return;
+        if (counter.name != PF2C_NO_ID && counter.unit != PF2C_NO_ID) {
+            pf2c_profile_add_counter(decoding->profile, counter);
+        }
+    }
+}
+
+static void decode_counters(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_counters);
+    if (rows.count == 0) return;
+    msgpack_object_array names = pf2c_decode_array(decoding, pf2c_unpack_find(rows.map, "names"), 1);
+    int64_t *latest = pf2c_memory_zeroed(names.size, sizeof *latest);
+    if (!latest) pf2c_decode_no_memory(decoding);
+    if (latest && names.ptr) decode_readings(decoding, &rows, names, latest);
+    pf2c_memory_free(latest);
+}
+
+static void decode_frees(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_frees);
+    pf2c_free freed = {.time = decoding->now, .process = decoding->process};
+    for (size_t row = 0; row < rows.count; row++) {
+        uint64_t step = pf2c_decode_cell(decoding, &rows.columns[PF2C_FREE_ALLOCATION], UINT64_MAX);
+        freed.allocation = pf2c_decode_allocation(decoding, freed.allocation, step);
+        freed.time += pf2c_decode_difference(decoding, &rows.columns[PF2C_FREE_TIME]);
+        pf2c_decode_time(decoding, freed.time);
+        if (decoding->failed) return;
+        pf2c_profile_add_free(decoding->profile, freed);
+    }
+}
+
+void pf2c_decode_events(pf2c_decoding *decoding) {
+    decode_stats(decoding);
+    decode_markers(decoding);
+    decode_counters(decoding);
+    decode_frees(decoding);
+}

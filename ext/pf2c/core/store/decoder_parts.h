@@ -1,0 +1,189 @@
+/* What the files of the decoder share. The first fault in a chunk sets `failed` and the error, and reads yield harmless
+ * values from then on, so a part checks once for each row, before it stores it. Not for signal handlers. */
+#ifndef PF2C_CORE_STORE_DECODER_PARTS_H
+#define PF2C_CORE_STORE_DECODER_PARTS_H
+
+#include "core/base/varint.h"
+#include "core/store/chunk.h"
+#include "core/store/decoder.h"
+#include "core/store/layout.h"
+#include "core/store/unpacker.h"
+
+/* From a recording's row numbers to the profile's ids; PF2C_NO_ID for a row that was in a missing chunk. */
+typedef PF2C_VECTOR(uint32_t) pf2c_id_map;
+typedef PF2C_VECTOR(uint16_t) pf2c_depths;
+/* By id: the time of the chunk that last described a process or thread, so that the order of files does not matter. */
+typedef PF2C_VECTOR(int64_t) pf2c_described;
+
+/* The tables of one recording, from one reset to the next. */
+typedef struct {
+    uint64_t recording;
+    uint64_t reset;
+    pf2c_id_map strings;
+    pf2c_id_map frames;
+    pf2c_id_map nodes;
+    pf2c_id_map labels;
+} pf2c_generation;
+
+/* Label sets with placeholders, and what fills those. */
+typedef struct {
+    pf2c_table sets;
+    pf2c_table blocks;
+    pf2c_table pairs;
+    pf2c_table uses;
+    PF2C_VECTOR(uint32_t) changed; /* the blocks that this chunk amends */
+    PF2C_VECTOR(uint32_t) stale;   /* sets */
+} pf2c_late_labels;
+
+pf2c_late_labels pf2c_late_labels_new(void);
+void pf2c_late_labels_free(pf2c_late_labels *late);
+
+struct pf2c_decoder {
+    pf2c_profile *profile;
+    pf2c_table recordings;
+    pf2c_table generations;
+    pf2c_table seen;
+    pf2c_late_labels late;
+    pf2c_depths node_depths;
+    pf2c_depths label_depths;
+    pf2c_described processes;
+    pf2c_described threads;
+    size_t id_map_bytes;
+    size_t memory_limit;
+    int64_t weight_totals[PF2C_MAX_METRICS];
+    int64_t duration_total;
+    int64_t stat_total;
+};
+
+/* One chunk. */
+typedef struct {
+    pf2c_decoder *decoder;
+    pf2c_profile *profile;
+    const msgpack_object *body;
+    pf2c_generation *tables;
+    uint32_t process;
+    int64_t offset;   /* from the recording's clock to the Unix epoch */
+    int64_t now;      /* since the epoch */
+    const char *part; /* the key being read, for messages */
+    pf2c_decoded *decoded;
+    pf2c_error *error;
+    bool failed;
+} pf2c_decoding;
+
+void pf2c_decode_tables(pf2c_decoding *decoding);
+void pf2c_decode_amendments(pf2c_decoding *decoding);
+void pf2c_decode_events(pf2c_decoding *decoding);
+void pf2c_decode_samples(pf2c_decoding *decoding);
+
+/* The set's id, which has PF2C_LATE_LABELS in it if the set has a placeholder; PF2C_NO_ID after a fault. */
+uint32_t pf2c_decode_label_set(pf2c_decoding *decoding, pf2c_label label);
+/* Its label sets may be late. */
+void pf2c_decode_add_marker(pf2c_decoding *decoding, pf2c_marker marker);
+/* Of a node or a label set. */
+unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id);
+/* The row with this key; NULL after a fault. */
+void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row);
+/* Whether the profile may grow by `more` bytes; fails the chunk if not. */
+bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more);
+/* The thread with this serial in the chunk's process. One that has not been described is made up. */
+uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial);
+/* Whether no later chunk has described the row. If so, this one now has. */
+bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id);
+
+void pf2c_decode_fault(pf2c_decoding *decoding, const char *what);
+void pf2c_decode_past_limit(pf2c_decoding *decoding, long long limit, const char *what);
+void pf2c_decode_no_memory(pf2c_decoding *decoding);
+
+/* Single values. NULL, which stands for a missing key, is a fault. */
+uint64_t pf2c_decode_unsigned(pf2c_decoding *decoding, const msgpack_object *value, uint64_t most);
+int64_t pf2c_decode_quantity(pf2c_decoding *decoding, const msgpack_object *value);
+uint32_t pf2c_decode_text(pf2c_decoding *decoding, const msgpack_object *value);
+/* Fills `text`, which has room for PF2C_MAX_STRING_BYTES and a NUL. */
+void pf2c_decode_copy_text(pf2c_decoding *decoding, const msgpack_object *value, char *text);
+/* An array of at least `least` elements; empty after a fault. */
+msgpack_object_array pf2c_decode_array(pf2c_decoding *decoding, const msgpack_object *value, size_t least);
+
+/* `at` is NULL in a column of zeros. */
+typedef struct {
+    const uint8_t *at;
+    const uint8_t *end;
+} pf2c_column;
+
+typedef struct {
+    const msgpack_object *map; /* NULL if the chunk has no such table */
+    size_t count;
+    pf2c_column columns[PF2C_MAX_COLUMNS];
+} pf2c_rows;
+
+pf2c_rows pf2c_decode_rows(pf2c_decoding *decoding, const pf2c_layout *layout);
+pf2c_column pf2c_decode_column(pf2c_decoding *decoding, const msgpack_object *value);
+
+static inline uint64_t pf2c_decode_cell(pf2c_decoding *decoding, pf2c_column *column, uint64_t most) {
+    uint64_t value = 0;
+    if (!column->at) return 0;
+    if (pf2c_varint_get(&column->at, column->end, &value) && value <= most) return value;
+    pf2c_decode_fault(decoding, "a column is too short or holds a number out of range");
+    return 0;
+}
+
+/* For a column whose numbers differ in length, such as times. `most` is not below 2^21. */
+static inline uint64_t pf2c_decode_uneven_cell(pf2c_decoding *decoding, pf2c_column *column, uint64_t most) {
+    uint64_t value = 0;
+    if (!column->at || (column->end - column->at >= 3 && pf2c_varint_get_uneven(&column->at, &value))) return value;
+    return pf2c_decode_cell(decoding, column, most);
+}
+
+static inline uint32_t pf2c_decode_word(pf2c_decoding *decoding, pf2c_column *column) {
+    return (uint32_t)pf2c_decode_uneven_cell(decoding, column, UINT32_MAX);
+}
+
+static inline int64_t pf2c_decode_length(pf2c_decoding *decoding, pf2c_column *column) {
+    return (int64_t)pf2c_decode_uneven_cell(decoding, column, PF2C_MAX_QUANTITY);
+}
+
+static inline int64_t pf2c_decode_difference(pf2c_decoding *decoding, pf2c_column *column) {
+    return pf2c_unzigzag(pf2c_decode_uneven_cell(decoding, column, 4 * PF2C_MAX_QUANTITY));
+}
+
+static inline int64_t pf2c_decode_time(pf2c_decoding *decoding, int64_t time) {
+    if (time >= 0 && time <= PF2C_MAX_QUANTITY) return time;
+    pf2c_decode_fault(decoding, "a time is out of range");
+    return 0;
+}
+
+/* Takes the step in `cell` from the allocation before. */
+static inline uint64_t pf2c_decode_allocation(pf2c_decoding *decoding, uint64_t before, uint64_t cell) {
+    uint64_t allocation = before + (uint64_t)pf2c_unzigzag(cell);
+    if (allocation > PF2C_MAX_QUANTITY) pf2c_decode_fault(decoding, "an allocation is out of range");
+    return allocation;
+}
+
+/* Adds to one of the totals that bound every sum in a report. */
+static inline void pf2c_decode_count(pf2c_decoding *decoding, int64_t *total, int64_t amount) {
+    if (amount > PF2C_MAX_QUANTITY - *total) {
+        pf2c_decode_past_limit(decoding, PF2C_MAX_QUANTITY, "for a total");
+    } else {
+        *total += amount;
+    }
+}
+
+static inline uint32_t pf2c_decode_look_up(const pf2c_id_map *map, uint64_t row) {
+    if (row == 0) return 0;
+    return row < map->count ? map->items[row] : PF2C_NO_ID;
+}
+
+static inline uint32_t pf2c_decode_reference(pf2c_decoding *decoding, pf2c_column *column, const pf2c_id_map *map) {
+    return pf2c_decode_look_up(map, pf2c_decode_word(decoding, column));
+}
+
+/* For what a row can do without. */
+static inline uint32_t pf2c_decode_or_empty(uint32_t id) {
+    return id == PF2C_NO_ID ? 0 : id;
+}
+
+static inline uint32_t pf2c_decode_category(pf2c_decoding *decoding, pf2c_column *column) {
+    uint32_t category = pf2c_decode_word(decoding, column);
+    return category < PF2C_CATEGORY_COUNT ? category : PF2C_CATEGORY_OTHER;
+}
+
+#endif

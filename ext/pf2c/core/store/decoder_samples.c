@@ -1,0 +1,168 @@
+/* The samples of a chunk. Their threads, times and weights need no other chunk, so they count whatever is missing. */
+#include <string.h>
+
+#include "core/profile/stat_names.h"
+#include "core/store/decoder_parts.h"
+
+enum { NODES_AT_ONCE = 256 };
+
+typedef struct {
+    pf2c_column column;
+    uint32_t metric;
+    uint32_t relative; /* bit N: in state N the column holds the difference from the duration */
+} weights;
+
+typedef struct {
+    uint32_t thread;
+    int64_t end; /* of its latest sample */
+} track;
+
+typedef struct {
+    pf2c_rows rows;
+    weights weights[PF2C_MAX_METRICS];
+    size_t weight_count;
+    track *tracks;
+    size_t track_count;
+    uint64_t allocation; /* the latest */
+} sample_table;
+
+static uint32_t decode_metric(pf2c_decoding *decoding, msgpack_object_array entry) {
+    pf2c_profile *profile = decoding->profile;
+    const msgpack_object *fields = entry.ptr;
+    bool is_live = entry.size > 4 && pf2c_decode_unsigned(decoding, &fields[4], UINT32_MAX) & 1;
+    char name[PF2C_MAX_STRING_BYTES + 1];
+    char unit[PF2C_MAX_STRING_BYTES + 1];
+    pf2c_decode_copy_text(decoding, &fields[0], name);
+    pf2c_decode_copy_text(decoding, &fields[1], unit);
+    if (!pf2c_decode_has_room(decoding, 0)) return 0;
+    uint32_t metric = (is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(profile, name, unit);
+    if (!pf2c_decode_has_room(decoding, 0)) return 0;
+    if (metric >= PF2C_MAX_METRICS) {
+        pf2c_decode_past_limit(decoding, PF2C_MAX_METRICS, "metrics");
+        return 0;
+    }
+    if (strcmp(pf2c_profile_text(profile, pf2c_profile_metric(profile, metric)->unit), unit) != 0) {
+        pf2c_decode_fault(decoding, "a metric has two units");
+    }
+    return metric;
+}
+
+static void open_weights(pf2c_decoding *decoding, sample_table *table) {
+    msgpack_object_array list = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "weights"), 0);
+    uint32_t listed = 0;
+    for (uint32_t position = 0; position < list.size; position++) {
+        msgpack_object_array entry = pf2c_decode_array(decoding, &list.ptr[position], 4);
+        const msgpack_object *fields = entry.ptr;
+        if (!fields) return;
+        weights read = {.metric = decode_metric(decoding, entry)};
+        read.relative = (uint32_t)pf2c_decode_unsigned(decoding, &fields[2], UINT32_MAX);
+        read.column = pf2c_decode_column(decoding, &fields[3]);
+        if (listed >> read.metric & 1) pf2c_decode_fault(decoding, "a metric is listed twice");
+        if (decoding->failed) return;
+        listed |= 1U << read.metric;
+        table->weights[table->weight_count++] = read;
+    }
+}
+
+static void open_tracks(pf2c_decoding *decoding, sample_table *table) {
+    msgpack_object_array serials = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "threads"), 1);
+    decoding->decoded->rows += serials.size;
+    table->tracks = pf2c_memory_zeroed(serials.size, sizeof *table->tracks);
+    if (!table->tracks) {
+        pf2c_decode_no_memory(decoding);
+        return;
+    }
+    for (; table->track_count < serials.size && !decoding->failed; table->track_count++) {
+        uint64_t serial = pf2c_decode_unsigned(decoding, &serials.ptr[table->track_count], UINT32_MAX);
+        table->tracks[table->track_count] = (track){pf2c_decode_thread(decoding, serial), decoding->now};
+    }
+}
+
+static void decode_weights(pf2c_decoding *decoding, sample_table *table, pf2c_sample *sample) {
+    sample->metrics = 0;
+    for (weights *each = table->weights; each < table->weights + table->weight_count; each++) {
+        int64_t weight = each->relative >> sample->state & 1
+                             ? sample->duration + pf2c_decode_difference(decoding, &each->column)
+                             : pf2c_decode_length(decoding, &each->column);
+        if (weight < 0) {
+            pf2c_decode_fault(decoding, "a weight is negative");
+            return;
+        }
+        pf2c_decode_count(decoding, &decoding->decoder->weight_totals[each->metric], weight);
+        pf2c_sample_set_weight(sample, each->metric, weight);
+    }
+}
+
+/* The process's own choice, or, if that went missing with its first chunk, what a recording with these weights has. */
+static uint32_t default_metric(pf2c_decoding *decoding, const sample_table *table) {
+    pf2c_profile *profile = decoding->profile;
+    pf2c_process *process = pf2c_profile_process(profile, decoding->process);
+    if (process->default_metric == 0) {
+        uint32_t wall = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL);
+        bool has_wall = false;
+        for (size_t at = 0; at < table->weight_count; at++) has_wall |= table->weights[at].metric == wall;
+        process->default_metric = pf2c_profile_intern_text(profile, has_wall ? PF2C_METRIC_WALL : PF2C_METRIC_CPU);
+    }
+    return pf2c_table_find(&profile->metrics, &process->default_metric);
+}
+
+static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf2c_sample *sample) {
+    pf2c_profile *profile = decoding->profile;
+    sample->node = pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
+    decoding->decoded->lost_stacks = true;
+    uint32_t metric = default_metric(decoding, table);
+    if (metric != PF2C_NO_ID) {
+        pf2c_profile_add_stat(profile, decoding->process, PF2C_STAT_LOST_DAMAGED, pf2c_sample_weight(sample, metric));
+    }
+    /* The chunks that told when these began may be the missing ones. */
+    pf2c_process *process = pf2c_profile_process(profile, decoding->process);
+    pf2c_thread *thread = pf2c_profile_thread(profile, sample->thread);
+    if (sample->start < process->start) process->start = sample->start;
+    if (sample->start < thread->start) thread->start = sample->start;
+}
+
+/* All but its node. */
+static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sample *sample) {
+    pf2c_column *columns = table->rows.columns;
+    const pf2c_generation *tables = decoding->tables;
+    track *on = &table->tracks[pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_THREAD], table->track_count - 1)];
+    sample->thread = on->thread;
+    sample->state = (pf2c_state)pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_STATE], PF2C_STATE_COUNT - 1);
+    sample->start = pf2c_decode_time(decoding, on->end + pf2c_decode_difference(decoding, &columns[PF2C_SAMPLE_GAP]));
+    sample->duration = pf2c_decode_length(decoding, &columns[PF2C_SAMPLE_DURATION]);
+    on->end = pf2c_decode_time(decoding, sample->start + sample->duration);
+    pf2c_decode_count(decoding, &decoding->decoder->duration_total, sample->duration);
+    sample->labels =
+        pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_LABELS], &tables->labels));
+    sample->class_name =
+        pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_CLASS], &tables->strings));
+    uint64_t cell = pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_ALLOCATION], UINT64_MAX);
+    if (cell) table->allocation = pf2c_decode_allocation(decoding, table->allocation, cell - 1);
+    sample->allocation = cell ? table->allocation : 0;
+    decode_weights(decoding, table, sample);
+    if (decoding->failed) return;
+    if (sample->node == PF2C_NO_ID) count_as_lost(decoding, table, sample);
+    pf2c_profile_add_sample(decoding->profile, sample);
+}
+
+void pf2c_decode_samples(pf2c_decoding *decoding) {
+    sample_table table = {.rows = pf2c_decode_rows(decoding, &pf2c_layout_samples)};
+    if (!table.rows.map) return;
+    open_weights(decoding, &table);
+    if (table.rows.count == 0) return;
+    open_tracks(decoding, &table);
+    pf2c_sample sample = {0};
+    for (size_t left = table.rows.count, batch = 0; left > 0 && !decoding->failed; left -= batch) {
+        /* Each look-up of a node is likely to miss the cache. In a loop of their own the misses overlap. */
+        uint32_t nodes[NODES_AT_ONCE];
+        batch = left < NODES_AT_ONCE ? left : NODES_AT_ONCE;
+        for (size_t at = 0; at < batch; at++)
+            nodes[at] = pf2c_decode_word(decoding, &table.rows.columns[PF2C_SAMPLE_NODE]);
+        for (size_t at = 0; at < batch; at++) nodes[at] = pf2c_decode_look_up(&decoding->tables->nodes, nodes[at]);
+        for (size_t at = 0; at < batch && !decoding->failed; at++) {
+            sample.node = nodes[at];
+            decode_sample(decoding, &table, &sample);
+        }
+    }
+    pf2c_memory_free(table.tracks);
+}

@@ -1,0 +1,88 @@
+/* Checked reads of the values in a chunk's body. */
+#include <string.h>
+
+#include "core/base/utf8.h"
+#include "core/store/decoder_parts.h"
+
+void pf2c_decode_fault(pf2c_decoding *decoding, const char *what) {
+    if (!decoding->failed) pf2c_error_set(decoding->error, "invalid \"%s\" in a chunk: %s", decoding->part, what);
+    decoding->failed = true;
+}
+
+void pf2c_decode_past_limit(pf2c_decoding *decoding, long long limit, const char *what) {
+    if (!decoding->failed) pf2c_error_set(decoding->error, "the profile is past the limit of %lld %s", limit, what);
+    decoding->failed = true;
+}
+
+void pf2c_decode_no_memory(pf2c_decoding *decoding) {
+    if (!decoding->failed) pf2c_error_no_memory(decoding->error);
+    decoding->failed = true;
+}
+
+static bool has_type(pf2c_decoding *decoding, const msgpack_object *value, msgpack_object_type type) {
+    if (value && value->type == type) return true;
+    pf2c_decode_fault(decoding, "a value is missing or of the wrong type");
+    return false;
+}
+
+uint64_t pf2c_decode_unsigned(pf2c_decoding *decoding, const msgpack_object *value, uint64_t most) {
+    if (!has_type(decoding, value, MSGPACK_OBJECT_POSITIVE_INTEGER)) return 0;
+    if (value->via.u64 <= most) return value->via.u64;
+    pf2c_decode_fault(decoding, "a number is out of range");
+    return 0;
+}
+
+int64_t pf2c_decode_quantity(pf2c_decoding *decoding, const msgpack_object *value) {
+    bool is_negative = value && value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER;
+    if (is_negative && value->via.i64 >= -PF2C_MAX_QUANTITY) return value->via.i64;
+    return (int64_t)pf2c_decode_unsigned(decoding, value, PF2C_MAX_QUANTITY);
+}
+
+static msgpack_object_str checked_text(pf2c_decoding *decoding, const msgpack_object *value) {
+    msgpack_object_str none = {.ptr = ""};
+    if (!has_type(decoding, value, MSGPACK_OBJECT_STR) || value->via.str.size == 0) return none;
+    if (value->via.str.size > PF2C_MAX_STRING_BYTES) {
+        pf2c_decode_past_limit(decoding, PF2C_MAX_STRING_BYTES, "bytes in a string");
+    } else if (!pf2c_utf8_is_clean(value->via.str.ptr, value->via.str.size)) {
+        pf2c_decode_fault(decoding, "a string is not UTF-8, or holds a NUL");
+    }
+    return decoding->failed ? none : value->via.str;
+}
+
+uint32_t pf2c_decode_text(pf2c_decoding *decoding, const msgpack_object *value) {
+    msgpack_object_str text = checked_text(decoding, value);
+    return pf2c_profile_intern_bytes(decoding->profile, text.ptr, text.size);
+}
+
+void pf2c_decode_copy_text(pf2c_decoding *decoding, const msgpack_object *value, char *text) {
+    msgpack_object_str checked = checked_text(decoding, value);
+    memcpy(text, checked.ptr, checked.size);
+    text[checked.size] = '\0';
+}
+
+msgpack_object_array pf2c_decode_array(pf2c_decoding *decoding, const msgpack_object *value, size_t least) {
+    if (!has_type(decoding, value, MSGPACK_OBJECT_ARRAY)) return (msgpack_object_array){0};
+    if (value->via.array.size >= least) return value->via.array;
+    pf2c_decode_fault(decoding, "an array is too short");
+    return (msgpack_object_array){0};
+}
+
+pf2c_column pf2c_decode_column(pf2c_decoding *decoding, const msgpack_object *value) {
+    if (!value || !has_type(decoding, value, MSGPACK_OBJECT_BIN) || value->via.bin.size == 0) return (pf2c_column){0};
+    const uint8_t *bytes = (const uint8_t *)value->via.bin.ptr;
+    return (pf2c_column){bytes, bytes + value->via.bin.size};
+}
+
+pf2c_rows pf2c_decode_rows(pf2c_decoding *decoding, const pf2c_layout *layout) {
+    pf2c_rows rows = {.map = pf2c_unpack_find(decoding->body, layout->key)};
+    if (!rows.map || !pf2c_decode_has_room(decoding, 0)) return (pf2c_rows){0};
+    decoding->part = layout->key;
+    rows.count = pf2c_decode_unsigned(decoding, pf2c_unpack_find(rows.map, "count"), SIZE_MAX);
+    if (rows.count > PF2C_MAX_CHUNK_ROWS) pf2c_decode_past_limit(decoding, PF2C_MAX_CHUNK_ROWS, "rows in a chunk");
+    for (size_t column = 0; column < PF2C_MAX_COLUMNS && layout->columns[column]; column++) {
+        rows.columns[column] = pf2c_decode_column(decoding, pf2c_unpack_find(rows.map, layout->columns[column]));
+    }
+    if (decoding->failed) return (pf2c_rows){0};
+    decoding->decoded->rows += rows.count;
+    return rows;
+}

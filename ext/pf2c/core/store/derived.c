@@ -1,0 +1,302 @@
+#include "core/store/derived.h"
+
+#include <stdlib.h>
+
+#include "core/profile/copier.h"
+#include "core/store/encoder.h"
+
+enum { EVENTS_PER_CHUNK = 8192 };
+
+typedef enum { PROCESS, THREADS, STATS, MARKERS, COUNTERS, FREES, SAMPLES } row_kind;
+
+/* Selected rows that follow each other and belong to one process. Sorting runs gathers each process without a pass
+ * over the whole profile for every one of them. */
+typedef struct {
+    uint32_t process;
+    row_kind kind;
+    size_t first; /* a position; for samples, a cursor's offset */
+    size_t count;
+    int64_t previous_start; /* the rest of a cursor */
+} run;
+
+typedef struct {
+    const pf2c_selection *selection;
+    pf2c_sink *sink;
+    bool gzip;
+    bool *has_dropped_thread; /* by process */
+    PF2C_VECTOR(run) runs;
+    bool failed;
+
+    /* For the process being written. */
+    pf2c_profile part;
+    pf2c_copier copier;
+    pf2c_encoder *encoder;
+    size_t events;
+} derivation;
+
+static void add_row(derivation *state, run row) {
+    run *last = state->runs.count ? &state->runs.items[state->runs.count - 1] : &(run){.process = PF2C_NO_ID};
+    if (last->process == row.process && last->kind == row.kind &&
+        (row.kind == SAMPLES || row.kind == FREES || last->first + last->count == row.first)) {
+        last->count++;
+        return;
+    }
+    row.count = 1;
+    state->failed |= !pf2c_vector_push(&state->runs, row);
+}
+
+static uint32_t process_of(const pf2c_profile *profile, uint32_t thread) {
+    return pf2c_profile_thread(profile, thread)->process;
+}
+
+static bool is_in_window(const pf2c_selection *selection, int64_t time) {
+    return time >= selection->window.from && time < selection->window.to;
+}
+
+/* Whether the window is the only filter that bears on the process. */
+static bool has_every_stack(const derivation *state, uint32_t process) {
+    return !state->selection->dropped_nodes && !state->selection->dropped_labels && !state->has_dropped_thread[process];
+}
+
+/* Such a free is kept even if its sample is not here: that may be in an earlier file. Others go with their samples. */
+static bool stands_alone(const derivation *state, pf2c_free freed) {
+    return has_every_stack(state, freed.process) && is_in_window(state->selection, freed.time);
+}
+
+static bool next_lone_free(const derivation *state, size_t *position, pf2c_free *freed) {
+    while (pf2c_frees_next(&state->selection->profile->frees, position, freed)) {
+        if (stands_alone(state, *freed)) return true;
+    }
+    return false;
+}
+
+/* Stats are sums over a whole process, and would be untrue of a part of it. */
+static bool is_whole(const derivation *state, uint32_t id) {
+    const pf2c_selection *selection = state->selection;
+    const pf2c_process *process = pf2c_profile_process(selection->profile, id);
+    return has_every_stack(state, id) && is_in_window(selection, process->start) &&
+           is_in_window(selection, process->end);
+}
+
+static void list_processes(derivation *state) {
+    const pf2c_selection *selection = state->selection;
+    const pf2c_profile *profile = selection->profile;
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        uint32_t process = process_of(profile, id);
+        if (selection->dropped_threads && selection->dropped_threads[id]) state->has_dropped_thread[process] = true;
+        const pf2c_process *row = pf2c_profile_process(profile, process);
+        if (pf2c_select_has_thread(selection, id) && row->end >= selection->window.from) {
+            add_row(state, (run){.process = process, .kind = THREADS, .first = id});
+        }
+    }
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        if (is_whole(state, id)) add_row(state, (run){.process = id, .kind = PROCESS});
+    }
+    for (uint32_t id = 0; id < profile->stats.count; id++) {
+        uint32_t process = pf2c_profile_stat(profile, id)->process;
+        if (is_whole(state, process)) add_row(state, (run){.process = process, .kind = STATS, .first = id});
+    }
+}
+
+static void list_events(derivation *state) {
+    const pf2c_selection *selection = state->selection;
+    const pf2c_profile *profile = selection->profile;
+    for (size_t at = 0; at < profile->markers.count; at++) {
+        pf2c_marker marker = profile->markers.items[at];
+        if (!pf2c_select_marker(selection, &marker)) continue;
+        add_row(state, (run){.process = process_of(profile, marker.thread), .kind = MARKERS, .first = at});
+    }
+    for (size_t at = 0; at < profile->counters.count; at++) {
+        const pf2c_counter *counter = &profile->counters.items[at];
+        if (!is_in_window(selection, counter->time)) continue;
+        add_row(state, (run){.process = counter->process, .kind = COUNTERS, .first = at});
+    }
+    pf2c_free freed;
+    for (size_t first = 0, end = 0; next_lone_free(state, &end, &freed); first = end) {
+        add_row(state, (run){.process = freed.process, .kind = FREES, .first = first});
+    }
+    for (pf2c_select_cursor cursor = {0};;) {
+        run row = {.kind = SAMPLES, .first = cursor.position.offset, .previous_start = cursor.position.sample.start};
+        const pf2c_sample *sample = pf2c_select_next(selection, &cursor);
+        if (!sample) break;
+        row.process = process_of(profile, sample->thread);
+        add_row(state, row);
+    }
+}
+
+static int by_process(const void *left, const void *right) {
+    const run *one = left;
+    const run *other = right;
+    if (one->process != other->process) return one->process < other->process ? -1 : 1;
+    if (one->kind != other->kind) return one->kind < other->kind ? -1 : 1;
+    return (one->first > other->first) - (one->first < other->first);
+}
+
+static bool can_go_on(const derivation *state) {
+    const pf2c_progress *progress = state->selection->progress;
+    return !state->failed && !state->part.failed && !state->sink->failed && !(progress && progress->cancelled);
+}
+
+static void write_chunk(derivation *state) {
+    if (!can_go_on(state)) return;
+    /* The times are since the epoch already. */
+    int64_t end = pf2c_profile_process(&state->part, 0)->end;
+    pf2c_buffer encoded = {0};
+    pf2c_buffer sealed = {0};
+    state->failed = !pf2c_encoder_encode(state->encoder, &state->part, (pf2c_clock_pair){end, end}, &encoded) ||
+                    !pf2c_encoder_seal(&encoded, state->gzip, &sealed);
+    if (!state->failed) pf2c_sink_write(state->sink, sealed.bytes, sealed.size);
+    pf2c_buffer_free(&encoded);
+    pf2c_buffer_free(&sealed);
+    pf2c_profile_clear_events(&state->part);
+    state->events = 0;
+}
+
+static void copy_stat(derivation *state, size_t id) {
+    const pf2c_profile *profile = state->selection->profile;
+    const pf2c_stat *stat = pf2c_profile_stat(profile, (uint32_t)id);
+    pf2c_profile_add_stat(&state->part, 0, pf2c_profile_text(profile, stat->name), stat->value);
+}
+
+static void copy_marker(derivation *state, pf2c_marker marker) {
+    pf2c_select_marker(state->selection, &marker);
+    marker.thread = pf2c_copier_thread(&state->copier, marker.thread);
+    marker.name = pf2c_copier_string(&state->copier, marker.name);
+    marker.data = pf2c_copier_labels(&state->copier, marker.data);
+    marker.labels = pf2c_copier_labels(&state->copier, marker.labels);
+    marker.node = pf2c_copier_node(&state->copier, marker.node);
+    pf2c_profile_add_marker(&state->part, marker);
+}
+
+static void copy_counter(derivation *state, pf2c_counter counter) {
+    counter.process = 0;
+    counter.name = pf2c_copier_string(&state->copier, counter.name);
+    counter.unit = pf2c_copier_string(&state->copier, counter.unit);
+    pf2c_profile_add_counter(&state->part, counter);
+}
+
+static void copy_free(derivation *state, pf2c_free freed) {
+    freed.process = 0;
+    pf2c_profile_add_free(&state->part, freed);
+}
+
+static void copy_lone_free(derivation *state, size_t *position) {
+    pf2c_free freed;
+    if (next_lone_free(state, position, &freed)) copy_free(state, freed);
+}
+
+static void copy_sample(derivation *state, const pf2c_sample *original) {
+    if (!original) return;
+    pf2c_sample sample = *original;
+    const pf2c_profile *profile = state->selection->profile;
+    pf2c_free freed = {pf2c_profile_freed_at(profile, &sample), sample.allocation, process_of(profile, sample.thread)};
+    if (freed.time < state->selection->window.to && !stands_alone(state, freed)) copy_free(state, freed);
+    sample.thread = pf2c_copier_thread(&state->copier, sample.thread);
+    sample.node = pf2c_copier_node(&state->copier, sample.node);
+    sample.labels = pf2c_copier_labels(&state->copier, sample.labels);
+    sample.class_name = pf2c_copier_string(&state->copier, sample.class_name);
+    pf2c_profile_add_sample(&state->part, &sample);
+}
+
+static void copy_run(derivation *state, const run *rows) {
+    const pf2c_profile *profile = state->selection->profile;
+    pf2c_select_cursor cursor = {.position = {.offset = rows->first, .sample.start = rows->previous_start}};
+    size_t free_position = rows->first;
+    for (size_t at = rows->first; at < rows->first + rows->count && can_go_on(state); at++) {
+        switch (rows->kind) {
+        case PROCESS: break;
+        case THREADS: pf2c_copier_thread(&state->copier, (uint32_t)at); break;
+        case STATS: copy_stat(state, at); break;
+        case MARKERS: copy_marker(state, profile->markers.items[at]); break;
+        case COUNTERS: copy_counter(state, profile->counters.items[at]); break;
+        case FREES: copy_lone_free(state, &free_position); break;
+        case SAMPLES: copy_sample(state, pf2c_select_next(state->selection, &cursor)); break;
+        }
+        if (++state->events < EVENTS_PER_CHUNK) continue;
+        write_chunk(state);
+        pf2c_select_carry_on(state->selection, (double)(rows - state->runs.items) / (double)state->runs.count);
+    }
+}
+
+static int64_t clamp(int64_t time, pf2c_span window) {
+    if (time < window.from) time = window.from;
+    if (time > window.to) time = window.to;
+    return time;
+}
+
+static void start_process(derivation *state, uint32_t id, bool with_notices) {
+    const pf2c_profile *profile = state->selection->profile;
+    state->encoder = pf2c_encoder_new();
+    state->failed |= !pf2c_profile_init(&state->part) || !state->encoder;
+    state->copier = pf2c_copier_new(profile, &state->part);
+    pf2c_copier_process(&state->copier, id);
+    if (!can_go_on(state)) return;
+
+    pf2c_process *process = pf2c_profile_process(&state->part, 0);
+    pf2c_span life = {process->start, process->end};
+    process->start = clamp(state->selection->window.from, life);
+    process->end = clamp(state->selection->window.to, life);
+    for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
+        const pf2c_metric *row = pf2c_profile_metric(profile, metric);
+        (row->is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(
+            &state->part, pf2c_profile_text(profile, row->name), pf2c_profile_text(profile, row->unit));
+    }
+    for (uint32_t notice = 0; with_notices && notice < profile->notices.count; notice++) {
+        pf2c_profile_add_notice(&state->part, pf2c_profile_notice(profile, notice));
+    }
+}
+
+/* Those of the files that the copied frames name, which are by now among the strings. */
+static void copy_sources(derivation *state) {
+    const pf2c_profile *profile = state->selection->profile;
+    for (uint32_t id = 0; id < profile->sources.count; id++) {
+        pf2c_source source = *pf2c_profile_source(profile, id);
+        source.file = pf2c_string_pool_find(&state->part.strings, pf2c_profile_text(profile, source.file),
+                                            pf2c_string_pool_length(&profile->strings, source.file));
+        if (source.file != PF2C_NO_ID) pf2c_profile_add_source(&state->part, &source);
+    }
+}
+
+static void write_process(derivation *state, const run *first, const run *end, bool with_notices) {
+    start_process(state, first->process, with_notices);
+    for (const run *rows = first; rows < end; rows++) copy_run(state, rows);
+    copy_sources(state);
+    write_chunk(state);
+    state->failed |= state->part.failed;
+    pf2c_encoder_free(state->encoder);
+    pf2c_copier_free(&state->copier);
+    pf2c_profile_free(&state->part);
+}
+
+static void write_processes(derivation *state) {
+    size_t written = 0;
+    for (size_t first = 0, end = 0; first < state->runs.count && can_go_on(state); first = end) {
+        const run *runs = state->runs.items;
+        bool is_selected = false;
+        for (; end < state->runs.count && runs[end].process == runs[first].process; end++) {
+            is_selected |= runs[end].kind != COUNTERS && runs[end].kind != FREES;
+        }
+        if (is_selected) write_process(state, &runs[first], &runs[end], written++ == 0);
+    }
+    /* An empty selection still makes a valid file. */
+    run nothing = {0};
+    if (written == 0) write_process(state, &nothing, &nothing, true);
+}
+
+bool pf2c_derived_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                        pf2c_error *error) {
+    if (selection->profile->processes.count == 0) return pf2c_error_set(error, "the profile holds no recording");
+    /* What was freed keeps its weights and gets its free, so that the file can still tell what was live earlier. */
+    pf2c_selection as_recorded = *selection;
+    as_recorded.live_metrics = 0;
+    derivation state = {.selection = &as_recorded, .sink = sink, .gzip = options->gzip};
+    state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));
+    if (!state.has_dropped_thread) return pf2c_error_no_memory(error);
+    list_processes(&state);
+    list_events(&state);
+    if (state.runs.items) qsort(state.runs.items, state.runs.count, sizeof(run), by_process);
+    write_processes(&state);
+    pf2c_vector_free(&state.runs);
+    pf2c_memory_free(state.has_dropped_thread);
+    return !state.failed || pf2c_error_no_memory(error);
+}

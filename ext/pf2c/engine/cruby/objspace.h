@@ -1,0 +1,25 @@
+/* What CRuby exports for its objspace library, but declares in no public header. Each is weak, so that a Ruby without
+ * one loses heap dumps and not the profiler. */
+#ifndef PF2C_ENGINE_CRUBY_OBJSPACE_H
+#define PF2C_ENGINE_CRUBY_OBJSPACE_H
+
+#include <ruby.h>
+
+#define PF2C_IF_EXPORTED __attribute__((weak, visibility("default")))
+
+PF2C_IF_EXPORTED void rb_objspace_reachable_objects_from(VALUE object, void (*visit)(VALUE, void *), void *context);
+PF2C_IF_EXPORTED void rb_objspace_reachable_objects_from_root(void (*visit)(const char *, VALUE, void *),
+                                                              void *context);
+PF2C_IF_EXPORTED size_t rb_obj_memsize_of(VALUE object);
+PF2C_IF_EXPORTED size_t rb_gc_obj_slot_size(VALUE object);
+PF2C_IF_EXPORTED const char *rb_imemo_name(int type);
+PF2C_IF_EXPORTED VALUE rb_gc_disable_no_rest(void);
+
+/* Ruby 3.3 has the first, and later ones the second. */
+PF2C_IF_EXPORTED int rb_objspace_markable_object_p(VALUE object);
+PF2C_IF_EXPORTED int rb_objspace_garbage_object_p(VALUE object);
+
+/* From Ruby 4.0. */
+PF2C_IF_EXPORTED VALUE rb_vm_lock_with_barrier(VALUE (*run)(void *), void *context);
+
+#endif

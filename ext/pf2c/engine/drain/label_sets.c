@@ -1,0 +1,163 @@
+#include "engine/drain/label_sets.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/base/random.h"
+#include "engine/cruby/label_blocks.h"
+#include "engine/drain/frame_names.h"
+
+enum { SET_CAP = 4096, PAIR_CAP = 512, WATCH_CAP = 4096 };
+
+typedef struct {
+    VALUE blocks[PF2C_BLOCK_MAX_DEPTH]; /* innermost first */
+    size_t count;
+    size_t text_count;
+    uint64_t hash;
+} chain;
+
+void pf2c_label_sets_init(pf2c_label_sets *sets, pf2c_recording *recording) {
+    *sets = (pf2c_label_sets){.recording = recording, .id = pf2c_random_id(), .known = PF2C_TABLE_OF(uint64_t)};
+}
+
+void pf2c_label_sets_free(pf2c_label_sets *sets) {
+    pf2c_table_free(&sets->known);
+    pf2c_vector_free(&sets->watched);
+    sets->last_block = 0;
+}
+
+static void follow_generation(pf2c_label_sets *sets) {
+    if (sets->generation == sets->recording->generation) return;
+    sets->generation = sets->recording->generation;
+    sets->tables = pf2c_random_id();
+    sets->last_block = 0;
+    pf2c_table_free(&sets->known);
+}
+
+static void hash_pairs(chain *chain, VALUE block) {
+    if (NIL_P(block)) return;
+    const pf2c_label_block *pairs = pf2c_label_block_of(block);
+    for (size_t at = 0; at < pairs->text_count; at++) {
+        VALUE text = pairs->texts[at];
+        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(RSTRING_PTR(text), (size_t)RSTRING_LEN(text)));
+    }
+    chain->text_count += pairs->text_count;
+}
+
+static bool admits(pf2c_label_sets *sets, const chain *chain) {
+    if (chain->text_count > 2 * (size_t)PAIR_CAP) return false;
+    if (pf2c_table_find(&sets->known, &chain->hash) != PF2C_NO_ID) return true;
+    return sets->known.count < SET_CAP && pf2c_table_intern(&sets->known, &chain->hash) != PF2C_NO_ID;
+}
+
+static uint32_t overflow_set(const pf2c_recording *recording, pf2c_profile *profile) {
+    pf2c_profile_add_notice(profile,
+                            "There were over 4,096 distinct label sets; the rest are under labels=[overflow].");
+    pf2c_label label = {.parent = recording->labels, .key = pf2c_profile_intern_text(profile, "labels")};
+    label.value = pf2c_profile_intern_text(profile, "[overflow]");
+    return pf2c_profile_intern_label(profile, label);
+}
+
+static pf2c_label intern_pair(pf2c_profile *profile, const VALUE *texts) {
+    pf2c_label label = {.key = pf2c_frame_names_intern_string(profile, texts[0])};
+    label.value = pf2c_frame_names_intern_string(profile, texts[1]);
+    return label;
+}
+
+static uint32_t add_pairs(pf2c_profile *profile, uint32_t set, VALUE block) {
+    if (NIL_P(block)) return set;
+    const pf2c_label_block *pairs = pf2c_label_block_of(block);
+    for (size_t at = 0; at < pairs->text_count; at += 2) {
+        pf2c_label label = intern_pair(profile, &pairs->texts[at]);
+        label.parent = set;
+        set = pf2c_profile_intern_label(profile, label);
+    }
+    return set;
+}
+
+static uint32_t intern_placeholder(pf2c_profile *profile, const pf2c_label_block *block) {
+    char text[sizeof "0123456789abcdef"];
+    (void)snprintf(text, sizeof text, "%016" PRIx64, block->placeholder);
+    return pf2c_profile_intern_text(profile, text);
+}
+
+/* Again in each generation, which may be another file. */
+static void announce(pf2c_label_sets *sets, pf2c_label_block *block, bool has_new_samples) {
+    uint32_t additions = block->additions;
+    bool is_known = block->announced_in == sets->tables || !has_new_samples;
+    if (is_known && additions == block->announced_additions) return;
+    block->announced_in = sets->tables;
+    block->announced_additions = additions;
+    VALUE added = block->added;
+    if (NIL_P(added)) return;
+
+    pf2c_profile *profile = &sets->recording->profile;
+    const pf2c_label_block *pairs = pf2c_label_block_of(added);
+    for (size_t at = 0; at < pairs->text_count; at += 2) {
+        pf2c_label label = intern_pair(profile, &pairs->texts[at]);
+        pf2c_profile_amend_labels(profile, intern_placeholder(profile, block), label.key, label.value);
+    }
+}
+
+static bool watch(pf2c_label_sets *sets, VALUE block) {
+    pf2c_label_block *watched = pf2c_label_block_of(block);
+    if (watched->watched_by == sets->id) return true;
+    if (sets->watched.count == WATCH_CAP || !pf2c_vector_push(&sets->watched, block)) return false;
+    /* New for each recording: after a fork two processes may add to their copies of one block. */
+    watched->watched_by = sets->id;
+    watched->placeholder = pf2c_random_id();
+    return true;
+}
+
+static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, VALUE block) {
+    pf2c_profile *profile = &sets->recording->profile;
+    pf2c_label_block *labels = pf2c_label_block_of(block);
+    set = add_pairs(profile, set, block);
+    if (!labels->is_open || !watch(sets, block)) return add_pairs(profile, set, labels->added);
+    announce(sets, labels, true);
+    return pf2c_profile_intern_label(profile, (pf2c_label){set, 0, intern_placeholder(profile, labels)});
+}
+
+static uint32_t intern_chain(pf2c_label_sets *sets, VALUE block) {
+    chain chain = {.count = 0};
+    for (; RTEST(block); block = pf2c_label_block_of(block)->parent) {
+        chain.blocks[chain.count++] = block;
+        hash_pairs(&chain, block);
+        hash_pairs(&chain, pf2c_label_block_of(block)->added);
+    }
+    if (!admits(sets, &chain)) return overflow_set(sets->recording, &sets->recording->profile);
+    uint32_t set = sets->recording->labels;
+    while (chain.count) set = add_block(sets, set, chain.blocks[--chain.count]);
+    return set;
+}
+
+uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, VALUE block) {
+    if (!RTEST(block)) return sets->recording->labels;
+    follow_generation(sets);
+    if (block != sets->last_block) sets->last_set = intern_chain(sets, block);
+    sets->last_block = block;
+    return sets->last_set;
+}
+
+uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, VALUE mark) {
+    return add_pairs(&sets->recording->profile, 0, mark);
+}
+
+void pf2c_label_sets_announce(pf2c_label_sets *sets) {
+    follow_generation(sets);
+    sets->last_block = 0;
+    size_t kept = 0;
+    for (size_t at = 0; at < sets->watched.count; at++) {
+        pf2c_label_block *block = pf2c_label_block_of(sets->watched.items[at]);
+        /* First, so that nothing is added between the two. */
+        bool is_open = block->is_open;
+        announce(sets, block, false);
+        if (is_open) sets->watched.items[kept++] = sets->watched.items[at];
+    }
+    sets->watched.count = kept;
+}
+
+void pf2c_label_sets_mark(const pf2c_label_sets *sets) {
+    rb_gc_mark(sets->last_block);
+    for (size_t at = 0; at < sets->watched.count; at++) rb_gc_mark(sets->watched.items[at]);
+}

@@ -1,0 +1,132 @@
+#include "engine/os/loader_lock.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "engine/os/own_calls.h"
+
+#define FORK_PATIENCE (250 * PF2C_MILLISECOND)
+#define TRY_PATIENCE (50 * PF2C_MILLISECOND)
+#define PROBE_PATIENCE (20 * PF2C_MILLISECOND)
+#define PROBE_POLL (50 * PF2C_MICROSECOND)
+
+typedef enum { LOADER_USABLE, LOADER_INHERITED, LOADER_BEING_PROBED } loader_state;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic loader_state state;
+static int64_t probe_started;
+static bool was_forked_while_loading;
+static _Thread_local bool fork_holds_lock;
+
+static int stop_at_once(struct dl_phdr_info *module, size_t size, void *unused) {
+    return 1;
+}
+
+/* The loader's lock cannot be tried, so a thread that nobody needs takes the risk of waiting for ever. */
+static void *probe(void *unused) {
+    dl_iterate_phdr(stop_at_once, NULL);
+    state = LOADER_USABLE;
+    return NULL;
+}
+
+static void start_probe(void) {
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread;
+    probe_started = pf2c_clock_now();
+    state = LOADER_BEING_PROBED;
+    if (pthread_create(&thread, NULL, probe, NULL) == 0) {
+        pthread_detach(thread);
+    } else {
+        state = LOADER_INHERITED;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void wait_for_probe(int64_t patience) {
+    struct timespec pause = pf2c_clock_timespec(PROBE_POLL);
+    while (state == LOADER_BEING_PROBED && pf2c_clock_now() < probe_started + patience) nanosleep(&pause, NULL);
+}
+
+static bool lock_within(int64_t patience) {
+    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + patience);
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
+
+/* The holder may itself be waiting for a thread of the program, so the wait is bounded. */
+static void before_fork(void) {
+    fork_holds_lock = lock_within(FORK_PATIENCE);
+    if (fork_holds_lock) wait_for_probe(FORK_PATIENCE);
+}
+
+static void after_fork_in_parent(void) {
+    if (fork_holds_lock) pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void) {
+    pthread_mutex_init(&lock, NULL);
+#ifdef __GLIBC__
+    state = LOADER_INHERITED;
+    if (_r_debug.r_state != RT_CONSISTENT) was_forked_while_loading = true;
+#endif
+}
+
+/* At load, since the fork may come before the first recording. */
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void pf2c_loader_lock(void) {
+    pthread_mutex_lock(&lock);
+    pf2c_own_calls_begin();
+}
+
+bool pf2c_loader_try_lock(void) {
+    bool is_locked = lock_within(TRY_PATIENCE);
+    if (is_locked) pf2c_own_calls_begin();
+    return is_locked;
+}
+
+void pf2c_loader_unlock(void) {
+    pf2c_own_calls_end();
+    pthread_mutex_unlock(&lock);
+}
+
+bool pf2c_loader_is_usable(void) {
+    if (state == LOADER_INHERITED) start_probe();
+    wait_for_probe(PROBE_PATIENCE);
+    return state == LOADER_USABLE;
+}
+
+/* Reads the library from where it most likely is, beside libc, so that the disk is waited for outside the lock. */
+static void bring_into_page_cache(const char *name) {
+    Dl_info libc;
+    const char *slash = dladdr((void *)getppid, &libc) && libc.dli_fname ? strrchr(libc.dli_fname, '/') : NULL;
+    if (!slash) return;
+    char path[PATH_MAX], scrap[16384];
+    snprintf(path, sizeof(path), "%.*s/%s", (int)(slash - libc.dli_fname), libc.dli_fname, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return;
+    while (read(file, scrap, sizeof(scrap)) > 0) continue;
+    close(file);
+}
+
+void *pf2c_loader_open(const char *name) {
+    if (was_forked_while_loading) return NULL;
+    bring_into_page_cache(name);
+    pf2c_loader_lock();
+    void *library = pf2c_loader_is_usable() ? dlopen(name, RTLD_NOW | RTLD_LOCAL) : NULL;
+    pf2c_loader_unlock();
+    if (!library) dlerror();
+    return library;
+}

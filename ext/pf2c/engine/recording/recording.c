@@ -1,0 +1,222 @@
+#include "engine/recording/recording.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+
+enum {
+    NODE_CAP = 1 << 18,
+    THREAD_CAP = 1 << 14,
+    STRING_BYTES_CAP = 4 << 20,
+    SAMPLE_BYTES_CAP = 1 << 20,
+    MARKER_CAP = 1 << 15,
+    LABEL_CAP = 1 << 17,
+    FREE_CAP = 1 << 16,
+    UNWRITTEN_BYTES_CAP = 8 << 20,
+    OVERFULL_FACTOR = 2,
+};
+
+static bool tables_pass(const pf2c_profile *profile, size_t factor) {
+    return profile->nodes.count > factor * NODE_CAP || profile->threads.count > factor * THREAD_CAP ||
+           profile->strings.text.size > factor * STRING_BYTES_CAP || profile->labels.count > factor * LABEL_CAP;
+}
+
+static bool passes(const pf2c_profile *profile, size_t factor) {
+    return tables_pass(profile, factor) || profile->samples.packed.size > factor * SAMPLE_BYTES_CAP ||
+           profile->markers.count > factor * MARKER_CAP;
+}
+
+static uint32_t intern_next(pf2c_profile *profile, const char **text) {
+    uint32_t id = pf2c_profile_intern_text(profile, *text);
+    *text += strlen(*text) + 1;
+    return id;
+}
+
+static void add_amount_metrics(pf2c_recording *recording) {
+    const pf2c_recording_settings *settings = &recording->settings;
+    pf2c_profile *profile = &recording->profile;
+    memset(recording->amount_metrics, 0xff, sizeof recording->amount_metrics);
+    pf2c_amount_metrics *objects = &recording->amount_metrics[PF2C_AMOUNT_OBJECTS];
+    pf2c_amount_metrics *native = &recording->amount_metrics[PF2C_AMOUNT_MALLOC];
+    pf2c_amount_metrics *io = &recording->amount_metrics[PF2C_AMOUNT_IO];
+    if (settings->counts[PF2C_AMOUNT_OBJECTS]) {
+        objects->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECTS, PF2C_UNIT_OBJECTS);
+        objects->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECT_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->retains) {
+        objects->live_count = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_OBJECTS, PF2C_UNIT_OBJECTS);
+        objects->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_BYTES, PF2C_UNIT_BYTES);
+        objects->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->counts[PF2C_AMOUNT_MALLOC]) {
+        native->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_CALLS, PF2C_UNIT_CALLS);
+        native->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_BYTES, PF2C_UNIT_BYTES);
+        native->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_MALLOC_LIVE_BYTES, PF2C_UNIT_BYTES);
+        native->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
+    }
+    if (settings->counts[PF2C_AMOUNT_IO]) {
+        io->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_CALLS, PF2C_UNIT_CALLS);
+        io->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_BYTES, PF2C_UNIT_BYTES);
+        io->time = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_TIME, PF2C_UNIT_MICROSECONDS);
+    }
+}
+
+static void begin_tables(pf2c_recording *recording) {
+    const pf2c_recording_settings *settings = &recording->settings;
+    pf2c_profile *profile = &recording->profile;
+    recording->generation++;
+    recording->files = PF2C_TABLE_OF(uint32_t);
+    recording->files_taken = recording->labels = 0;
+    if (!pf2c_profile_init(profile)) return;
+
+    struct utsname system = {0};
+    uname(&system);
+    const char *texts = (const char *)recording->texts.bytes;
+    pf2c_process process = {.key = settings->process_key,
+                            .pid = (uint32_t)getpid(),
+                            .parent_pid = (uint32_t)getppid(),
+                            .interval = settings->interval,
+                            .start = settings->start,
+                            .end = settings->start};
+    process.ruby = intern_next(profile, &texts);
+    process.host = pf2c_profile_intern_text(profile, system.nodename);
+    process.default_metric =
+        pf2c_profile_intern_text(profile, settings->records_wall ? PF2C_METRIC_WALL : PF2C_METRIC_CPU);
+    pf2c_profile_intern_process(profile, &process);
+    recording->cpu_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS);
+    if (settings->records_wall)
+        recording->wall_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS);
+    add_amount_metrics(recording);
+    for (size_t at = 0; at < settings->label_count; at++) {
+        pf2c_label label = {.parent = recording->labels, .key = intern_next(profile, &texts)};
+        label.value = intern_next(profile, &texts);
+        recording->labels = pf2c_profile_intern_label(profile, label);
+    }
+}
+
+static void free_tables(pf2c_recording *recording) {
+    pf2c_profile_free(&recording->profile);
+    pf2c_table_free(&recording->files);
+}
+
+pf2c_recording *pf2c_recording_new(const pf2c_recording_settings *settings) {
+    pf2c_recording *recording = pf2c_memory_zeroed(1, sizeof *recording);
+    if (!recording) return NULL;
+    recording->settings = *settings;
+    recording->settings.ruby = NULL;
+    recording->settings.labels = NULL;
+    pf2c_buffer_append(&recording->texts, settings->ruby, strlen(settings->ruby) + 1);
+    for (size_t at = 0; at < 2 * settings->label_count; at++) {
+        pf2c_buffer_append(&recording->texts, settings->labels[at], strlen(settings->labels[at]) + 1);
+    }
+    recording->encoder = recording->texts.failed ? NULL : pf2c_encoder_new();
+    if (recording->encoder) begin_tables(recording);
+    if (recording->encoder && !recording->profile.failed) return recording;
+    pf2c_recording_free(recording);
+    return NULL;
+}
+
+void pf2c_recording_free(pf2c_recording *recording) {
+    if (!recording) return;
+    free_tables(recording);
+    if (recording->encoder) pf2c_encoder_free(recording->encoder);
+    pf2c_buffer_free(&recording->unwritten);
+    pf2c_buffer_free(&recording->texts);
+    pf2c_memory_free(recording);
+}
+
+void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int64_t end, int64_t cpu, int64_t wall) {
+    if (recording->profile.failed) return;
+    pf2c_sample_set_weight(sample, recording->cpu_metric, cpu);
+    if (recording->settings.records_wall) pf2c_sample_set_weight(sample, recording->wall_metric, wall);
+    if (!sample->metrics) return;
+    sample->start = end - (recording->settings.records_wall && wall ? wall : cpu);
+    if (sample->start < recording->settings.start) sample->start = recording->settings.start;
+    sample->duration = end > sample->start ? end - sample->start : 0;
+    pf2c_profile_add_sample(&recording->profile, sample);
+}
+
+static void weigh(pf2c_sample *sample, uint32_t metric, int64_t weight) {
+    if (metric != PF2C_NO_ID) pf2c_sample_set_weight(sample, metric, weight);
+}
+
+void pf2c_recording_add_amount(pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount) {
+    if (recording->profile.failed) return;
+    const pf2c_amount_metrics *metrics = &recording->amount_metrics[amount->source];
+    weigh(sample, metrics->count, amount->count);
+    weigh(sample, metrics->bytes, amount->bytes);
+    /* Most calls take less than a microsecond, so rounding each would not do. */
+    recording->spare_nanoseconds += amount->nanoseconds;
+    weigh(sample, metrics->time, recording->spare_nanoseconds / PF2C_MICROSECOND);
+    recording->spare_nanoseconds %= PF2C_MICROSECOND;
+    sample->allocation = amount->allocation;
+    if (amount->allocation) {
+        weigh(sample, metrics->live_count, amount->count);
+        weigh(sample, metrics->live_bytes, amount->bytes);
+        weigh(sample, metrics->all_live_bytes, amount->bytes);
+    }
+    if (sample->metrics) pf2c_profile_add_sample(&recording->profile, sample);
+}
+
+void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int64_t nanoseconds) {
+    pf2c_profile *profile = &recording->profile;
+    if (profile->failed) return;
+    if (pf2c_recording_is_backed_up(recording) && profile->frees.count > FREE_CAP) {
+        pf2c_profile_add_notice(profile, "The disk fell behind and frees were dropped, so less is live than is shown.");
+        return;
+    }
+    pf2c_profile_add_free(profile, (pf2c_free){.time = pf2c_clock_microseconds(nanoseconds), .allocation = allocation});
+}
+
+void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file) {
+    if (pf2c_profile_text(&recording->profile, file)[0] == '/') pf2c_table_intern(&recording->files, &file);
+}
+
+bool pf2c_recording_take_source(pf2c_recording *recording, char path[PF2C_MAX_STRING_BYTES + 1]) {
+    if (recording->files_taken == recording->files.count) return false;
+    uint32_t file = ((const uint32_t *)recording->files.rows)[recording->files_taken++];
+    memcpy(path, pf2c_profile_text(&recording->profile, file),
+           pf2c_string_pool_length(&recording->profile.strings, file) + 1);
+    return true;
+}
+
+void pf2c_recording_add_source(pf2c_recording *recording, const char *path, const uint8_t digest[PF2C_DIGEST_BYTES]) {
+    pf2c_source source = {.file = pf2c_profile_intern_text(&recording->profile, path)};
+    memcpy(source.digest, digest, sizeof source.digest);
+    pf2c_profile_add_source(&recording->profile, &source);
+}
+
+bool pf2c_recording_is_full(const pf2c_recording *recording) {
+    return passes(&recording->profile, 1) || recording->profile.frees.count > FREE_CAP;
+}
+
+bool pf2c_recording_is_backed_up(const pf2c_recording *recording) {
+    return recording->unwritten.size > UNWRITTEN_BYTES_CAP;
+}
+
+bool pf2c_recording_is_overfull(const pf2c_recording *recording) {
+    return recording->profile.failed || passes(&recording->profile, OVERFULL_FACTOR);
+}
+
+void pf2c_recording_start_afresh(pf2c_recording *recording) {
+    free_tables(recording);
+    begin_tables(recording);
+    pf2c_encoder_reset(recording->encoder);
+}
+
+void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now) {
+    pf2c_profile *profile = &recording->profile;
+    size_t whole_size = recording->unwritten.size;
+    if (!profile->failed) pf2c_profile_process(profile, 0)->end = now.monotonic;
+    bool is_encoded = !profile->failed && pf2c_encoder_encode(recording->encoder, profile, now, &recording->unwritten);
+    pf2c_profile_clear_events(profile);
+    if (is_encoded && !tables_pass(profile, 1)) return;
+
+    pf2c_recording_start_afresh(recording);
+    if (is_encoded) return;
+    recording->unwritten.size = whole_size;
+    recording->unwritten.failed = false;
+    pf2c_profile_add_notice(profile, "The profiler ran out of memory, and some samples are missing.");
+}

@@ -1,0 +1,218 @@
+#include "engine/recording/writer.h"
+
+#include <string.h>
+
+#include "core/base/clock.h"
+#include "core/base/random.h"
+#include "core/base/sha256.h"
+#include "engine/drain/drain.h"
+#include "engine/os/process_facts.h"
+
+enum { TITLE_BYTES = 200, MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
+
+/* It outlives the tables, or every period would read the program's sources again. */
+typedef struct {
+    uint64_t path_hash;
+    uint8_t digest[PF2C_DIGEST_BYTES];
+} known_digest;
+
+static uint64_t hash_of(const char *path) {
+    uint64_t hash = 0;
+    for (; *path; path++) hash = pf2c_random_mix(hash + (uint8_t)*path);
+    return hash;
+}
+
+/* Under the drain lock, which it lets go of to read the file. */
+static bool find_digest(pf2c_writer *writer, const char *path, known_digest *known) {
+    known->path_hash = hash_of(path);
+    uint32_t id = writer->digests.count ? pf2c_table_find(&writer->digests, known) : PF2C_NO_ID;
+    if (id != PF2C_NO_ID) {
+        *known = *(const known_digest *)pf2c_table_row(&writer->digests, id);
+        return true;
+    }
+    pf2c_drain_unlock();
+    bool is_readable = pf2c_sha256_file(path, known->digest);
+    pf2c_drain_lock();
+    if (writer->digests.count == 0 || writer->digests.count == MOST_DIGESTS) {
+        pf2c_table_free(&writer->digests);
+        writer->digests = PF2C_TABLE_KEYED(known_digest, digest);
+    }
+    if (is_readable) pf2c_table_intern(&writer->digests, known);
+    return is_readable;
+}
+
+void pf2c_writer_digest_sources(pf2c_writer *writer) {
+    char path[PF2C_MAX_STRING_BYTES + 1];
+    known_digest known;
+    pf2c_drain_lock();
+    while (pf2c_recording_take_source(writer->recording, path)) {
+        if (find_digest(writer, path, &known)) pf2c_recording_add_source(writer->recording, path, known.digest);
+    }
+    pf2c_drain_unlock();
+}
+
+/* Takes the drain lock, and leaves it to the caller. Gives the time of the cut, or 0 if there was none. */
+static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
+    /* Each time, because servers name their workers after the fork. */
+    char title[TITLE_BYTES];
+    pf2c_process_facts_title(title, sizeof title);
+
+    pf2c_drain_lock();
+    pf2c_recording *recording = writer->recording;
+    pf2c_profile *profile = &recording->profile;
+    if (!must && pf2c_recording_is_backed_up(recording)) return 0;
+    if (pf2c_drain_recording() == recording) pf2c_drain_settle();
+    if (!profile->failed) pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
+    pf2c_clock_pair now = {pf2c_clock_microseconds(pf2c_clock_read(CLOCK_REALTIME)),
+                           pf2c_clock_microseconds(pf2c_clock_now())};
+    size_t size = recording->unwritten.size;
+    pf2c_recording_cut(recording, now);
+    if (recording->unwritten.size > size)
+        pf2c_taps_feed(&writer->taps, recording->unwritten.bytes + size, recording->unwritten.size - size);
+    return now.monotonic;
+}
+
+void pf2c_writer_cut(pf2c_writer *writer, bool must) {
+    lock_and_cut(writer, must);
+    pf2c_drain_unlock();
+}
+
+/* Frees `encoded`. */
+static bool seal(pf2c_buffer *encoded, bool gzip, pf2c_buffer *out) {
+    bool sealed = !encoded->failed && (encoded->size == 0 || pf2c_encoder_seal(encoded, gzip, out));
+    pf2c_buffer_free(encoded);
+    return sealed;
+}
+
+/* Up to `*size` bytes, which is then how many there were. */
+static bool seal_unwritten(pf2c_writer *writer, pf2c_buffer *out, size_t *size) {
+    pf2c_buffer copy = {0};
+    pf2c_drain_lock();
+    const pf2c_buffer *unwritten = &writer->recording->unwritten;
+    if (*size > unwritten->size) *size = unwritten->size;
+    pf2c_buffer_append(&copy, unwritten->bytes, *size);
+    pf2c_drain_unlock();
+    return seal(&copy, writer->gzip, out);
+}
+
+bool pf2c_writer_copy_unwritten(pf2c_writer *writer, pf2c_buffer *out) {
+    size_t size = SIZE_MAX;
+    return seal_unwritten(writer, out, &size);
+}
+
+uint64_t pf2c_writer_open_tap(pf2c_writer *writer) {
+    uint64_t tap = lock_and_cut(writer, false) ? pf2c_taps_open(&writer->taps) : 0;
+    const pf2c_profile *profile = &writer->recording->profile;
+    /* Small tables are cheaper to repeat than to build again. */
+    bool keeps_tables = profile->nodes.count < SMALL_NODE_COUNT && profile->strings.text.size < SMALL_STRING_BYTES &&
+                        profile->threads.count < SMALL_NODE_COUNT;
+    if (tap && keeps_tables) pf2c_encoder_reset(writer->recording->encoder);
+    if (tap && !keeps_tables) pf2c_recording_start_afresh(writer->recording);
+    pf2c_drain_unlock();
+    return tap;
+}
+
+bool pf2c_writer_close_tap(pf2c_writer *writer, uint64_t tap, pf2c_buffer *out) {
+    pf2c_drain_lock();
+    bool is_open = pf2c_taps_has(&writer->taps, tap);
+    pf2c_drain_unlock();
+    if (!is_open) return false;
+
+    /* The backlog stays bounded, since no tap opens while it is full. */
+    lock_and_cut(writer, true);
+    pf2c_buffer encoded = {0};
+    is_open = pf2c_taps_close(&writer->taps, tap, &encoded);
+    pf2c_drain_unlock();
+    return is_open && seal(&encoded, false, out);
+}
+
+static const pf2c_rotation *rotation_of(const pf2c_writer *writer) {
+    return writer->spool->rotation.directory ? &writer->spool->rotation : NULL;
+}
+
+static int64_t period_now(const pf2c_writer *writer) {
+    return pf2c_series_period_at(rotation_of(writer), pf2c_clock_read(CLOCK_REALTIME));
+}
+
+void pf2c_writer_begin(pf2c_writer *writer) {
+    if (rotation_of(writer)) writer->file.period = writer->period = period_now(writer);
+}
+
+void pf2c_writer_end(pf2c_writer *writer) {
+    pf2c_drain_lock();
+    pf2c_taps_free(&writer->taps);
+    pf2c_table_free(&writer->digests);
+    pf2c_drain_unlock();
+    pf2c_vector_free(&writer->breaks);
+}
+
+int64_t pf2c_writer_period_left(const pf2c_writer *writer) {
+    const pf2c_rotation *rotation = rotation_of(writer);
+    if (!rotation) return INT64_MAX;
+    int64_t wall = pf2c_clock_read(CLOCK_REALTIME);
+    /* The clock may also have been set back. */
+    if (pf2c_series_period_at(rotation, wall) != writer->period) return 0;
+    return (writer->period + rotation->period_s) * PF2C_SECOND - wall;
+}
+
+/* Under the drain lock. The caller sees to it that the next chunk is a reset. */
+static bool break_file(pf2c_writer *writer, int64_t period) {
+    pf2c_file_break next = {writer->written + writer->recording->unwritten.size, period};
+    if (!pf2c_vector_push(&writer->breaks, next)) return false;
+    writer->period = period;
+    return true;
+}
+
+void pf2c_writer_cut_for_file(pf2c_writer *writer, bool must, bool ends_period) {
+    pf2c_series_file_state state = rotation_of(writer) && writer->breaks.count == 0
+                                       ? pf2c_series_look_at(rotation_of(writer), &writer->file)
+                                       : PF2C_SERIES_FILE_HAS_ROOM;
+    if (state == PF2C_SERIES_FILE_IS_GONE) {
+        /* The samples that wait to be cut point into the tables that went with it. */
+        pf2c_drain_lock();
+        if (break_file(writer, writer->period)) pf2c_encoder_reset(writer->recording->encoder);
+        pf2c_drain_unlock();
+    }
+
+    int64_t time = lock_and_cut(writer, must);
+    bool ends_file = time && (ends_period || state == PF2C_SERIES_FILE_IS_FULL) &&
+                     pf2c_drain_recording() == writer->recording &&
+                     break_file(writer, ends_period ? period_now(writer) : writer->period);
+    if (ends_file) {
+        writer->recording->settings.start = time;
+        pf2c_recording_start_afresh(writer->recording);
+    }
+    pf2c_drain_unlock();
+}
+
+static bool append(pf2c_writer *writer, const pf2c_buffer *chunks) {
+    return rotation_of(writer) ? pf2c_series_append(rotation_of(writer), &writer->file, chunks, &writer->error)
+                               : pf2c_spool_append(writer->spool, chunks, &writer->error);
+}
+
+static bool write_up_to(pf2c_writer *writer, size_t size) {
+    pf2c_buffer chunks = {0};
+    bool written = seal_unwritten(writer, &chunks, &size) || pf2c_error_no_memory(&writer->error);
+    written = written && (size == 0 || append(writer, &chunks));
+    pf2c_buffer_free(&chunks);
+    if (!written) return false;
+
+    pf2c_drain_lock();
+    pf2c_buffer *unwritten = &writer->recording->unwritten;
+    pf2c_buffer_drop_front(unwritten, size);
+    if (unwritten->size == 0) pf2c_buffer_free(unwritten);
+    pf2c_drain_unlock();
+    writer->written += size;
+    return true;
+}
+
+bool pf2c_writer_write(pf2c_writer *writer) {
+    while (writer->breaks.count > 0) {
+        pf2c_file_break next = writer->breaks.items[0];
+        if (!write_up_to(writer, (size_t)(next.offset - writer->written))) return false;
+        uint32_t part = next.period == writer->file.period ? writer->file.part : 0;
+        writer->file = (pf2c_series_file){.period = next.period, .part = part};
+        memmove(writer->breaks.items, writer->breaks.items + 1, --writer->breaks.count * sizeof next);
+    }
+    return write_up_to(writer, SIZE_MAX);
+}

@@ -1,0 +1,31 @@
+#include "engine/sources/other_profilers.h"
+
+#include <signal.h>
+
+#include "engine/sampler/native_threads.h"
+
+static const char *const module_names[] = {"StackProf", "Vernier", "Pf2", "Rperf", "Datadog"};
+static ID modules[PF2C_COUNT_OF(module_names)];
+
+static void look(void) {
+    for (size_t at = 0; at < PF2C_COUNT_OF(modules); at++) {
+        if (rb_const_defined_at(rb_cObject, modules[at])) pf2c_carriers_vacate_signal(SIGPROF);
+    }
+}
+
+/* A gem's later files are compiled after its module is defined. Unlike most events, this one slows no code down. */
+static void on_script_compiled(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+    look();
+}
+
+void pf2c_other_profilers_watch(void) {
+    for (size_t at = 0; at < PF2C_COUNT_OF(modules); at++) modules[at] = rb_intern(module_names[at]);
+    look();
+    /* A forked child still has its parent's. */
+    pf2c_other_profilers_unwatch();
+    rb_add_event_hook(on_script_compiled, RUBY_EVENT_SCRIPT_COMPILED, Qnil);
+}
+
+void pf2c_other_profilers_unwatch(void) {
+    rb_remove_event_hook(on_script_compiled);
+}

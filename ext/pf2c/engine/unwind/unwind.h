@@ -1,0 +1,52 @@
+/* Finds the native frames between an interrupted instruction and the Ruby frame that it works for, from the modules'
+ * .eh_frame tables. It allocates nothing, and its cache of rules is static. pf2c_unwind is safe in a signal handler,
+ * and needs the fault guard to be installed and the list of modules to have been refreshed. */
+#ifndef PF2C_ENGINE_UNWIND_UNWIND_H
+#define PF2C_ENGINE_UNWIND_UNWIND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+enum { PF2C_UNWIND_DEPTH = 64 };
+
+typedef enum {
+    PF2C_UNWIND_INTERPRETER,    /* at the interpreter, or at the place where the VM calls a C method */
+    PF2C_UNWIND_GENERATED_CODE, /* at `end_address`, which an earlier look-up found to be generated */
+    PF2C_UNWIND_UNKNOWN_CODE,   /* at `end_address`: generated code, or a library that a refresh would find */
+    PF2C_UNWIND_ROOT,           /* at the thread's first frame */
+    PF2C_UNWIND_DEPTH_LIMIT,
+    PF2C_UNWIND_FAILED, /* the last address has no usable rule, or its rule led nowhere */
+    PF2C_UNWIND_UNAVAILABLE,
+} pf2c_unwind_end;
+
+typedef struct {
+    uint32_t generation; /* of the modules, for naming these addresses */
+    uint16_t depth;
+    uint8_t end; /* a pf2c_unwind_end */
+    uintptr_t end_address;
+    uintptr_t addresses[PF2C_UNWIND_DEPTH]; /* leaf first; each lies within its instruction */
+} pf2c_native_stack;
+
+/* False on processors other than x86-64 and aarch64. */
+bool pf2c_unwind_is_available(void);
+void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack);
+/* The same from inside a hook, without the leading frames that are pf2c's. False if there is another of pf2c's further
+ * up, so that the call is pf2c's own. */
+bool pf2c_unwind_hooked_call(pf2c_native_stack *stack);
+
+/* Calibration, which needs no symbols. It is for one thread, before any sample, and refreshes the modules itself.
+ * `return_address` is __builtin_return_address(0) of the C method that makes the call. */
+
+/* From a C method that interpreted Ruby has called. False if no interpreter was found. */
+bool pf2c_unwind_calibrate(const void *return_address);
+/* Afterwards, from a C method that C has called (rb_funcallv) or a C block that C has yielded to (rb_block_call). The
+ * VM pushes a frame there, so native frames beyond it belong to an older Ruby frame. */
+void pf2c_unwind_calibrate_callback(const void *return_address);
+
+/* Whether calibration saw the address's function between the interpreter and a C method. */
+bool pf2c_unwind_is_glue(uintptr_t address);
+/* An address in the interpreter, or 0. */
+uintptr_t pf2c_unwind_interpreter(void);
+
+#endif

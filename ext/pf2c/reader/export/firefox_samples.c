@@ -1,0 +1,199 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "reader/export/firefox_parts.h"
+
+/* Firefox takes a sample for an instant, so a long one is cut up, or a range inside it would seem empty. The pieces
+ * are this many intervals long, or longer if there would be more of them than this. */
+enum { INTERVALS_IN_A_PIECE = 4, MOST_PIECES = 200000 };
+/* Firefox cannot show more. The shortest give way. */
+enum { MOST_SPANS = 200000 };
+
+typedef struct {
+    pf2c_firefox_span wait;
+    pf2c_firefox_span labelled;
+} open_spans;
+
+typedef struct {
+    pf2c_firefox *out;
+    int64_t piece; /* the most that one of Firefox's samples weighs */
+    int64_t slack; /* samples that are no farther apart touch */
+    int64_t shortest_span;
+    open_spans *open; /* by thread */
+} gatherer;
+
+static int64_t longest_interval(const pf2c_profile *profile) {
+    int64_t interval = 1;
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        if (pf2c_profile_process(profile, id)->interval > interval)
+            interval = pf2c_profile_process(profile, id)->interval;
+    }
+    return interval < UINT32_MAX ? interval : UINT32_MAX;
+}
+
+/* Finds room for each thread's samples in one block. A thread's pieces beyond its samples are bounded by its weight. */
+static bool make_room(gatherer *state) {
+    pf2c_firefox *out = state->out;
+    uint32_t threads = out->profile->threads.count;
+    int64_t *weights = pf2c_memory_zeroed((size_t)threads + 1, sizeof *weights);
+    if (!weights) return false;
+    int64_t total = 0;
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(out->selection, &cursor));) {
+        int64_t weight = pf2c_sample_weight(sample, out->selection->metric);
+        out->tracks[sample->thread].capacity += weight > 0;
+        pf2c_weight_add(&weights[sample->thread], weight);
+        pf2c_weight_add(&total, weight);
+    }
+
+    state->piece = INTERVALS_IN_A_PIECE * state->slack;
+    if (state->piece < total / MOST_PIECES) state->piece = total / MOST_PIECES;
+    if (state->piece < 1 || state->piece > UINT32_MAX || !out->timed) state->piece = UINT32_MAX;
+    size_t room = 0;
+    for (uint32_t id = 0; id < threads; id++) {
+        out->tracks[id].capacity += (size_t)(weights[id] / state->piece);
+        room += out->tracks[id].capacity;
+    }
+    pf2c_memory_free(weights);
+
+    out->samples = pf2c_memory_zeroed(room + 1, sizeof *out->samples);
+    room = 0;
+    for (uint32_t id = 0; out->samples && id < threads; id++) {
+        out->tracks[id].samples = out->samples + room;
+        room += out->tracks[id].capacity;
+    }
+    return out->samples != NULL;
+}
+
+static void add_sample(gatherer *state, const pf2c_sample *sample) {
+    pf2c_firefox *out = state->out;
+    int64_t weight = pf2c_sample_weight(sample, out->selection->metric);
+    if (weight == 0) return;
+    pf2c_firefox_track *track = &out->tracks[sample->thread];
+    uint32_t stack = pf2c_firefox_stack_for(out, sample->node, sample->state == PF2C_STATE_BLOCKED);
+    int64_t pieces = weight <= state->piece ? 1 : (weight - 1) / state->piece + 1;
+    int64_t step = pieces == 1 ? 0 : sample->duration / pieces;
+    for (int64_t time = sample->start; pieces > 0 && track->count < track->capacity; pieces--, time += step) {
+        int64_t part = pieces == 1 ? weight : weight / pieces;
+        track->samples[track->count++] = (pf2c_firefox_sample){time, stack, (uint32_t)part};
+        weight -= part;
+    }
+}
+
+static void drop_short_spans(gatherer *state) {
+    pf2c_firefox *out = state->out;
+    while (out->spans.count > MOST_SPANS / 2) {
+        state->shortest_span += state->shortest_span / 4 + 1;
+        size_t kept = 0;
+        for (size_t at = 0; at < out->spans.count; at++) {
+            pf2c_firefox_span span = out->spans.items[at];
+            if (span.end - span.start >= state->shortest_span) out->spans.items[kept++] = span;
+        }
+        out->spans.count = kept;
+    }
+}
+
+static void close_span(gatherer *state, pf2c_firefox_span *span) {
+    pf2c_firefox *out = state->out;
+    if (span->end - span->start >= state->shortest_span) out->failed |= !pf2c_vector_push(&out->spans, *span);
+    if (out->spans.count >= MOST_SPANS) drop_short_spans(state);
+    *span = (pf2c_firefox_span){0};
+}
+
+static void extend_span(gatherer *state, pf2c_firefox_span *open, pf2c_firefox_span next) {
+    if (open->state == next.state && open->labels == next.labels && next.start >= open->start &&
+        next.start - open->end <= state->slack) {
+        if (next.end > open->end) open->end = next.end;
+        return;
+    }
+    close_span(state, open);
+    *open = next;
+}
+
+static void follow_spans(gatherer *state, const pf2c_sample *sample) {
+    if (sample->duration <= 0) return;
+    open_spans *open = &state->open[sample->thread];
+    int64_t end = sample->start;
+    pf2c_weight_add(&end, sample->duration);
+    if (sample->state == PF2C_STATE_BLOCKED || sample->state == PF2C_STATE_WAITING_FOR_GVL) {
+        extend_span(state, &open->wait, (pf2c_firefox_span){sample->start, end, sample->thread, 0, sample->state});
+    } else if (open->wait.end != 0) {
+        close_span(state, &open->wait);
+    }
+    if (sample->labels != 0) {
+        extend_span(state, &open->labelled,
+                    (pf2c_firefox_span){sample->start, end, sample->thread, sample->labels, PF2C_STATE_RUNNING});
+    } else if (open->labelled.end != 0) {
+        close_span(state, &open->labelled);
+    }
+}
+
+static int earliest_first(const void *left_row, const void *right_row) {
+    const pf2c_firefox_sample *left = left_row;
+    const pf2c_firefox_sample *right = right_row;
+    if (left->time != right->time) return left->time < right->time ? -1 : 1;
+    return (left->stack > right->stack) - (left->stack < right->stack);
+}
+
+/* A thread's samples come nearly in order, which insertion mends at once and in place; qsort would take as much memory
+ * again. It takes over if they do not. */
+static void sort_track(pf2c_firefox_track *track) {
+    enum { MOVES_FOR_EACH = 32 };
+    size_t moves = 0;
+    for (size_t at = 1; at < track->count; at++) {
+        pf2c_firefox_sample sample = track->samples[at];
+        size_t place = at;
+        for (; place > 0 && track->samples[place - 1].time > sample.time; place--)
+            track->samples[place] = track->samples[place - 1];
+        track->samples[place] = sample;
+        moves += at - place;
+        if (moves <= MOVES_FOR_EACH * track->count) continue;
+        qsort(track->samples, track->count, sizeof sample, earliest_first);
+        return;
+    }
+}
+
+void pf2c_firefox_gather(pf2c_firefox *out) {
+    uint32_t threads = out->profile->threads.count;
+    gatherer state = {
+        .out = out,
+        .slack = longest_interval(out->profile),
+        .shortest_span = 1,
+        .open = pf2c_memory_zeroed((size_t)threads + 1, sizeof(open_spans)),
+    };
+    out->failed |= !state.open || !make_room(&state);
+
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {
+        add_sample(&state, sample);
+        follow_spans(&state, sample);
+    }
+    for (uint32_t id = 0; !out->failed && id < threads; id++) {
+        close_span(&state, &state.open[id].wait);
+        close_span(&state, &state.open[id].labelled);
+        if (pf2c_select_carry_on(out->selection, 1)) sort_track(&out->tracks[id]);
+    }
+    pf2c_memory_free(state.open);
+}
+
+static const char *weight_type(const pf2c_firefox *out) {
+    if (out->timed) return "tracing-ms";
+    return strcmp(pf2c_select_metric_unit(out->selection), PF2C_UNIT_BYTES) == 0 ? "bytes" : "samples";
+}
+
+void pf2c_firefox_write_samples(pf2c_firefox *out, const pf2c_firefox_track *track) {
+    pf2c_sink *sink = out->sink;
+    const pf2c_firefox_sample *samples = track->samples;
+    size_t count = track->count;
+    pf2c_sink_format(sink, "\"samples\":{\"weightType\":\"%s\",", weight_type(out));
+    PF2C_FIREFOX_COLUMN(sink, "stack", count, at, pf2c_sink_integer(sink, samples[at].stack));
+    PF2C_FIREFOX_COLUMN(sink, "time", count, at, pf2c_firefox_write_time(out, samples[at].time));
+    PF2C_FIREFOX_COLUMN(sink, "weight", count, at,
+                        (out->timed ? pf2c_json_thousandths : pf2c_sink_integer)(sink, samples[at].weight));
+    /* Without it, the graph would show a thread as busy across the gaps between its samples. */
+    if (strcmp(pf2c_select_metric_name(out->selection), PF2C_METRIC_CPU) == 0) {
+        PF2C_FIREFOX_COLUMN(sink, "threadCPUDelta", count, at,
+                            pf2c_sink_integer(sink, at ? samples[at - 1].weight : 0));
+    }
+    pf2c_firefox_end_table(sink, count);
+}

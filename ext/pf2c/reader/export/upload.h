@@ -1,0 +1,23 @@
+/* Cuts a profile into uploads that Pyroscope takes: one kind of metric in each, within its default limits, and with
+ * label names that it allows. Live metrics are left out, since a period's file knows only that period's allocations.
+ * Owns no memory. Not for signal handlers. */
+#ifndef PF2C_READER_EXPORT_UPLOAD_H
+#define PF2C_READER_EXPORT_UPLOAD_H
+
+#include "core/profile/select.h"
+#include "reader/export/pprof_types.h"
+
+/* Half of Pyroscope's limit on samples, and three quarters of the burst that its rate limiter lets through. */
+enum { PF2C_UPLOAD_MOST_STACKS = 8000, PF2C_UPLOAD_MOST_BYTES = 3 << 19 };
+
+typedef struct {
+    pf2c_pprof_kind kind;
+    uint64_t position; /* how many samples of the profile, of any kind, to pass over; then where the next one starts */
+    int64_t millisecond; /* of the upload's time: Pyroscope takes two with one time and label set for copies */
+    pf2c_span span;      /* what it came to cover */
+} pf2c_upload;
+
+/* Appends gzipped pprof to `out`, or nothing if no sample of the kind is left. */
+bool pf2c_upload_write(const pf2c_profile *profile, pf2c_upload *upload, pf2c_buffer *out, pf2c_error *error);
+
+#endif

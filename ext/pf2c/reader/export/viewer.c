@@ -1,0 +1,352 @@
+#include "reader/export/viewer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/base/json.h"
+#include "core/base/varint.h"
+#include "core/profile/names.h"
+#include "reader/export/viewer_slices.h"
+
+enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 8, COUNTER_STEPS = 4000 };
+
+typedef struct {
+    char name[PART_NAME_SIZE];
+    pf2c_buffer bytes;
+} part;
+
+typedef struct {
+    uint32_t file;
+    pf2c_source_status status;
+} source_outcome;
+
+typedef struct {
+    const pf2c_selection *selection;
+    const pf2c_profile *profile;
+    int64_t origin;
+    int64_t resolution;
+    pf2c_viewer_slices slices;
+    PF2C_VECTOR(part) parts;
+    PF2C_VECTOR(source_outcome) sources;
+    bool failed;
+} payload;
+
+/* Columns that are filled a row at a time. */
+typedef struct {
+    const char *names[MAX_TABLE_COLUMNS];
+    pf2c_buffer columns[MAX_TABLE_COLUMNS];
+} column_table;
+
+const char *pf2c_viewer_source_status(pf2c_source_status status) {
+    switch (status) {
+    case PF2C_SOURCE_FOUND: return "found";
+    case PF2C_SOURCE_MISSING: return "missing";
+    case PF2C_SOURCE_CHANGED: return "changed";
+    default: return "unrecorded";
+    }
+}
+
+/* Takes the bytes over. */
+static void add_part(payload *data, const char *name, pf2c_buffer *bytes) {
+    part added = {.bytes = *bytes};
+    snprintf(added.name, sizeof(added.name), "%s", name);
+    *bytes = (pf2c_buffer){0};
+    if (added.bytes.failed || !pf2c_vector_push(&data->parts, added)) {
+        data->failed = true;
+        pf2c_buffer_free(&added.bytes);
+    }
+}
+
+static void add_numbered_part(payload *data, const char *prefix, uint32_t number, pf2c_buffer *bytes) {
+    char name[PART_NAME_SIZE];
+    snprintf(name, sizeof(name), "%s.%" PRIu32, prefix, number);
+    add_part(data, name, bytes);
+}
+
+static void add_row(column_table *table, const uint64_t row[MAX_TABLE_COLUMNS]) {
+    for (size_t i = 0; i < MAX_TABLE_COLUMNS && table->names[i]; i++) {
+        pf2c_buffer_append_varint(&table->columns[i], row[i]);
+    }
+}
+
+#define ADD_ROW(table, ...) add_row((table), (const uint64_t[MAX_TABLE_COLUMNS]){__VA_ARGS__})
+
+static void add_table(payload *data, column_table *table) {
+    for (size_t i = 0; i < MAX_TABLE_COLUMNS && table->names[i]; i++) {
+        add_part(data, table->names[i], &table->columns[i]);
+    }
+}
+
+static int64_t page_time(const payload *data, int64_t time) {
+    return pf2c_viewer_time_since(time, data->origin);
+}
+
+static void add_stacks(payload *data) {
+    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library"}};
+    for (uint32_t id = 0; id < data->profile->frames.count; id++) {
+        const pf2c_frame *frame = pf2c_profile_frame(data->profile, id);
+        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library);
+    }
+    add_table(data, &frames);
+
+    column_table nodes = {.names = {"node.parentGap", "node.frame", "node.line"}};
+    for (uint32_t id = 0; id < data->profile->nodes.count; id++) {
+        const pf2c_node *node = pf2c_profile_node(data->profile, id);
+        ADD_ROW(&nodes, id - node->parent, node->frame, node->line);
+    }
+    add_table(data, &nodes);
+
+    column_table labels = {.names = {"label.parent", "label.key", "label.value"}};
+    for (uint32_t id = 0; id < data->profile->labels.count; id++) {
+        const pf2c_label *label = pf2c_profile_label(data->profile, id);
+        ADD_ROW(&labels, label->parent, label->key, label->value);
+    }
+    add_table(data, &labels);
+}
+
+static void add_slices(payload *data) {
+    static const char *const names[PF2C_SLICE_COLUMN_COUNT] = {
+        [PF2C_SLICE_THREAD] = "slice.thread",     [PF2C_SLICE_LABELS] = "slice.labels",
+        [PF2C_SLICE_ACTIVITY] = "slice.activity", [PF2C_SLICE_START] = "slice.start",
+        [PF2C_SLICE_DURATION] = "slice.duration", [PF2C_SLICE_GAPS] = "slice.gaps",
+        [PF2C_SLICE_ENTRIES] = "slice.entries",   [PF2C_SLICE_CLASS] = "slice.class",
+        [PF2C_SLICE_LIFE] = "slice.life",
+    };
+    pf2c_viewer_slices *slices = &data->slices;
+    data->failed |= !pf2c_viewer_slices_build(slices, data->selection, data->origin, data->resolution);
+    for (size_t i = 0; i < PF2C_SLICE_COLUMN_COUNT; i++) add_part(data, names[i], &slices->columns[i]);
+    add_part(data, "entry.node", &slices->entry_nodes);
+    for (uint32_t metric = 0; metric < data->profile->metrics.count; metric++) {
+        add_numbered_part(data, "entry.weight", metric, &slices->entry_weights[metric]);
+    }
+}
+
+static void add_markers(payload *data) {
+    column_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
+                                      "marker.category", "marker.data", "marker.labels", "marker.node"}};
+    int64_t last_start = data->origin;
+    for (size_t i = 0; i < data->profile->markers.count; i++) {
+        pf2c_marker marker = data->profile->markers.items[i];
+        if (!pf2c_select_marker(data->selection, &marker)) continue;
+        ADD_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)), (uint64_t)marker.duration,
+                marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node);
+        last_start = marker.start;
+    }
+    add_table(data, &markers);
+}
+
+typedef struct {
+    int64_t step;
+    uint32_t process;
+    uint32_t name;
+    const pf2c_counter *highest;
+} counter_peak;
+
+/* A long recording has millions of readings. Each step of time keeps its highest. */
+static bool find_counter_peaks(const payload *data, pf2c_table *peaks) {
+    pf2c_span span = pf2c_select_span(data->selection);
+    int64_t step = (span.to - span.from) / COUNTER_STEPS + 1;
+    for (size_t i = 0; i < data->profile->counters.count; i++) {
+        const pf2c_counter *counter = &data->profile->counters.items[i];
+        if (counter->time < data->selection->window.from || counter->time >= data->selection->window.to) continue;
+        uint32_t id =
+            pf2c_table_intern(peaks, &(counter_peak){counter->time / step, counter->process, counter->name, counter});
+        if (id == PF2C_NO_ID) return false;
+        counter_peak *peak = pf2c_table_row(peaks, id);
+        if (counter->value > peak->highest->value) peak->highest = counter;
+    }
+    return true;
+}
+
+static void add_counters(payload *data) {
+    pf2c_table peaks = PF2C_TABLE_KEYED(counter_peak, highest);
+    data->failed |= !find_counter_peaks(data, &peaks);
+    column_table counters = {
+        .names = {"counter.time", "counter.value", "counter.process", "counter.name", "counter.unit"}};
+    int64_t last_time = data->origin;
+    for (uint32_t id = 0; id < peaks.count; id++) {
+        const pf2c_counter *counter = ((const counter_peak *)pf2c_table_row(&peaks, id))->highest;
+        ADD_ROW(&counters, pf2c_zigzag(pf2c_viewer_time_since(counter->time, last_time)), pf2c_zigzag(counter->value),
+                counter->process, counter->name, counter->unit);
+        last_time = counter->time;
+    }
+    add_table(data, &counters);
+    pf2c_table_free(&peaks);
+}
+
+/* Marks the path of each file that is on the stack of a selected sample. */
+static bool find_sampled_files(const payload *data, bool *files) {
+    bool *sampled = pf2c_memory_zeroed(data->profile->nodes.count, sizeof(bool));
+    if (!sampled) return false;
+    pf2c_select_cursor cursor = {0};
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(data->selection, &cursor));) {
+        sampled[sample->node] = true;
+    }
+    for (uint32_t id = data->profile->nodes.count - 1; id > 0; id--) {
+        if (!sampled[id]) continue;
+        const pf2c_node *node = pf2c_profile_node(data->profile, id);
+        sampled[node->parent] = true;
+        files[pf2c_profile_frame(data->profile, node->frame)->file] = true;
+    }
+    pf2c_memory_free(sampled);
+    return true;
+}
+
+static void add_sources(payload *data, const char *directory) {
+    uint32_t strings = (uint32_t)data->profile->strings.starts.count;
+    bool *files = pf2c_memory_zeroed(strings, sizeof(bool));
+    data->failed |= !files || !find_sampled_files(data, files);
+    for (uint32_t file = 1; file < strings && !data->failed; file++) {
+        if (!files[file]) continue;
+        pf2c_buffer text = {0};
+        source_outcome outcome = {file, pf2c_source_read(data->profile, file, directory, &text)};
+        data->failed |= !pf2c_vector_push(&data->sources, outcome);
+        add_numbered_part(data, "source", file, &text);
+    }
+    pf2c_memory_free(files);
+}
+
+static void write_text_field(const payload *data, pf2c_sink *sink, const char *key, uint32_t string) {
+    pf2c_sink_format(sink, ",\"%s\":", key);
+    pf2c_json_text(sink, pf2c_profile_text(data->profile, string));
+}
+
+static void write_metrics(const payload *data, pf2c_sink *sink) {
+    pf2c_sink_format(sink, ",\"metric\":%" PRIu32 ",\"metrics\":[", data->selection->metric);
+    for (uint32_t id = 0; id < data->profile->metrics.count; id++) {
+        const pf2c_metric *metric = pf2c_profile_metric(data->profile, id);
+        pf2c_json_comma(sink, id);
+        pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
+        pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
+        write_text_field(data, sink, "name", metric->name);
+        write_text_field(data, sink, "unit", metric->unit);
+        pf2c_sink_text(sink, "}");
+    }
+    pf2c_sink_text(sink, "]");
+}
+
+static void write_processes(const payload *data, pf2c_sink *sink) {
+    pf2c_sink_text(sink, ",\"processes\":[");
+    for (uint32_t id = 0; id < data->profile->processes.count; id++) {
+        const pf2c_process *process = pf2c_profile_process(data->profile, id);
+        pf2c_json_comma(sink, id);
+        pf2c_sink_format(sink, "{\"pid\":%" PRIu32 ",\"interval\":%" PRId64 ",\"start\":%" PRId64 ",\"end\":%" PRId64,
+                         process->pid, process->interval, page_time(data, process->start),
+                         page_time(data, process->end));
+        write_text_field(data, sink, "command", process->command);
+        write_text_field(data, sink, "host", process->host);
+        write_text_field(data, sink, "ruby", process->ruby);
+        pf2c_sink_text(sink, "}");
+    }
+    pf2c_sink_text(sink, "]");
+}
+
+static void write_threads(const payload *data, pf2c_sink *sink) {
+    pf2c_sink_text(sink, ",\"threads\":[");
+    for (uint32_t id = 0; id < data->profile->threads.count; id++) {
+        const pf2c_thread *thread = pf2c_profile_thread(data->profile, id);
+        int64_t end = thread->end ? thread->end : pf2c_profile_process(data->profile, thread->process)->end;
+        pf2c_name_space space;
+        pf2c_json_comma(sink, id);
+        pf2c_sink_format(sink, "{\"process\":%" PRIu32 ",\"serial\":%" PRIu32 ",\"tid\":%" PRIu32, thread->process,
+                         thread->serial, thread->tid);
+        pf2c_sink_format(sink, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"selected\":%s,\"name\":",
+                         page_time(data, thread->start), page_time(data, end),
+                         pf2c_select_has_thread(data->selection, id) ? "true" : "false");
+        pf2c_json_text(sink, pf2c_names_thread(data->profile, id, &space));
+        pf2c_sink_text(sink, "}");
+    }
+    pf2c_sink_text(sink, "]");
+}
+
+static void write_notes(const payload *data, pf2c_sink *sink) {
+    pf2c_sink_text(sink, ",\"notices\":[");
+    for (uint32_t id = 0; id < data->profile->notices.count; id++) {
+        pf2c_json_comma(sink, id);
+        pf2c_json_text(sink, pf2c_profile_notice(data->profile, id));
+    }
+    pf2c_sink_text(sink, "],\"stats\":[");
+    for (uint32_t id = 0; id < data->profile->stats.count; id++) {
+        const pf2c_stat *stat = pf2c_profile_stat(data->profile, id);
+        pf2c_json_comma(sink, id);
+        pf2c_sink_format(sink, "{\"value\":%" PRId64, stat->value);
+        write_text_field(data, sink, "name", stat->name);
+        pf2c_sink_text(sink, "}");
+    }
+    pf2c_sink_text(sink, "]");
+}
+
+static void write_contents(const payload *data, pf2c_sink *sink) {
+    pf2c_sink_text(sink, ",\"strings\":[");
+    for (uint32_t id = 0; id < data->profile->strings.starts.count; id++) {
+        pf2c_json_comma(sink, id);
+        pf2c_json_text(sink, pf2c_profile_text(data->profile, id));
+    }
+    pf2c_sink_text(sink, "],\"sources\":{");
+    for (size_t i = 0; i < data->sources.count; i++) {
+        const source_outcome *source = &data->sources.items[i];
+        pf2c_json_comma(sink, i);
+        pf2c_sink_format(sink, "\"%" PRIu32 "\":\"%s\"", source->file, pf2c_viewer_source_status(source->status));
+    }
+    pf2c_sink_text(sink, "},\"parts\":[");
+    for (size_t i = 0; i < data->parts.count; i++) {
+        pf2c_json_comma(sink, i);
+        pf2c_sink_format(sink, "[\"%s\",%zu]", data->parts.items[i].name, data->parts.items[i].bytes.size);
+    }
+    pf2c_sink_text(sink, "]");
+}
+
+static void write_payload(const payload *data, pf2c_sink *sink) {
+    pf2c_span span = pf2c_select_span(data->selection);
+    pf2c_sink_format(sink, "{\"origin\":%" PRId64 ",\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"resolution\":%" PRId64,
+                     data->origin, page_time(data, span.from), page_time(data, span.to), data->resolution);
+    pf2c_sink_format(sink, ",\"samples\":%" PRIu64 ",\"filtered\":%s", data->slices.samples,
+                     pf2c_select_is_filtered(data->selection) ? "true" : "false");
+    write_metrics(data, sink);
+    write_processes(data, sink);
+    write_threads(data, sink);
+    write_notes(data, sink);
+    write_contents(data, sink);
+    pf2c_sink_text(sink, "}\n");
+    for (size_t i = 0; i < data->parts.count; i++) {
+        const pf2c_buffer *bytes = &data->parts.items[i].bytes;
+        if (bytes->size > 0) pf2c_sink_write(sink, bytes->bytes, bytes->size);
+    }
+}
+
+static payload start_payload(const pf2c_selection *selection, int64_t resolution) {
+    pf2c_selection whole = pf2c_select_all(selection->profile);
+    payload data = {.selection = selection,
+                    .profile = selection->profile,
+                    .origin = pf2c_select_span(&whole).from,
+                    .resolution = resolution};
+    pf2c_select_free(&whole);
+    add_stacks(&data);
+    add_slices(&data);
+    return data;
+}
+
+static bool finish_payload(payload *data, pf2c_sink *sink, pf2c_error *error) {
+    if (!data->failed) write_payload(data, sink);
+    for (size_t i = 0; i < data->parts.count; i++) pf2c_buffer_free(&data->parts.items[i].bytes);
+    pf2c_vector_free(&data->parts);
+    pf2c_vector_free(&data->sources);
+    pf2c_viewer_slices_free(&data->slices);
+    return !data->failed || pf2c_error_no_memory(error);
+}
+
+bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                        pf2c_error *error) {
+    payload data = start_payload(selection, pf2c_viewer_resolution(selection));
+    add_markers(&data);
+    add_counters(&data);
+    if (!options->without_source) add_sources(&data, options->source_directory);
+    return finish_payload(&data, sink, error);
+}
+
+bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                             pf2c_error *error) {
+    (void)options;
+    payload data = start_payload(selection, INT64_MAX);
+    return finish_payload(&data, sink, error);
+}

@@ -1,0 +1,22 @@
+/* The data of the viewer's page, which lib/pf2c/viewer/payload.js reads. It is not a public format: the page and its
+ * data always come from the same version. No state. Not for signal handlers.
+ *
+ * One line of JSON holds the small tables, and lists the name and size of each part that follows it. A part is a column
+ * of varints, or the text of a source file. Ids are the profile's, so they keep their meaning while a profile grows.
+ * Times are microseconds after the profile's start. */
+#ifndef PF2C_READER_EXPORT_VIEWER_H
+#define PF2C_READER_EXPORT_VIEWER_H
+
+#include "reader/export/export.h"
+#include "reader/export/source.h"
+
+bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                        pf2c_error *error);
+/* For the other side of a diff: the same, merged over all of its time, and without markers, counters or source. */
+bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                             pf2c_error *error);
+
+/* The word by which the page knows what became of a source file. */
+const char *pf2c_viewer_source_status(pf2c_source_status status);
+
+#endif

@@ -1,0 +1,57 @@
+/* The samples of a selection, as the viewer holds them. A slice is a span of one thread, label set, class and
+ * activity; its entries say how much each stack weighs in it. Every column is varints. The holder frees it. Not for
+ * signal handlers.
+ *
+ * At resolution 0 each sample is a slice of one entry. Otherwise the samples that are shorter than the resolution and
+ * start in the same bucket of that width share a slice, which runs from the first start to the last end. No weight is
+ * ever split or rounded, so totals are exact at any resolution.
+ *
+ * The weights of live metrics are kept even where they were freed, so that the page can end its range earlier. Samples
+ * share a slice only if they were freed in the same bucket, or not in the selection at all. */
+#ifndef PF2C_READER_EXPORT_VIEWER_SLICES_H
+#define PF2C_READER_EXPORT_VIEWER_SLICES_H
+
+#include "core/profile/select.h"
+
+/* The viewer's ACTIVITIES, in order: the states of a sample, then garbage collection. */
+enum { PF2C_VIEWER_ACTIVITY_GC = PF2C_STATE_COUNT };
+
+enum { PF2C_VIEWER_MAX_EXACT_SAMPLES = 500000, PF2C_VIEWER_MAX_BUCKETS = 1000 };
+
+typedef enum {
+    PF2C_SLICE_THREAD,
+    PF2C_SLICE_LABELS,
+    PF2C_SLICE_CLASS,
+    PF2C_SLICE_ACTIVITY,
+    PF2C_SLICE_START, /* zigzag, from the slice before; the first is from the origin */
+    PF2C_SLICE_DURATION,
+    PF2C_SLICE_GAPS, /* zigzag: the duration less the sum of its samples' durations */
+    PF2C_SLICE_LIFE, /* 0 if it was not freed, else one more than the time from its start to its last free */
+    PF2C_SLICE_ENTRIES,
+    PF2C_SLICE_COLUMN_COUNT
+} pf2c_slice_column;
+
+typedef struct {
+    pf2c_buffer columns[PF2C_SLICE_COLUMN_COUNT];
+    pf2c_buffer entry_nodes;                     /* ascending in a slice, each from the one before */
+    pf2c_buffer entry_weights[PF2C_MAX_METRICS]; /* by metric */
+    bool relative[PF2C_MAX_METRICS];             /* zigzag, from the weight in metric 0: wall is mostly near cpu */
+    uint64_t count;
+    uint64_t entries;
+    uint64_t samples;
+} pf2c_viewer_slices;
+
+/* 0 for a selection that is small enough, else a round number of microseconds. */
+int64_t pf2c_viewer_resolution(const pf2c_selection *selection);
+
+/* False when memory runs out; free the result all the same. */
+bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *selection, int64_t origin,
+                              int64_t resolution);
+void pf2c_viewer_slices_free(pf2c_viewer_slices *slices);
+
+/* A file may hold any times, so differences wrap rather than overflow. */
+static inline int64_t pf2c_viewer_time_since(int64_t time, int64_t origin) {
+    return (int64_t)((uint64_t)time - (uint64_t)origin);
+}
+
+#endif

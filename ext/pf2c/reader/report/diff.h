@@ -1,0 +1,22 @@
+/* A comparison of two profiles, for people and for a CI gate. No state. Not for signal handlers. */
+#ifndef PF2C_READER_REPORT_DIFF_H
+#define PF2C_READER_REPORT_DIFF_H
+
+#include "core/profile/diff.h"
+#include "reader/export/export.h"
+
+typedef struct {
+    pf2c_diff_mode mode;
+    bool gated;
+    double fail_over;   /* percent of the earlier total */
+    bool failed;        /* set if a method grew by more */
+    pf2c_error failure; /* then names it */
+} pf2c_text_diff_request;
+
+bool pf2c_text_diff(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
+                    pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
+/* By line, for a live metric; the above hands over to it. */
+bool pf2c_text_growth(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
+                      pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
+
+#endif

@@ -1,0 +1,177 @@
+/* --group-by label: for each key a table of its values, with where their time went. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/profile/names.h"
+#include "reader/report/breakdown.h"
+#include "reader/report/sections.h"
+
+enum { VALUE_ROWS = 30, SHORT_TABLE_ROWS = 10, VALUES_EXPLAINED = 10, METHODS_OF_A_VALUE = 3, SMALLEST_METHOD = 50 };
+enum { BY_VALUE, BY_METHOD, BY_LINE };
+
+typedef struct {
+    uint32_t key;
+    uint32_t value;
+    uint32_t values_of_key;
+    int64_t weight;
+    pf2c_times times;
+} pair;
+
+/* An inner value hides an outer one of the same key. */
+static bool sum_pairs(pf2c_table *pairs, const pf2c_aggregate *aggregate, const pf2c_summary *summary) {
+    const pf2c_profile *profile = aggregate->selection->profile;
+    uint32_t *last_set = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *last_set); /* by key */
+    bool fits = last_set != NULL;
+    for (uint32_t set = 1; fits && set < profile->labels.count; set++) {
+        int64_t weight = aggregate->labels[set];
+        for (uint32_t id = weight ? set : 0; fits && id != 0; id = pf2c_profile_label(profile, id)->parent) {
+            const pf2c_label *label = pf2c_profile_label(profile, id);
+            if (last_set[label->key] == set) continue;
+            last_set[label->key] = set;
+            uint32_t row = pf2c_table_intern(pairs, &(pair){.key = label->key, .value = label->value});
+            fits = row != PF2C_NO_ID;
+            if (!fits) break;
+            pair *sum = pf2c_table_row(pairs, row);
+            sum->weight += weight;
+            pf2c_times_add(&sum->times, &summary->label_sets[set]);
+        }
+    }
+    pf2c_memory_free(last_set);
+    return fits;
+}
+
+/* The key with the most values tells the most, and comes first. */
+static int in_reading_order(const void *left_row, const void *right_row) {
+    const pair *left = left_row;
+    const pair *right = right_row;
+    if (left->values_of_key != right->values_of_key) return left->values_of_key > right->values_of_key ? -1 : 1;
+    if (left->key != right->key) return left->key < right->key ? -1 : 1;
+    if (left->weight != right->weight) return left->weight > right->weight ? -1 : 1;
+    return left->value < right->value ? -1 : 1;
+}
+
+static bool sort_pairs(pair *pairs, uint32_t count, const pf2c_profile *profile) {
+    uint32_t *values = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *values); /* by key */
+    if (!values) return false;
+    for (uint32_t at = 0; at < count; at++) values[pairs[at].key]++;
+    for (uint32_t at = 0; at < count; at++) pairs[at].values_of_key = values[pairs[at].key];
+    if (count > 1) qsort(pairs, count, sizeof *pairs, in_reading_order);
+    pf2c_memory_free(values);
+    return true;
+}
+
+typedef struct {
+    pf2c_page *page;
+    int64_t total;
+    size_t limit;
+    pf2c_breakdown breakdown;
+    pf2c_slices methods; /* of each value; empty if they are not shown */
+} label_table;
+
+static const char *const time_titles[] = {"CPU", "Blocked", "GVL wait", "GC"};
+
+static void add_times(pf2c_grid *grid, const pf2c_times *times) {
+    const char *metric = pf2c_select_metric_name(grid->page->selection);
+    bool by_wall = times && strcmp(metric, PF2C_METRIC_WALL) == 0;
+    bool by_cpu = times && strcmp(metric, PF2C_METRIC_CPU) == 0;
+    pf2c_times own = times ? *times : (pf2c_times){0};
+    const int64_t figures[] = {own.cpu, own.blocked, own.gvl_wait, own.gc};
+    for (size_t at = 0; at < PF2C_COUNT_OF(figures); at++) {
+        bool is_shown = by_wall || (by_cpu && at + 1 == PF2C_COUNT_OF(figures));
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, is_shown ? pf2c_page_time(grid->page, figures[at]).text : "");
+    }
+}
+
+/* That has a column, and in a busy service it would be the first method of every row. */
+static bool is_gvl_wait(const pf2c_profile *profile, uint32_t node) {
+    uint32_t frame = pf2c_profile_node(profile, pf2c_names_below_native(profile, node))->frame;
+    return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_GVL_WAIT;
+}
+
+static void add_methods(pf2c_grid *grid, const label_table *table, const pair *own) {
+    const char *value = pf2c_profile_text(table->page->profile, own->value);
+    uint32_t name = pf2c_string_pool_find(&table->breakdown.names, value, strlen(value));
+    for (size_t at = 0, shown = 0; at < table->methods.count && shown < METHODS_OF_A_VALUE; at++) {
+        const pf2c_slice *method = &table->methods.items[at];
+        if (method->names[BY_VALUE] != name || is_gvl_wait(table->page->profile, method->node)) continue;
+        if (shown++ > 0 && method->weight < own->weight / SMALLEST_METHOD) return;
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(table->page, method->weight).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
+        add_times(grid, NULL);
+        pf2c_grid_branch(grid, "  in ", PF2C_STYLE_PLAIN, pf2c_breakdown_name(&table->breakdown, method, BY_METHOD));
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_breakdown_name(&table->breakdown, method, BY_LINE));
+    }
+}
+
+static void write_values(const label_table *table, const pair *pairs, pf2c_key key) {
+    pf2c_page *page = table->page;
+    int64_t labelled = 0;
+    for (uint32_t at = 0; at < pairs->values_of_key; at++) labelled += pairs[at].weight;
+    pf2c_words rest = pf2c_words_format("; %s without it", pf2c_page_quantity(page, table->total - labelled).text);
+    pf2c_page_heading(page, "%s with the label %s%s", pf2c_page_total(page, labelled).text, key.label,
+                      labelled < table->total ? rest.text : "");
+
+    pf2c_grid grid = {.page = page};
+    pf2c_grid_cost_columns(&grid, "Total");
+    for (size_t at = 0; at < PF2C_COUNT_OF(time_titles); at++) {
+        pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, time_titles[at]);
+    }
+    pf2c_keys_column(&grid, key);
+    pf2c_keys_column(&grid, (pf2c_key){.kind = PF2C_KEY_OWN_LINE});
+    for (size_t at = 0; at < pairs->values_of_key && at < table->limit; at++) {
+        pf2c_grid_cost(&grid, pairs[at].weight, labelled, true);
+        add_times(&grid, &pairs[at].times);
+        pf2c_grid_cell(&grid, PF2C_STYLE_BOLD, pf2c_profile_text(page->profile, pairs[at].value));
+        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, "");
+        if (at < VALUES_EXPLAINED) add_methods(&grid, table, &pairs[at]);
+    }
+    pf2c_grid_write(&grid);
+    pf2c_text_more(page, pairs->values_of_key, table->limit);
+}
+
+static bool write_key(label_table table, const pair *pairs, bool with_methods) {
+    const char *name = pf2c_profile_text(table.page->profile, pairs->key);
+    pf2c_key key = {PF2C_KEY_LABEL, name, strlen(name)};
+    pf2c_keys keys = {3, {key, {.kind = PF2C_KEY_METHOD}, {.kind = PF2C_KEY_OWN_LINE}}};
+    bool done = !with_methods || (pf2c_breakdown_build(&table.breakdown, table.page, keys) &&
+                                  pf2c_slices_fold(&table.methods, &table.breakdown.slices, BY_LINE));
+    if (done) write_values(&table, pairs, key);
+    pf2c_vector_free(&table.methods);
+    pf2c_breakdown_free(&table.breakdown);
+    return done;
+}
+
+static bool write_keys(pf2c_page *page, const pf2c_table *sums, int64_t total, pf2c_key wanted) {
+    const pair *pairs = sums->rows;
+    uint32_t only =
+        wanted.label ? pf2c_string_pool_find(&page->profile->strings, wanted.label, wanted.label_length) : 0;
+    size_t written = 0;
+    for (uint32_t at = 0; at < sums->count; at += pairs[at].values_of_key) {
+        if (wanted.label && pairs[at].key != only) continue;
+        size_t limit = pf2c_page_limit(page, written ? SHORT_TABLE_ROWS : VALUE_ROWS);
+        if (!write_key((label_table){.page = page, .total = total, .limit = limit}, &pairs[at], written++ == 0)) {
+            return false;
+        }
+    }
+    if (written == 0) {
+        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "None of the %s has %s%.*s.", pf2c_page_total(page, total).text,
+                            wanted.label ? "the label " : "a label", (int)wanted.label_length,
+                            wanted.label ? wanted.label : "");
+    } else if (written > 1) {
+        pf2c_page_gap(page);
+        pf2c_page_paragraph(
+            page, PF2C_STYLE_FAINT,
+            "--group-by label:KEY shows the methods for one key, and --label KEY=VALUE all of one row.");
+    }
+    return true;
+}
+
+bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key key) {
+    pf2c_summary summary;
+    pf2c_table pairs = PF2C_TABLE_KEYED(pair, values_of_key);
+    bool done = pf2c_summary_build_by_labels(&summary, page->selection) && sum_pairs(&pairs, aggregate, &summary) &&
+                sort_pairs(pairs.rows, pairs.count, page->profile) && write_keys(page, &pairs, aggregate->total, key);
+    pf2c_table_free(&pairs);
+    pf2c_summary_free(&summary);
+    return done;
+}

@@ -1,0 +1,205 @@
+#include "reader/report/page.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/terminal.h"
+#include "core/profile/names.h"
+
+enum { PARAGRAPH_BYTES = 4 * PF2C_MAX_STRING_BYTES };
+
+pf2c_page pf2c_page_open(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink) {
+    pf2c_page page = {.selection = selection, .profile = selection->profile, .options = options, .sink = sink};
+    const char *unit = pf2c_select_metric_unit(selection);
+    page.unit = strcmp(unit, PF2C_UNIT_BYTES) == 0 ? PF2C_PAGE_BYTES : PF2C_PAGE_COUNT;
+    if (strcmp(unit, PF2C_UNIT_MICROSECONDS) == 0) page.unit = PF2C_PAGE_TIME;
+    return page;
+}
+
+bool pf2c_page_close(pf2c_page *page, bool done, pf2c_error *error) {
+    done = done && !page->scratch.failed;
+    pf2c_buffer_free(&page->scratch);
+    return done || pf2c_error_no_memory(error);
+}
+
+void pf2c_page_set_scale(pf2c_page *page, int64_t total) {
+    page->decimals = page->unit == PF2C_PAGE_TIME && total > 0 ? (total < 200000) + (total < 20000) : 0;
+}
+
+size_t pf2c_page_limit(const pf2c_page *page, size_t unless_given) {
+    return page->options->limit ? page->options->limit : unless_given;
+}
+
+void pf2c_page_styled(pf2c_page *page, pf2c_style style, const void *text, size_t length) {
+    static const char *const codes[] = {"0", "1", "2", "31", "32", "33", "35", "36"};
+    if (length == 0) return;
+    bool coloured = page->options->colour && style != PF2C_STYLE_PLAIN;
+    if (coloured) pf2c_sink_format(page->sink, "\033[%sm", codes[style]);
+    pf2c_sink_write(page->sink, text, length);
+    if (coloured) pf2c_sink_text(page->sink, "\033[0m");
+    page->begun = true;
+}
+
+void pf2c_page_spaces(pf2c_page *page, size_t count) {
+    if (count > 0) pf2c_sink_format(page->sink, "%*s", (int)count, "");
+}
+
+void pf2c_page_gap(pf2c_page *page) {
+    if (page->begun) pf2c_sink_text(page->sink, "\n");
+}
+
+/* The bytes of the first line: whole words that fit, or one word that does not. */
+static size_t first_line(const char *text, size_t length, size_t width) {
+    size_t end = 0;
+    size_t used = 0;
+    while (end < length) {
+        const char *space = memchr(text + end + 1, ' ', length - end - 1);
+        size_t next = space ? (size_t)(space - text) : length;
+        used += pf2c_terminal_width(text + end, next - end);
+        if (used > width && end > 0) break;
+        end = next;
+    }
+    return end;
+}
+
+static void write_wrapped(pf2c_page *page, pf2c_style style, const char *format, va_list arguments) {
+    char *raw = pf2c_memory_zeroed(PARAGRAPH_BYTES, 1);
+    pf2c_buffer text = {.failed = !raw};
+    if (raw && vsnprintf(raw, PARAGRAPH_BYTES, format, arguments) > 0) {
+        pf2c_terminal_append_escaped(&text, raw, strlen(raw));
+    }
+    size_t width = page->options->width ? page->options->width : SIZE_MAX;
+    for (size_t at = 0; !text.failed && at < text.size;) {
+        const char *line = (const char *)text.bytes + at;
+        size_t length = first_line(line, text.size - at, width);
+        page->scratch.size = 0;
+        pf2c_terminal_append_cut(&page->scratch, line, length, width, PF2C_CUT_MIDDLE);
+        pf2c_page_styled(page, style, page->scratch.bytes, page->scratch.size);
+        pf2c_sink_text(page->sink, "\n");
+        at += length + 1;
+    }
+    page->sink->failed |= text.failed;
+    pf2c_buffer_free(&text);
+    pf2c_memory_free(raw);
+}
+
+void pf2c_page_paragraph(pf2c_page *page, pf2c_style style, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_wrapped(page, style, format, arguments);
+    va_end(arguments);
+}
+
+void pf2c_page_heading(pf2c_page *page, const char *format, ...) {
+    pf2c_page_gap(page);
+    va_list arguments;
+    va_start(arguments, format);
+    write_wrapped(page, PF2C_STYLE_BOLD, format, arguments);
+    va_end(arguments);
+}
+
+pf2c_words pf2c_words_format(const char *format, ...) {
+    pf2c_words words = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(words.text, sizeof words.text, format, arguments);
+    va_end(arguments);
+    return words;
+}
+
+pf2c_words pf2c_words_count(int64_t count) {
+    pf2c_words digits = pf2c_words_format("%" PRId64, count);
+    pf2c_words words = {0};
+    char *out = words.text;
+    for (const char *at = digits.text; *at; at++) {
+        *out++ = *at;
+        if (*at != '-' && at[1] && strlen(at + 1) % 3 == 0) *out++ = ',';
+    }
+    return words;
+}
+
+pf2c_words pf2c_words_counted(int64_t count, const char *noun) {
+    const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
+    return pf2c_words_format("%s %s%s", pf2c_words_count(count).text, noun, count == 1 ? "" : plural);
+}
+
+/* Not printf's %f, which follows the program's locale. */
+static pf2c_words decimal(double value, int decimals) {
+    int64_t scale = decimals == 2 ? 100 : 10;
+    if (value > 1e16) value = 1e16;
+    if (decimals == 0) return pf2c_words_count((int64_t)(value + 0.5));
+    int64_t scaled = (int64_t)(value * (double)scale + 0.5);
+    return pf2c_words_format("%s.%0*" PRId64, pf2c_words_count(scaled / scale).text, decimals, scaled % scale);
+}
+
+pf2c_words pf2c_words_share(int64_t part, int64_t whole) {
+    return pf2c_words_format("%s%%", decimal(whole > 0 ? 100 * (double)part / (double)whole : 0, 1).text);
+}
+
+pf2c_words pf2c_words_bytes(int64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    size_t unit = 0;
+    double value = (double)bytes;
+    for (; value >= 999.95 && unit + 1 < PF2C_COUNT_OF(units); unit++) value /= 1000;
+    return pf2c_words_format("%s %s", decimal(value, unit > 0).text, units[unit]);
+}
+
+pf2c_words pf2c_page_time(const pf2c_page *page, int64_t microseconds) {
+    return decimal((double)microseconds / 1000, page->decimals);
+}
+
+pf2c_words pf2c_page_amount(const pf2c_page *page, int64_t weight) {
+    if (page->unit == PF2C_PAGE_TIME) return pf2c_page_time(page, weight);
+    return page->unit == PF2C_PAGE_BYTES ? pf2c_words_bytes(weight) : pf2c_words_count(weight);
+}
+
+pf2c_words pf2c_page_quantity(const pf2c_page *page, int64_t weight) {
+    return pf2c_page_title(page, pf2c_page_amount(page, weight).text);
+}
+
+pf2c_words pf2c_page_total(const pf2c_page *page, int64_t weight) {
+    const char *metric = pf2c_page_metric(page);
+    return pf2c_words_format("%s %s%s", pf2c_page_quantity(page, weight).text,
+                             page->unit == PF2C_PAGE_COUNT ? "" : "of ", strlen(metric) < 48 ? metric : "the metric");
+}
+
+pf2c_words pf2c_page_title(const pf2c_page *page, const char *name) {
+    return pf2c_words_format("%s%s", name, page->unit == PF2C_PAGE_TIME ? " ms" : "");
+}
+
+const char *pf2c_page_metric(const pf2c_page *page) {
+    const char *name = pf2c_select_metric_name(page->selection);
+    if (strcmp(name, PF2C_METRIC_CPU) == 0) return "CPU time";
+    return strcmp(name, PF2C_METRIC_WALL) == 0 ? "wall time" : name;
+}
+
+const char *pf2c_page_short_path(const pf2c_page *page, const char *path) {
+    size_t length = 0;
+    const char *gem = pf2c_names_gem(path, &length);
+    if (gem) return gem;
+
+    const char *directory = page->options->working_directory;
+    length = directory ? strlen(directory) : 0;
+    if (length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/') return path + length + 1;
+
+    const char *library = strstr(path, "/lib/ruby/");
+    return library ? library + strlen("/lib/") : path;
+}
+
+pf2c_style pf2c_page_frame_style(const pf2c_frame *frame) {
+    switch (frame->category) {
+    case PF2C_CATEGORY_APPLICATION: return PF2C_STYLE_CYAN;
+    case PF2C_CATEGORY_GC:
+    case PF2C_CATEGORY_GVL_WAIT:
+    case PF2C_CATEGORY_OTHER: return PF2C_STYLE_MAGENTA;
+    default: return PF2C_STYLE_PLAIN;
+    }
+}
+
+pf2c_style pf2c_page_heat(int64_t part, int64_t whole) {
+    if (part == 0) return PF2C_STYLE_FAINT;
+    if (part >= whole / 5) return PF2C_STYLE_RED;
+    return part >= whole / 20 ? PF2C_STYLE_YELLOW : PF2C_STYLE_PLAIN;
+}

@@ -1,0 +1,95 @@
+/* The parts of the reports for people. Each writes to a page, and yields false when memory runs out.
+ * No state. Not for signal handlers. */
+#ifndef PF2C_READER_REPORT_SECTIONS_H
+#define PF2C_READER_REPORT_SECTIONS_H
+
+#include "core/profile/ranking.h"
+#include "core/profile/summary.h"
+#include "core/profile/trends.h"
+#include "reader/export/source.h"
+#include "reader/report/keys.h"
+
+/* text_overview.c */
+void pf2c_text_title(pf2c_page *page);
+bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+/* Says that nothing weighs anything, and why. */
+void pf2c_text_note_emptiness(pf2c_page *page);
+/* What else the profile holds, and the flags that show it. */
+void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate);
+
+/* text_amounts.c */
+bool pf2c_text_amounts(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+
+/* text_counters.c; the first adds rows to the overview. */
+void pf2c_text_add_trends(pf2c_grid *grid, const pf2c_table *trends);
+void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends);
+void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends);
+
+/* text_methods.c */
+typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
+bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
+                            pf2c_text_order order, size_t limit);
+/* The same by self, for a caller that has no costs by frame at hand. */
+bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
+/* "... and 12 more", for a table that was cut. */
+void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
+
+/* text_tree.c */
+bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate);
+
+/* text_groups.c */
+bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_keys keys);
+
+/* text_labels.c */
+bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key key);
+
+/* text_markers.c */
+bool pf2c_text_markers(pf2c_page *page);
+
+/* text_detail.c */
+bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);
+
+/* text_lines.c */
+typedef struct {
+    uint32_t file;
+    uint32_t line;  /* 0 if unknown */
+    uint32_t frame; /* the first seen there; part of the key only where the line is unknown */
+} pf2c_text_place;
+
+/* The costs of lines, where a line's self takes in the C methods and GC that it called. Free it in any case. */
+typedef struct {
+    PF2C_VECTOR(pf2c_text_place) places;
+    pf2c_ranking ranking; /* by self; the ids are of places */
+} pf2c_text_line_costs;
+
+/* For one frame, or for all if it is PF2C_NO_ID. */
+bool pf2c_text_line_costs_build(pf2c_text_line_costs *lines, const pf2c_aggregate *aggregate, uint32_t frame);
+void pf2c_text_line_costs_free(pf2c_text_line_costs *lines);
+/* The first rows of the ranking, with their source text. */
+bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, int64_t whole, size_t limit);
+bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
+
+/* One source file, cut into lines. A zeroed listing is empty, and its holder frees it. */
+typedef struct {
+    pf2c_source_status status;
+    pf2c_buffer text;
+    PF2C_VECTOR(size_t) starts;
+} pf2c_text_listing;
+
+bool pf2c_text_listing_read(pf2c_text_listing *listing, const pf2c_page *page, uint32_t file);
+/* Adds the line, if there is one, to the grid's last cell. */
+void pf2c_text_listing_append(const pf2c_text_listing *listing, uint32_t line, bool indented, pf2c_grid *grid);
+void pf2c_text_listing_free(pf2c_text_listing *listing);
+
+/* Reads each file once, however many rows are in it. A zeroed one is empty, and its holder frees it. */
+typedef struct {
+    pf2c_table files;
+} pf2c_text_listings;
+
+/* Valid until the next call; NULL when memory runs out. */
+const pf2c_text_listing *pf2c_text_listings_get(pf2c_text_listings *listings, const pf2c_page *page, uint32_t file);
+void pf2c_text_listings_free(pf2c_text_listings *listings);
+
+#endif

@@ -1,0 +1,154 @@
+#include "reader/report/text.h"
+
+#include <string.h>
+
+#include "core/profile/metrics.h"
+#include "core/profile/names.h"
+#include "reader/report/sections.h"
+
+enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3 };
+/* An idle thread is awake for less than one part in this many. A few of them do not drown the rest. */
+enum { IDLE_RATIO = 100, FEWEST_IDLE_THREADS = 3 };
+
+static bool write_rankings(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
+                           const pf2c_aggregate *cpu) {
+    const char *metric = pf2c_page_metric(page);
+    pf2c_page_heading(page, "Hottest methods by self %s", metric);
+    if (!pf2c_text_method_table(page, aggregate, costs, PF2C_BY_SELF,
+                                pf2c_page_limit(page, cpu ? SHORT_TABLE_ROWS : SELF_ROWS))) {
+        return false;
+    }
+    if (cpu) {
+        pf2c_page_heading(page, "Hottest methods by self CPU time (%s in all)",
+                          pf2c_page_quantity(page, cpu->total).text);
+        if (!pf2c_text_methods(page, cpu, pf2c_page_limit(page, SHORT_TABLE_ROWS))) return false;
+    }
+    if (!pf2c_text_lines(page, aggregate, pf2c_page_limit(page, LINE_ROWS))) return false;
+    pf2c_page_heading(page, "Hottest methods by total %s, without those that only yield or start the program", metric);
+    return pf2c_text_method_table(page, aggregate, costs, PF2C_BY_TOTAL, pf2c_page_limit(page, SHORT_TABLE_ROWS));
+}
+
+static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    bool done = costs && write_rankings(page, aggregate, costs, cpu) && pf2c_text_tree(page, aggregate);
+    pf2c_memory_free(costs);
+    return done;
+}
+
+/* Marks the threads that did next to nothing, if they would swamp the others, and gives their number. */
+static size_t find_idle_threads(const pf2c_profile *profile, const pf2c_summary *summary, bool *idle) {
+    size_t count = 0;
+    int64_t wall = 0;
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const pf2c_times *times = &summary->threads[id];
+        idle[id] = pf2c_profile_thread(profile, id)->serial != 1 && times->blocked > 0 &&
+                   times->wall - times->blocked - times->gvl_wait < times->wall / IDLE_RATIO &&
+                   times->gvl_wait < times->blocked;
+        count += idle[id];
+        if (idle[id]) pf2c_weight_add(&wall, times->wall);
+    }
+    return count >= FEWEST_IDLE_THREADS && wall > summary->all.wall / 2 && wall < summary->all.wall ? count : 0;
+}
+
+static bool write_idle_threads(pf2c_page *page, const bool *idle, size_t count) {
+    const pf2c_profile *profile = page->profile;
+    bool *awake = pf2c_memory_zeroed(profile->threads.count, sizeof *awake);
+    if (!awake) return false;
+    for (uint32_t id = 0; id < profile->threads.count; id++) awake[id] = !idle[id];
+    pf2c_selection only_idle = *page->selection;
+    only_idle.dropped_threads = awake;
+
+    pf2c_aggregate aggregate;
+    bool done = pf2c_aggregate_build_methods(&aggregate, &only_idle);
+    pf2c_page_heading(page, "Where %s waited", pf2c_words_counted((int64_t)count, "idle thread").text);
+    done = done && pf2c_text_methods(page, &aggregate, pf2c_page_limit(page, IDLE_ROWS));
+    pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "The wall time below leaves them out; --thread '*' keeps them in.");
+    pf2c_aggregate_free(&aggregate);
+    pf2c_memory_free(awake);
+    return done;
+}
+
+/* Waits can hide the work, so idle threads are set apart, and the CPU time gets a table of its own. */
+static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *everything) {
+    const pf2c_profile *profile = page->profile;
+    bool *idle = pf2c_memory_zeroed(profile->threads.count, sizeof *idle);
+    if (!idle) return false;
+    /* A thread that only waited for the chosen endpoint or method is the answer, not idle. */
+    const pf2c_selection *selection = page->selection;
+    bool is_chosen = selection->dropped_threads || selection->dropped_labels || selection->dropped_nodes;
+    size_t idle_count = is_chosen ? 0 : find_idle_threads(profile, summary, idle);
+
+    pf2c_selection only_awake = *page->selection;
+    only_awake.dropped_threads = idle;
+    pf2c_aggregate awake = {0};
+    bool done = idle_count == 0 ||
+                (write_idle_threads(page, idle, idle_count) && pf2c_aggregate_build_methods(&awake, &only_awake));
+
+    pf2c_selection by_cpu = *page->selection;
+    by_cpu.metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU);
+    pf2c_aggregate cpu = {0};
+    bool cpu_is_hidden = summary->all.cpu > 0 && summary->all.cpu < summary->all.wall / 10 * 8;
+    done = done && (!cpu_is_hidden || pf2c_aggregate_build_methods(&cpu, &by_cpu)) &&
+           write_tables(page, idle_count ? &awake : everything, cpu_is_hidden ? &cpu : NULL);
+    pf2c_aggregate_free(&cpu);
+    pf2c_aggregate_free(&awake);
+    pf2c_memory_free(idle);
+    return done;
+}
+
+static bool write_times(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+    if (!pf2c_text_overview(page, summary, aggregate)) return false;
+    pf2c_text_notes(page, summary, aggregate);
+    if (aggregate->total == 0) return true;
+    bool by_wall = strcmp(pf2c_select_metric_name(page->selection), PF2C_METRIC_WALL) == 0;
+    return pf2c_text_threads(page, summary, aggregate) &&
+           (by_wall ? write_wall_tables(page, summary, aggregate) : write_tables(page, aggregate, NULL));
+}
+
+static bool write_whole_report(pf2c_page *page) {
+    pf2c_aggregate aggregate;
+    pf2c_summary summary;
+    bool done = pf2c_aggregate_build_with_summary(&aggregate, &summary, page->selection);
+    if (done) {
+        pf2c_page_set_scale(page, aggregate.total);
+        pf2c_text_title(page);
+        bool is_amount = pf2c_metrics_amount(pf2c_select_metric_name(page->selection)) != NULL;
+        done = (is_amount ? pf2c_text_amounts : write_times)(page, &summary, &aggregate);
+        pf2c_text_other_views(page, &aggregate);
+    }
+    pf2c_summary_free(&summary);
+    pf2c_aggregate_free(&aggregate);
+    return done;
+}
+
+static bool asks_for_native(const pf2c_page *page) {
+    for (uint32_t id = 0; page->options->methods && id < page->profile->frames.count; id++) {
+        if (page->options->methods[id] && pf2c_names_is_native(page->profile, id)) return true;
+    }
+    return page->options->group_by && strcmp(page->options->group_by, "function") == 0;
+}
+
+static bool write_part(pf2c_page *page, pf2c_keys keys) {
+    const bool *methods = page->options->methods;
+    pf2c_aggregate aggregate;
+    bool done =
+        (asks_for_native(page) ? pf2c_aggregate_build : pf2c_aggregate_build_methods)(&aggregate, page->selection);
+    pf2c_page_set_scale(page, aggregate.total);
+    if (done && aggregate.total == 0) {
+        pf2c_text_note_emptiness(page);
+    } else if (done) {
+        done = methods ? pf2c_text_details(page, &aggregate, methods) : pf2c_text_groups(page, &aggregate, keys);
+    }
+    pf2c_aggregate_free(&aggregate);
+    return done;
+}
+
+bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                     pf2c_error *error) {
+    pf2c_keys keys = {0};
+    if (options->group_by && !pf2c_keys_parse(&keys, options->group_by, error)) return false;
+    pf2c_page page = pf2c_page_open(selection, options, sink);
+    if (options->markers) return pf2c_page_close(&page, pf2c_text_markers(&page), error);
+    bool is_part = options->group_by || options->methods;
+    return pf2c_page_close(&page, is_part ? write_part(&page, keys) : write_whole_report(&page), error);
+}

@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require_relative "../errors"
+
+# Stands in for the engine where there is none. What only describes the program's work does nothing; what would give a
+# result raises.
+module Pf2c
+  autoload :Middleware, File.expand_path("../middleware", __dir__)
+
+  module Unsupported
+    MESSAGE = "profiling needs CRuby on Linux, and this is #{RUBY_ENGINE} on #{RUBY_PLATFORM}".freeze
+
+    def self.refuse = raise(Error, MESSAGE)
+  end
+
+  module Native
+    module Labels
+      def self.open(_labels) = nil
+      def self.within(_block) = yield
+      def self.amend(_block, _labels) = nil
+      def self.close(_block) = nil
+      def self.now = 0
+      def self.span(_name, _started_ns, _data) = nil
+    end
+  end
+  private_constant :Native, :Unsupported
+
+  class Profile
+    def self.load(*) = Unsupported.refuse
+  end
+
+  module Perf
+    def self.frame(_name) = yield
+    def self.configure(**) = nil
+    def self.stats = { error: Unsupported::MESSAGE }
+  end
+
+  class << self
+    def label(**) = yield
+    def add_label(**) = nil
+    def mark(_name, **) = (yield if block_given?)
+    def running? = false
+
+    def start(**) = Unsupported.refuse
+    def stop = Unsupported.refuse
+    def snapshot = Unsupported.refuse
+    def profile(**) = Unsupported.refuse
+    def trace = Unsupported.refuse
+    def dump_heap(_path) = Unsupported.refuse
+  end
+end

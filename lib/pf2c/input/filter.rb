@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+require_relative "../boot/engine"
+require_relative "../errors"
+
+module Pf2c
+  # Which samples a report is about. Threads, pids and focus patterns are alternatives; labels must all hold.
+  class Filter
+    THREADS_TO_NAME = 8
+    LATEST_TIME = 0x7fff_ffff_ffff_ffff
+
+    # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
+    def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, focus: [], ignore: [],
+                   native: true, window: nil)
+      @metric = metric
+      @threads = threads
+      @pids = pids
+      @labels = labels
+      @from = from
+      @to = to
+      @focus = focus
+      @ignore = ignore
+      @native = native
+      @window = window
+    end
+
+    # A byte for each frame of the model: 1 where the block holds for its name and file.
+    def self.frame_flags(model) = model.frames.map { |name, file| yield(name, file) ? 1 : 0 }.pack("C*")
+
+    def select(model)
+      selection = Native::Selection.new(model)
+      metric = @metric
+      selection.use_metric(metric.to_s.tr("_", "-")) if metric
+      keep_times(selection, model)
+      keep_threads(selection, model.threads) if @threads.any? || @pids.any?
+      @labels.each { |key, value| selection.keep_label(key, value) }
+      keep_stacks(selection, model)
+      selection
+    end
+
+    # Names a wanted label that the profile does not have, and those that it has.
+    def missing_label(model)
+      pairs = @labels.empty? ? @labels : model.label_pairs
+      key, value = (@labels - pairs).first
+      return unless key
+
+      values = pairs.filter_map { |own_key, own_value| own_value if own_key == key }.uniq
+      return "the profile has no label #{key} (it has #{some_of(pairs.map(&:first).uniq)})" if values.empty?
+
+      "the profile has no label #{key}=#{value} (it has #{some_of(values)})"
+    end
+
+    private
+
+    def keep_stacks(selection, model)
+      selection.focus(matching_frames(model, @focus)) if @focus.any?
+      selection.ignore(matching_frames(model, @ignore)) if @ignore.any?
+      selection.hide_native unless @native
+    end
+
+    def keep_times(selection, model)
+      start = model.span[0]
+      from, to = [@from, @to].map { |offset| offset && [start + offset, LATEST_TIME].min }
+      selection.keep_window(from, to)
+      window = @window
+      selection.keep_window(window[0], window[1]) if window
+    end
+
+    def keep_threads(selection, threads)
+      check_pids(threads.map { |_name, _tid, pid| pid }.uniq)
+      check_threads(threads)
+      flags = threads.map do |name, tid, pid|
+        named = @threads.empty? || @threads.any? { |wanted| thread?(wanted, name, tid) }
+        named && (@pids.empty? || @pids.include?(pid)) ? 1 : 0
+      end
+      selection.keep_threads(flags.pack("C*"))
+    end
+
+    def thread?(wanted, name, tid) = wanted == name || wanted == tid.to_s || File.fnmatch?(wanted, name)
+
+    def check_pids(known)
+      missing = (@pids - known).first
+      raise Error, "the profile has no process #{missing} (it has #{some_of(known)})" if missing
+    end
+
+    def check_threads(threads)
+      missing = @threads.find { |wanted| threads.none? { |name, tid, _pid| thread?(wanted, name, tid) } }
+      return unless missing
+
+      raise Error, "the profile has no thread #{missing.inspect} (it has #{some_of(threads.map(&:first).uniq)})"
+    end
+
+    def some_of(names)
+      return "none" if names.empty?
+
+      rest = names.size - THREADS_TO_NAME
+      names.first(THREADS_TO_NAME).join(", ") + (rest.positive? ? " and #{rest} more" : "")
+    end
+
+    def matching_frames(model, patterns)
+      Filter.frame_flags(model) do |name, file|
+        patterns.any? { |pattern| pattern.match?(name) || (!file.empty? && pattern.match?(file)) }
+      end
+    end
+  end
+  private_constant :Filter
+end

@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+require_relative "../boot/late"
+
+module Pf2c
+  # What options ask for beside sampling. Each is loaded on demand, and stays for the life of the process.
+  module Extras
+    @heap_dumps = {}
+
+    class << self
+      # For the process that the user has started. One that joins it is recorded even if it has nowhere to dump.
+      def check(options) = (heap_dumps(options).check if options.heap_signal)
+
+      def install(options)
+        signal = options.heap_signal
+        (@heap_dumps[options.heap_out] = heap_dumps(options)).listen(signal) if signal
+        return unless options.mark_requires
+
+        Late.require("recording/require_markers")
+        RequireMarkers.install
+      end
+
+      private
+
+      # A later recording goes on with the same series, which knows its directory and the dump that is being written.
+      def heap_dumps(options)
+        Late.require("heap/heap_dump_series")
+        @heap_dumps[options.heap_out] || HeapDumpSeries.new(options.heap_out)
+      end
+    end
+  end
+  private_constant :Extras
+end

@@ -1,0 +1,214 @@
+# frozen_string_literal: true
+
+require_relative "destination"
+require_relative "../boot/engine"
+require_relative "extras"
+require_relative "../boot/late"
+require_relative "process_hooks"
+require_relative "../profile"
+require_relative "startup"
+
+module Pf2c
+  # One recording, as this process takes part in it. The engine holds the one that is running.
+  class Recording
+    Sampler = Native::Sampler
+    WINDOW_CUT_SHORT = "The recording ended before a Pf2c.profile block inside it, whose profile is cut short."
+    OTHERS_GO_ON = "Other processes were still recording when this profile ended; their last samples are not in it."
+    FILE_IS_SHARED = "Another process was recording into this file already, so its samples were kept."
+
+    class << self
+      def prepare(options, fallback_format)
+        raise Error, "the profiler is already running" if Sampler.running?
+
+        options = options.without_configured_output if options.toggle_signal
+        Extras.check(options)
+        destination = Destination.for(options, fallback_format)
+        new(options, destination, spool_path: destination.spool_path)
+      end
+
+      def current = (Sampler.recording if Sampler.running?)
+
+      def stop = halt_for_good(:finish)
+
+      # Stops without making a Profile.
+      def leave = halt_for_good(:keep_bytes_for_windows)
+
+      def snapshot
+        Sampler.collect_garbage
+        recording = current or raise Error, "the profiler is not running"
+        Profile.send(:from_bytes, recording.bytes_so_far)
+      end
+
+      # Stops the running recording, if any, where there is nobody to raise to. Returns it, to be resumed.
+      def pause(saves: true)
+        return unless Sampler.running? && ProcessHooks.main_ractor?
+
+        Sampler.end_counting
+        Sampler.collect_garbage if saves
+        halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
+      rescue Error
+        nil # another thread has just stopped it
+      end
+
+      def follow_into_child = Sampler.disown&.continue_in_child
+
+      private
+
+      # A Timeout or a Thread#kill waits until the profile is safe.
+      def halt_for_good(last_step)
+        Sampler.end_counting # first, or our own objects are counted
+        Thread.handle_interrupt(Object => :never) do
+          Sampler.collect_garbage
+          Sampler.recording&.note_what_goes_on
+          halt(keeps_gvl: false).public_send(last_step)
+        end
+      end
+
+      def halt(keeps_gvl:)
+        recording, unwritten, failure, answers = Sampler.stop(keeps_gvl)
+        recording.halted(unwritten, failure, answers)
+      end
+    end
+
+    attr_reader :options, :spool_path
+
+    # Without a `spool_path` the file has no name. A recording that :leads replaces the file; one that :joins leaves
+    # what is in it; and one that :adds does so too, makes it if need be, and never removes it.
+    def initialize(options, destination, spool_path:, role: :leads)
+      @options = options
+      @destination = destination
+      @spool_path = spool_path
+      @spool = destination.open_spool(spool_path, role != :joins)
+      @role = role
+      @root = role != :joins
+      @unwritten = "".b
+      @windows = []
+    end
+
+    def start
+      Extras.install(options)
+      is_shared = @role == :leads && @spool.busy_elsewhere?
+      run(truncate: @role == :leads && !is_shared)
+      Sampler.notice(FILE_IS_SHARED) if is_shared
+      self
+    rescue Error
+      # The recording of a thread that was quicker may be using the same file.
+      @keeps_spool = Sampler.recording&.spool_path == spool_path
+      discard_spool
+      raise
+    end
+
+    def running? = Sampler.running? && Sampler.recording.equal?(self)
+
+    def open_window
+      Late.require("recording/window")
+      Window.new(self).tap { |window| @windows << window }
+    end
+
+    def close_window(window)
+      window.close
+    ensure
+      @windows.delete(window)
+    end
+
+    # The files are read second: a chunk that is written in between is in both, and counts once.
+    def bytes_so_far(since = nil)
+      bytes = Sampler.snapshot
+      @destination.read_back(since)&.concat(bytes) || bytes
+    end
+
+    # Nil while another thread is stopping the recording.
+    def bytes_since(from) = @bytes || (bytes_so_far(from) if running?)
+
+    # After a failed exec, in a daemon, or in a child.
+    def resume
+      @destination.take_back
+      run(truncate: false)
+    rescue Error
+      nil # the program has started a recording of its own meanwhile, or the system refuses
+    end
+
+    def continue_in_child
+      @root = false
+      @unwritten = "".b
+      @failure = nil
+      return resume if @options.children
+
+      keep_bytes_for_windows
+      @spool.close
+    end
+
+    def keep_bytes_for_windows = (@bytes = load_bytes if @windows.any?)
+
+    def note_what_goes_on
+      Sampler.notice(WINDOW_CUT_SHORT) if @windows.any?
+      # A file gets what other processes record later; an IO or a Profile cannot.
+      Sampler.notice(OTHERS_GO_ON) if @destination.path.nil? && @spool.busy_elsewhere?
+    end
+
+    def halted(unwritten, failure, answers)
+      @unwritten << unwritten
+      @hangs = !answers
+      @failure = failure if failure && (@destination.spool? || @hangs)
+      self
+    end
+
+    def finish
+      profile = @profile = Profile.send(:from_bytes, @bytes = load_bytes)
+      convert(profile) if converts?
+      raise WriteError.new("cannot write #{Output.printable(@failure)}", profile:) if @failure
+
+      profile
+    ensure
+      discard_spool
+    end
+
+    # The block of Pf2c.profile may itself have stopped it, or have returned in a child that is not followed.
+    def stop_wherever_it_is = running? ? Recording.stop : @profile
+
+    def save_quietly
+      convert(Profile.send(:from_bytes, load_bytes)) if converts?
+    rescue Error
+      nil # the spool stays, and can be reported on
+    end
+
+    def discard_spool
+      path = @spool_path
+      is_spent = @destination.converted? && !@keeps_spool && @role != :adds
+      File.unlink(path) if path && is_spent && !@spool.busy_elsewhere?
+    rescue SystemCallError
+      nil # another process ended at the same moment
+    ensure
+      @spool.close
+    end
+
+    private
+
+    def run(truncate:)
+      ProcessHooks.install
+      Sampler.start(self, @spool, Startup.settings(@options).merge(truncate:, gzip: Output.new(spool_path || "").gzip?))
+      Startup.adopt_threads(@options.threads)
+      Sampler.begin_counting
+    end
+
+    # The first process converts, so that its caller finds the file; and the last, so that nothing is missing from it.
+    # An IO belongs to the first alone.
+    def converts?
+      @destination.converted? && (@root || (!@destination.path.nil? && !@spool.busy_elsewhere?))
+    end
+
+    def convert(profile)
+      @keeps_spool = true
+      @destination.write(profile)
+      @keeps_spool = false
+    end
+
+    def load_bytes
+      @hangs ? @unwritten : (@destination.read_back(@windows.first&.from) || @spool.read) << @unwritten
+    rescue Error => e
+      @failure = e.message
+      @unwritten
+    end
+  end
+  private_constant :Recording
+end

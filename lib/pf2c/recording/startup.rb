@@ -1,0 +1,38 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+
+require_relative "../boot/engine"
+
+module Pf2c
+  # What the engine has to be told about this Ruby when a recording starts.
+  module Startup
+    RACTORS_ARE_LATE = "Ractors that were running before the recording are sampled from their next wait on."
+
+    class << self
+      def settings(options)
+        { wall: options.time_mode == :wall, interval_ms: options.interval_ms, flush_s: options.flush_s,
+          labels: options.labels.sort.flatten, only_listed: options.threads != :all,
+          allocation_interval: (options.allocation_interval if options.allocations || options.retained),
+          retained: options.retained, malloc_interval: (options.malloc_interval if options.malloc), io: options.io,
+          native: options.native, native_lines: options.native_lines, ractors: Ractor.count > 1,
+          ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
+          vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
+      end
+
+      # The caller comes last, so that none of this is in the profile.
+      def adopt_threads(listed)
+        Native::Sampler.notice(RACTORS_ARE_LATE) if Ractor.count > 1
+        threads = listed.is_a?(Array) ? listed : Thread.list
+        threads.partition { |thread| !thread.equal?(Thread.current) }.flatten.each do |thread|
+          Native::Sampler.adopt(thread, thread.native_thread_id, thread.status == "run")
+          Native::Sampler.name_thread(thread, thread.name)
+        end
+      end
+    end
+  end
+  private_constant :Startup
+end
+
+# Here, because no JIT compiles what follows a module's body: the engine looks for the interpreter beneath this call.
+Pf2c.const_get(:Native)::Sampler.calibrate

@@ -1,0 +1,78 @@
+#include <criterion/criterion.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine/recording/spool.h"
+
+static char path[] = "/tmp/pf2c-spool-test-XXXXXX";
+static pf2c_spool spool;
+static pf2c_error error;
+
+static void set_up(void) {
+    close(mkstemp(path));
+    cr_assert(pf2c_spool_open(&spool, path, false, &error));
+}
+
+static void tear_down(void) {
+    pf2c_spool_close(&spool);
+    unlink(path);
+}
+
+TestSuite(spool, .init = set_up, .fini = tear_down);
+
+static bool append(const char *text) {
+    return pf2c_spool_append(&spool, &(pf2c_buffer){.bytes = (uint8_t *)text, .size = strlen(text)}, &error);
+}
+
+static void assert_holds(const char *text) {
+    pf2c_buffer bytes = {0};
+    cr_assert(pf2c_spool_read(&spool, &bytes, &error));
+    cr_assert_eq(bytes.size, strlen(text));
+    cr_assert_arr_eq(bytes.bytes, text, bytes.size);
+    pf2c_buffer_free(&bytes);
+}
+
+Test(spool, never_writes_into_a_file_that_took_its_descriptor) {
+    int other[2];
+    char byte = 0;
+    cr_assert(append("one"));
+    cr_assert_eq(pipe2(other, O_NONBLOCK), 0);
+    cr_assert_geq(dup2(other[1], spool.descriptor), 0);
+    cr_assert(append("two"));
+    assert_holds("onetwo");
+    cr_assert_eq(read(other[0], &byte, 1), -1);
+}
+
+Test(spool, says_when_the_program_has_closed_a_file_with_no_name) {
+    pf2c_spool_close(&spool);
+    cr_assert(pf2c_spool_open_temporary(&spool, "/tmp", &error));
+    close(spool.descriptor);
+    cr_assert_not(append("one"));
+    cr_assert_str_eq(error.message, "the recording's temporary file: closed by the program");
+}
+
+static bool looks_busy_to_a_child(void) {
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) _exit(pf2c_spool_is_busy_elsewhere(&spool));
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    return WEXITSTATUS(status);
+}
+
+Test(spool, tells_other_processes_that_it_is_in_use) {
+    pf2c_spool_set_busy(&spool, true);
+    cr_assert_not(pf2c_spool_is_busy_elsewhere(&spool));
+    cr_assert(looks_busy_to_a_child());
+    pf2c_spool_set_busy(&spool, false);
+    cr_assert_not(looks_busy_to_a_child());
+}
+
+Test(spool, is_still_in_use_after_the_program_has_read_the_file) {
+    pf2c_spool_set_busy(&spool, true);
+    close(open(path, O_RDONLY));
+    cr_assert(append("one"));
+    cr_assert(looks_busy_to_a_child());
+}

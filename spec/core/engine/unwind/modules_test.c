@@ -1,0 +1,133 @@
+#include "engine/unwind/modules.h"
+
+#include <criterion/criterion.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/memory.h"
+#include "support/native_fixtures.h"
+
+TestSuite(modules, .init = fixtures_begin, .fini = fixtures_end);
+
+Test(modules, starts_a_generation_only_when_a_module_goes) {
+    fixture_build("library", "library.so", "");
+    pf2c_modules_refresh();
+    uint32_t generation = pf2c_modules_generation();
+    void *library = fixture_open("library.so");
+    uintptr_t function = (uintptr_t)fixture_function(library, "library_enter");
+    pf2c_module module;
+    cr_assert_not(pf2c_modules_find(function, &module));
+
+    pf2c_modules_refresh();
+    cr_assert(pf2c_modules_find(function, &module) && pf2c_modules_generation() == generation);
+    dlclose(library);
+    pf2c_modules_refresh();
+    cr_assert(!pf2c_modules_find(function, &module) && pf2c_modules_generation() == generation + 1);
+
+    pf2c_module_facts facts;
+    char path[PF2C_MODULE_PATH_SIZE];
+    cr_assert(pf2c_modules_describe(function, generation, &facts, path));
+    cr_assert_str_eq(strrchr(path, '/'), "/library.so");
+    cr_assert_not(pf2c_modules_describe(function, generation + 1, &facts, path));
+}
+
+Test(modules, starts_a_generation_for_a_module_that_it_never_saw) {
+    fixture_build("library", "library.so", "");
+    pf2c_modules_refresh();
+    uint32_t generation = pf2c_modules_generation();
+    dlclose(fixture_open("library.so"));
+    pf2c_modules_refresh();
+    cr_assert_eq(pf2c_modules_generation(), generation + 1);
+}
+
+static void churn(int rounds) {
+    for (int round = 0; round < rounds; round++) {
+        void *library = fixture_open("library.so");
+        pf2c_native_stack stack = fixture_stack(library);
+        dlclose(library);
+        cr_assert_str_eq(fixture_name(&stack, 0), "hidden_step");
+    }
+}
+
+Test(modules, memory_stops_growing_under_churn) {
+    fixture_build("library", "library.so", "");
+    churn(150);
+    size_t settled = pf2c_memory_in_use();
+    churn(150);
+    cr_assert_leq(pf2c_memory_in_use(), settled);
+}
+
+static sem_t is_inside, may_leave;
+
+static int hold_loader(struct dl_phdr_info *module, size_t size, void *unused) {
+    sem_post(&is_inside);
+    sem_wait(&may_leave);
+    return 1;
+}
+
+static void *enter_loader(void *unused) {
+    dl_iterate_phdr(hold_loader, NULL);
+    return NULL;
+}
+
+/* A child that hangs is ended by its alarm. */
+static bool passes_in_child(bool (*check)(void)) {
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(!check());
+    }
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool names_a_function_of_libc(void) {
+    pf2c_modules_refresh();
+    const pf2c_symbol *symbol =
+        fixture_look_up((uintptr_t)getppid, pf2c_modules_generation(), (pf2c_symbol_options){0});
+    return strcmp(symbol->frames[0].name, "getppid") == 0;
+}
+
+Test(modules, a_child_survives_a_loader_that_was_locked_at_the_fork) {
+    pf2c_modules_refresh();
+    sem_init(&is_inside, 0, 0);
+    sem_init(&may_leave, 0, 0);
+    pthread_t thread;
+    pthread_create(&thread, NULL, enter_loader, NULL);
+    sem_wait(&is_inside);
+    bool has_passed = passes_in_child(names_a_function_of_libc);
+    sem_post(&may_leave);
+    pthread_join(thread, NULL);
+    cr_assert(has_passed);
+}
+
+static bool finds_a_new_library(void) {
+    uintptr_t function = (uintptr_t)dlsym(dlopen("./library.so", RTLD_NOW), "library_enter");
+    pf2c_module module;
+    while (!pf2c_modules_find(function, &module)) pf2c_modules_refresh();
+    return true;
+}
+
+static atomic_bool is_done;
+
+static void *keep_refreshing(void *unused) {
+    while (!is_done) pf2c_modules_refresh();
+    return NULL;
+}
+
+Test(modules, a_fork_during_a_refresh_leaves_the_loader_usable) {
+    fixture_build("library", "library.so", "");
+    pf2c_modules_refresh();
+    pthread_t thread;
+    pthread_create(&thread, NULL, keep_refreshing, NULL);
+    int passes = 0;
+    while (passes < 20 && passes_in_child(finds_a_new_library)) passes++;
+    is_done = true;
+    pthread_join(thread, NULL);
+    cr_assert_eq(passes, 20);
+}
