@@ -10,15 +10,16 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
 
   describe "and its memory" do
     it "may free and move the methods that were sampled, before they are drained" do
-      expect_unharmed(<<~RUBY)
-        Pf2c.const_get(:Native)::Sampler.hold_drain(true)
+      expect_unharmed(<<~RUBY, *%w[--interval-ms 0.2 --time-mode wall --flush-s 0.05], env: NativePrograms.bad_disk)
         GC.auto_compact = true
-        10.times do |number|
-          Class.new { class_eval "def doomed_\#{number} = burn(5)", "doomed.rb", 1 }.new.send("doomed_\#{number}")
-          Array.new(20_000) { +"filler" }
-          GC.compact
+        with_disk(:hung) do
+          10.times do |number|
+            Class.new { class_eval "def doomed_\#{number} = burn(5)", "doomed.rb", 1 }.new.send("doomed_\#{number}")
+            Array.new(20_000) { +"filler" }
+            GC.compact
+          end
+          GC.verify_compaction_references(expand_heap: true, toward: :empty)
         end
-        GC.verify_compaction_references(expand_heap: true, toward: :empty)
         puts "ok"
       RUBY
       expect(stacks.frames).to include(*(0..9).map { "doomed_#{_1}" })

@@ -2,8 +2,8 @@
 
 RSpec.describe "labels and marks", :programs, :tmpdir do
   # Exact counts of objects show where each label was, with no need for timing.
-  def profile(work, before: "", **options)
-    answer_of(<<~RUBY)
+  def profile(work, before: "", env: {}, **options)
+    answer_of(<<~RUBY, env:)
       def work(count) = count.times { [_1] }
       work(1)
       def start = Pf2c.start(**#{{ out: "profile.msgpack", allocations: true, allocation_interval: 1, **options }})
@@ -76,13 +76,14 @@ RSpec.describe "labels and marks", :programs, :tmpdir do
   end
 
   it "keeps the text that it was given, in any encoding, until it is drained", :any_jit do
-    profile(<<~RUBY)
-      Pf2c.const_get(:Native)::Sampler.hold_drain(true)
-      text = +"before"
-      Pf2c.label(text:, city: "K\\u00f6ln".encode("ISO-8859-1"), none: nil) { text.replace("after"); work(7) }
-      Pf2c.mark("ma" + "rk", size: 10**30)
-      GC.compact
-      work(1000)
+    profile(<<~RUBY, env: NativePrograms.bad_disk, flush_s: 0.05)
+      with_disk(:hung) do
+        text = +"before"
+        Pf2c.label(text:, city: "K\\u00f6ln".encode("ISO-8859-1"), none: nil) { text.replace("after"); work(7) }
+        Pf2c.mark("ma" + "rk", size: 10**30)
+        GC.compact
+        work(1000)
+      end
     RUBY
     expect(weight("text=before", "city=Köln")).to eq 7
     expect(report("--markers")).to include("mark", (10**30).to_s)

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 RSpec.describe "sampling objects", :programs, :tmpdir do
-  def profile(work, **options)
-    answer_of(<<~RUBY)
+  def profile(work, env: {}, **options)
+    answer_of(<<~RUBY, env:)
       KEPT = []
       Kept = Struct.new(:number)
       def keep(count) = count.times { KEPT << Kept.new(_1) }
@@ -117,15 +117,17 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     expect(total(:retained_objects, "Object#keep")).to be_within(40).of(1200)
   end
 
-  it "survives a collection at every allocation while nothing is drained", :any_jit do
-    profile(<<~RUBY, retained: true, allocation_interval: 1, interval_ms: 1)
-      Pf2c.const_get(:Native)::Sampler.hold_drain(true)
-      Object.const_set(:Doomed, Class.new).new
-      Object.send(:remove_const, :Doomed)
-      GC.stress = 1 # minor collections
-      keep(100)
-      GC.stress = false
-      GC.compact
+  it "survives a collection at every allocation while its records wait in the ring", :any_jit do
+    options = { retained: true, allocation_interval: 1, interval_ms: 1, flush_s: 0.05 }
+    profile(<<~RUBY, env: NativePrograms.bad_disk, **options)
+      with_disk(:hung) do
+        Object.const_set(:Doomed, Class.new).new
+        Object.send(:remove_const, :Doomed)
+        GC.stress = 1 # minor collections
+        keep(100)
+        GC.stress = false
+        GC.compact
+      end
     RUBY
     expect(total(:retained_objects, "Object#keep")).to be_within(20).of(100)
     expect(report("--metric", "objects", "--group-by", "class")).to include("Doomed")

@@ -170,13 +170,11 @@ RSpec.describe "sampling", :programs, :tmpdir do
   end
 
   it "counts what does not fit the ring as lost, and says why" do
-    spent = profile(<<~RUBY, interval_ms: 1)
-      def left(depth) = depth.zero? ? burn(2) : left(depth - 1)
-      def right(depth) = depth.zero? ? burn(2) : right(depth - 1)
+    spent = profile(<<~RUBY, env: NativePrograms.bad_disk, interval_ms: 0.1, flush_s: 0.05)
+      require "#{NativePrograms.directory}/chain"
       # profiled
-      Pf2c.const_get(:Native)::Sampler.hold_drain(true)
       before = cpu_ms
-      80.times { left(1900); right(1900) }
+      with_disk(:hung) { Chain.run_deep_for(800) }
       answer cpu_ms - before
     RUBY
     expect(stats[:lost]).to include(ring_full: be_positive)

@@ -10,6 +10,7 @@ require "open3"
 require "stringio"
 require "tmpdir"
 require "pf2c"
+require_relative "../support/native_programs"
 
 class SoakRun
   LIB = File.expand_path("../../lib", __dir__)
@@ -47,7 +48,8 @@ class SoakRun
 
   def launch(file)
     jit, *arguments = @settings
-    env = { "RUBY_MN_THREADS" => ("1" if arguments.include?("m:n")) }
+    bad_disk = File.join(File.dirname(file), "bad_disk.so").tap { NativePrograms.build("bad_disk", _1) }
+    env = { "RUBY_MN_THREADS" => ("1" if arguments.include?("m:n")), "LD_PRELOAD" => bad_disk }
     Open3.capture2e(env, "timeout", "-s", "SEGV", "-k", "10", (SECONDS + 120).to_s,
                     @ruby, jit, "-I", LIB, File.join(__dir__, "soak_program.rb"), file, SECONDS.to_s, *arguments)
   end

@@ -3,22 +3,22 @@
 # One process of the soak: it does all that has broken profilers, at once, while it streams samples at 10 kHz to OUT.
 # The last line of its output is its resident size in kB after each round.
 #
-#   ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n time|all
+#   LD_PRELOAD=bad_disk.so ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n time|all
 require "pf2c"
 require "zlib"
 require_relative "../fixtures/work"
 
 class Soak
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             hold_drain snapshot pipe trace].freeze
+             hang_disk snapshot pipe trace].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
-  def initialize(threading)
+  def initialize(out, threading)
     @random = Random.new(1)
     # With shared native threads CRuby's own scheduler can hang or crash in the child of a fork, up to 4.0 at least.
     @steps = STEPS + { "native" => %i[fork_child], "ractors" => %i[run_ractors] }.fetch(threading, [])
-    @sampler = Pf2c.const_get(:Native)::Sampler
+    @out = out
     @round = 0
   end
 
@@ -92,12 +92,7 @@ class Soak
     end
   end
 
-  def hold_drain
-    @sampler.hold_drain(true)
-    doom_methods
-    allocate
-    @sampler.hold_drain(false)
-  end
+  def hang_disk = with_disk(:hung, @out) { doom_methods && allocate }
 
   def fork_child
     return unless (@round % 4).zero?
@@ -116,10 +111,10 @@ out, seconds, time_mode, threading, sources = ARGV
 every_source = { retained: true, allocation_interval: 200, malloc: true, malloc_interval: 32_768, io: true }
 Warning[:experimental] = false
 GC.auto_compact = true
-soak = Soak.new(threading)
+soak = Soak.new(out, threading)
 deadline = now_ms + (Float(seconds) * 1000)
 resident = []
-Pf2c.start(out:, interval_ms: 0.1, time_mode:, **(every_source if sources == "all").to_h)
+Pf2c.start(out:, interval_ms: 0.1, flush_s: 0.25, time_mode:, **(every_source if sources == "all").to_h)
 while now_ms < deadline
   soak.round
   resident << File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1]

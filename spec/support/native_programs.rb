@@ -41,6 +41,11 @@ module NativePrograms
 
   def self.leaky = @leaky ||= File.join(directory, "leaky.so").tap { build("leaky", _1) }
 
+  # The environment in which a program can call `with_disk`.
+  def self.bad_disk
+    @bad_disk ||= { "LD_PRELOAD" => File.join(directory, "bad_disk.so").tap { build("bad_disk", _1) } }
+  end
+
   Cleaner = Data.define(:directory) do
     def close(_notification) = FileUtils.rm_rf(directory)
   end
