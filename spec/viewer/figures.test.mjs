@@ -293,7 +293,7 @@ test("figures, paths and source read well", () => {
     ["999 µs", "1.50 ms", "100 s", "2.00 h"],
   );
   assert.deepEqual([moment(1.5e6, 5e5), moment(59.99e6, 1e6), moment(3725e6, 5e6)], ["1.5 s", "1:00", "1:02:05"]);
-  assert.equal(shortPath("/opt/lib/ruby/gems/3.4.0/gems/rack-3.1/lib/rack.rb"), "rack-3.1/lib/rack.rb");
+  assert.match(shortPath(shop.frames.find((frame) => frame.category === "gem")), /^odd-1\.0\/<\/script>/);
   const kinds = tokens('if A::B.end "#x" # y')
     .filter(({ kind }) => kind)
     .map(({ kind, text }) => `${kind} ${text}`);

@@ -70,7 +70,7 @@ async function colourInFlame(page, share, row) {
 test("a leak is found by metric, range, class and label", async (context) => {
   const page = await open(context, pathToFileURL("leak.html").href);
   await page.selectOption("#metric-menu", "live-bytes");
-  assert.equal(await text(page, ".headline"), "2.14 MB still alive, in objects and malloc");
+  assert.equal(await text(page, ".headline"), "2.14 MB still live");
 
   await page.mouse.move(...(await pointInTime(page, 0.08)));
   await page.mouse.down();

@@ -1,6 +1,7 @@
-/* Native::Model: a profile and the reader that fills it. */
+/* Native::Model: a profile and the reader that fills it. Also what Ruby needs to know of metrics and paths. */
 #include "binding/report.h"
 #include "core/profile/names.h"
+#include "core/profile/paths.h"
 
 static void free_model(void *data) {
     pf2c_model *model = data;
@@ -159,7 +160,28 @@ static VALUE model_span(VALUE self) {
     return rb_assoc_new(LL2NUM(span.from), LL2NUM(span.to));
 }
 
+static VALUE metric_names(VALUE self) {
+    VALUE names = rb_ary_new();
+    for (size_t at = 0; at < pf2c_metrics_count; at++) rb_ary_push(names, rb_utf8_str_new_cstr(pf2c_metrics[at].name));
+    return names;
+}
+
+/* The end of `path` by which a library's file is required; nil for the application's. */
+static VALUE feature_of(VALUE self, VALUE path, VALUE stdlib_directory) {
+    const char *directory = StringValueCStr(stdlib_directory);
+    const char *whole = StringValueCStr(path);
+    const char *feature = pf2c_paths_feature(whole, directory);
+    RB_GC_GUARD(stdlib_directory);
+    return feature ? rb_str_subseq(path, feature - whole, RSTRING_LEN(path) - (feature - whole)) : Qnil;
+}
+
 void pf2c_binding_define_model(VALUE native) {
+    rb_define_singleton_method(native, "metric_names", metric_names, 0);
+    /* The profiled program may require a file from any Ractor. */
+    rb_ext_ractor_safe(true);
+    rb_define_singleton_method(native, "feature_of", feature_of, 2);
+    rb_ext_ractor_safe(false);
+
     VALUE model = rb_define_class_under(native, "Model", rb_cObject);
     rb_undef_alloc_func(model);
     rb_define_singleton_method(model, "new", model_new, 0);

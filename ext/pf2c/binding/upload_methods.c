@@ -3,7 +3,7 @@
 #include "binding/spool_object.h"
 #include "reader/export/upload.h"
 
-static const pf2c_pprof_kind kinds[] = {PF2C_PPROF_CPU, PF2C_PPROF_WALL, PF2C_PPROF_MEMORY, PF2C_PPROF_IO};
+static const pf2c_metric_kind kinds[] = {PF2C_KIND_CPU, PF2C_KIND_WALL, PF2C_KIND_MEMORY, PF2C_KIND_IO};
 
 /* Gives the bytes, the next position and the span in microseconds; or nil when there is nothing more of the kind. */
 static VALUE upload_next(VALUE self, VALUE model, VALUE kind, VALUE position, VALUE millisecond) {

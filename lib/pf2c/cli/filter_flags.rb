@@ -8,9 +8,7 @@ module Pf2c
     class FilterFlags
       TIME = /\A(\d+(?:\.\d+)?|\.\d+)(us|ms|s|m|h)?\z/
       MICROSECONDS = { "us" => 1, "ms" => 1000, "s" => 1_000_000, "m" => 60_000_000, "h" => 3_600_000_000 }.freeze
-      METRICS_HELP = ["cpu or wall (default: the time mode), live-bytes,", "objects, object-bytes, retained-objects,",
-                      "retained-bytes, malloc-calls, malloc-bytes,",
-                      "malloc-live-bytes, io-calls, io-bytes or io-time"].freeze
+      METRICS_HELP = [*Native.metric_names.join(", ").scan(/\S.{,48}(?= |\z)/), "(default: the time mode)"].freeze
 
       attr_reader :metric
 

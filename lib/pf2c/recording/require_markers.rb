@@ -4,7 +4,7 @@ module Pf2c
   # Puts each file that is loaded on the timeline. Autoload needs nothing of its own, since Ruby calls `require` for it.
   module RequireMarkers
     Labels = Native::Labels
-    LIBRARIES = %r{\A(?:.*/gems/[^/]+-\h[^/]*/(?:lib/)?|#{Regexp.escape(RbConfig::CONFIG["rubylibdir"].to_s)}/)}
+    STDLIB_DIRECTORY = "#{RbConfig::CONFIG["rubylibprefix"]}/".freeze
     NO_BASE = /\A\(eval(?: at .*)?\)\z/m
     # `warn(uplevel:)` skips frames of such a file, as do the libraries that look for who required them.
     FILE = "<internal:pf2c>"
@@ -40,7 +40,9 @@ module Pf2c
 
       def shorten(path)
         name = File.path(path).delete_suffix(".rb")
-        name.start_with?("/") ? name.scrub.sub(LIBRARIES, "").delete_prefix("#{Dir.pwd}/") : name
+        return name unless name.start_with?("/")
+
+        (Native.feature_of(name, STDLIB_DIRECTORY) || name).scrub.delete_prefix("#{Dir.pwd}/")
       end
 
       # Not by `prepend`: Bundler, Zeitwerk and Bootsnap chain with alias_method, which would then recurse for ever.

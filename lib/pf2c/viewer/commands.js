@@ -1,7 +1,6 @@
 // What the buttons and the keys do.
 
 import { drag, find, handleKey, part } from "./dom.js";
-import { inOrder } from "./metrics.js";
 import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
@@ -17,7 +16,7 @@ export function makeCommands(scene, update) {
     },
     invert: () => update({ inverted: !scene.state.inverted, zoom: [], box: [] }),
     nextMetric() {
-      const metrics = inOrder(scene.profile.metrics);
+      const metrics = scene.profile.metricsInOrder;
       update({ metric: metrics[(metrics.indexOf(scene.metric) + 1) % metrics.length].name });
     },
     toggleNative: () => update({ hideNative: !scene.state.hideNative }),

@@ -3,7 +3,6 @@
 import { element, fill, find, part, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
-import { groupOf, inOrder } from "./metrics.js";
 import { ACTIVITIES } from "./profile.js";
 
 /** More metrics than this go in a menu. */
@@ -102,15 +101,15 @@ export class Controls {
   }
 
   #listMetrics() {
-    const metrics = inOrder(this.scene.profile.metrics);
+    const metrics = this.scene.profile.metricsInOrder;
     part("metrics").hidden = metrics.length > MOST_METRIC_BUTTONS;
     this.#metricMenu.hidden = !part("metrics").hidden;
     const buttons = metrics.map(({ name }) =>
       element("button", { value: name, title: "m", onclick: () => this.update({ metric: name }) }, name),
     );
     fill(part("metrics"), ...buttons);
-    const groups = [...new Set(metrics.map(groupOf))].map((label) => {
-      const options = metrics.filter((each) => groupOf(each) === label).map(({ name }) => new Option(name, name));
+    const groups = [...new Set(metrics.map(({ group }) => group))].map((label) => {
+      const options = metrics.filter((each) => each.group === label).map(({ name }) => new Option(name, name));
       return element("optgroup", { label }, ...options);
     });
     fill(this.#metricMenu, ...groups);

@@ -2,7 +2,6 @@
 
 import { element, swatch, withBar } from "./dom.js";
 import { amount, baseName, nameParts, percent } from "./format.js";
-import { isCounted } from "./metrics.js";
 
 /** @param {string} title @param {string | Node} note @param {import("./dom.js").Child[]} children */
 export function section(title, note, ...children) {
@@ -35,7 +34,7 @@ export function kindOfMethod({ frame, self, blocked }) {
  */
 export function entry(scene, { frame, weight, where }, longest, onclick) {
   const [share, size] = [percent(weight, scene.weights.sum), amount(weight, scene.metric.unit)];
-  const counted = isCounted(scene.metric);
+  const counted = scene.metric.counted;
   return element(
     "button",
     { className: "entry", title: `${frame.name}\n${counted ? share : size}`, onclick },

@@ -79,10 +79,12 @@ export function tickStep(least) {
   return ([1, 2, 5].find((step) => step * power >= least) ?? 10) * power;
 }
 
-/** A path from its gem, or from the standard library; else its last three parts. @param {string} path */
-export function shortPath(path) {
-  const library = /^.*\/gems\/([^/]+\/.+)$/.exec(path) ?? /\/lib\/ruby\/\d[^/]*\/(.+)$/.exec(path);
-  return library?.[1] ?? path.split("/").slice(-3).join("/");
+/** A path from its gem, or from the standard library; else its last three parts. @param {import("./profile.js").Frame} frame */
+export function shortPath({ path, hiddenFolders }) {
+  return path
+    .split("/")
+    .slice(hiddenFolders || -3)
+    .join("/");
 }
 
 /** @param {string} path @param {number} line */
@@ -91,8 +93,8 @@ export function place(path, line) {
 }
 
 /** Where a frame's code is: its file, and for a native one its library. @param {import("./profile.js").Frame} frame */
-export function origin({ path, line, library }) {
-  return [place(shortPath(path), line), baseName(library)].filter(Boolean).join(" in ");
+export function origin(frame) {
+  return [place(shortPath(frame), frame.line), baseName(frame.library)].filter(Boolean).join(" in ");
 }
 
 /** "A::B::C#d" as "A::B::", "C" and "#d"; any other name is all in the last. @param {string} name */

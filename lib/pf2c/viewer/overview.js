@@ -7,7 +7,6 @@ import { entry, section } from "./entries.js";
 import { amount, baseName, duration, percent, place, plural } from "./format.js";
 import { classSection, labelSection, markerSection } from "./groups.js";
 import { Memo } from "./memo.js";
-import { isCounted, meaningOf } from "./metrics.js";
 import { BLOCKED } from "./profile.js";
 import { selecting } from "./scene.js";
 
@@ -40,7 +39,7 @@ export class Overview {
   #blockedHint() {
     const { methods, weights, state } = this.scene;
     const blocked = methods.reduce((sum, method) => sum + method.blocked, 0);
-    if (blocked * 2 <= weights.sum || isCounted(this.scene.metric)) return null;
+    if (blocked * 2 <= weights.sum || this.scene.metric.counted) return null;
     const onclick = () => this.update({ hidden: [...state.hidden, BLOCKED] });
     const button = element("button", { onclick }, "Leave that out");
     return element("p", "muted hint", `Threads were blocked for ${percent(blocked, weights.sum)} of it.`, button);
@@ -67,7 +66,7 @@ export class Overview {
       amount(weights.sum, metric.unit),
     );
     const notices = profile.header.notices.map((notice) => element("p", "notice", notice));
-    const counted = isCounted(metric);
+    const counted = metric.counted;
     const methodList =
       methods.length > 0 && section(counted ? "Top methods" : "Hottest methods", "self", ...methodEntries);
     const lineList =
@@ -78,7 +77,7 @@ export class Overview {
         ...lineEntries,
       );
     return [
-      element("section", "headline", element("p", "muted", total, ` ${meaningOf(metric)}`)),
+      element("section", "headline", element("p", "muted", total, ` ${metric.meaning}`)),
       metric.live && scene.state.range && element("p", "muted", "Allocated in the range, and not freed by its end."),
       this.#blockedHint(),
       notices.length > 0 && section("Notices", "", ...notices),

@@ -1,7 +1,8 @@
 // Reads what ext/pf2c/reader/export/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
- * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean }} Metric
+ * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, order: number, counted: boolean, group: string, meaning: string }} Metric
+ *   A counted metric counts events, such as allocations, rather than time. The meaning is what follows a total.
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, name: string }} Thread
  * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus

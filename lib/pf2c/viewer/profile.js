@@ -4,7 +4,7 @@ import { Payload } from "./payload.js";
 import { NO_FRAMES, Stacks } from "./stacks.js";
 
 /**
- * @typedef {{ id: number, name: string, file: number, path: string, line: number, library: string, category: Category, opaque: boolean }} Frame
+ * @typedef {{ id: number, name: string, file: number, path: string, hiddenFolders: number, line: number, library: string, category: Category, opaque: boolean }} Frame
  *   An opaque frame has no lines to show: a C method, say.
  * @typedef {{ key: string, value: string }} Label
  * @typedef {typeof CATEGORIES[number]} Category
@@ -29,7 +29,17 @@ export const ACTIVITIES = ["running", "without-gvl", "blocked", "gvl-wait", "gc"
 export const BLOCKED = ACTIVITIES.indexOf("blocked");
 export const GVL_WAIT = ACTIVITIES.indexOf("gvl-wait");
 
-const NO_METRIC = { id: 0, name: "cpu", unit: "microseconds", relative: false, live: false };
+const NO_METRIC = {
+  id: 0,
+  name: "cpu",
+  unit: "microseconds",
+  relative: false,
+  live: false,
+  order: 0,
+  counted: false,
+  group: "Time",
+  meaning: "CPU time",
+};
 
 export class Profile {
   #payload;
@@ -43,6 +53,7 @@ export class Profile {
     const payload = (this.#payload = new Payload(bytes));
     this.header = payload.header;
     this.metrics = this.header.metrics.length > 0 ? this.header.metrics : [NO_METRIC];
+    this.metricsInOrder = this.metrics.toSorted((a, b) => a.order - b.order);
     this.frames = readFrames(payload);
     this.stacks = new Stacks(payload);
     this.hasNative = this.frames.some((frame) => frame.category === "native");
@@ -108,14 +119,15 @@ function categoryOf(number) {
 /** @param {Payload} payload @returns {Frame[]} */
 function readFrames(payload) {
   const { strings } = payload.header;
-  const [files, lines, categories, libraries] = ["file", "line", "category", "library"].map((name) =>
-    payload.column(`frame.${name}`),
+  const [files, lines, categories, libraries, hidden] = ["file", "line", "category", "library", "hiddenFolders"].map(
+    (name) => payload.column(`frame.${name}`),
   );
   return Array.from(payload.column("frame.name"), (name, id) => ({
     id,
     name: id === NO_FRAMES ? "[no Ruby frames]" : strings[name],
     file: files[id],
     path: strings[files[id]],
+    hiddenFolders: hidden[id],
     line: lines[id],
     category: categoryOf(categories[id]),
     library: strings[libraries[id]],

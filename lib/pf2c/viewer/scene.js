@@ -6,7 +6,6 @@ import { Box } from "./boxes.js";
 import { foldGems, foldWeights } from "./folding.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
-import { groupOf } from "./metrics.js";
 import { labelSetsWith, weigh } from "./weights.js";
 
 /** @typedef {import("./state.js").State} State */
@@ -60,7 +59,7 @@ export class Scene {
   }
 
   get classTitle() {
-    return groupOf(this.metric) === "I/O" ? "Calls" : "Classes";
+    return this.metric.group === "I/O" ? "Calls" : "Classes";
   }
 
   /** A class that this metric lacks is no filter, so a change of metric never leads to an empty page. */

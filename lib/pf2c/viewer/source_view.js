@@ -95,7 +95,7 @@ export class SourceView {
 
 /** @param {import("./profile.js").Frame} method @param {Place} target @param {Source} source */
 function heading(method, { frame, line }, source) {
-  const where = `${method.opaque ? "Called from " : line > 0 ? "" : "In "}${line > 0 ? "" : "an unknown line, shown at the def: "}${place(shortPath(frame.path), line || frame.line)}`;
+  const where = `${method.opaque ? "Called from " : line > 0 ? "" : "In "}${line > 0 ? "" : "an unknown line, shown at the def: "}${place(shortPath(frame), line || frame.line)}`;
   const text = source.status === "found" ? where : `${REASONS[source.status]} ${where}`;
   return [
     element(

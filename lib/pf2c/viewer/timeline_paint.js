@@ -3,7 +3,6 @@
 import { fitText, prepareCanvas } from "./dom.js";
 import { amount, moment, tickStep } from "./format.js";
 import { Memo } from "./memo.js";
-import { isCounted } from "./metrics.js";
 import { ACTIVITIES } from "./profile.js";
 import { weighOverTime } from "./weights.js";
 
@@ -43,7 +42,7 @@ export class TimelinePainter {
     const { lanes, window, labelSets, chosenThreads, state } = scene;
     const inputs = [lanes, window, labelSets, chosenThreads, state.hidden, palette, width, devicePixelRatio];
     this.#memo.get("ruler", [...inputs, scene.filter], () => {
-      const counted = isCounted(scene.metric);
+      const counted = scene.metric.counted;
       const height = counted ? METRIC_HEIGHT : scene.threads.shown.length > 1 ? SUM_HEIGHT : 0;
       const sheet = { context: prepareCanvas(this.ruler, clientWidth, AXIS_HEIGHT + height), scene, palette, width };
       paintAxis(sheet);

@@ -2,33 +2,44 @@
 
 #include <string.h>
 
-static const pf2c_amount_metric amounts[] = {
-    {PF2C_METRIC_OBJECTS, "--allocations", "objects allocated", true},
-    {PF2C_METRIC_OBJECT_BYTES, "--allocations", "allocated in the slots of objects", true},
-    {PF2C_METRIC_RETAINED_OBJECTS, "--retained", "objects still live", true},
-    {PF2C_METRIC_RETAINED_BYTES, "--retained", "still live in the slots of objects", true},
-    {PF2C_METRIC_MALLOC_CALLS, "--malloc", "calls to malloc", true},
-    {PF2C_METRIC_MALLOC_BYTES, "--malloc", "allocated by malloc", true},
-    {PF2C_METRIC_MALLOC_LIVE_BYTES, "--malloc", "still live from malloc", true},
-    {PF2C_METRIC_LIVE_BYTES, "--retained --malloc", "still live", true},
-    {PF2C_METRIC_IO_CALLS, "--io", "I/O calls", false},
-    {PF2C_METRIC_IO_BYTES, "--io", "read and written", false},
-    {PF2C_METRIC_IO_TIME, "--io", "in I/O calls", false},
+const pf2c_known_metric pf2c_metrics[] = {
+    {PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_CPU, "cpu", "Time", NULL, "CPU time"},
+    {PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_WALL, "wall", "Time", "--time-mode wall", "wall time"},
+    {PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES, true, PF2C_KIND_MEMORY, "inuse_space", "Still live",
+     "--retained --malloc", "still live"},
+    {PF2C_METRIC_RETAINED_OBJECTS, PF2C_UNIT_OBJECTS, true, PF2C_KIND_MEMORY, "inuse_objects", "Still live",
+     "--retained", "objects still live"},
+    {PF2C_METRIC_RETAINED_BYTES, PF2C_UNIT_BYTES, true, PF2C_KIND_MEMORY, "inuse_object_space", "Still live",
+     "--retained", "still live in the slots of objects"},
+    {PF2C_METRIC_MALLOC_LIVE_BYTES, PF2C_UNIT_BYTES, true, PF2C_KIND_MEMORY, "inuse_malloc_space", "Still live",
+     "--malloc", "still live from malloc"},
+    {PF2C_METRIC_OBJECTS, PF2C_UNIT_OBJECTS, false, PF2C_KIND_MEMORY, "alloc_objects", "Allocated", "--allocations",
+     "objects allocated"},
+    {PF2C_METRIC_OBJECT_BYTES, PF2C_UNIT_BYTES, false, PF2C_KIND_MEMORY, "alloc_space", "Allocated", "--allocations",
+     "allocated in the slots of objects"},
+    {PF2C_METRIC_MALLOC_CALLS, PF2C_UNIT_CALLS, false, PF2C_KIND_MEMORY, "malloc_calls", "Allocated", "--malloc",
+     "calls to malloc"},
+    {PF2C_METRIC_MALLOC_BYTES, PF2C_UNIT_BYTES, false, PF2C_KIND_MEMORY, "malloc_space", "Allocated", "--malloc",
+     "allocated by malloc"},
+    {PF2C_METRIC_IO_TIME, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_IO, "io_time", "I/O", "--io", "in I/O calls"},
+    {PF2C_METRIC_IO_CALLS, PF2C_UNIT_CALLS, false, PF2C_KIND_IO, "io_calls", "I/O", "--io", "I/O calls"},
+    {PF2C_METRIC_IO_BYTES, PF2C_UNIT_BYTES, false, PF2C_KIND_IO, "io_bytes", "I/O", "--io", "read and written"},
 };
+const size_t pf2c_metrics_count = sizeof pf2c_metrics / sizeof *pf2c_metrics;
 
-const pf2c_amount_metric *pf2c_metrics_amount(const char *name) {
-    for (size_t at = 0; at < PF2C_COUNT_OF(amounts); at++) {
-        if (strcmp(amounts[at].name, name) == 0) return &amounts[at];
+const pf2c_known_metric *pf2c_metrics_find(const char *name) {
+    for (size_t at = 0; at < pf2c_metrics_count; at++) {
+        if (strcmp(pf2c_metrics[at].name, name) == 0) return &pf2c_metrics[at];
     }
     return NULL;
 }
 
-static uint32_t bit_of(const pf2c_profile *profile, const char *name) {
-    uint32_t metric = pf2c_profile_find_metric(profile, name);
-    return metric == PF2C_NO_ID ? 0 : 1U << metric;
+pf2c_metric_kind pf2c_metrics_kind(const char *name) {
+    const pf2c_known_metric *metric = pf2c_metrics_find(name);
+    return metric ? metric->kind : PF2C_KIND_OTHER;
 }
 
-pf2c_counting pf2c_metrics_counting(const pf2c_profile *profile) {
-    uint32_t sampled = bit_of(profile, PF2C_METRIC_OBJECTS) | bit_of(profile, PF2C_METRIC_MALLOC_CALLS);
-    return (pf2c_counting){sampled | bit_of(profile, PF2C_METRIC_IO_CALLS), sampled};
+bool pf2c_metrics_is_counted(const char *name) {
+    pf2c_metric_kind kind = pf2c_metrics_kind(name);
+    return kind == PF2C_KIND_MEMORY || kind == PF2C_KIND_IO;
 }

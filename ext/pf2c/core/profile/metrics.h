@@ -1,38 +1,53 @@
-/* What reports know about the metrics that count rather than time: objects, malloc and I/O. No state.
- * Not for signal handlers. */
+/* The one table of the metrics that pf2c records. The engine, the flags, the reports, pprof and the viewer take theirs
+ * from it. A profile may also hold metrics that it does not list. No state. Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_METRICS_H
 #define PF2C_CORE_PROFILE_METRICS_H
 
-#include "core/profile/profile.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PF2C_METRIC_CPU "cpu"
+#define PF2C_METRIC_WALL "wall"
+#define PF2C_METRIC_OBJECTS "objects"
+#define PF2C_METRIC_OBJECT_BYTES "object-bytes"
+#define PF2C_METRIC_RETAINED_OBJECTS "retained-objects"
+#define PF2C_METRIC_RETAINED_BYTES "retained-bytes"
+#define PF2C_METRIC_MALLOC_CALLS "malloc-calls"
+#define PF2C_METRIC_MALLOC_BYTES "malloc-bytes"
+#define PF2C_METRIC_MALLOC_LIVE_BYTES "malloc-live-bytes"
+#define PF2C_METRIC_LIVE_BYTES "live-bytes"
+#define PF2C_METRIC_IO_CALLS "io-calls"
+#define PF2C_METRIC_IO_BYTES "io-bytes"
+#define PF2C_METRIC_IO_TIME "io-time"
+#define PF2C_UNIT_MICROSECONDS "microseconds"
+#define PF2C_UNIT_BYTES "bytes"
+#define PF2C_UNIT_OBJECTS "objects"
+#define PF2C_UNIT_CALLS "calls"
+#define PF2C_UNIT_COUNT "count"
+
+/* What a metric measures. Pyroscope files a whole upload under one kind. */
+typedef enum { PF2C_KIND_OTHER, PF2C_KIND_CPU, PF2C_KIND_WALL, PF2C_KIND_MEMORY, PF2C_KIND_IO } pf2c_metric_kind;
 
 typedef struct {
     const char *name;
-    const char *flags;   /* those that record it */
-    const char *meaning; /* follows a total: "12 MB allocated by malloc" */
-    bool is_memory;
-} pf2c_amount_metric;
+    const char *unit;
+    bool is_live; /* a weight counts only until its sample's allocation is freed */
+    pf2c_metric_kind kind;
+    const char *pprof_name; /* Go's name where there is one, since pprof's readers know those */
+    const char *group;      /* its heading in the viewer's menu */
+    const char *flags;      /* those that record it; NULL if every recording has it */
+    const char *meaning;    /* follows a total: "12 MB allocated by malloc" */
+} pf2c_known_metric;
 
-/* NULL for a metric of the clock, and for one that pf2c does not record. */
-const pf2c_amount_metric *pf2c_metrics_amount(const char *name);
+/* In the order in which they are offered to the user. */
+extern const pf2c_known_metric pf2c_metrics[];
+extern const size_t pf2c_metrics_count;
 
-/* Reads how many objects or calls a sample stands for. */
-typedef struct {
-    uint32_t counts;  /* bit N: metric N is such a number */
-    uint32_t sampled; /* those of them in which a sample was drawn with a chance of one in that number */
-} pf2c_counting;
-
-pf2c_counting pf2c_metrics_counting(const pf2c_profile *profile);
-
-static inline int64_t pf2c_metrics_count(pf2c_counting counting, const pf2c_sample *sample) {
-    uint32_t own = sample->metrics & counting.counts;
-    return own ? sample->weights[__builtin_ctz(own)] : 0;
-}
-
-/* What the sample adds to the variance of a sum of such weights (Horvitz and Thompson): nothing if it was certain. */
-static inline double pf2c_metrics_variance(pf2c_counting counting, const pf2c_sample *sample, int64_t weight) {
-    /* One that lasts is a sum of certain ones. */
-    if (!(sample->metrics & counting.sampled) || sample->duration) return 0;
-    return (double)weight * (double)weight * (1 - 1 / (double)pf2c_metrics_count(counting, sample));
-}
+/* NULL for a name that is not in the table. */
+const pf2c_known_metric *pf2c_metrics_find(const char *name);
+/* PF2C_KIND_OTHER for a name that is not in the table. */
+pf2c_metric_kind pf2c_metrics_kind(const char *name);
+/* Whether its samples come from counting objects or calls, rather than from a timer. */
+bool pf2c_metrics_is_counted(const char *name);
 
 #endif

@@ -4,17 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAIN_THREAD_SERIAL = 1, GIT_REVISION_DIGITS = 12 };
+#include "core/profile/paths.h"
+
+enum { MAIN_THREAD_SERIAL = 1 };
 
 const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame) {
     return frame == 0 ? PF2C_FRAME_NONE : pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->name);
 }
 
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame) {
-    static const char built_in[] = "<internal:";
     const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
     if (pf2c_names_is_native(profile, frame)) return false;
-    return file[0] != '\0' && (file[0] != '<' || strncmp(file, built_in, strlen(built_in)) != 0);
+    return file[0] != '\0' && !pf2c_paths_is_built_in(file);
 }
 
 bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame) {
@@ -35,29 +36,6 @@ const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c
     if (row->serial == MAIN_THREAD_SERIAL) return "main";
     (void)snprintf(space->text, sizeof space->text, "thread %" PRIu32, row->tid);
     return space->text;
-}
-
-/* Bundler puts a revision in place of the version of a gem from git. */
-static bool is_version(const char *text) {
-    size_t digits = strspn(text, "0123456789");
-    if (digits > 0 && (text[digits] == '.' || text[digits] == '/')) return true;
-    return strspn(text, "0123456789abcdef") == GIT_REVISION_DIGITS && text[GIT_REVISION_DIGITS] == '/';
-}
-
-const char *pf2c_names_gem(const char *path, size_t *length) {
-    static const char folder[] = "/gems/";
-    const char *gem = NULL;
-    for (const char *at = strstr(path, folder); at; at = strstr(at + 1, folder)) {
-        const char *name = at + strlen(folder);
-        const char *end = strchr(name, '/');
-        for (const char *dash = name + 1; end && dash < end; dash++) {
-            if (*dash != '-' || !is_version(dash + 1)) continue;
-            gem = name;
-            *length = (size_t)(dash - name);
-            break;
-        }
-    }
-    return gem;
 }
 
 /* Our middleware is around every request, and passes for the application's code unless it is an installed gem. */

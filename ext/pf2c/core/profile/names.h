@@ -1,4 +1,4 @@
-/* What reports call frames, threads and gems. No state. Not for signal handlers. */
+/* What reports call frames and threads. No state. Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_NAMES_H
 #define PF2C_CORE_PROFILE_NAMES_H
 
@@ -21,8 +21,6 @@ bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame);
 const char *pf2c_names_library(const pf2c_profile *profile, uint32_t frame);
 /* Its own name, else "main" or "thread TID", which is written into `space`. */
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
-/* The NAME in the last "/gems/NAME-VERSION/" of a path, with its length; NULL if there is none. */
-const char *pf2c_names_gem(const char *path, size_t *length);
 
 /* By node, the nearest node of its stack (itself included) that has source, or is the application's; else 0.
  * For pf2c_memory_free; NULL when memory runs out. */

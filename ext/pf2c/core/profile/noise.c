@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/base/random.h"
-#include "core/profile/metrics.h"
+#include "core/profile/counting.h"
 
 /* A run is cut into this many stretches, each of which may have had a speed of its own. */
 enum { STRETCHES = 6 };
@@ -42,7 +42,7 @@ static bool is_gc(const pf2c_profile *profile, const pf2c_sample *sample) {
 static double variance_of(const tally *state, const pf2c_sample *sample, double weight) {
     const pf2c_profile *profile = state->profile;
     if (sample->metrics & state->counting.sampled)
-        return pf2c_metrics_variance(state->counting, sample, (int64_t)weight);
+        return pf2c_counting_variance(state->counting, sample, (int64_t)weight);
     if (!state->periodic || is_gc(profile, sample)) return weight * weight;
     if (sample->state == PF2C_STATE_RUNNING) return fmax(weight * weight, state->mean_square);
     const pf2c_process *process = pf2c_profile_process(profile, pf2c_profile_thread(profile, sample->thread)->process);
@@ -157,7 +157,7 @@ bool pf2c_noise_measure(const pf2c_aggregate *aggregate, const uint32_t *group_o
         .groups = pf2c_memory_zeroed((size_t)count + 1, sizeof(group_tally)),
         .previous_nodes = pf2c_memory_zeroed((size_t)selection->profile->threads.count + 1, sizeof(uint32_t)),
         .span = pf2c_select_span(selection),
-        .counting = pf2c_metrics_counting(selection->profile),
+        .counting = pf2c_counting_of(selection->profile),
         .periodic = pf2c_select_is_by_timer(selection),
     };
     bool ready = state.groups && state.previous_nodes;

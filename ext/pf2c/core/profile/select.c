@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/profile/metrics.h"
 #include "core/profile/names.h"
 
 enum { SAMPLES_BETWEEN_REPORTS = 1 << 16 };
@@ -45,10 +44,9 @@ bool pf2c_select_metric(pf2c_selection *selection, const char *name, pf2c_error 
         return true;
     }
 
-    const pf2c_amount_metric *amount = pf2c_metrics_amount(name);
-    if (amount || strcmp(name, PF2C_METRIC_WALL) == 0) {
-        return pf2c_error_set(error, "the profile has no metric \"%s\"; record with %s", name,
-                              amount ? amount->flags : "--time-mode wall");
+    const pf2c_known_metric *wanted = pf2c_metrics_find(name);
+    if (wanted && wanted->flags) {
+        return pf2c_error_set(error, "the profile has no metric \"%s\"; record with %s", name, wanted->flags);
     }
 
     pf2c_buffer known = {0};
@@ -245,7 +243,7 @@ const char *pf2c_select_metric_unit(const pf2c_selection *selection) {
 
 bool pf2c_select_is_by_timer(const pf2c_selection *selection) {
     return strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0 &&
-           !pf2c_metrics_amount(pf2c_select_metric_name(selection));
+           !pf2c_metrics_is_counted(pf2c_select_metric_name(selection));
 }
 
 bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
-#include "core/profile/names.h"
+#include "core/profile/paths.h"
 #include "core/store/chunk.h"
 #include "core/store/derived.h"
 #include "core/store/marshal.h"
@@ -61,11 +61,7 @@ static bool is_index(importer *state, uint64_t index, size_t count) {
 }
 
 static pf2c_category category_of(const char *file) {
-    size_t length = 0;
-    if (*file == '\0') return PF2C_CATEGORY_C_METHOD;
-    if (pf2c_names_gem(file, &length)) return PF2C_CATEGORY_GEM;
-    bool is_rubys = strstr(file, "/lib/ruby/") || strstr(file, "<internal:") == file;
-    return is_rubys ? PF2C_CATEGORY_STDLIB : PF2C_CATEGORY_APPLICATION;
+    return *file ? pf2c_paths_category(file, NULL) : PF2C_CATEGORY_C_METHOD;
 }
 
 static void read_tables(importer *state) {

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "core/profile/names.h"
-#include "reader/export/pprof_types.h"
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3 };
 enum {
@@ -34,6 +33,14 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_FIRST_LIN
 /* Readers add up samples that repeat, so the sums are written out and begun again when they reach this size. */
 enum { MAX_SUM_BYTES = 48 * 1024 * 1024, NANOSECONDS_PER_MICROSECOND = 1000 };
 
+/* A metric, as pprof's readers know it. */
+typedef struct {
+    const char *name;
+    const char *unit;
+    uint64_t scale; /* from our unit to this one */
+    pf2c_metric_kind kind;
+} sample_type;
+
 typedef struct {
     uint32_t node;
     uint32_t thread;
@@ -50,7 +57,7 @@ typedef struct {
 
 typedef struct {
     uint32_t metric;
-    pf2c_pprof_type type;
+    sample_type type;
 } column;
 
 typedef struct {
@@ -58,7 +65,7 @@ typedef struct {
     const pf2c_profile *profile;
     pf2c_sink *sink;
     bool is_series;
-    pf2c_pprof_type chosen;
+    sample_type chosen;
     column columns[PF2C_MAX_METRICS];
     uint32_t column_count;
     pf2c_table sums;
@@ -125,11 +132,11 @@ static void emit_type(writer *state, unsigned field, const char *name, const cha
 
 /* Pyroscope makes the period's type a part of the name of each series, and Grafana knows Go's. */
 static void emit_period(writer *state) {
-    if (state->is_series && state->chosen.kind == PF2C_PPROF_MEMORY) {
+    if (state->is_series && state->chosen.kind == PF2C_KIND_MEMORY) {
         emit_type(state, PROFILE_PERIOD_TYPE, "space", PF2C_UNIT_BYTES);
         return;
     }
-    if (state->is_series && state->chosen.kind == PF2C_PPROF_IO) {
+    if (state->is_series && state->chosen.kind == PF2C_KIND_IO) {
         emit_type(state, PROFILE_PERIOD_TYPE, "io", "count");
         return;
     }
@@ -140,11 +147,27 @@ static void emit_period(writer *state) {
     put_number(&state->field, PROFILE_PERIOD, (uint64_t)process->interval * NANOSECONDS_PER_MICROSECOND);
 }
 
+/* A name or a unit that has no counterpart is passed on. */
+static sample_type type_of(const pf2c_selection *selection) {
+    enum { NANOSECONDS_PER_MICROSECOND = 1000 };
+    const char *name = pf2c_select_metric_name(selection);
+    const pf2c_known_metric *known = pf2c_metrics_find(name);
+    sample_type type = {known ? known->pprof_name : name, pf2c_select_metric_unit(selection), 1,
+                        pf2c_metrics_kind(name)};
+    if (strcmp(type.unit, PF2C_UNIT_MICROSECONDS) == 0) {
+        type.unit = "nanoseconds";
+        type.scale = NANOSECONDS_PER_MICROSECOND;
+    } else if (strcmp(type.unit, PF2C_UNIT_OBJECTS) == 0 || strcmp(type.unit, PF2C_UNIT_CALLS) == 0) {
+        type.unit = "count";
+    }
+    return type;
+}
+
 static void choose_columns(writer *state) {
     pf2c_selection each = *state->selection;
-    state->chosen = pf2c_pprof_type_of(pf2c_select_metric_name(&each), pf2c_select_metric_unit(&each));
+    state->chosen = type_of(&each);
     for (each.metric = 0; each.metric < state->profile->metrics.count; each.metric++) {
-        pf2c_pprof_type type = pf2c_pprof_type_of(pf2c_select_metric_name(&each), pf2c_select_metric_unit(&each));
+        sample_type type = type_of(&each);
         if (state->is_series && type.kind != state->chosen.kind) continue;
         state->columns[state->column_count++] = (column){each.metric, type};
     }

@@ -26,12 +26,12 @@ typedef struct {
     size_t stack_bytes;
 } excerpt;
 
-static void choose_metrics(excerpt *part, pf2c_pprof_kind kind) {
+static void choose_metrics(excerpt *part, pf2c_metric_kind kind) {
     for (uint32_t id = 0; id < part->from->metrics.count; id++) {
         const pf2c_metric *metric = pf2c_profile_metric(part->from, id);
         const char *name = pf2c_profile_text(part->from, metric->name);
         const char *unit = pf2c_profile_text(part->from, metric->unit);
-        if (metric->is_live || pf2c_pprof_type_of(name, unit).kind != kind) continue;
+        if (metric->is_live || pf2c_metrics_kind(name) != kind) continue;
         part->metrics[id] = pf2c_profile_intern_metric(&part->to, name, unit);
         if (part->metrics[id] != PF2C_NO_ID) part->wanted |= 1U << id;
     }

@@ -5,13 +5,12 @@
 #define PF2C_READER_EXPORT_UPLOAD_H
 
 #include "core/profile/select.h"
-#include "reader/export/pprof_types.h"
 
 /* Half of Pyroscope's limit on samples, and three quarters of the burst that its rate limiter lets through. */
 enum { PF2C_UPLOAD_MOST_STACKS = 8000, PF2C_UPLOAD_MOST_BYTES = 3 << 19 };
 
 typedef struct {
-    pf2c_pprof_kind kind;
+    pf2c_metric_kind kind;
     uint64_t position; /* how many samples of the profile, of any kind, to pass over; then where the next one starts */
     int64_t millisecond; /* of the upload's time: Pyroscope takes two with one time and label set for copies */
     pf2c_span span;      /* what it came to cover */

@@ -6,6 +6,7 @@
 #include "core/base/json.h"
 #include "core/base/varint.h"
 #include "core/profile/names.h"
+#include "core/profile/paths.h"
 #include "reader/export/viewer_slices.h"
 
 enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 8, COUNTER_STEPS = 4000 };
@@ -81,11 +82,24 @@ static int64_t page_time(const payload *data, int64_t time) {
     return pf2c_viewer_time_since(time, data->origin);
 }
 
+/* How many folders the page leaves out of the path of a gem's or the standard library's file; 0 for other files. */
+static uint64_t hidden_folders(const payload *data, const pf2c_frame *frame) {
+    const char *path = pf2c_profile_text(data->profile, frame->file);
+    size_t length = 0;
+    const char *shown = pf2c_paths_gem(path, &length);
+    if (!shown) shown = pf2c_paths_feature(path, NULL);
+    uint64_t count = 0;
+    for (; shown && path < shown; path++) count += *path == '/';
+    return count;
+}
+
 static void add_stacks(payload *data) {
-    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library"}};
+    column_table frames = {
+        .names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library", "frame.hiddenFolders"}};
     for (uint32_t id = 0; id < data->profile->frames.count; id++) {
         const pf2c_frame *frame = pf2c_profile_frame(data->profile, id);
-        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library);
+        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library,
+                hidden_folders(data, frame));
     }
     add_table(data, &frames);
 
@@ -211,6 +225,14 @@ static void write_text_field(const payload *data, pf2c_sink *sink, const char *k
     pf2c_json_text(sink, pf2c_profile_text(data->profile, string));
 }
 
+static void write_meaning(const char *metric, pf2c_sink *sink) {
+    const pf2c_known_metric *known = pf2c_metrics_find(metric);
+    pf2c_sink_format(sink, ",\"order\":%zu,\"counted\":%s,\"group\":\"%s\",\"meaning\":",
+                     known ? (size_t)(known - pf2c_metrics) : pf2c_metrics_count,
+                     pf2c_metrics_is_counted(metric) ? "true" : "false", known ? known->group : "Other");
+    pf2c_json_text(sink, known ? known->meaning : metric);
+}
+
 static void write_metrics(const payload *data, pf2c_sink *sink) {
     pf2c_sink_format(sink, ",\"metric\":%" PRIu32 ",\"metrics\":[", data->selection->metric);
     for (uint32_t id = 0; id < data->profile->metrics.count; id++) {
@@ -220,6 +242,7 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
         pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
         write_text_field(data, sink, "name", metric->name);
         write_text_field(data, sink, "unit", metric->unit);
+        write_meaning(pf2c_profile_text(data->profile, metric->name), sink);
         pf2c_sink_text(sink, "}");
     }
     pf2c_sink_text(sink, "]");

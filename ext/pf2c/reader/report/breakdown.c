@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/profile/metrics.h"
+#include "core/profile/counting.h"
 #include "reader/report/sections.h"
 
 static void add_to(pf2c_slice *sum, const pf2c_slice *part) {
@@ -42,7 +42,7 @@ static void rank(pf2c_slices *slices, pf2c_table *sums) {
 
 bool pf2c_breakdown_build(pf2c_breakdown *breakdown, const pf2c_page *page, pf2c_keys keys) {
     *breakdown = (pf2c_breakdown){.namer = {.page = page, .keys = keys, .names = &breakdown->names}};
-    pf2c_counting counting = pf2c_metrics_counting(page->profile);
+    pf2c_counting counting = pf2c_counting_of(page->profile);
     pf2c_table sums = new_sums(keys.count);
     bool fits = true;
     pf2c_select_cursor cursor = {0};
@@ -50,8 +50,8 @@ bool pf2c_breakdown_build(pf2c_breakdown *breakdown, const pf2c_page *page, pf2c
         int64_t weight = pf2c_sample_weight(sample, page->selection->metric);
         if (weight == 0) continue;
         pf2c_slice own = {.node = sample->node, .weight = weight, .samples = 1};
-        own.count = pf2c_metrics_count(counting, sample);
-        own.variance = pf2c_metrics_variance(counting, sample, weight);
+        own.count = pf2c_counting_count(counting, sample);
+        own.variance = pf2c_counting_variance(counting, sample, weight);
         for (size_t at = 0; at < keys.count; at++) own.names[at] = pf2c_namer_name(&breakdown->namer, at, sample);
         add_to(&breakdown->all, &own);
         fits = !breakdown->namer.failed && add_to_sums(&sums, &own);

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/profile/metrics.h"
 #include "reader/report/breakdown.h"
 #include "reader/report/sections.h"
 
@@ -19,8 +18,8 @@ typedef struct {
     pf2c_text_listings listings;
 } line_table;
 
-static const pf2c_amount_metric *metric_of(const pf2c_page *page) {
-    return pf2c_metrics_amount(pf2c_select_metric_name(page->selection));
+static const pf2c_known_metric *metric_of(const pf2c_page *page) {
+    return pf2c_metrics_find(pf2c_select_metric_name(page->selection));
 }
 
 static const char *interval_flags(const pf2c_page *page) {
@@ -36,7 +35,7 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
                       is_live ? ", of what was allocated in" : ", in", pf2c_page_time(&in_ms, summary->duration).text);
     if (all->samples == 0) return;
     pf2c_words samples = pf2c_words_counted(all->samples, "sample");
-    if (!metric_of(page)->is_memory) {
+    if (metric_of(page)->kind != PF2C_KIND_MEMORY) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "From %s, each of which may stand for several calls.",
                             samples.text);
     } else if (all->variance <= 0) {
@@ -120,7 +119,7 @@ static bool write_classes(pf2c_page *page) {
     pf2c_breakdown classes;
     bool done = pf2c_breakdown_build(&classes, page, (pf2c_keys){1, {{.kind = PF2C_KEY_CLASS}}});
     if (done && classes.slices.count > 1) {
-        pf2c_page_heading(page, "By %s", metric_of(page)->is_memory ? "class" : "call");
+        pf2c_page_heading(page, "By %s", metric_of(page)->kind == PF2C_KIND_MEMORY ? "class" : "call");
         pf2c_breakdown_write(page, &classes, pf2c_page_limit(page, CLASS_ROWS));
     }
     pf2c_breakdown_free(&classes);
@@ -133,7 +132,7 @@ bool pf2c_text_amounts(pf2c_page *page, const pf2c_summary *summary, const pf2c_
                        [BY_CLASS] = {.kind = PF2C_KEY_CLASS},
                        [BY_CAUSE] = {.kind = PF2C_KEY_CAUSE},
                        [BY_METHOD] = {.kind = PF2C_KEY_LINE_METHOD}}};
-    bool is_memory = metric_of(page)->is_memory;
+    bool is_memory = metric_of(page)->kind == PF2C_KIND_MEMORY;
     line_table table = {0};
     pf2c_table trends = {0};
     bool done = pf2c_breakdown_build(&table.breakdown, page, keys) && pf2c_trends_build(&trends, page->selection);

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/profile/metrics.h"
+#include "core/profile/counting.h"
 #include "reader/report/diff.h"
 #include "reader/report/keys.h"
 #include "reader/report/sections.h"
@@ -63,12 +63,13 @@ static bool add_side(growth *state, const pf2c_selection *selection, int side) {
     pf2c_page page = pf2c_page_open(selection, state->page.options, NULL);
     pf2c_keys keys = {3, {{.kind = PF2C_KEY_LINE}, {.kind = PF2C_KEY_LINE_METHOD}, {.kind = PF2C_KEY_CLASS}}};
     pf2c_namer namer = {.page = &page, .keys = keys, .names = &state->names};
-    pf2c_counting counting = pf2c_metrics_counting(selection->profile);
+    pf2c_counting counting = pf2c_counting_of(selection->profile);
     bool fits = true;
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(selection, &cursor));) {
         int64_t weight = pf2c_sample_weight(sample, selection->metric);
-        if (weight > 0) fits = add_sample(state, &namer, sample, side, pf2c_metrics_variance(counting, sample, weight));
+        if (weight > 0)
+            fits = add_sample(state, &namer, sample, side, pf2c_counting_variance(counting, sample, weight));
     }
     pf2c_namer_free(&namer);
     return fits;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/profile/metrics.h"
 #include "core/profile/names.h"
 #include "core/profile/native_causes.h"
+#include "core/profile/paths.h"
 
 static void add(pf2c_namer *namer, const char *text) {
     pf2c_buffer_append_text(&namer->text, text);
@@ -79,7 +79,7 @@ static void name_file(pf2c_namer *namer, pf2c_key key, uint32_t node) {
 static void name_gem(pf2c_namer *namer, pf2c_key key, uint32_t node) {
     const pf2c_frame *frame = frame_of(namer, pf2c_namer_site(namer, node));
     size_t length = 0;
-    const char *gem = pf2c_names_gem(text_of(namer, frame->file), &length);
+    const char *gem = pf2c_paths_gem(text_of(namer, frame->file), &length);
     if (namer->sites[node] == 0) {
         name_file(namer, key, node);
     } else if (gem) {
@@ -169,8 +169,8 @@ bool pf2c_keys_parse(pf2c_keys *keys, const char *text, pf2c_error *error) {
 }
 
 void pf2c_keys_column(pf2c_grid *grid, pf2c_key key) {
-    const pf2c_amount_metric *metric = pf2c_metrics_amount(pf2c_select_metric_name(grid->page->selection));
-    bool is_call = key.kind == PF2C_KEY_CLASS && metric && !metric->is_memory;
+    const char *metric = pf2c_select_metric_name(grid->page->selection);
+    bool is_call = key.kind == PF2C_KEY_CLASS && pf2c_metrics_kind(metric) == PF2C_KIND_IO;
     pf2c_grid_column(grid, kinds[key.kind].column, is_call ? "Call" : kinds[key.kind].title);
     if (key.label) pf2c_grid_append(grid, key.label, key.label_length);
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/profile/metrics.h"
 #include "core/profile/names.h"
 #include "core/profile/stat_names.h"
 #include "reader/report/sections.h"
@@ -298,7 +297,7 @@ static bool has_both_modes(const pf2c_profile *profile) {
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
     const pf2c_times *times = &summary->all;
-    bool is_time = !pf2c_metrics_amount(pf2c_select_metric_name(page->selection));
+    bool is_time = !pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
     bool noted = aggregate->samples == 0;
     if (noted) pf2c_text_note_emptiness(page);
     if (!noted && is_time) note_few_samples(page, &noted, aggregate);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/terminal.h"
-#include "core/profile/names.h"
+#include "core/profile/paths.h"
 
 enum { PARAGRAPH_BYTES = 4 * PF2C_MAX_STRING_BYTES };
 
@@ -171,21 +171,21 @@ pf2c_words pf2c_page_title(const pf2c_page *page, const char *name) {
 
 const char *pf2c_page_metric(const pf2c_page *page) {
     const char *name = pf2c_select_metric_name(page->selection);
-    if (strcmp(name, PF2C_METRIC_CPU) == 0) return "CPU time";
-    return strcmp(name, PF2C_METRIC_WALL) == 0 ? "wall time" : name;
+    const pf2c_known_metric *known = pf2c_metrics_find(name);
+    return known && !pf2c_metrics_is_counted(name) ? known->meaning : name;
 }
 
 const char *pf2c_page_short_path(const pf2c_page *page, const char *path) {
     size_t length = 0;
-    const char *gem = pf2c_names_gem(path, &length);
+    const char *gem = pf2c_paths_gem(path, &length);
     if (gem) return gem;
 
     const char *directory = page->options->working_directory;
     length = directory ? strlen(directory) : 0;
     if (length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/') return path + length + 1;
 
-    const char *library = strstr(path, "/lib/ruby/");
-    return library ? library + strlen("/lib/") : path;
+    const char *library = pf2c_paths_from_stdlib(path, NULL);
+    return library ? library : path;
 }
 
 pf2c_style pf2c_page_frame_style(const pf2c_frame *frame) {

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/profile/metrics.h"
 #include "core/profile/names.h"
 #include "reader/report/sections.h"
 
@@ -112,7 +111,7 @@ static bool write_whole_report(pf2c_page *page) {
     if (done) {
         pf2c_page_set_scale(page, aggregate.total);
         pf2c_text_title(page);
-        bool is_amount = pf2c_metrics_amount(pf2c_select_metric_name(page->selection)) != NULL;
+        bool is_amount = pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
         done = (is_amount ? pf2c_text_amounts : write_times)(page, &summary, &aggregate);
         pf2c_text_other_views(page, &aggregate);
     }

@@ -120,18 +120,3 @@ Test(aggregate, sums_up_waits_gc_and_lost_time) {
     cr_assert_eq(losses[0].time, 4);
     pf2c_summary_free(&summary);
 }
-
-static void assert_gem(const char *path, const char *expected) {
-    size_t length = 0;
-    const char *gem = pf2c_names_gem(path, &length);
-    cr_assert(expected ? gem && length == strlen(expected) && strncmp(gem, expected, length) == 0 : !gem, "%s", path);
-}
-
-Test(names, finds_the_gem_in_a_path) {
-    assert_gem("/usr/lib/ruby/gems/3.4.0/gems/net-http-0.6.0/lib/net/http.rb", "net-http");
-    assert_gem("/x/gems/nokogiri-1.18.1-x86_64-linux-gnu/lib/a.rb", "nokogiri");
-    assert_gem("/x/gems/http-2-1.0.0/lib/a.rb", "http-2");
-    assert_gem("/x/bundler/gems/rails-ab12cd34ef56/activerecord/lib/a.rb", "rails");
-    assert_gem("/home/me/gems/notes/a.rb", NULL);
-    assert_gem("/gems/", NULL);
-}

@@ -1,0 +1,70 @@
+#include "core/profile/paths.h"
+
+#include <string.h>
+
+enum { GIT_REVISION_DIGITS = 12 };
+
+/* What follows `prefix`, or NULL if `text` does not start with it. */
+static const char *after(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* Bundler puts a revision in place of the version of a gem from git. */
+static bool is_version(const char *text) {
+    size_t digits = strspn(text, "0123456789");
+    if (digits > 0 && (text[digits] == '.' || text[digits] == '/')) return true;
+    return strspn(text, "0123456789abcdef") == GIT_REVISION_DIGITS && text[GIT_REVISION_DIGITS] == '/';
+}
+
+const char *pf2c_paths_gem(const char *path, size_t *length) {
+    static const char folder[] = "/gems/";
+    const char *gem = NULL;
+    for (const char *at = strstr(path, folder); at; at = strstr(at + 1, folder)) {
+        const char *name = at + strlen(folder);
+        const char *end = strchr(name, '/');
+        for (const char *dash = name + 1; end && dash < end; dash++) {
+            if (*dash != '-' || !is_version(dash + 1)) continue;
+            gem = name;
+            *length = (size_t)(dash - name);
+            break;
+        }
+    }
+    return gem;
+}
+
+static const char *within_stdlib(const char *path, const char *stdlib_directory) {
+    static const char usual[] = "/lib/ruby/";
+    if (stdlib_directory) return after(path, stdlib_directory);
+    const char *found = strstr(path, usual);
+    return found ? found + strlen(usual) : NULL;
+}
+
+const char *pf2c_paths_from_stdlib(const char *path, const char *stdlib_directory) {
+    const char *at = within_stdlib(path, stdlib_directory);
+    if (at && at > path) at--;
+    while (at && at > path && at[-1] != '/') at--;
+    return at;
+}
+
+const char *pf2c_paths_feature(const char *path, const char *stdlib_directory) {
+    size_t length = 0;
+    const char *gem = pf2c_paths_gem(path, &length);
+    if (gem) {
+        const char *file = strchr(gem, '/') + 1;
+        return after(file, "lib/") ? after(file, "lib/") : file;
+    }
+    const char *version = within_stdlib(path, stdlib_directory);
+    const char *end = version && is_version(version) ? strchr(version, '/') : NULL;
+    return end ? end + 1 : NULL;
+}
+
+bool pf2c_paths_is_built_in(const char *path) {
+    return after(path, "<internal:") != NULL;
+}
+
+pf2c_category pf2c_paths_category(const char *path, const char *stdlib_directory) {
+    size_t length = 0;
+    if (pf2c_paths_gem(path, &length)) return PF2C_CATEGORY_GEM;
+    bool is_stdlib = pf2c_paths_is_built_in(path) || within_stdlib(path, stdlib_directory);
+    return is_stdlib ? PF2C_CATEGORY_STDLIB : PF2C_CATEGORY_APPLICATION;
+}
