@@ -9,7 +9,7 @@ return unless Pf2c.supported?
 # All that a plain start, a stop and a trace need. The rest is left to Late, since a trap handler may do any of them.
 require_relative "pf2c/recording/block_profile"
 require_relative "pf2c/boot/late"
-require_relative "pf2c/recording/options"
+require_relative "pf2c/options/options"
 require_relative "pf2c/profile"
 require_relative "pf2c/recording/recording"
 require_relative "pf2c/trace"

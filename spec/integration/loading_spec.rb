@@ -14,6 +14,24 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     expect(loaded.grep(%r{/lib/pf2c/(cli|viewer|server|perf|heap|middleware|recording/(series|window))})).to be_empty
   end
 
+  it "is no library of Ruby's without RubyGems either, until an option is misspelled" do
+    script = <<~RUBY
+      before = $LOADED_FEATURES.dup
+      require "pf2c"
+      Pf2c.start
+      Pf2c.stop
+      puts ($LOADED_FEATURES - before).grep_v(/pf2c|rbconfig/).size
+      start = proc { Pf2c.start(time_mod: :wall) rescue puts $!.message[/did you mean.*|the options are/] }
+      trap("USR1", &start)
+      Process.kill("USR1", Process.pid)
+      start.call
+    RUBY
+    env = { "RUBYOPT" => nil, "PF2C_ENGINE" => "x", "PF2C_ONLY_PID" => "1", "PF2C_IO" => "no" }
+    output = IO.popen([env, RbConfig.ruby, "--disable-gems", "-I#{Programs::ROOT}/lib", "-e", script], &:read)
+
+    expect(output.lines(chomp: true)).to eq ["0", "the options are", "did you mean time_mode?"]
+  end
+
   it "has no public name that the manual does not promise" do
     names = answer_of(<<~RUBY)
       %w[cli/cli middleware viewer/viewer server/server heap/heap_dump recording/series recording/window recording/toggle
@@ -29,10 +47,11 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
       .to be_empty
   end
 
-  it "can be loaded in a trap handler, for rotation, windows, traces, markers for require and heap dumps" do
+  it "can be loaded in a trap handler, for a config file, rotation, windows, traces, markers and heap dumps" do
+    File.write("options.yml", "rotate_s: 60")
     answer_of(<<~RUBY)
       trap("USR1") do
-        Pf2c.start(rotate_s: 60, out: "files", mark_requires: true, heap_signal: "USR2")
+        Pf2c.start(config: "options.yml", out: "files", mark_requires: true, heap_signal: "USR2")
         Pf2c.profile(out: "window.msgpack") { Pf2c.trace { burn(1) } }
         Pf2c.stop
         $done = true

@@ -9,7 +9,7 @@
 /* Raises Pf2c::Error. */
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 
-void pf2c_binding_define_options(VALUE native);
+void pf2c_binding_define_config(VALUE native);
 void pf2c_binding_define_spool(VALUE native);
 void pf2c_binding_define_sampler(VALUE native);
 void pf2c_binding_define_tap(VALUE native);

@@ -8,7 +8,7 @@ _Noreturn void pf2c_binding_raise(const pf2c_error *error) {
 RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE native = rb_define_module_under(pf2c, "Native");
-    pf2c_binding_define_options(native);
+    pf2c_binding_define_config(native);
     pf2c_binding_define_spool(native);
     pf2c_binding_define_sampler(native);
     pf2c_binding_define_tap(native);

@@ -5,7 +5,7 @@ require_relative "../errors"
 # Stands in for the engine where there is none. What only describes the program's work does nothing; what would give a
 # result raises.
 module Pf2c
-  autoload :Middleware, File.expand_path("../middleware", __dir__)
+  autoload :Middleware, File.expand_path("../middleware", __dir__.to_s)
 
   module Unsupported
     MESSAGE = "profiling needs CRuby on Linux, and this is #{RUBY_ENGINE} on #{RUBY_PLATFORM}".freeze

@@ -4,6 +4,7 @@ require "optparse"
 
 require_relative "../errors"
 require_relative "../output/output"
+require_relative "../output/spelling"
 require_relative "../boot/platform"
 require_relative "../version"
 
@@ -44,13 +45,6 @@ module Pf2c
         complain(err, e.is_a?(SystemCallError) ? Output.reason(e) : e.message, FAILURE)
       end
 
-      # "; did you mean ...?", or nothing.
-      def hint(word, known)
-        require "did_you_mean"
-        nearest = DidYouMean::SpellChecker.new(dictionary: known).correct(Output.printable(word)).first
-        nearest ? "; did you mean #{nearest}?" : ""
-      end
-
       private
 
       # Names in a profile are UTF-8 whatever the locale, and a regexp raises on a string that is not valid.
@@ -87,7 +81,7 @@ module Pf2c
       end
 
       def unknown(name)
-        advice = hint(name, [*COMMANDS.keys, "help", "version"])
+        advice = Spelling.hint(name, [*COMMANDS.keys, "help", "version"])
         advice = "; to read that file, run pf2c report #{name}" if advice.empty? && File.file?(name)
         "unknown command \"#{name}\"#{advice.empty? ? "; see pf2c --help" : advice}"
       end

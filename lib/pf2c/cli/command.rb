@@ -54,7 +54,7 @@ module Pf2c
       def one_of(names, value, what)
         return value if names.include?(value)
 
-        hint = CLI.hint(value, names)
+        hint = Spelling.hint(value, names)
         raise UsageError, "unknown #{what} \"#{value}\"#{hint.empty? ? "; choose from #{names.join(", ")}" : hint}"
       end
 

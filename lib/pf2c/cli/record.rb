@@ -4,6 +4,7 @@ require_relative "cli"
 require_relative "../input/loader"
 require_relative "ending"
 require_relative "launcher"
+require_relative "option_flags"
 require_relative "summary"
 
 module Pf2c
@@ -45,7 +46,7 @@ module Pf2c
       def parser
         OptionParser.new(BANNER, 26, "  ") do |flags|
           flags.base.long.clear
-          Options.define_flags(flags, @keywords)
+          OptionFlags.define(flags, @keywords)
           flags.on("-q", "--quiet", "Print only warnings and errors") { @quiet = true }
           flags.on("-h", "--help", "Show this help") do
             @out.puts flags.help

@@ -109,7 +109,7 @@ module Pf2c
       def methods_named(model, wanted)
         names = model.frames.map(&:first).uniq
         chosen = nearest_names(names, wanted).to_set
-        raise Error, "the profile has no method \"#{wanted}\"#{CLI.hint(wanted, names)}" if chosen.empty?
+        raise Error, "the profile has no method \"#{wanted}\"#{Spelling.hint(wanted, names)}" if chosen.empty?
 
         Filter.frame_flags(model) { |name, _file| chosen.include?(name) }
       end

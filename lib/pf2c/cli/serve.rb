@@ -2,8 +2,8 @@
 
 require_relative "command"
 require_relative "ending"
+require_relative "option_flags"
 require_relative "record"
-require_relative "../recording/options"
 require_relative "../server/server"
 require_relative "../server/follower"
 require_relative "../server/subject"
@@ -34,7 +34,7 @@ module Pf2c
           add_flags(parser)
           # Never both, since each has a --label.
           parser.separator split ? "\nRecording options:" : "\nFilters:"
-          split ? Options.define_flags(parser, @keywords) : filter_flags(parser)
+          split ? OptionFlags.define(parser, @keywords) : filter_flags(parser)
         end
         split ? follow(argv.drop(split + 1), paths) : show(paths)
       end

@@ -1,9 +1,11 @@
 # frozen_string_literal: true
 
-require_relative "heap_dump"
-require_relative "../recording/signal_hooks"
+require_relative "../boot/late"
 
 module Pf2c
+  Late.require("heap/heap_dump")
+  Late.require("recording/signal_hooks")
+
   # The dumps that a signal asks for, one at a time. There is nobody to raise to, so a failure becomes a notice.
   class HeapDumpSeries
     FIELD = /%[pn%]/

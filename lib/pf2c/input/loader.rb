@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../boot/engine"
+require_relative "../boot/late"
 require_relative "../errors"
 require_relative "../output/output"
 
@@ -74,7 +75,7 @@ module Pf2c
       end
 
       def feed_marshal(model, file, start, path)
-        require_relative "pf2prof"
+        Late.require("input/pf2prof")
         bytes = start.dup
         bytes << file.readpartial(PIECE_BYTES) until file.eof? || bytes.bytesize > Pf2prof::MAX_BYTES
         feed_all(model, Pf2prof.match?(bytes) ? Pf2prof.to_chunks(bytes, path) : bytes, path)

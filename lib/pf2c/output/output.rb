@@ -29,16 +29,19 @@ module Pf2c
     end
 
     class << self
-      # One line of valid UTF-8 that cannot drive a terminal.
+      # One line of valid UTF-8 that cannot drive a terminal. A no-break space, which looks like a space, shows too.
       def printable(text)
         text.to_s.dup.force_encoding(Encoding::UTF_8)
             .scrub { |bytes| bytes.dump[1..-2].to_s }
-            .gsub(/[[:cntrl:]]/) { |character| character.dump[1..-2].to_s }
+            .gsub(/[[:cntrl:]\u00a0]/) { |character| character.dump[1..-2].to_s }
       end
 
-      # Without the C function and the path that Ruby adds.
+      # In double quotes, and cut short, for a message.
+      def quoted(value) = "\"#{printable(value).sub(/\A(.{60}).+/, '\1...')}\""
+
+      # The cause of an error, without the C function and the path that Ruby adds to the system's text.
       def reason(error)
-        return error.message.b.sub(/ (?:@|-) .*/m, "").force_encoding(Encoding::UTF_8) if error.is_a?(SystemCallError)
+        return SystemCallError.new(error.errno).message if error.is_a?(SystemCallError)
 
         printable(error.message.b.lines.first&.chomp)
       end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "destination"
-require_relative "options"
+require_relative "../options/options"
 require_relative "recording"
 
 module Pf2c

@@ -1,169 +1,125 @@
 #include "core/config/config_file.h"
 
 #include <ctype.h>
-#include <yaml.h>
+#include <strings.h>
 
-typedef struct {
-    yaml_parser_t parser;
-    yaml_event_t event;
-    pf2c_typed content;
-    pf2c_settings *settings;
-    size_t line;
-    size_t line_of[PF2C_OPTION_COUNT];
-    pf2c_error problem;
-} file_reader;
-
-static bool is_indented_with_a_tab(pf2c_typed content, size_t line_index) {
-    pf2c_typed line;
-    for (size_t at = 0; at <= line_index; at++) pf2c_typed_cut(&content, '\n', &line);
-    while (line.length && line.bytes[0] == ' ') line = pf2c_typed_after(line, 1);
-    return line.length && line.bytes[0] == '\t';
+static bool is_indented_with_a_tab(pf2c_config_text content, size_t line_index) {
+    size_t at = 0;
+    while (line_index > 0 && at < content.length) line_index -= content.bytes[at++] == '\n';
+    while (at < content.length && content.bytes[at] == ' ') at++;
+    return at < content.length && content.bytes[at] == '\t';
 }
 
-static bool report_bad_yaml(file_reader *reader) {
-    const yaml_parser_t *parser = &reader->parser;
-    if (parser->error == YAML_MEMORY_ERROR) return pf2c_error_no_memory(&reader->problem);
+static bool report_bad_yaml(pf2c_config_file *file) {
+    const yaml_parser_t *parser = &file->parser;
+    if (parser->error == YAML_MEMORY_ERROR) return pf2c_error_no_memory(&file->problem);
     if (parser->error == YAML_READER_ERROR) {
-        reader->line = 1;
-        for (size_t at = 0; at < parser->problem_offset && at < reader->content.length; at++) {
-            reader->line += reader->content.bytes[at] == '\n';
+        file->line = 1;
+        for (size_t at = 0; at < parser->problem_offset && at < file->content.length; at++) {
+            file->line += file->content.bytes[at] == '\n';
         }
-        return pf2c_error_set(&reader->problem, "not UTF-8 text: %s", parser->problem);
+        return pf2c_error_set(&file->problem, "not UTF-8 text: %s", parser->problem);
     }
-    reader->line = parser->problem_mark.line + 1;
-    if (is_indented_with_a_tab(reader->content, parser->problem_mark.line)) {
-        return pf2c_error_set(&reader->problem, "YAML is indented with spaces, not tabs");
+    file->line = parser->problem_mark.line + 1;
+    if (is_indented_with_a_tab(file->content, parser->problem_mark.line)) {
+        return pf2c_error_set(&file->problem, "YAML is indented with spaces, not tabs");
     }
     /* The scanner notices an open quote or a missing colon only on a later line. */
-    if (parser->error == YAML_SCANNER_ERROR && parser->context) reader->line = parser->context_mark.line + 1;
-    return pf2c_error_set(&reader->problem, "bad YAML: %s%s%s", parser->problem, parser->context ? " " : "",
+    if (parser->error == YAML_SCANNER_ERROR && parser->context) file->line = parser->context_mark.line + 1;
+    return pf2c_error_set(&file->problem, "bad YAML: %s%s%s", parser->problem, parser->context ? " " : "",
                           parser->context ? parser->context : "");
 }
 
 static bool is_tag_of_text(const char *tag) {
-    static const char *const tags[] = {"!",           "!ruby/symbol", "!ruby/sym", YAML_STR_TAG,
-                                       YAML_BOOL_TAG, YAML_FLOAT_TAG, YAML_INT_TAG};
-    for (size_t at = 0; at < PF2C_COUNT_OF(tags); at++) {
-        if (strcmp(tag, tags[at]) == 0) return true;
+    static const char *const tags[] = {"!",           "!ruby/symbol", "!ruby/sym",  YAML_STR_TAG,
+                                       YAML_BOOL_TAG, YAML_FLOAT_TAG, YAML_INT_TAG, NULL};
+    for (const char *const *known = tags; *known; known++) {
+        if (strcmp(tag, *known) == 0) return true;
     }
     return false;
 }
 
-static bool advance(file_reader *reader) {
-    yaml_event_delete(&reader->event);
-    if (!yaml_parser_parse(&reader->parser, &reader->event)) return report_bad_yaml(reader);
-    reader->line = reader->event.start_mark.line + 1;
-    if (reader->event.type == YAML_ALIAS_EVENT) return pf2c_error_set(&reader->problem, "aliases are not supported");
-    const char *tag = reader->event.type == YAML_SCALAR_EVENT ? (const char *)reader->event.data.scalar.tag : NULL;
-    return !tag || is_tag_of_text(tag) ||
-           pf2c_error_set(&reader->problem, "the tag %s is not supported", pf2c_typed_quoted(pf2c_typed_of(tag)).text);
+static bool advance(pf2c_config_file *file) {
+    yaml_event_delete(&file->event);
+    if (!yaml_parser_parse(&file->parser, &file->event)) return report_bad_yaml(file);
+    file->line = file->event.start_mark.line + 1;
+    file->depth += (file->event.type == YAML_MAPPING_START_EVENT) - (file->event.type == YAML_MAPPING_END_EVENT);
+    if (file->event.type == YAML_ALIAS_EVENT) return pf2c_error_set(&file->problem, "aliases are not supported");
+    const char *tag = file->event.type == YAML_SCALAR_EVENT ? (const char *)file->event.data.scalar.tag : NULL;
+    return !tag || is_tag_of_text(tag) || pf2c_error_set(&file->problem, "the tag \"%.60s\" is not supported", tag);
 }
 
-/* A bare :word is a Ruby symbol. */
-static pf2c_typed text_of(const yaml_event_t *event) {
-    pf2c_typed text = {(const char *)event->data.scalar.value, event->data.scalar.length};
-    bool is_bare = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    return is_bare && text.length > 1 && isalpha((unsigned char)text.bytes[1]) ? pf2c_typed_word(text) : text;
+/* A bare :word is a Ruby symbol, and loses its colon. */
+static pf2c_config_text text_of(const yaml_event_t *event) {
+    const char *bytes = (const char *)event->data.scalar.value;
+    size_t colon = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && bytes[0] == ':' && isalpha(bytes[1] & 0xff);
+    return (pf2c_config_text){bytes + colon, event->data.scalar.length - colon};
 }
 
-static bool is_null(const yaml_event_t *event) {
-    if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE) return false;
-    pf2c_typed text = {(const char *)event->data.scalar.value, event->data.scalar.length};
-    return text.length == 0 || pf2c_typed_is(text, "~") || pf2c_typed_is(text, "null");
+static pf2c_config_kind kind_of(const yaml_event_t *event) {
+    if (event->type == YAML_MAPPING_START_EVENT) return PF2C_CONFIG_MAPPING;
+    if (event->type != YAML_SCALAR_EVENT) return PF2C_CONFIG_LIST;
+    const char *text = (const char *)event->data.scalar.value;
+    bool is_null = text[0] == '\0' || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
+    return is_null && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE ? PF2C_CONFIG_NULL : PF2C_CONFIG_TEXT;
 }
 
-static bool expect_text(file_reader *reader, const pf2c_option *option, const char *list, const char *mapping) {
-    if (reader->event.type == YAML_SCALAR_EVENT) return true;
-    const char *what = reader->event.type == YAML_SEQUENCE_START_EVENT ? list : mapping;
-    return pf2c_settings_refuse(reader->settings, option, what, &reader->problem);
-}
-
-static bool expect_label_text(file_reader *reader, const pf2c_option *option) {
-    return expect_text(reader, option, "one that holds a list", "one that holds a mapping");
-}
-
-static bool read_label(file_reader *reader, const pf2c_option *option) {
-    if (!expect_label_text(reader, option)) return false;
-    yaml_event_t key = reader->event;
-    reader->event = (yaml_event_t){0};
-    bool read = advance(reader) && expect_label_text(reader, option);
-    if (read && is_null(&reader->event)) {
-        read = pf2c_error_set(&reader->problem, "%s: %s has no value", option->name,
-                              pf2c_typed_quoted(text_of(&key)).text);
+static bool refuse_shape(pf2c_config_file *file) {
+    static const char expected[] = "expected lines such as \"time_mode: wall\"";
+    if (file->event.type != YAML_SCALAR_EVENT) {
+        return pf2c_error_set(&file->problem, "%s, not a list or a nested mapping", expected);
     }
-    read = read &&
-           pf2c_settings_add_label(reader->settings, option, text_of(&key), text_of(&reader->event), &reader->problem);
-    yaml_event_delete(&key);
-    return read;
-}
-
-static bool read_labels(file_reader *reader, const pf2c_option *option) {
-    while (advance(reader)) {
-        if (reader->event.type == YAML_MAPPING_END_EVENT) return true;
-        if (!read_label(reader, option)) break;
-    }
-    return false;
-}
-
-static bool expect_a_mapping(file_reader *reader) {
-    pf2c_typed_quote found = {"a list or a nested mapping"};
-    if (reader->event.type == YAML_SCALAR_EVENT) found = pf2c_typed_quoted(text_of(&reader->event));
-    return pf2c_error_set(&reader->problem, "expected lines such as \"time_mode: wall\", not %s", found.text);
-}
-
-static bool read_option(file_reader *reader) {
-    if (reader->event.type != YAML_SCALAR_EVENT) return expect_a_mapping(reader);
-    const pf2c_option *option = pf2c_settings_find(reader->settings, text_of(&reader->event), &reader->problem);
-    if (!option) return false;
-    size_t *first_line = &reader->line_of[option - pf2c_option_table];
-    if (*first_line)
-        return pf2c_error_set(&reader->problem, "%s is already set on line %zu", option->name, *first_line);
-    *first_line = reader->line;
-
-    if (!advance(reader)) return false;
-    if (is_null(&reader->event)) return true;
-    if (option->kind == PF2C_OPTION_LABELS && reader->event.type == YAML_MAPPING_START_EVENT) {
-        return read_labels(reader, option);
-    }
-    return expect_text(reader, option, "a list", "a mapping") &&
-           pf2c_settings_parse(reader->settings, option, text_of(&reader->event), &reader->problem);
-}
-
-static bool read_options(file_reader *reader) {
-    if (reader->event.type != YAML_MAPPING_START_EVENT) return expect_a_mapping(reader);
-    while (advance(reader)) {
-        if (reader->event.type == YAML_MAPPING_END_EVENT) return true;
-        if (!read_option(reader)) break;
-    }
-    return false;
+    return pf2c_error_set(&file->problem, "%s, not \"%.60s\"", expected, text_of(&file->event).bytes);
 }
 
 /* An empty document, such as a closing --- leaves, does not count. */
-static bool read_stream(file_reader *reader) {
-    bool has_options = false;
-    while (advance(reader)) {
-        if (reader->event.type == YAML_STREAM_END_EVENT) return true;
-        if (reader->event.type != YAML_DOCUMENT_START_EVENT) continue;
-        if (!advance(reader)) break;
-        if (is_null(&reader->event)) continue;
-        if (has_options) return pf2c_error_set(&reader->problem, "a second YAML document is not supported");
-        has_options = true;
-        if (!read_options(reader)) break;
+static bool begin_document(pf2c_config_file *file) {
+    if (!advance(file)) return false;
+    if (kind_of(&file->event) == PF2C_CONFIG_NULL) return true;
+    if (file->has_document) return pf2c_error_set(&file->problem, "a second YAML document is not supported");
+    file->has_document = true;
+    return file->event.type == YAML_MAPPING_START_EVENT || refuse_shape(file);
+}
+
+static bool read_entry(pf2c_config_file *file, pf2c_config_entry *entry) {
+    if (file->event.type != YAML_SCALAR_EVENT) return refuse_shape(file);
+    yaml_event_delete(&file->key);
+    file->key = file->event;
+    file->event = (yaml_event_t){0};
+    *entry = (pf2c_config_entry){.line = file->line, .nested = file->depth > 1, .key = text_of(&file->key)};
+    if (!advance(file)) return false;
+    entry->kind = kind_of(&file->event);
+    if (entry->kind == PF2C_CONFIG_TEXT) entry->value = text_of(&file->event);
+    return true;
+}
+
+bool pf2c_config_file_open(pf2c_config_file *file, const char *bytes, size_t length) {
+    *file = (pf2c_config_file){.content = {bytes, length}};
+    if (length > PF2C_CONFIG_FILE_MAX_BYTES) {
+        return pf2c_error_set(&file->problem, "a config file may have at most %d bytes", PF2C_CONFIG_FILE_MAX_BYTES);
+    }
+    if (!yaml_parser_initialize(&file->parser)) return pf2c_error_no_memory(&file->problem);
+    /* The encoding is left unset, so that libyaml reads a byte order mark. */
+    yaml_parser_set_input_string(&file->parser, (const unsigned char *)bytes, length);
+    return true;
+}
+
+bool pf2c_config_file_next(pf2c_config_file *file, pf2c_config_entry *entry) {
+    if (file->event.type == YAML_SEQUENCE_START_EVENT || file->depth > PF2C_CONFIG_FILE_MAX_DEPTH) {
+        return refuse_shape(file);
+    }
+    while (advance(file) && file->event.type != YAML_STREAM_END_EVENT) {
+        if (file->event.type == YAML_DOCUMENT_START_EVENT) {
+            if (!begin_document(file)) break;
+        } else if (file->depth > 0 && file->event.type != YAML_MAPPING_END_EVENT) {
+            return read_entry(file, entry);
+        }
     }
     return false;
 }
 
-bool pf2c_config_file_parse(pf2c_settings *settings, const char *name, pf2c_typed content, pf2c_error *error) {
-    if (content.length > PF2C_CONFIG_FILE_MAX_BYTES) {
-        return pf2c_error_set(error, "%s: a config file may have at most %d bytes", name, PF2C_CONFIG_FILE_MAX_BYTES);
-    }
-    settings->source = PF2C_FROM_FILE;
-    file_reader reader = {.content = content, .settings = settings};
-    if (!yaml_parser_initialize(&reader.parser)) return pf2c_error_no_memory(error);
-    /* The encoding is left unset, so that libyaml reads a byte order mark. */
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)content.bytes, content.length);
-    bool read = read_stream(&reader);
-    yaml_event_delete(&reader.event);
-    yaml_parser_delete(&reader.parser);
-    return read || pf2c_error_set(error, "%s:%zu: %s", name, reader.line, reader.problem.message);
+void pf2c_config_file_close(pf2c_config_file *file) {
+    yaml_event_delete(&file->key);
+    yaml_event_delete(&file->event);
+    yaml_parser_delete(&file->parser);
 }

@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+require_relative "cli"
+require_relative "../options/options"
+
+module Pf2c
+  module CLI
+    # A flag for each option of a recording.
+    module OptionFlags
+      SHORT = { out: "-o" }.freeze
+
+      class << self
+        # What the flags give lands in `keywords`, ready for Options.resolve.
+        def define(parser, keywords)
+          Options::TABLE.values.reject(&:keyword_only?).each do |option|
+            parser.on(*[SHORT[option.name], switch(option), help(option)].compact) do |value|
+              keywords.replace(Options.merge(keywords, { option.name => check(option, value) }))
+            rescue ArgumentError => e
+              raise UsageError, e.message
+            end
+          end
+        end
+
+        private
+
+        # The flag is repeated for each label, so it is singular.
+        def flag(option) = option.kind == :labels ? "--label" : "--#{option.name.to_s.tr("_", "-")}"
+
+        def switch(option)
+          option.kind == :boolean ? flag(option).sub("--", "--[no-]") : "#{flag(option)} #{option.placeholder}"
+        end
+
+        def help(option)
+          default = option.default
+          return option.help if default.nil? || option.kind == :labels
+
+          "#{option.help} (default: #{default.is_a?(Float) ? format("%g", default) : default})"
+        end
+
+        def check(option, value)
+          checker = Options::Checker.new(option, flag(option))
+          return checker.check(value) unless option.kind == :labels
+
+          value.include?("=") ? checker.add_labels({}, [checker.split_label(value)]) : checker.parse(value)
+        end
+      end
+    end
+  end
+end
