@@ -5,12 +5,11 @@
 
 #include "core/store/chunk.h"
 #include "core/store/reader.h"
-#include "reader/export/export.h"
-#include "reader/report/diff.h"
+#include "reader/formats.h"
 #include "reader/report/text.h"
 
 /* These keep each run short; the tests cover what is past them. */
-enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MEGABYTE };
+enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MIB };
 
 static bool is_marker(const uint8_t *at, const uint8_t *end) {
     return end - at >= PF2C_CHUNK_HEADER_BYTES && memcmp(at, PF2C_CHUNK_MARKER, PF2C_CHUNK_MARKER_BYTES) == 0;
@@ -58,8 +57,7 @@ static void check_round_trip(const pf2c_profile *original, const pf2c_buffer *fi
 
 static void export_all(const pf2c_profile *profile) {
     pf2c_selection all = pf2c_select_all(profile);
-    const pf2c_format *format = NULL;
-    for (size_t position = 0; (format = pf2c_export_at(position)); position++) {
+    for (const pf2c_format *format = pf2c_formats; format->name; format++) {
         pf2c_buffer output = {0};
         pf2c_sink sink = pf2c_sink_to_function(keep_some, &output);
         pf2c_error error;

@@ -86,7 +86,7 @@ RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
       8.times { until_next_file { eval("def m\#{rand(1 << 60)} = burn(0.3)").then { send(_1) } } }
     RUBY
     ours = files - others
-    expect([ours.size, ours.sum { File.size(_1) }]).to match [be > 1, be <= 0.02 * (2**20)]
+    expect([ours.size, ours.sum { File.size(_1) }]).to match [be > 1, be <= 20_000]
     expect([old, *others].select { File.exist?(_1) }).to eq others
     expect(ours.flat_map { stats(_1)[:notices].grep(/damaged|missing/) }).to be_empty
   end

@@ -65,7 +65,7 @@ RSpec.describe "the profile file", :any_jit, :tmpdir do
     ["a time past the limit", { "process" => { "end" => 2**53 } }, "a time is out of range"],
     ["half a description", { "process" => { "start" => 0 } }, 'invalid "process"'],
     ["a definition of row 0", { "strings" => { "first" => 0 } }, "row 0"],
-    ["a table that continues too far on", { "strings" => { "first" => 2**30 } }, "limit of 384 MB in memory"],
+    ["a table that continues too far on", { "strings" => { "first" => 2**30 } }, "limit of 384 MiB in memory"],
     ["fewer strings than declared", { "strings" => { "count" => 2 } }, "too short"],
     ["a long string", { "strings" => { "text" => ["x" * 4097] } }, "limit of 4096 bytes in a string"],
     ["a NUL in a string", { "strings" => { "text" => ["a\0b"] } }, "holds a NUL"],

@@ -1,7 +1,7 @@
 /* Native::Selection#export, #compress and #compare. */
 #include "binding/report.h"
 #include "core/base/gzip.h"
-#include "reader/report/diff.h"
+#include "reader/report/text.h"
 
 enum { HELD_STRINGS = 4, GZIP_PIECE_BYTES = 1 << 16 };
 
@@ -57,12 +57,12 @@ static void read_options(export_request *request, VALUE selection) {
 
 static bool run_export(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
     const export_request *request = context;
-    return pf2c_export_run(request->format, selection, &request->options, sink, error);
+    return pf2c_formats_write(request->format, selection, &request->options, sink, error);
 }
 
 static VALUE selection_export(VALUE self, VALUE name, VALUE io, VALUE options) {
     Check_Type(options, T_HASH);
-    export_request request = {.format = pf2c_export_find(StringValueCStr(name)), .given = options};
+    export_request request = {.format = pf2c_formats_find(StringValueCStr(name)), .given = options};
     if (!request.format) rb_raise(rb_eArgError, "unknown format %+" PRIsVALUE, name);
     read_options(&request, self);
     pf2c_binding_stream(self, io, run_export, &request);
@@ -70,7 +70,6 @@ static VALUE selection_export(VALUE self, VALUE name, VALUE io, VALUE options) {
 }
 
 static bool run_gzip(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
-    (void)selection;
     VALUE bytes = *(const VALUE *)context;
     pf2c_sink compressed = pf2c_gzip_open(sink);
     for (long at = 0; at < RSTRING_LEN(bytes); at += GZIP_PIECE_BYTES) {
@@ -98,7 +97,7 @@ static bool run_diff(const pf2c_selection *selection, void *context, pf2c_sink *
     compare_request *request = context;
     request->earlier.progress = selection->progress;
     request->earlier_model->users++;
-    bool done = pf2c_text_diff(&request->earlier, selection, &request->export.options, &request->diff, sink, error);
+    bool done = pf2c_text_compare(&request->earlier, selection, &request->export.options, &request->diff, sink, error);
     request->earlier_model->users--;
     return done;
 }

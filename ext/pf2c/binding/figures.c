@@ -15,7 +15,6 @@ typedef struct {
 } top_query;
 
 static bool rank_frames(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
-    (void)sink;
     top_query *query = context;
     pf2c_aggregate aggregate;
     pf2c_cost *costs = pf2c_aggregate_build_methods(&aggregate, selection) ? pf2c_aggregate_frames(&aggregate) : NULL;
@@ -54,7 +53,6 @@ static VALUE selection_top(VALUE self, VALUE limit) {
 }
 
 static bool summarise(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
-    (void)sink;
     bool done = pf2c_summary_build(context, selection);
     pf2c_summary_free(context);
     return done || pf2c_error_no_memory(error);
@@ -92,14 +90,14 @@ static VALUE symbol_of(const pf2c_profile *profile, uint32_t name) {
     return rb_str_intern(rb_funcall(plain, rb_intern("downcase"), 0));
 }
 
-static VALUE amounts_of(const pf2c_summary *summary, const pf2c_profile *profile) {
+static VALUE counted_totals(const pf2c_summary *summary, const pf2c_profile *profile) {
     VALUE hash = rb_hash_new();
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         const pf2c_metric *metric = pf2c_profile_metric(profile, id);
         if (summary->time_metrics >> id & 1) continue;
         bool is_time = strcmp(pf2c_profile_text(profile, metric->unit), PF2C_UNIT_MICROSECONDS) == 0;
         VALUE name = symbol_of(profile, metric->name);
-        rb_hash_aset(hash, name, is_time ? milliseconds(summary->amounts[id]) : LL2NUM(summary->amounts[id]));
+        rb_hash_aset(hash, name, is_time ? milliseconds(summary->counted[id]) : LL2NUM(summary->counted[id]));
     }
     return rb_obj_freeze(hash);
 }
@@ -153,7 +151,7 @@ static VALUE selection_stats(VALUE self) {
     put(stats, "sampling_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_SAMPLING_US)));
     put(stats, "background_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US)));
     put(stats, "failed_walks", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_FAILED_WALKS)));
-    put(stats, "totals", amounts_of(&summary, profile));
+    put(stats, "totals", counted_totals(&summary, profile));
     trend_query query = {.selection = selection};
     put(stats, "counters", rb_ensure(trend_rows, (VALUE)&query, free_trend_query, (VALUE)&query));
     put(stats, "memory_bytes", LL2NUM(query.own_memory));

@@ -1,17 +1,8 @@
 /* Native.convert_pf2prof(bytes): the chunks of a profile that pf2 wrote. */
 #include "binding/binding.h"
+#include "binding/spool_object.h"
 #include "core/store/marshal.h"
 #include "core/store/pf2prof.h"
-
-static VALUE to_string(VALUE chunks) {
-    const pf2c_buffer *buffer = (const pf2c_buffer *)chunks;
-    return rb_str_new((const char *)buffer->bytes, (long)buffer->size);
-}
-
-static VALUE free_chunks(VALUE chunks) {
-    pf2c_buffer_free((pf2c_buffer *)chunks);
-    return Qnil;
-}
 
 static VALUE convert_pf2prof(VALUE native, VALUE bytes) {
     StringValue(bytes);
@@ -22,9 +13,9 @@ static VALUE convert_pf2prof(VALUE native, VALUE bytes) {
         pf2c_pf2prof_convert((const uint8_t *)RSTRING_PTR(bytes), (size_t)RSTRING_LEN(bytes), &sink, &error);
     RB_GC_GUARD(bytes);
     if (!pf2c_sink_close(&sink)) converted = pf2c_error_no_memory(&error);
-    if (converted) return rb_ensure(to_string, (VALUE)&chunks, free_chunks, (VALUE)&chunks);
-    pf2c_buffer_free(&chunks);
-    pf2c_binding_raise(&error);
+    VALUE result = pf2c_binding_take_bytes(&chunks);
+    if (!converted) pf2c_binding_raise(&error);
+    return result;
 }
 
 void pf2c_binding_define_pf2_import(VALUE native) {

@@ -5,7 +5,7 @@
 
 #include "binding/binding.h"
 #include "core/store/reader.h"
-#include "reader/export/export.h"
+#include "reader/formats.h"
 
 typedef struct {
     pf2c_reader_input *input;

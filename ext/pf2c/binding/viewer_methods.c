@@ -4,35 +4,23 @@
 #include "reader/export/viewer_diff.h"
 
 typedef struct {
-    VALUE before;
-    VALUE after;
-    VALUE io;
-} comparison;
+    pf2c_model *model;
+    pf2c_selection selection;
+} earlier_profile;
 
-static bool write_diff(const pf2c_selection *after, void *before, pf2c_sink *sink, pf2c_error *error) {
-    return pf2c_viewer_diff_write(before, after, sink, error);
+static bool write_diff(const pf2c_selection *after, void *context, pf2c_sink *sink, pf2c_error *error) {
+    earlier_profile *before = context;
+    before->model->users++;
+    bool done = pf2c_viewer_diff_write(&before->selection, after, sink, error);
+    before->model->users--;
+    return done;
 }
 
-static VALUE stream_diff(VALUE address) {
-    const comparison *sides = (const comparison *)address;
-    pf2c_selection before = *pf2c_binding_selection(sides->before);
-    before.progress = NULL;
-    pf2c_binding_stream(sides->after, sides->io, write_diff, &before);
-    return Qnil;
-}
-
-static VALUE release_model(VALUE model) {
-    ((pf2c_model *)model)->users--;
-    return Qnil;
-}
-
-/* Native.write_viewer_diff(before, after, io) */
 static VALUE write_viewer_diff(VALUE self, VALUE before, VALUE after, VALUE io) {
-    (void)self;
-    comparison sides = {before, after, io};
-    pf2c_model *earlier = pf2c_binding_model_of(before);
-    earlier->users++;
-    return rb_ensure(stream_diff, (VALUE)&sides, release_model, (VALUE)earlier);
+    earlier_profile earlier = {pf2c_binding_model_of(before), *pf2c_binding_selection(before)};
+    pf2c_binding_stream(after, io, write_diff, &earlier);
+    RB_GC_GUARD(before);
+    return Qnil;
 }
 
 typedef struct {
@@ -41,7 +29,6 @@ typedef struct {
 } source_request;
 
 static bool write_source(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
-    (void)error;
     source_request *request = context;
     if (request->file >= selection->profile->strings.starts.count) return true;
     pf2c_buffer text = {0};
@@ -53,7 +40,6 @@ static bool write_source(const pf2c_selection *selection, void *context, pf2c_si
 
 /* Native.write_viewer_source(selection, file, io) => "found", or why not. `file` is the id of its path. */
 static VALUE write_viewer_source(VALUE self, VALUE selection, VALUE file, VALUE io) {
-    (void)self;
     source_request request = {NUM2UINT(file), PF2C_SOURCE_NOT_RECORDED};
     pf2c_binding_stream(selection, io, write_source, &request);
     return rb_utf8_str_new_cstr(pf2c_viewer_source_status(request.status));

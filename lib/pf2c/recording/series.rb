@@ -6,7 +6,7 @@ module Pf2c
     # As ext/pf2c/engine/recording/series.c names them.
     FILE_NAME = /\Apf2c-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-(\d+)s-(\h{8})(?:\.(\d+))?\.msgpack\z/
     SHARED_PATH = %r{\A(.*)/\*-(\h{8})\z}m
-    MEGABYTE = 1 << 20
+    MEGABYTE = 1_000_000
 
     # One file. Its period is in seconds since the epoch.
     class Entry

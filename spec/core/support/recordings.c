@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "reader/formats.h"
+
 void recorder_start(recorder *process, uint64_t seed, bool gzip) {
     *process = (recorder){.random = seed, .encoder = pf2c_encoder_new(), .gzip = gzip};
     pf2c_profile_init(&process->live);
@@ -45,7 +47,7 @@ pf2c_buffer export_selection(const pf2c_selection *selection, const char *format
     pf2c_sink sink = pf2c_sink_to_buffer(&file);
     pf2c_error error = {0};
     bool done =
-        pf2c_export_run(pf2c_export_find(format), selection, &(pf2c_export_options){.gzip = gzip}, &sink, &error);
+        pf2c_formats_write(pf2c_formats_find(format), selection, &(pf2c_export_options){.gzip = gzip}, &sink, &error);
     cr_assert(pf2c_sink_close(&sink) && done, "%s", error.message);
     return file;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reader/formats.h"
+
 enum { LONGEST_REPORT = 1 << 20, FIRST_TID = 100 };
 
 void sketch_init(pf2c_profile *profile, const char *time_mode) {
@@ -127,7 +129,7 @@ const char *sketch_export(const pf2c_selection *selection, const char *format, p
     pf2c_buffer buffer = {0};
     pf2c_sink sink = pf2c_sink_to_buffer(&buffer);
     pf2c_error error = {0};
-    cr_assert(pf2c_export_run(pf2c_export_find(format), selection, &options, &sink, &error), "%s", error.message);
+    cr_assert(pf2c_formats_write(pf2c_formats_find(format), selection, &options, &sink, &error), "%s", error.message);
     cr_assert(pf2c_sink_close(&sink));
     cr_assert_lt(buffer.size, sizeof text);
     if (buffer.size > 0) memcpy(text, buffer.bytes, buffer.size);

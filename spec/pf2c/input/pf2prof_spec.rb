@@ -95,7 +95,7 @@ RSpec.describe "profiles in Marshal form", :tmpdir do
       expect_refusal("\x04\x08{\x04\xff\xff\xff\x7f", "cut or damaged")
       File.binwrite("huge.pf2prof", pf2)
       File.truncate("huge.pf2prof", 2**30)
-      expect { Pf2c::Profile.load("huge.pf2prof") }.to raise_error(Pf2c::Error, /limit of 64 MB/)
+      expect { Pf2c::Profile.load("huge.pf2prof") }.to raise_error(Pf2c::Error, /limit of 64 MiB/)
     end
   end
 end

@@ -1,7 +1,9 @@
 #include "core/base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 bool pf2c_error_set(pf2c_error *error, const char *format, ...) {
     va_list arguments;
@@ -12,8 +14,7 @@ bool pf2c_error_set(pf2c_error *error, const char *format, ...) {
 }
 
 bool pf2c_error_from_errno(pf2c_error *error, const char *what) {
-    (void)snprintf(error->message, sizeof error->message, "%s: %m", what);
-    return false;
+    return pf2c_error_set(error, "%s: %s", what, strerror(errno));
 }
 
 bool pf2c_error_no_memory(pf2c_error *error) {

@@ -14,12 +14,10 @@ typedef struct {
 } compressor;
 
 static void *allocate(void *unused, unsigned count, unsigned size) {
-    (void)unused;
     return pf2c_memory_resize(NULL, (size_t)count * size);
 }
 
 static void release(void *unused, void *block) {
-    (void)unused;
     pf2c_memory_free(block);
 }
 

@@ -1,12 +1,11 @@
 #include "core/base/random.h"
 
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
 
 uint64_t pf2c_random_id(void) {
     uint64_t id = 0;
-    if (getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id) return id;
+    if (getentropy(&id, sizeof id) == 0) return id;
     return pf2c_random_mix((uint64_t)pf2c_clock_read(CLOCK_REALTIME)) ^ pf2c_random_mix((uint64_t)getpid());
 }

@@ -168,7 +168,3 @@ pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate) {
     pf2c_memory_free(frame_of);
     return costs;
 }
-
-uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate) {
-    return pf2c_names_sites(aggregate->selection->profile, false);
-}

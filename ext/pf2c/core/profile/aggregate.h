@@ -37,7 +37,4 @@ bool pf2c_aggregate_groups(const pf2c_aggregate *aggregate, const uint32_t *grou
 /* Costs by frame, for pf2c_memory_free; NULL when memory runs out. Frame 0 is the samples without frames. */
 pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate);
 
-/* By node, the nearest node of its stack (itself included) that has source, or 0. For pf2c_memory_free. */
-uint32_t *pf2c_aggregate_sites(const pf2c_aggregate *aggregate);
-
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/profile/names.h"
+
 typedef struct {
     int64_t total;
     uint32_t id;
@@ -128,7 +130,7 @@ bool pf2c_call_tree_build(pf2c_call_tree *tree, const pf2c_aggregate *aggregate,
 
 bool pf2c_call_tree_build_folded(pf2c_call_tree *tree, const pf2c_aggregate *aggregate) {
     tree->calls = PF2C_TABLE_KEYED(pf2c_call, first_child);
-    uint32_t *sites = pf2c_aggregate_sites(aggregate);
+    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
     bool done = sites && build(tree, (merger){.aggregate = aggregate, .sites = sites});
     pf2c_memory_free(sites);
     return done;

@@ -34,8 +34,9 @@ typedef struct {
     int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
 } pf2c_sample;
 
+/* Zero for PF2C_NO_ID. */
 static inline int64_t pf2c_sample_weight(const pf2c_sample *sample, uint32_t metric) {
-    return sample->metrics >> metric & 1 ? sample->weights[metric] : 0;
+    return metric < PF2C_MAX_METRICS && sample->metrics >> metric & 1 ? sample->weights[metric] : 0;
 }
 
 /* Weights are never negative. */

@@ -20,10 +20,6 @@ static uint8_t *classify_nodes(const pf2c_profile *profile) {
     return kinds;
 }
 
-static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
-    return metric == PF2C_NO_ID ? 0 : pf2c_sample_weight(sample, metric);
-}
-
 static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sample) {
     uint8_t kind = summary->kinds[sample->node];
     if (kind & IN_GC) pf2c_weight_add(&summary->threads[sample->part].gc, sample->gc);
@@ -32,14 +28,14 @@ static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sam
 
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
     for (uint32_t left = sample->metrics & ~summary->time_metrics; left; left &= left - 1) {
-        pf2c_weight_add(&summary->amounts[__builtin_ctz(left)], sample->weights[__builtin_ctz(left)]);
+        pf2c_weight_add(&summary->counted[__builtin_ctz(left)], sample->weights[__builtin_ctz(left)]);
     }
     if (sample->metrics && summary->time_metrics && !(sample->metrics & summary->time_metrics)) return;
 
     uint32_t part = summary->by_labels ? sample->labels : sample->thread;
     pf2c_times *times = &summary->threads[part];
-    int64_t cpu = weight_in(sample, summary->cpu_metric);
-    int64_t wall = weight_in(sample, summary->wall_metric);
+    int64_t cpu = pf2c_sample_weight(sample, summary->cpu_metric);
+    int64_t wall = pf2c_sample_weight(sample, summary->wall_metric);
     times->samples++;
     pf2c_weight_add(&times->cpu, cpu);
     pf2c_weight_add(&times->wall, wall);
@@ -49,7 +45,7 @@ void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
     pf2c_summary_pending *oldest = &summary->pending[summary->added++ % PF2C_SUMMARY_DELAY];
     settle(summary, oldest);
     *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall,
-                                     weight_in(sample, summary->mode_metric)};
+                                     pf2c_sample_weight(sample, summary->mode_metric)};
     __builtin_prefetch(&summary->kinds[sample->node]);
 }
 

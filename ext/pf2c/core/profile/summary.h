@@ -32,7 +32,7 @@ typedef struct {
         pf2c_times *threads;
         pf2c_times *label_sets;
     };
-    int64_t amounts[PF2C_MAX_METRICS]; /* the totals of the metrics other than CPU and wall time */
+    int64_t counted[PF2C_MAX_METRICS]; /* the totals of the metrics other than CPU and wall time */
     bool has_cpu;
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */

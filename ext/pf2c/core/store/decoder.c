@@ -1,10 +1,9 @@
-/* What a chunk says of itself and its process, and the account of memory. */
-#include "core/store/decoder_parts.h"
+#include "core/store/decoder.h"
 
-/* Leaves room under 512 MB for the reader's buffers and for one table of a chunk, between two checks. */
-enum { DEFAULT_MEMORY_LIMIT = 384 * PF2C_MEGABYTE };
-/* At its worst: while an index doubles, the old and the new one are both there. */
-enum { INDEX_BYTES_PER_ROW = 32 };
+#include "core/store/decoding.h"
+
+/* Leaves room under 512 MiB for the reader's buffers and for one table of a chunk, between two checks. */
+enum { DEFAULT_MEMORY_LIMIT = 384 * PF2C_MIB };
 
 typedef struct {
     uint64_t id;
@@ -50,50 +49,6 @@ void pf2c_decoder_free(pf2c_decoder *decoder) {
 
 void pf2c_decoder_limit_memory(pf2c_decoder *decoder, size_t bytes) {
     decoder->memory_limit = bytes;
-}
-
-/* Counts what is filled: the spare capacity of a large block is never touched, and takes no RAM. */
-static size_t memory_taken(const pf2c_decoder *decoder) {
-    const pf2c_profile *profile = decoder->profile;
-    const pf2c_table *tables[] = {
-        &profile->frames,     &profile->nodes,       &profile->labels,     &profile->sources,
-        &profile->processes,  &profile->threads,     &profile->stats,      &profile->notices,
-        &decoder->recordings, &decoder->generations, &decoder->seen,       &profile->frees.pages,
-        &decoder->late.sets,  &decoder->late.blocks, &decoder->late.pairs, &decoder->late.uses};
-    size_t bytes = decoder->id_map_bytes + profile->samples.packed.size + profile->strings.text.size +
-                   profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
-                   profile->markers.count * sizeof(pf2c_marker) + profile->counters.count * sizeof(pf2c_counter) +
-                   (decoder->node_depths.count + decoder->label_depths.count) * sizeof(uint16_t) +
-                   (decoder->processes.count + decoder->threads.count) * sizeof(int64_t);
-    for (size_t at = 0; at < PF2C_COUNT_OF(tables); at++) {
-        bytes += (size_t)tables[at]->count * (tables[at]->row_size + INDEX_BYTES_PER_ROW);
-    }
-    return bytes;
-}
-
-bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more) {
-    size_t limit = decoding->decoder->memory_limit;
-    if (decoding->profile->failed) pf2c_decode_no_memory(decoding);
-    if (memory_taken(decoding->decoder) + more > limit) {
-        pf2c_decode_past_limit(decoding, (long long)(limit / PF2C_MEGABYTE), "MB in memory");
-    }
-    return !decoding->failed;
-}
-
-bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id) {
-    while (described->count <= id && !decoding->failed) {
-        if (!pf2c_vector_push(described, -1)) pf2c_decode_no_memory(decoding);
-    }
-    if (decoding->failed || described->items[id] > decoding->now) return false;
-    described->items[id] = decoding->now;
-    return true;
-}
-
-void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row) {
-    uint32_t id = decoding->failed ? PF2C_NO_ID : pf2c_table_intern(table, row);
-    if (id != PF2C_NO_ID) return pf2c_table_row(table, id);
-    pf2c_decode_no_memory(decoding);
-    return NULL;
 }
 
 /* False also for a chunk that was read before. */
@@ -158,10 +113,9 @@ static bool decode_process(pf2c_decoding *decoding) {
 
 bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, pf2c_decoded *decoded,
                       pf2c_error *error) {
-    *decoded = (pf2c_decoded){0};
     msgpack_unpacked unpacked;
     msgpack_unpacked_init(&unpacked);
-    pf2c_decoding decoding = {decoder, decoder->profile, &unpacked.data, .decoded = decoded, .error = error};
+    pf2c_decoding decoding = {decoder, decoder->profile, &unpacked.data, .error = error};
     decoding.failed = !pf2c_unpack(body, size, &unpacked, error);
     if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding)) {
         pf2c_decode_tables(&decoding);
@@ -170,6 +124,7 @@ bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, p
         pf2c_decode_samples(&decoding);
         pf2c_decode_has_room(&decoding, 0);
     }
+    *decoded = (pf2c_decoded){decoding.rows, decoding.lost_stacks};
     msgpack_unpacked_destroy(&unpacked);
     return !decoding.failed;
 }

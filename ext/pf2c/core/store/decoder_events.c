@@ -1,5 +1,5 @@
 /* The stats, markers, counters and frees of a chunk. One whose name was in a missing chunk is left out. */
-#include "core/store/decoder_parts.h"
+#include "core/store/decoding.h"
 
 static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
     return pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
@@ -10,7 +10,7 @@ static void decode_stats(pf2c_decoding *decoding) {
     if (!value) return;
     decoding->part = "stats";
     msgpack_object_array stats = pf2c_decode_array(decoding, value, 0);
-    decoding->decoded->rows += stats.size;
+    decoding->rows += stats.size;
     for (uint32_t row = 0; row < stats.size; row++) {
         const msgpack_object *pair = pf2c_decode_array(decoding, &stats.ptr[row], 2).ptr;
         if (!pair) return;

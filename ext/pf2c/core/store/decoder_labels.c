@@ -1,6 +1,6 @@
 /* Label sets, and the amendments that fill their placeholders. A set with a placeholder is "late": it stays out of the
  * profile, which holds only what it stands for so far. An amendment revisits just the sets that it changes. */
-#include "core/store/decoder_parts.h"
+#include "core/store/decoding.h"
 
 /* The lists below are linked by id, and end in PF2C_NO_ID. */
 typedef struct {
@@ -211,7 +211,7 @@ void pf2c_decode_amendments(pf2c_decoding *decoding) {
         ((block *)pf2c_table_row(&late->blocks, id))->changed = false;
     }
     while (late->stale.count > 0 && !decoding->failed) {
-        decoding->decoded->rows++;
+        decoding->rows++;
         refresh(decoding, late->stale.items[--late->stale.count]);
     }
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/profile/stat_names.h"
-#include "core/store/decoder_parts.h"
+#include "core/store/decoding.h"
 
 enum { NODES_AT_ONCE = 256 };
 
@@ -66,7 +66,7 @@ static void open_weights(pf2c_decoding *decoding, sample_table *table) {
 
 static void open_tracks(pf2c_decoding *decoding, sample_table *table) {
     msgpack_object_array serials = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "threads"), 1);
-    decoding->decoded->rows += serials.size;
+    decoding->rows += serials.size;
     table->tracks = pf2c_memory_zeroed(serials.size, sizeof *table->tracks);
     if (!table->tracks) {
         pf2c_decode_no_memory(decoding);
@@ -109,7 +109,7 @@ static uint32_t default_metric(pf2c_decoding *decoding, const sample_table *tabl
 static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf2c_sample *sample) {
     pf2c_profile *profile = decoding->profile;
     sample->node = pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
-    decoding->decoded->lost_stacks = true;
+    decoding->lost_stacks = true;
     uint32_t metric = default_metric(decoding, table);
     if (metric != PF2C_NO_ID) {
         pf2c_profile_add_stat(profile, decoding->process, PF2C_STAT_LOST_DAMAGED, pf2c_sample_weight(sample, metric));

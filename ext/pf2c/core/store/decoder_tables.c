@@ -1,7 +1,7 @@
 /* The tables of a chunk. A row that needs a row of a missing chunk is missing too. */
 #include <string.h>
 
-#include "core/store/decoder_parts.h"
+#include "core/store/decoding.h"
 
 /* What the allocator takes for a map, however short. */
 enum { SMALLEST_MAP_BYTES = 96 };
@@ -39,7 +39,6 @@ static void decode_strings(pf2c_decoding *decoding) {
 }
 
 static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row) {
-    (void)row;
     pf2c_frame frame = {
         .name = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_NAME], &decoding->tables->strings),
         .file = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_FILE], &decoding->tables->strings),
@@ -53,21 +52,6 @@ static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint
 
 static uint32_t decode_parent(pf2c_decoding *decoding, pf2c_column *column, const pf2c_id_map *map, uint32_t row) {
     return pf2c_decode_look_up(map, row - 1 - pf2c_decode_cell(decoding, column, row - 1));
-}
-
-_Static_assert(offsetof(pf2c_node, parent) == 0 && offsetof(pf2c_label, parent) == 0, "a row starts with its parent");
-
-/* Works from the table, which may hold rows that no chunk put there. */
-unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id) {
-    if (!pf2c_vector_reserve(depths, (size_t)id + 1)) {
-        pf2c_decode_no_memory(decoding);
-        return 0;
-    }
-    for (; depths->count <= id; depths->count++) {
-        const uint32_t *parent = pf2c_table_row(table, (uint32_t)depths->count);
-        depths->items[depths->count] = depths->count ? (uint16_t)(depths->items[*parent] + 1) : 0;
-    }
-    return depths->items[id];
 }
 
 static uint32_t decode_node(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row) {
@@ -162,7 +146,7 @@ static void decode_notices(pf2c_decoding *decoding) {
     if (!value) return;
     decoding->part = "notices";
     msgpack_object_array notices = pf2c_decode_array(decoding, value, 0);
-    decoding->decoded->rows += notices.size;
+    decoding->rows += notices.size;
     char text[PF2C_MAX_STRING_BYTES + 1];
     for (uint32_t row = 0; row < notices.size; row++) {
         pf2c_decode_copy_text(decoding, &notices.ptr[row], text);

@@ -283,13 +283,12 @@ static void write_processes(derivation *state) {
     if (written == 0) write_process(state, &nothing, &nothing, true);
 }
 
-bool pf2c_derived_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                        pf2c_error *error) {
+bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *sink, pf2c_error *error) {
     if (selection->profile->processes.count == 0) return pf2c_error_set(error, "the profile holds no recording");
     /* What was freed keeps its weights and gets its free, so that the file can still tell what was live earlier. */
     pf2c_selection as_recorded = *selection;
     as_recorded.live_metrics = 0;
-    derivation state = {.selection = &as_recorded, .sink = sink, .gzip = options->gzip};
+    derivation state = {.selection = &as_recorded, .sink = sink, .gzip = gzip};
     state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));
     if (!state.has_dropped_thread) return pf2c_error_no_memory(error);
     list_processes(&state);

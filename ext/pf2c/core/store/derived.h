@@ -3,9 +3,9 @@
 #ifndef PF2C_CORE_STORE_DERIVED_H
 #define PF2C_CORE_STORE_DERIVED_H
 
-#include "reader/export/export.h"
+#include "core/base/sink.h"
+#include "core/profile/select.h"
 
-bool pf2c_derived_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                        pf2c_error *error);
+bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *sink, pf2c_error *error);
 
 #endif

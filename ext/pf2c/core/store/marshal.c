@@ -127,7 +127,7 @@ static void pass(pf2c_marshal *marshal, uint32_t *at, int depth) {
 
 bool pf2c_marshal_open(pf2c_marshal *marshal, const uint8_t *bytes, size_t size, pf2c_error *error) {
     *marshal = (pf2c_marshal){.bytes = bytes, .size = (uint32_t)size, .root = 2, .error = error};
-    if (size > PF2C_MARSHAL_MAX_BYTES) pf2c_marshal_past_limit(marshal, PF2C_MARSHAL_MAX_BYTES >> 20, "MB");
+    if (size > PF2C_MARSHAL_MAX_BYTES) pf2c_marshal_past_limit(marshal, PF2C_MARSHAL_MAX_BYTES >> 20, "MiB");
     if (size < 2 || memcmp(bytes, "\x04\x08", 2) != 0) malformed(marshal);
     uint32_t at = marshal->root;
     pass(marshal, &at, 0);

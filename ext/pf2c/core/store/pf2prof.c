@@ -75,7 +75,7 @@ static void read_tables(importer *state) {
         state->profile.failed |=
             !pf2c_vector_push(&state->functions, pf2c_profile_intern_frame(&state->profile, frame));
         if (state->profile.strings.text.size > PF2C_MARSHAL_MAX_BYTES / 2) {
-            pf2c_marshal_past_limit(marshal, PF2C_MARSHAL_MAX_BYTES / 2 / PF2C_MEGABYTE, "MB of names");
+            pf2c_marshal_past_limit(marshal, PF2C_MARSHAL_MAX_BYTES / 2 / PF2C_MIB, "MiB of names");
         }
     }
     pf2c_marshal_list locations = table_at(state, "locations", MAX_ROWS);
@@ -218,7 +218,7 @@ bool pf2c_pf2prof_convert(const uint8_t *bytes, size_t size, pf2c_sink *sink, pf
     bool done = !state.marshal.failed && (!state.profile.failed || pf2c_error_no_memory(error));
     if (done) {
         pf2c_selection all = pf2c_select_all(&state.profile);
-        done = pf2c_derived_write(&all, &(pf2c_export_options){0}, sink, error);
+        done = pf2c_derived_write(&all, false, sink, error);
     }
     pf2c_profile_free(&state.profile);
     return done;

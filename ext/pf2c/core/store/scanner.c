@@ -13,11 +13,11 @@ enum {
     MARSHAL_PREFIX_BYTES = sizeof PF2C_MARSHAL_PREFIX - 1,
     STEP_BYTES = 256 * 1024,
     INFLATE_LOOKAHEAD = 16, /* zlib may have taken this much input beyond what it has decoded */
-    MAX_FALLBACK_BYTES = PF2C_MAX_BODY_BYTES + PF2C_MEGABYTE,
+    MAX_FALLBACK_BYTES = PF2C_MAX_BODY_BYTES + PF2C_MIB,
     /* These bound the time that a hostile file can take. */
-    MAX_WASTE_BEFORE_A_CHUNK = 32 * PF2C_MEGABYTE,
-    MAX_WASTE = 256 * PF2C_MEGABYTE,
-    FREE_EXPANSION = 256 * PF2C_MEGABYTE,
+    MAX_WASTE_BEFORE_A_CHUNK = 32 * PF2C_MIB,
+    MAX_WASTE = 256 * PF2C_MIB,
+    FREE_EXPANSION = 256 * PF2C_MIB,
     MAX_EXPANSION_RATIO = 64,
 };
 
@@ -58,7 +58,7 @@ static progress waste(pf2c_scanner *scanner, size_t bytes, pf2c_error *error) {
     scanner->wasted += bytes;
     if (scanner->wasted <= (scanner->chunks ? MAX_WASTE : MAX_WASTE_BEFORE_A_CHUNK)) return MOVED;
     if (scanner->chunks) {
-        pf2c_error_set(error, "the file is past the limit of %d MB of damage", MAX_WASTE / PF2C_MEGABYTE);
+        pf2c_error_set(error, "the file is past the limit of %d MiB of damage", MAX_WASTE / PF2C_MIB);
     } else {
         name_the_file(scanner, error);
     }
@@ -89,7 +89,7 @@ static bool is_readable(const pf2c_chunk_header *header, pf2c_error *error) {
     unsigned unknown = header->flags & ~(unsigned)PF2C_CHUNK_RESET;
     if (unknown) return pf2c_error_set(error, "the profile uses the unknown flag 0x%02x; %s", unknown, advice);
     if (header->size <= PF2C_MAX_BODY_BYTES && header->stored <= PF2C_MAX_BODY_BYTES) return true;
-    return pf2c_error_set(error, "a chunk is past the limit of %d MB", PF2C_MAX_BODY_BYTES / PF2C_MEGABYTE);
+    return pf2c_error_set(error, "a chunk is past the limit of %d MiB", PF2C_MAX_BODY_BYTES / PF2C_MIB);
 }
 
 static progress pass_marshal_prefix(pf2c_scanner *scanner, pf2c_scan_stream *stream, bool ended, pf2c_error *error) {
@@ -225,8 +225,8 @@ bool pf2c_scanner_finish(pf2c_scanner *scanner, pf2c_error *error) {
 bool pf2c_scanner_expand(pf2c_scanner *scanner, size_t bytes, pf2c_error *error) {
     scanner->expanded += bytes;
     if (scanner->expanded <= FREE_EXPANSION + MAX_EXPANSION_RATIO * scanner->fed) return true;
-    return pf2c_error_set(error, "the file expands past the limit of %d MB plus %d times its size",
-                          FREE_EXPANSION / PF2C_MEGABYTE, MAX_EXPANSION_RATIO);
+    return pf2c_error_set(error, "the file expands past the limit of %d MiB plus %d times its size",
+                          FREE_EXPANSION / PF2C_MIB, MAX_EXPANSION_RATIO);
 }
 
 void pf2c_scanner_free(pf2c_scanner *scanner) {

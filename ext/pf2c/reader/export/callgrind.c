@@ -1,8 +1,8 @@
-/* Readers take a function's inclusive cost to be the sum of the calls to it. Two things make that sum our total:
+/* The `callgrind` export: the cost of each line and of each call, in every metric.
+ *
+ * Readers take a function's inclusive cost to be the sum of the calls to it. Two things make that sum our total:
  * every stack is called from one root, and a method that is already on the stack is another function, NAME'2, as it is
  * in Callgrind's own files. */
-#include "reader/export/callgrind.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +10,7 @@
 #include "core/base/terminal.h"
 #include "core/profile/aggregate.h"
 #include "core/profile/names.h"
+#include "reader/export/export.h"
 
 #define ROOT_NAME "[all]"
 #define UNKNOWN "???"
@@ -242,7 +243,6 @@ static void write_sites(writer *state) {
 
 bool pf2c_callgrind_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                           pf2c_error *error) {
-    (void)options;
     const pf2c_profile *profile = selection->profile;
     writer state = {
         .selection = selection,

@@ -1,10 +1,10 @@
-#include "reader/export/collapsed.h"
-
+/* Collapsed stacks, as flamegraph.pl reads them: the frames from the root joined by ";", a space, and the weight. */
 #include <string.h>
 
 #include "core/base/terminal.h"
 #include "core/profile/call_tree.h"
 #include "core/profile/names.h"
+#include "reader/export/export.h"
 
 typedef struct {
     pf2c_string_pool names;
@@ -61,7 +61,6 @@ static bool write_stacks(collapser *state, pf2c_sink *sink) {
 
 bool pf2c_collapsed_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                           pf2c_error *error) {
-    (void)options;
     collapser state = {0};
     pf2c_aggregate aggregate;
     bool done = pf2c_aggregate_build(&aggregate, selection) && name_frames(&state, selection->profile) &&

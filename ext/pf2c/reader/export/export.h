@@ -1,4 +1,4 @@
-/* What every exporter looks like, and the table of them (in export.c). No state. Not for signal handlers. */
+/* What every exporter looks like; reader/formats.c has the table of them. No state. Not for signal handlers. */
 #ifndef PF2C_READER_EXPORT_EXPORT_H
 #define PF2C_READER_EXPORT_EXPORT_H
 
@@ -23,27 +23,10 @@ typedef struct {
 
 /* Sets `error` and yields false on a failure of its own. It need not report a failed sink or cancelled work, and does
  * not close the sink. */
-typedef bool (*pf2c_exporter)(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                              pf2c_error *error);
+typedef bool pf2c_exporter(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                           pf2c_error *error);
 
-typedef enum {
-    PF2C_GZIP_IF_ASKED,
-    PF2C_GZIP_ALWAYS,
-    PF2C_GZIP_BY_EXPORTER, /* it reads options->gzip itself */
-} pf2c_gzip_rule;
-
-typedef struct {
-    const char *name;
-    pf2c_exporter write;
-    pf2c_gzip_rule gzip;
-} pf2c_format;
-
-/* NULL if there is none of that name. */
-const pf2c_format *pf2c_export_find(const char *name);
-/* NULL past the last. */
-const pf2c_format *pf2c_export_at(size_t position);
-/* Runs the exporter, through gzip where that is due. The caller closes the sink. */
-bool pf2c_export_run(const pf2c_format *format, const pf2c_selection *selection, const pf2c_export_options *options,
-                     pf2c_sink *sink, pf2c_error *error);
+/* Each is in the file of its name. */
+pf2c_exporter pf2c_callgrind_write, pf2c_collapsed_write, pf2c_firefox_write, pf2c_speedscope_write;
 
 #endif

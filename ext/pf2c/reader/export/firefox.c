@@ -1,5 +1,4 @@
-#include "reader/export/firefox.h"
-
+/* The Firefox Profiler's processed format, version 64. */
 #include <inttypes.h>
 #include <string.h>
 

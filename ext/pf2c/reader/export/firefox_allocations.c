@@ -56,10 +56,6 @@ static void sort_rows(pf2c_firefox_allocations *rows) {
     if (rows->count > 1) qsort(rows->items, rows->count, sizeof *rows->items, earliest_first);
 }
 
-static int64_t weight_in(const pf2c_sample *sample, uint32_t metric) {
-    return metric == PF2C_NO_ID ? 0 : pf2c_sample_weight(sample, metric);
-}
-
 void pf2c_firefox_gather_allocations(pf2c_firefox *out) {
     uint32_t objects = pf2c_profile_find_metric(out->profile, PF2C_METRIC_OBJECT_BYTES);
     uint32_t blocks = pf2c_profile_find_metric(out->profile, PF2C_METRIC_MALLOC_BYTES);
@@ -69,10 +65,10 @@ void pf2c_firefox_gather_allocations(pf2c_firefox *out) {
     pf2c_table groups = PF2C_TABLE_KEYED(object_group, row);
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {
-        int64_t bytes = weight_in(sample, objects);
+        int64_t bytes = pf2c_sample_weight(sample, objects);
         if (bytes > 0) add_object(out, &groups, sample, bytes);
-        bytes = weight_in(sample, blocks);
-        if (bytes > 0) add_block(out, sample, bytes, weight_in(sample, live) > 0);
+        bytes = pf2c_sample_weight(sample, blocks);
+        if (bytes > 0) add_block(out, sample, bytes, pf2c_sample_weight(sample, live) > 0);
     }
     pf2c_table_free(&groups);
     for (uint32_t id = 0; id < out->profile->threads.count; id++) {

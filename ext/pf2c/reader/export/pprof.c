@@ -366,12 +366,10 @@ static bool write_profile(const pf2c_selection *selection, bool is_series, pf2c_
 
 bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                       pf2c_error *error) {
-    (void)options;
     return write_profile(selection, false, sink, error);
 }
 
 bool pf2c_pprof_write_series(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                              pf2c_error *error) {
-    (void)options;
     return write_profile(selection, true, sink, error);
 }

@@ -1,11 +1,11 @@
-#include "reader/export/speedscope.h"
-
+/* The `speedscope` export: a sampled profile for each thread, in the metric of the selection. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/json.h"
 #include "core/profile/names.h"
+#include "reader/export/export.h"
 
 /* The format spells out the stack of every sample. Past this many the file would be too large for speedscope to open,
  * so equal stacks are merged and the order in time is given up. */
@@ -168,7 +168,6 @@ static void write_frames(writer *state) {
 
 bool pf2c_speedscope_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                            pf2c_error *error) {
-    (void)options;
     const pf2c_profile *profile = selection->profile;
     writer state = {selection, profile, sink, .entries = PF2C_TABLE_KEYED(entry, weight)};
     state.position_of = pf2c_memory_zeroed(profile->frames.count, sizeof *state.position_of);

@@ -369,7 +369,6 @@ bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_optio
 
 bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                              pf2c_error *error) {
-    (void)options;
     payload data = start_payload(selection, INT64_MAX);
     return finish_payload(&data, sink, error);
 }

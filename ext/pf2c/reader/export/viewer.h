@@ -10,11 +10,9 @@
 #include "reader/export/export.h"
 #include "reader/export/source.h"
 
-bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                        pf2c_error *error);
+pf2c_exporter pf2c_viewer_export;
 /* For the other side of a diff: the same, merged over all of its time, and without markers, counters or source. */
-bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                             pf2c_error *error);
+pf2c_exporter pf2c_viewer_export_base;
 
 /* The word by which the page knows what became of a source file. */
 const char *pf2c_viewer_source_status(pf2c_source_status status);

@@ -126,7 +126,7 @@ static bool write_classes(pf2c_page *page) {
     return done;
 }
 
-bool pf2c_text_amounts(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     pf2c_keys keys = {4,
                       {[BY_LINE] = {.kind = PF2C_KEY_LINE},
                        [BY_CLASS] = {.kind = PF2C_KEY_CLASS},

@@ -96,7 +96,7 @@ typedef struct {
 
 static int64_t total_of(const pf2c_page *page, const pf2c_summary *summary, const char *name) {
     uint32_t metric = pf2c_profile_find_metric(page->profile, name);
-    return metric == PF2C_NO_ID ? 0 : summary->amounts[metric];
+    return metric == PF2C_NO_ID ? 0 : summary->counted[metric];
 }
 
 static const char *unrecorded(const pf2c_profile *profile) {

@@ -166,10 +166,6 @@ static bool write_comparison(comparison *state) {
 
 bool pf2c_text_diff(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
                     pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error) {
-    if (pf2c_select_is_live(after) && request->mode != PF2C_DIFF_RELATIVE &&
-        strcmp(pf2c_select_metric_name(before), pf2c_select_metric_name(after)) == 0) {
-        return pf2c_text_growth(before, after, options, request, sink, error);
-    }
     pf2c_diff diff;
     bool done = pf2c_diff_build(&diff, before, after, request->mode, error);
     if (done && (diff.before == 0 || diff.after == 0)) {

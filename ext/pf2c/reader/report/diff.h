@@ -13,10 +13,11 @@ typedef struct {
     pf2c_error failure; /* then names it */
 } pf2c_text_diff_request;
 
-bool pf2c_text_diff(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
-                    pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
-/* By line, for a live metric; the above hands over to it. */
-bool pf2c_text_growth(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
-                      pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error);
+typedef bool pf2c_text_comparison(const pf2c_selection *before, const pf2c_selection *after,
+                                  const pf2c_export_options *options, pf2c_text_diff_request *request, pf2c_sink *sink,
+                                  pf2c_error *error);
+
+/* By method; and by line, for a live metric (growth.c). */
+pf2c_text_comparison pf2c_text_diff, pf2c_text_growth;
 
 #endif

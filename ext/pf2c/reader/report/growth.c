@@ -1,5 +1,6 @@
 /* The comparison of two profiles in a live metric: what each line holds, before and after. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/profile/counting.h"
@@ -79,10 +80,6 @@ static int64_t change_of(const line_change *line) {
     return line->weights[AFTER] - line->weights[BEFORE];
 }
 
-static int64_t size_of(int64_t change) {
-    return change < 0 ? -change : change;
-}
-
 static int64_t noise_of(const line_change *line) {
     return (int64_t)fmin(CONFIDENCE * sqrt(fmax(line->variance, 0)), 9e18);
 }
@@ -92,7 +89,7 @@ static const char *name_of(const growth *state, const line_change *line, size_t 
 }
 
 static pf2c_words signed_amount(const growth *state, int64_t change) {
-    return pf2c_words_format("%c%s", change < 0 ? '-' : '+', pf2c_page_amount(&state->page, size_of(change)).text);
+    return pf2c_words_format("%c%s", change < 0 ? '-' : '+', pf2c_page_amount(&state->page, llabs(change)).text);
 }
 
 static void add_line(const growth *state, pf2c_grid *grid, const line_change *line) {
@@ -151,7 +148,7 @@ static void judge_gate(const growth *state, const line_change *worst) {
 static void choose_smallest(growth *state) {
     int64_t moved = 0;
     for (uint32_t id = 0; id < state->lines.count; id++) {
-        pf2c_weight_add(&moved, size_of(change_of(pf2c_table_row(&state->lines, id))));
+        pf2c_weight_add(&moved, llabs(change_of(pf2c_table_row(&state->lines, id))));
     }
     state->smallest = moved / SMALLEST_LISTED;
     if (state->request->gated && gate_of(state) < (double)state->smallest) state->smallest = (int64_t)gate_of(state);

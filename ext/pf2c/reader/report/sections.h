@@ -9,7 +9,7 @@
 #include "reader/export/source.h"
 #include "reader/report/keys.h"
 
-/* text_overview.c */
+/* overview.c */
 void pf2c_text_title(pf2c_page *page);
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
@@ -19,15 +19,15 @@ void pf2c_text_note_emptiness(pf2c_page *page);
 /* What else the profile holds, and the flags that show it. */
 void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate);
 
-/* text_amounts.c */
-bool pf2c_text_amounts(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+/* counted.c */
+bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 
-/* text_counters.c; the first adds rows to the overview. */
+/* counters.c; the first adds rows to the overview. */
 void pf2c_text_add_trends(pf2c_grid *grid, const pf2c_table *trends);
 void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends);
 void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends);
 
-/* text_methods.c */
+/* methods.c */
 typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
 bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
                             pf2c_text_order order, size_t limit);
@@ -36,22 +36,22 @@ bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t 
 /* "... and 12 more", for a table that was cut. */
 void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
 
-/* text_tree.c */
+/* tree.c */
 bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate);
 
-/* text_groups.c */
+/* groups.c */
 bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_keys keys);
 
-/* text_labels.c */
+/* labels.c */
 bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key key);
 
-/* text_markers.c */
+/* markers.c */
 bool pf2c_text_markers(pf2c_page *page);
 
-/* text_detail.c */
+/* detail.c */
 bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);
 
-/* text_lines.c */
+/* lines.c */
 typedef struct {
     uint32_t file;
     uint32_t line;  /* 0 if unknown */

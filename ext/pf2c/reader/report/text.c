@@ -111,8 +111,8 @@ static bool write_whole_report(pf2c_page *page) {
     if (done) {
         pf2c_page_set_scale(page, aggregate.total);
         pf2c_text_title(page);
-        bool is_amount = pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
-        done = (is_amount ? pf2c_text_amounts : write_times)(page, &summary, &aggregate);
+        bool is_counted = pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
+        done = (is_counted ? pf2c_text_counted : write_times)(page, &summary, &aggregate);
         pf2c_text_other_views(page, &aggregate);
     }
     pf2c_summary_free(&summary);
@@ -150,4 +150,11 @@ bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options 
     if (options->markers) return pf2c_page_close(&page, pf2c_text_markers(&page), error);
     bool is_part = options->group_by || options->methods;
     return pf2c_page_close(&page, is_part ? write_part(&page, keys) : write_whole_report(&page), error);
+}
+
+bool pf2c_text_compare(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
+                       pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error) {
+    bool by_line = pf2c_select_is_live(after) && request->mode != PF2C_DIFF_RELATIVE &&
+                   strcmp(pf2c_select_metric_name(before), pf2c_select_metric_name(after)) == 0;
+    return (by_line ? pf2c_text_growth : pf2c_text_diff)(before, after, options, request, sink, error);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
-#include "reader/report/diff.h"
+#include "reader/report/text.h"
 #include "support/sketch.h"
 
 enum { METHODS = 5, ROUNDS = 12, STEPS = 6000 };
@@ -64,7 +64,7 @@ static pf2c_text_diff_request compare(workload earlier, workload later, pf2c_dif
     pf2c_buffer text = {0};
     pf2c_sink sink = pf2c_sink_to_buffer(&text);
     pf2c_error error;
-    cr_assert(pf2c_text_diff(&first, &second, &(pf2c_export_options){0}, &request, &sink, &error));
+    cr_assert(pf2c_text_compare(&first, &second, &(pf2c_export_options){0}, &request, &sink, &error));
     cr_assert(pf2c_sink_close(&sink) && text.size < sizeof report);
     memcpy(report, text.bytes, text.size);
     report[text.size] = '\0';

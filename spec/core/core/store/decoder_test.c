@@ -17,11 +17,11 @@ Test(decoder, the_model_stops_at_its_memory_limit) {
     pf2c_profile profile;
     pf2c_profile_init(&profile);
     pf2c_reader *reader = pf2c_reader_new(&profile);
-    pf2c_reader_limit_memory(reader, 2 * PF2C_MEGABYTE);
+    pf2c_reader_limit_memory(reader, 2 * PF2C_MIB);
     pf2c_error error;
     cr_assert_not(pf2c_reader_feed(pf2c_reader_open(reader, "big"), file.bytes, file.size, &error));
-    cr_assert_str_eq(error.message, "big: the profile is past the limit of 2 MB in memory");
-    cr_assert_lt(profile.samples.packed.size, 2 * PF2C_MEGABYTE + 100000);
+    cr_assert_str_eq(error.message, "big: the profile is past the limit of 2 MiB in memory");
+    cr_assert_lt(profile.samples.packed.size, 2 * PF2C_MIB + 100000);
     pf2c_reader_free(reader);
     pf2c_profile_free(&profile);
     pf2c_profile_free(&source);

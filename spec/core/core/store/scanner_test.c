@@ -195,8 +195,8 @@ Test(scanner, a_header_alone_is_enough_to_refuse) {
         {{.version = 2, .stored = 99}, "format version 2, and this pf2c reads version 1"},
         {{.version = 1, .codec = 7, .stored = 99}, "unknown codec 7"},
         {{.version = 1, .flags = 0x11, .stored = 99}, "unknown flag 0x10"},
-        {{.version = 1, .size = UINT32_MAX, .stored = 99}, "limit of 8 MB"},
-        {{.version = 1, .stored = PF2C_MAX_BODY_BYTES + 1}, "limit of 8 MB"},
+        {{.version = 1, .size = UINT32_MAX, .stored = 99}, "limit of 8 MiB"},
+        {{.version = 1, .stored = PF2C_MAX_BODY_BYTES + 1}, "limit of 8 MiB"},
     };
     for (size_t at = 0; at < PF2C_COUNT_OF(cases); at++) {
         pf2c_buffer file = {0};
@@ -209,14 +209,14 @@ Test(scanner, a_header_alone_is_enough_to_refuse) {
 Test(scanner, false_headers_cannot_make_the_search_quadratic) {
     recording made = record(false, 1, 0);
     for (int count = 0; count < 100000; count++) {
-        append_header(&made.file, (pf2c_chunk_header){.version = 1, .stored = PF2C_MEGABYTE});
+        append_header(&made.file, (pf2c_chunk_header){.version = 1, .stored = PF2C_MIB});
     }
-    assert_refused(&made.file, "limit of 256 MB of damage");
+    assert_refused(&made.file, "limit of 256 MiB of damage");
     pf2c_buffer_free(&made.file);
 }
 
 Test(scanner, an_endless_file_of_another_kind_is_refused_early_and_for_good) {
-    static const uint8_t zeros[PF2C_MEGABYTE];
+    static const uint8_t zeros[PF2C_MIB];
     pf2c_buffer member = {0};
     pf2c_gzip_compress(PF2C_WRAP_GZIP, zeros, sizeof zeros, 0, &member);
     pf2c_profile profile;

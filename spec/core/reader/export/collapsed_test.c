@@ -1,4 +1,4 @@
-#include "reader/export/collapsed.h"
+#include "reader/export/export.h"
 
 #include <criterion/criterion.h>
 

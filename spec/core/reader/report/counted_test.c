@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/profile/stat_names.h"
-#include "reader/report/diff.h"
+#include "reader/report/text.h"
 #include "support/sketch.h"
 
 static const int64_t SECOND = 1000000;
@@ -136,8 +136,8 @@ static const char *compare(int64_t before_end, pf2c_text_diff_request *request) 
     pf2c_buffer text = {0};
     pf2c_sink sink = pf2c_sink_to_buffer(&text);
     pf2c_error error;
-    cr_assert(
-        pf2c_text_diff(&before, &after, &(pf2c_export_options){.working_directory = "/app"}, request, &sink, &error));
+    cr_assert(pf2c_text_compare(&before, &after, &(pf2c_export_options){.working_directory = "/app"}, request, &sink,
+                                &error));
     pf2c_sink_write(&sink, "", 1);
     cr_assert(pf2c_sink_close(&sink));
     const char *squeezed = sketch_squeeze((const char *)text.bytes);

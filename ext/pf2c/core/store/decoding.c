@@ -1,8 +1,11 @@
-/* Checked reads of the values in a chunk's body. */
+#include "core/store/decoding.h"
+
 #include <string.h>
 
 #include "core/base/utf8.h"
-#include "core/store/decoder_parts.h"
+
+/* At its worst: while an index doubles, the old and the new one are both there. */
+enum { INDEX_BYTES_PER_ROW = 32 };
 
 void pf2c_decode_fault(pf2c_decoding *decoding, const char *what) {
     if (!decoding->failed) pf2c_error_set(decoding->error, "invalid \"%s\" in a chunk: %s", decoding->part, what);
@@ -17,6 +20,65 @@ void pf2c_decode_past_limit(pf2c_decoding *decoding, long long limit, const char
 void pf2c_decode_no_memory(pf2c_decoding *decoding) {
     if (!decoding->failed) pf2c_error_no_memory(decoding->error);
     decoding->failed = true;
+}
+
+/* Counts what is filled: the spare capacity of a large block is never touched, and takes no RAM. */
+static size_t memory_taken(const struct pf2c_decoder *decoder) {
+    const pf2c_profile *profile = decoder->profile;
+    const pf2c_table *tables[] = {
+        &profile->frames,     &profile->nodes,       &profile->labels,     &profile->sources,
+        &profile->processes,  &profile->threads,     &profile->stats,      &profile->notices,
+        &decoder->recordings, &decoder->generations, &decoder->seen,       &profile->frees.pages,
+        &decoder->late.sets,  &decoder->late.blocks, &decoder->late.pairs, &decoder->late.uses};
+    size_t bytes = decoder->id_map_bytes + profile->samples.packed.size + profile->strings.text.size +
+                   profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
+                   profile->markers.count * sizeof(pf2c_marker) + profile->counters.count * sizeof(pf2c_counter) +
+                   (decoder->node_depths.count + decoder->label_depths.count) * sizeof(uint16_t) +
+                   (decoder->processes.count + decoder->threads.count) * sizeof(int64_t);
+    for (size_t at = 0; at < PF2C_COUNT_OF(tables); at++) {
+        bytes += (size_t)tables[at]->count * (tables[at]->row_size + INDEX_BYTES_PER_ROW);
+    }
+    return bytes;
+}
+
+bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more) {
+    size_t limit = decoding->decoder->memory_limit;
+    if (decoding->profile->failed) pf2c_decode_no_memory(decoding);
+    if (memory_taken(decoding->decoder) + more > limit) {
+        pf2c_decode_past_limit(decoding, (long long)(limit / PF2C_MIB), "MiB in memory");
+    }
+    return !decoding->failed;
+}
+
+bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id) {
+    while (described->count <= id && !decoding->failed) {
+        if (!pf2c_vector_push(described, -1)) pf2c_decode_no_memory(decoding);
+    }
+    if (decoding->failed || described->items[id] > decoding->now) return false;
+    described->items[id] = decoding->now;
+    return true;
+}
+
+void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row) {
+    uint32_t id = decoding->failed ? PF2C_NO_ID : pf2c_table_intern(table, row);
+    if (id != PF2C_NO_ID) return pf2c_table_row(table, id);
+    pf2c_decode_no_memory(decoding);
+    return NULL;
+}
+
+_Static_assert(offsetof(pf2c_node, parent) == 0 && offsetof(pf2c_label, parent) == 0, "a row starts with its parent");
+
+/* Works from the table, which may hold rows that no chunk put there. */
+unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id) {
+    if (!pf2c_vector_reserve(depths, (size_t)id + 1)) {
+        pf2c_decode_no_memory(decoding);
+        return 0;
+    }
+    for (; depths->count <= id; depths->count++) {
+        const uint32_t *parent = pf2c_table_row(table, (uint32_t)depths->count);
+        depths->items[depths->count] = depths->count ? (uint16_t)(depths->items[*parent] + 1) : 0;
+    }
+    return depths->items[id];
 }
 
 static bool has_type(pf2c_decoding *decoding, const msgpack_object *value, msgpack_object_type type) {
@@ -83,6 +145,6 @@ pf2c_rows pf2c_decode_rows(pf2c_decoding *decoding, const pf2c_layout *layout) {
         rows.columns[column] = pf2c_decode_column(decoding, pf2c_unpack_find(rows.map, layout->columns[column]));
     }
     if (decoding->failed) return (pf2c_rows){0};
-    decoding->decoded->rows += rows.count;
+    decoding->rows += rows.count;
     return rows;
 }

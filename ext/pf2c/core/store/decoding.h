@@ -1,11 +1,11 @@
-/* What the files of the decoder share. The first fault in a chunk sets `failed` and the error, and reads yield harmless
- * values from then on, so a part checks once for each row, before it stores it. Not for signal handlers. */
-#ifndef PF2C_CORE_STORE_DECODER_PARTS_H
-#define PF2C_CORE_STORE_DECODER_PARTS_H
+/* The decoder's state, and checked reads of a chunk's body. The first fault in a chunk sets `failed` and the error, and
+ * reads yield harmless values from then on, so a caller checks once for each row. Not for signal handlers. */
+#ifndef PF2C_CORE_STORE_DECODING_H
+#define PF2C_CORE_STORE_DECODING_H
 
 #include "core/base/varint.h"
+#include "core/profile/profile.h"
 #include "core/store/chunk.h"
-#include "core/store/decoder.h"
 #include "core/store/layout.h"
 #include "core/store/unpacker.h"
 
@@ -57,7 +57,7 @@ struct pf2c_decoder {
 
 /* One chunk. */
 typedef struct {
-    pf2c_decoder *decoder;
+    struct pf2c_decoder *decoder;
     pf2c_profile *profile;
     const msgpack_object *body;
     pf2c_generation *tables;
@@ -65,28 +65,30 @@ typedef struct {
     int64_t offset;   /* from the recording's clock to the Unix epoch */
     int64_t now;      /* since the epoch */
     const char *part; /* the key being read, for messages */
-    pf2c_decoded *decoded;
+    size_t rows;
+    bool lost_stacks;
     pf2c_error *error;
     bool failed;
 } pf2c_decoding;
 
+/* The parts of a chunk, which the decoder_*.c files read. */
 void pf2c_decode_tables(pf2c_decoding *decoding);
 void pf2c_decode_amendments(pf2c_decoding *decoding);
 void pf2c_decode_events(pf2c_decoding *decoding);
 void pf2c_decode_samples(pf2c_decoding *decoding);
-
 /* The set's id, which has PF2C_LATE_LABELS in it if the set has a placeholder; PF2C_NO_ID after a fault. */
 uint32_t pf2c_decode_label_set(pf2c_decoding *decoding, pf2c_label label);
 /* Its label sets may be late. */
 void pf2c_decode_add_marker(pf2c_decoding *decoding, pf2c_marker marker);
-/* Of a node or a label set. */
+/* The thread with this serial in the chunk's process. One that has not been described is made up. */
+uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial);
+
+/* The length of the chain of parents of a node or a label set. */
 unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id);
 /* The row with this key; NULL after a fault. */
 void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row);
 /* Whether the profile may grow by `more` bytes; fails the chunk if not. */
 bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more);
-/* The thread with this serial in the chunk's process. One that has not been described is made up. */
-uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial);
 /* Whether no later chunk has described the row. If so, this one now has. */
 bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id);
 
