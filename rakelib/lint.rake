@@ -2,9 +2,10 @@
 
 require "open3"
 require_relative "c_build"
+require_relative "include_rules"
 
-desc "Run every linter (ONLY=word,word chooses files, except for Steep)"
-task lint: %w[lint:rubocop lint:format lint:tidy lint:steep]
+desc "Run every linter (ONLY=word,word chooses files, except for Steep and lint:includes)"
+task lint: %w[lint:rubocop lint:format lint:includes lint:tidy lint:steep]
 
 namespace :lint do
   desc "Run RuboCop"
@@ -15,6 +16,12 @@ namespace :lint do
   desc "Check the layout of the C code"
   task :format do
     sh "clang-format", "--dry-run", "--Werror", *CBuild.chosen("{bench,ext,spec}/**/*.{c,h}"), verbose: false
+  end
+
+  desc "Check that the C code keeps to its layers, and has no cycles"
+  task :includes do
+    faults = IncludeRules.new("ext/pf2c").faults
+    abort faults.join("\n") if faults.any?
   end
 
   desc "Run clang-tidy (TIDY_NODES=225000 follows more paths, in five times as long)"
