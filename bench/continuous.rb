@@ -11,7 +11,7 @@ module Continuous
   DURATION_S = Float(ENV.fetch("DURATION_S", 600))
   ROTATE_S = Integer(ENV.fetch("ROTATE_S", 10))
   MAX_DISK_MB = Float(ENV.fetch("MAX_DISK_MB", 4))
-  MEGABYTE = 1024.0 * 1024
+  MEGABYTE = 1e6
   ROWS = 10
   TOLERATED_GROWTH_MB = 2
   # Memory rises and falls with each period, so a shorter row would measure where in one it fell.
@@ -65,7 +65,7 @@ module Continuous
       end.join
     end
 
-    def rss_mb = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i / 1024.0
+    def rss_mb = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i * 1024 / MEGABYTE
 
     def disk_mb(directory) = Dir["#{directory}/*"].sum { File.size?(_1).to_i } / MEGABYTE
 

@@ -9,7 +9,7 @@ typedef struct {
     const pf2c_format *format;
     pf2c_export_options options;
     VALUE given;
-    /* On the machine stack, which keeps them alive and in place. */
+    /* This struct is on the machine stack, so the GC neither frees nor moves these Strings. */
     VALUE held[HELD_STRINGS];
     size_t held_count;
 } export_request;

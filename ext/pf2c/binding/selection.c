@@ -74,7 +74,7 @@ static bool report_progress(void *context, double share) {
 
 static VALUE call_write(VALUE argument) {
     const stream *state = (const stream *)argument;
-    /* An IO that keeps no piece can say so, and free each at once; the GC would let 100 MB of them pile up. */
+    /* An IO with #write_and_free releases each String at once, where the GC would let 100 MB of them pile up. */
     ID method = rb_intern(rb_respond_to(state->io, rb_intern("write_and_free")) ? "write_and_free" : "write");
     rb_funcall(state->io, method, 1, rb_str_new((const char *)state->bytes, (long)state->size));
     return let_others_run(argument);

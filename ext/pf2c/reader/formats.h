@@ -1,4 +1,5 @@
-/* The table of the formats that a selection can be written in. No state. Not for signal handlers. */
+/* The table of the formats that a selection can be written in. No state.
+ * Nothing under reader/ may run in a signal handler. */
 #ifndef PF2C_READER_FORMATS_H
 #define PF2C_READER_FORMATS_H
 

@@ -8,7 +8,7 @@
 enum { SMALLEST_CAPACITY = 16, LARGEST_CAPACITY = 1 << 30 };
 
 uint32_t pf2c_index_hash(const void *bytes, size_t size) {
-    /* An address is a free per-process seed: a file cannot be built to collide. */
+    /* Seeded with an address, which differs between runs, so that nobody can build a file whose hashes collide. */
     uint64_t hash = (uintptr_t)&pf2c_index_hash ^ size;
     const uint8_t *at = bytes;
     uint64_t word = 0;

@@ -67,7 +67,7 @@ void pf2c_sha256(const void *bytes, size_t size, uint8_t digest[PF2C_SHA256_BYTE
 }
 
 bool pf2c_sha256_read_file(const char *path, uint8_t digest[PF2C_SHA256_BYTES], pf2c_buffer *contents) {
-    /* Look first: merely opening a device or a FIFO can have effects. */
+    /* Check the file's type first: merely opening a device or a FIFO can have effects. */
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > PF2C_SHA256_MAX_FILE_BYTES)
         return false;

@@ -12,7 +12,7 @@ void pf2c_terminal_append_escaped(pf2c_buffer *out, const char *text, size_t len
 /* The columns that escaped text takes. */
 size_t pf2c_terminal_width(const char *text, size_t length);
 /* Appends escaped text, with an ellipsis for what does not fit `width`. Gives the columns that it took.
- * A cut at the start goes on to a "/" or "::" that is near. */
+ * A cut at the start also drops the text up to a nearby "/" or "::". */
 size_t pf2c_terminal_append_cut(pf2c_buffer *out, const char *text, size_t length, size_t width, pf2c_cut cut);
 
 #endif

@@ -89,7 +89,7 @@ void pf2c_aggregate_free(pf2c_aggregate *aggregate) {
     *aggregate = (pf2c_aggregate){0};
 }
 
-/* All that the walk needs of a node, in one place: it visits them in no order that the cache could follow. */
+/* The walk visits nodes in a random order, so all that it needs of one is kept together, for one cache miss. */
 typedef struct {
     uint32_t first_child;
     uint32_t next_sibling;

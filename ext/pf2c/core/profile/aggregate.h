@@ -25,7 +25,7 @@ typedef struct {
 bool pf2c_aggregate_build(pf2c_aggregate *aggregate, const pf2c_selection *selection);
 /* The same, but the native frames at the end of a stack are the self of the method (or [gc ...]) that they run for. */
 bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selection *selection);
-/* That, and the summary from the same pass over the samples. */
+/* As pf2c_aggregate_build_methods, and builds the summary in the same pass over the samples. */
 bool pf2c_aggregate_build_with_summary(pf2c_aggregate *aggregate, pf2c_summary *summary,
                                        const pf2c_selection *selection);
 void pf2c_aggregate_free(pf2c_aggregate *aggregate);

@@ -23,7 +23,7 @@ static void adopt(pf2c_call_tree *tree, uint32_t id) {
     parent->first_child = id;
 }
 
-/* Sorts each family on its own: most calls are an only child. */
+/* Sorts each call's children separately, which is cheap because most calls have only one. */
 static bool link_children(pf2c_call_tree *tree) {
     for (uint32_t id = 1; id < tree->calls.count; id++) adopt(tree, id);
 
@@ -53,7 +53,7 @@ typedef struct {
     uint32_t *call_of;     /* by node */
 } merger;
 
-/* The call that the node goes back into: one of the same frame, no farther up than the nearest Ruby method. */
+/* For a block or direct recursion: the enclosing call of the same frame, looking up to the nearest Ruby method. */
 static uint32_t call_resumed(const merger *state, const pf2c_node *node) {
     enum { FARTHEST = 4 };
     const pf2c_profile *profile = state->aggregate->selection->profile;
@@ -75,7 +75,7 @@ static uint32_t append_call(pf2c_call_tree *tree, pf2c_call call) {
     return calls->count++;
 }
 
-/* Most calls are an only child, so the first of a family hangs on its parent, and only the others are indexed. */
+/* Most calls have one callee, so a call points straight at its first, and only further ones go into the index. */
 static uint32_t callee(pf2c_call_tree *tree, uint32_t parent, uint32_t frame) {
     pf2c_call call = {.parent = parent, .frame = frame};
     uint32_t first = pf2c_call_tree_call(tree, parent)->first_child;

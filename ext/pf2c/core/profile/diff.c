@@ -20,8 +20,8 @@ static const double GC_DRIFT = 0.25;
 static const double C_METHOD_DRIFT = 0.2;
 /* Methods do not all follow a change in the machine's speed alike: this much of it is each one's own. */
 static const double UNEVENNESS = 0.4;
-/* The most that a change in the whole run is put down to the machine: when that excuses a method, and when it counts
- * against one. */
+/* The largest change of speed that is blamed on the machine: where doing so hides a method's change, and where it
+ * creates one. */
 static const double MOST_EXCUSED = 1.5;
 static const double MOST_BLAMED = 1.3;
 /* A callee that holds this much of a caller's change explains it. */
@@ -154,7 +154,7 @@ static void allow_for_speed(pf2c_change *change, const pf2c_diff *diff, doubt sp
     double unexplained = after - before * speed;
     change->change = (unexplained > 0) == grew && after != before ? unexplained : 0;
 
-    /* The smaller the rest, the less it tells about the machine, until only the most that is excused is left. */
+    /* The smaller the rest of the program, the less it says of the machine's speed, so the fixed limit takes over. */
     double own = spread.own;
     double sampling = spread.sampling_before + spread.sampling_after;
     double share_of_rest = diff->before > 0 ? rest_before / (double)diff->before : 1;
@@ -259,7 +259,7 @@ static void link_callers(pf2c_diff *diff, const side *own, int direction, uint32
             best_calls[id] = own->aggregate.nodes[node].total;
             row->caller = caller_id;
         }
-        /* A helper that others call too does not say whose work has changed. */
+        /* A method with several callers does not show which caller's work has changed. */
         bool only_under_caller = own->costs[id].total <= own->costs[caller_id].total;
         caller->inherited |= has_file(row) && only_under_caller && first_nodes[caller_id] < first_nodes[id] &&
                              caller->self.verdict == PF2C_VERDICT_SAME && size >= EXPLAINS * fabs(caller->total.change);

@@ -51,7 +51,7 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
                      pf2c_error *error);
 void pf2c_diff_free(pf2c_diff *diff);
 
-/* The change that speaks for a row: of those that are real, the larger; else the self. */
+/* The change to show for a row: the larger of self and total that is beyond the noise, or else self. */
 const pf2c_change *pf2c_diff_headline(const pf2c_diff_row *row);
 /* "same", "grew", "shrank", "appeared" or "vanished". */
 const char *pf2c_diff_verdict_name(pf2c_verdict verdict);

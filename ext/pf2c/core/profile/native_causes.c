@@ -14,7 +14,7 @@ static const char *const plumbing[] = {
     "jit_exec",
 };
 
-/* Called from everywhere, so their caller says more. */
+/* These functions are called from everywhere, so their caller is the better explanation. */
 static const char *const generic[] = {
     "malloc",    "calloc", "realloc", "free",         "cfree",     "_int_",       "__",
     "mem",       "strlen", "ruby_x",  "ruby_sized_x", "objspace_", "rb_gc_impl_", "newobj",
@@ -82,7 +82,7 @@ static bool merge_calls(const pf2c_aggregate *aggregate, pf2c_table *calls) {
     return fits;
 }
 
-/* A callee is an heir if it has most of its caller's time, or a good part of the method's. */
+/* An heir is a callee to report in place of its caller: it has most of the caller's time, or much of the method's. */
 static void find_heirs(const pf2c_profile *profile, native_call *calls, uint32_t count, const pf2c_cost *frames) {
     for (uint32_t id = 0; id < count; id++) {
         native_call *call = &calls[id];

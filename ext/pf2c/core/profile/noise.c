@@ -38,7 +38,7 @@ static bool is_gc(const pf2c_profile *profile, const pf2c_sample *sample) {
     return pf2c_profile_frame(profile, pf2c_profile_node(profile, sample->node)->frame)->category == PF2C_CATEGORY_GC;
 }
 
-/* A long wait, or a long call without the GVL, was measured. Where a tick or a GC falls is chance. */
+/* A long wait or a long call without the GVL is timed exactly. Only ticks and GCs, which fall by chance, add noise. */
 static double variance_of(const tally *state, const pf2c_sample *sample, double weight) {
     const pf2c_profile *profile = state->profile;
     if (sample->metrics & state->counting.sampled)
@@ -114,7 +114,7 @@ static void finish_spread(pf2c_spread *spread, const float *own, const float *al
         spread->drift += in_stretch * in_stretch;
         in_stretch = 0;
     }
-    /* Regular work is sampled better than the count of runs says, and work in step with the timer worse. */
+    /* The count of runs overstates the noise of regular work, and understates that of work in step with the timer. */
     spread->sampling = fmin(fmax(seen, spread->sampling / 3), spread->sampling * 3);
 }
 

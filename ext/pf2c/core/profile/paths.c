@@ -39,11 +39,9 @@ static const char *within_stdlib(const char *path, const char *stdlib_directory)
     return found ? found + strlen(usual) : NULL;
 }
 
-const char *pf2c_paths_from_stdlib(const char *path, const char *stdlib_directory) {
-    const char *at = within_stdlib(path, stdlib_directory);
-    if (at && at > path) at--;
-    while (at && at > path && at[-1] != '/') at--;
-    return at;
+const char *pf2c_paths_from_stdlib(const char *path) {
+    const char *within = within_stdlib(path, NULL);
+    return within ? within - strlen("ruby/") : NULL;
 }
 
 const char *pf2c_paths_feature(const char *path, const char *stdlib_directory) {

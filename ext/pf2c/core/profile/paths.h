@@ -12,8 +12,8 @@
 pf2c_category pf2c_paths_category(const char *path, const char *stdlib_directory);
 /* The path from its last "/gems/NAME-VERSION/" on, starting at NAME, whose length is stored; NULL if there is none. */
 const char *pf2c_paths_gem(const char *path, size_t *length);
-/* The path from the last folder of `stdlib_directory` on, as in "ruby/3.4.0/set.rb"; NULL if it is elsewhere. */
-const char *pf2c_paths_from_stdlib(const char *path, const char *stdlib_directory);
+/* "ruby/3.4.0/set.rb" for a path with "/lib/ruby/" in it; NULL for any other. */
+const char *pf2c_paths_from_stdlib(const char *path);
 /* What `require` calls a file of a gem or of the standard library, as in "net/http.rb"; NULL for other files. */
 const char *pf2c_paths_feature(const char *path, const char *stdlib_directory);
 /* Whether the code is built into Ruby, as "<internal:array>" is. */

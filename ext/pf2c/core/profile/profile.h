@@ -59,7 +59,7 @@ typedef struct {
     uint32_t value;
 } pf2c_label;
 
-/* A pair that belongs in the place of a block's placeholder. All three are strings. */
+/* A label that Pf2c.add_label added to a running block; it fills that block's placeholder. All three are strings. */
 typedef struct {
     uint32_t block;
     uint32_t key;
@@ -172,7 +172,7 @@ void pf2c_profile_add_source(pf2c_profile *profile, const pf2c_source *source);
 void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample);
 void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker);
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter);
-/* Before or after its sample, or without one. */
+/* A free may be added before or after the sample of its allocation, or without one. */
 void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed);
 /* Of the values for one key of a block, the last counts. */
 void pf2c_profile_amend_labels(pf2c_profile *profile, uint32_t block, uint32_t key, uint32_t value);

@@ -104,7 +104,7 @@ static bool drop_stacks(pf2c_selection *selection, const bool *chosen, bool hold
         const pf2c_node *node = pf2c_profile_node(profile, id);
         holds[id] = chosen[node->frame] || holds[node->parent];
     }
-    holds[0] = chosen[0]; /* last: the empty stack is no frame of the others */
+    holds[0] = chosen[0]; /* set last, or every stack would inherit it from the root */
     bool done = drop_where(&selection->dropped_nodes, profile->nodes.count, holds, holding_one);
     pf2c_memory_free(holds);
     return done;

@@ -6,7 +6,7 @@
 #define PF2C_STAT_LOST_PREFIX "lost_us."
 #define PF2C_STAT_LOST_RING_FULL PF2C_STAT_LOST_PREFIX "ring_full"       /* samples came faster than they drained */
 #define PF2C_STAT_LOST_BACKLOG_FULL PF2C_STAT_LOST_PREFIX "backlog_full" /* the disk was full or stalled */
-#define PF2C_STAT_LOST_NO_STACK PF2C_STAT_LOST_PREFIX "no_stack"         /* no stack was taken, or could be, for it */
+#define PF2C_STAT_LOST_NO_STACK PF2C_STAT_LOST_PREFIX "no_stack"         /* no stack could be taken for this time */
 #define PF2C_STAT_LOST_DAMAGED PF2C_STAT_LOST_PREFIX "damaged"           /* its stack was in a missing chunk */
 
 #define PF2C_STAT_SAMPLING_US "sampling_us"       /* spent taking stacks, on the program's threads */

@@ -5,7 +5,7 @@
 
 #include "core/profile/select.h"
 
-/* Microseconds, but for the count. */
+/* All in microseconds, except `samples`. */
 typedef struct {
     int64_t samples; /* of time */
     int64_t cpu;
@@ -37,7 +37,7 @@ typedef struct {
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */
 
-    /* While it is being built. */
+    /* These fields are used only while the summary is being built. */
     uint8_t *kinds;                                   /* by node */
     pf2c_summary_pending pending[PF2C_SUMMARY_DELAY]; /* while their kinds are fetched into the cache */
     size_t added;

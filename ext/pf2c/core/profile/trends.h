@@ -5,7 +5,7 @@
 
 #include "core/profile/select.h"
 
-/* Any two of these can be added or subtracted. */
+/* The values are small enough that adding or subtracting two cannot overflow. */
 typedef struct {
     uint32_t name;
     uint32_t unit;

@@ -5,7 +5,7 @@
 
 #include "core/base/buffer.h"
 
-/* An array of eight, and its first element. */
+/* Every chunk starts with these bytes: a MessagePack array of eight, and its first element. */
 #define PF2C_CHUNK_MARKER "\x98\xa4pf2c"
 /* What Marshal.dump puts before the length and the chunks of a Pf2c::Profile. */
 #define PF2C_MARSHAL_PREFIX "\x04\x08u:\x12Pf2c::Profile"

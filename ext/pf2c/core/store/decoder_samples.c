@@ -93,7 +93,7 @@ static void decode_weights(pf2c_decoding *decoding, sample_table *table, pf2c_sa
     }
 }
 
-/* The process's own choice, or, if that went missing with its first chunk, what a recording with these weights has. */
+/* The metric of the process's time mode. If the chunk that named it is missing, the weights show which it was. */
 static uint32_t default_metric(pf2c_decoding *decoding, const sample_table *table) {
     pf2c_profile *profile = decoding->profile;
     pf2c_process *process = pf2c_profile_process(profile, decoding->process);
@@ -114,14 +114,14 @@ static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf
     if (metric != PF2C_NO_ID) {
         pf2c_profile_add_stat(profile, decoding->process, PF2C_STAT_LOST_DAMAGED, pf2c_sample_weight(sample, metric));
     }
-    /* The chunks that told when these began may be the missing ones. */
+    /* The chunks with the start times of the process and thread may be missing, so samples can move them. */
     pf2c_process *process = pf2c_profile_process(profile, decoding->process);
     pf2c_thread *thread = pf2c_profile_thread(profile, sample->thread);
     if (sample->start < process->start) process->start = sample->start;
     if (sample->start < thread->start) thread->start = sample->start;
 }
 
-/* All but its node. */
+/* Reads every field of a sample except its node. */
 static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sample *sample) {
     pf2c_column *columns = table->rows.columns;
     const pf2c_generation *tables = decoding->tables;

@@ -15,7 +15,7 @@ static uint32_t continue_table(pf2c_decoding *decoding, const pf2c_rows *rows, p
     size_t end = first + rows->count;
     if (decoding->failed || end <= map->count) return (uint32_t)first;
 
-    /* Twice over, for the spare capacity of a small map. */
+    /* Doubled, to allow for the spare capacity of a small map. */
     size_t more = (end - map->count) * 2 * sizeof *map->items + (map->count ? 0 : SMALLEST_MAP_BYTES);
     if (!pf2c_decode_has_room(decoding, more)) return 0;
     if (!pf2c_vector_reserve(map, end)) {

@@ -4,7 +4,7 @@
 
 #include "core/base/utf8.h"
 
-/* At its worst: while an index doubles, the old and the new one are both there. */
+/* The worst case: while a hash index doubles, the old and the new one are both in memory. */
 enum { INDEX_BYTES_PER_ROW = 32 };
 
 void pf2c_decode_fault(pf2c_decoding *decoding, const char *what) {

@@ -89,7 +89,7 @@ unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const p
 void *pf2c_decode_intern(pf2c_decoding *decoding, pf2c_table *table, const void *row);
 /* Whether the profile may grow by `more` bytes; fails the chunk if not. */
 bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more);
-/* Whether no later chunk has described the row. If so, this one now has. */
+/* Whether this chunk is the newest to describe a process or thread. If so, its time is stored in `described`. */
 bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id);
 
 void pf2c_decode_fault(pf2c_decoding *decoding, const char *what);
@@ -153,7 +153,7 @@ static inline int64_t pf2c_decode_time(pf2c_decoding *decoding, int64_t time) {
     return 0;
 }
 
-/* Takes the step in `cell` from the allocation before. */
+/* `cell` holds the difference from the previous allocation's id. */
 static inline uint64_t pf2c_decode_allocation(pf2c_decoding *decoding, uint64_t before, uint64_t cell) {
     uint64_t allocation = before + (uint64_t)pf2c_unzigzag(cell);
     if (allocation > PF2C_MAX_QUANTITY) pf2c_decode_fault(decoding, "an allocation is out of range");
@@ -178,7 +178,7 @@ static inline uint32_t pf2c_decode_reference(pf2c_decoding *decoding, pf2c_colum
     return pf2c_decode_look_up(map, pf2c_decode_word(decoding, column));
 }
 
-/* For what a row can do without. */
+/* For optional fields: a reference into a missing chunk becomes the empty row. */
 static inline uint32_t pf2c_decode_or_empty(uint32_t id) {
     return id == PF2C_NO_ID ? 0 : id;
 }

@@ -58,7 +58,7 @@ static bool has_every_stack(const derivation *state, uint32_t process) {
     return !state->selection->dropped_nodes && !state->selection->dropped_labels && !state->has_dropped_thread[process];
 }
 
-/* Such a free is kept even if its sample is not here: that may be in an earlier file. Others go with their samples. */
+/* Whether to keep a free without looking for its sample, which may be in an earlier file. */
 static bool stands_alone(const derivation *state, pf2c_free freed) {
     return has_every_stack(state, freed.process) && is_in_window(state->selection, freed.time);
 }
@@ -246,7 +246,7 @@ static void start_process(derivation *state, uint32_t id, bool with_notices) {
     }
 }
 
-/* Those of the files that the copied frames name, which are by now among the strings. */
+/* Copies the digests of the source files that the copied frames name, whose paths are already interned. */
 static void copy_sources(derivation *state) {
     const pf2c_profile *profile = state->selection->profile;
     for (uint32_t id = 0; id < profile->sources.count; id++) {

@@ -99,7 +99,7 @@ bool pf2c_encoder_encode(pf2c_encoder *encoder, const pf2c_profile *profile, pf2
     return false;
 }
 
-/* In a small chunk, durations and nodes are mostly noise that spoils the code for the rest. Left as they are, they
+/* In a small chunk, durations and nodes are nearly random, and make the rest compress worse. Stored uncompressed, they
  * often take no more room, and then load in a fraction of the time. */
 static bool compress(const draft_header *draft, const uint8_t *body, pf2c_buffer *out) {
     enum { LARGEST_NOISY_TAIL = 4096, TOLERANCE_DIVISOR = 50 };

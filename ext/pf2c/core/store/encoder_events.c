@@ -3,7 +3,7 @@
 
 #include "core/store/encoder_parts.h"
 
-/* One of the runs that a table's rows are shuffled from: a thread's samples, or a counter's readings. */
+/* One of the series that are interleaved in a table: a thread's samples, or a counter's readings. */
 typedef struct {
     uint32_t key[2];
     int64_t last;

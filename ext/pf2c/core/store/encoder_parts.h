@@ -41,7 +41,7 @@ typedef struct {
     pf2c_sample_cursor samples;
 } pf2c_encoding;
 
-/* Events point into the tables, so they wait until those are whole. */
+/* Events point into the tables, so they are encoded only once all rows of the tables have been. */
 bool pf2c_encode_tables(pf2c_encoding *encoding);
 bool pf2c_encode_events(pf2c_encoding *encoding);
 
@@ -49,7 +49,7 @@ bool pf2c_encode_events(pf2c_encoding *encoding);
 pf2c_map_packer pf2c_encode_open_table(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count);
 /* Packs the columns gathered so far, and empties them. */
 void pf2c_encode_add_columns(pf2c_encoding *encoding, const pf2c_layout *layout, pf2c_map_packer map);
-/* Both. */
+/* Opens the table and adds its columns. */
 pf2c_map_packer pf2c_encode_columns(pf2c_encoding *encoding, const pf2c_layout *layout, size_t count);
 
 static inline void pf2c_encode_cell(pf2c_encoding *encoding, int column, uint64_t value) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Links let a short file ask for the same work again and again. */
+/* Work is limited, since Marshal's links let a short file refer to one large value again and again. */
 enum { MAX_STEPS = 256000000 };
 
 enum {
@@ -64,7 +64,7 @@ static void pass_bytes(pf2c_marshal *marshal, uint32_t *at, uint32_t unit) {
     *at += count * unit;
 }
 
-/* Links count symbols, and apart from them objects, in the order in which they begin. */
+/* A link names a symbol or an object by number. Each kind is numbered separately, in order of appearance. */
 static void index_value(pf2c_marshal *marshal, uint8_t type, pf2c_marshal_value value) {
     bool fits = true;
     if (type == SYMBOL) {

@@ -11,7 +11,7 @@
 #include "core/store/marshal.h"
 
 #define METRIC "samples"
-/* The native function that runs Ruby code: what is below it, the Ruby stack tells better. */
+/* The native function that runs Ruby code. Its callers are dropped, since the Ruby stack describes them better. */
 #define INTERPRETER "vm_exec_core"
 
 enum { MAX_FUNCTIONS = 100000, MAX_ROWS = 1500000, MAX_THREADS = 100000, NANOSECONDS_PER_MICROSECOND = 1000 };
@@ -125,7 +125,7 @@ static void read_ticks(importer *state) {
     }
 }
 
-/* Of ticks too, which start with their time. */
+/* Also compares ticks, whose first field is their time. */
 static int by_time(const void *left, const void *right) {
     uint64_t one = *(const uint64_t *)left;
     uint64_t other = *(const uint64_t *)right;

@@ -35,7 +35,7 @@ static size_t smaller(size_t one, size_t other) {
     return one < other ? one : other;
 }
 
-/* Also when the bytes end partway through it. */
+/* Also true when the input ends partway through the signature. */
 static bool is_at(const pf2c_scan_stream *stream, const char *marker, size_t size) {
     return *position(stream) == (uint8_t)*marker &&
            memcmp(position(stream), marker, smaller(size, available(stream))) == 0;
@@ -146,7 +146,7 @@ static progress open_member(pf2c_scanner *scanner, pf2c_error *error) {
     return MOVED;
 }
 
-/* zlib takes what follows a cut member for more of it, and notices late, so the search goes back. */
+/* zlib reads on past the end of a cut gzip member before it fails, so the search resumes at an earlier position. */
 static progress abandon_member(pf2c_scanner *scanner, pf2c_error *error) {
     size_t reread = scanner->file.at > scanner->fallback ? scanner->file.at - scanner->fallback : 0;
     scanner->in_member = false;
@@ -196,7 +196,7 @@ static bool scan(pf2c_scanner *scanner, bool ended, pf2c_error *error) {
     while (last == MOVED) last = advance(scanner, ended, error);
 
     size_t done = scanner->in_member ? smaller(scanner->fallback, scanner->file.at) : scanner->file.at;
-    /* Not until it pays for the move. */
+    /* Consumed bytes are dropped only once there are enough of them to be worth moving the rest. */
     if (done >= scanner->file.pending.size / 2) {
         pf2c_buffer_drop_front(&scanner->file.pending, done);
         scanner->file.at -= done;

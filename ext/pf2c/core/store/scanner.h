@@ -33,7 +33,7 @@ typedef struct {
     uint64_t wasted;
     uint64_t chunks;
     bool damaged;  /* bytes before a whole chunk were passed over */
-    bool skipping; /* bytes after the latest whole chunk were */
+    bool skipping; /* bytes after the latest whole chunk were passed over */
 } pf2c_scanner;
 
 bool pf2c_scanner_feed(pf2c_scanner *scanner, const uint8_t *bytes, size_t size, pf2c_error *error);

@@ -137,7 +137,7 @@ static bool measure(writer *state) {
     for (uint32_t id = 0; id < state->profile->metrics.count; id++) {
         if (id != state->selection->metric) state->metrics[state->metric_count++] = id;
     }
-    /* The walk borrows the two arrays that are filled after it. */
+    /* The walk uses two arrays as scratch space, which are filled only afterwards. */
     if (!assign_functions(state, state->own_site_of, state->call_site_of) || !assign_sites(state)) return false;
     state->costs = pf2c_memory_zeroed(state->sites.count, state->metric_count * sizeof *state->costs);
     bool done = state->costs != NULL;

@@ -1,4 +1,4 @@
-/* What every exporter looks like; reader/formats.c has the table of them. No state. Not for signal handlers. */
+/* What every exporter looks like; reader/formats.c has the table of them. No state. */
 #ifndef PF2C_READER_EXPORT_EXPORT_H
 #define PF2C_READER_EXPORT_EXPORT_H
 

@@ -1,4 +1,4 @@
-/* Ruby's objects take the part of JavaScript's, and malloc is "native". */
+/* Ruby's objects are written as Firefox's JavaScript allocations, and malloc's blocks as its native ones. */
 #include <stdlib.h>
 
 #include "reader/export/firefox_parts.h"

@@ -1,4 +1,4 @@
-/* What the files of the Firefox exporter share. pf2c_firefox_write owns all of it. Not for signal handlers. */
+/* What the files of the Firefox exporter share. pf2c_firefox_write owns all of it. */
 #ifndef PF2C_READER_EXPORT_FIREFOX_PARTS_H
 #define PF2C_READER_EXPORT_FIREFOX_PARTS_H
 

@@ -6,7 +6,7 @@
 /* Firefox takes a sample for an instant, so a long one is cut up, or a range inside it would seem empty. The pieces
  * are this many intervals long, or longer if there would be more of them than this. */
 enum { INTERVALS_IN_A_PIECE = 4, MOST_PIECES = 200000 };
-/* Firefox cannot show more. The shortest give way. */
+/* Firefox cannot show more spans than this, so the shortest are dropped. */
 enum { MOST_SPANS = 200000 };
 
 typedef struct {
@@ -135,8 +135,8 @@ static int earliest_first(const void *left_row, const void *right_row) {
     return (left->stack > right->stack) - (left->stack < right->stack);
 }
 
-/* A thread's samples come nearly in order, which insertion mends at once and in place; qsort would take as much memory
- * again. It takes over if they do not. */
+/* A thread's samples come nearly in order, so an insertion sort is quick. qsort, which would double the memory, is used
+ * only if they turn out to be far from sorted. */
 static void sort_track(pf2c_firefox_track *track) {
     enum { MOVES_FOR_EACH = 32 };
     size_t moves = 0;

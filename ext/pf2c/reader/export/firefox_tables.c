@@ -105,7 +105,7 @@ static void write_first_line(pf2c_firefox *out, uint32_t frame) {
     write_or_null(out->sink, line != 0, line);
 }
 
-/* Ruby takes the part of JavaScript, so that Firefox's filter for it hides native frames. */
+/* Ruby frames are marked as JavaScript, so that Firefox's JavaScript filter hides native frames. */
 static void write_is_ruby(pf2c_firefox *out, uint32_t frame) {
     bool native = pf2c_profile_frame(out->profile, frame)->category == PF2C_CATEGORY_NATIVE;
     pf2c_sink_text(out->sink, native ? "false" : "true");

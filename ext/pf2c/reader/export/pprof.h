@@ -1,4 +1,4 @@
-/* The `pprof` export, before gzip: every metric, with threads and labels as tags. No state. Not for signal handlers. */
+/* The `pprof` export, before gzip: every metric, with threads and labels as tags. No state. */
 #ifndef PF2C_READER_EXPORT_PPROF_H
 #define PF2C_READER_EXPORT_PPROF_H
 

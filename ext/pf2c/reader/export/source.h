@@ -1,5 +1,5 @@
 /* The text of a profiled source file. It is given out only if its digest is in the profile, so a profile from a
- * stranger cannot pull in other files. The caller owns the buffer. Not for signal handlers. */
+ * stranger cannot pull in other files. The caller owns the buffer. */
 #ifndef PF2C_READER_EXPORT_SOURCE_H
 #define PF2C_READER_EXPORT_SOURCE_H
 

@@ -6,7 +6,7 @@
 #include "core/profile/copier.h"
 #include "reader/export/pprof.h"
 
-/* Upper bounds on what pprof takes for each. */
+/* Upper bounds on the bytes that each of these takes in pprof. */
 enum { STACK_BYTES = 64, LEVEL_BYTES = 3, LABEL_BYTES = 10, LOCATION_BYTES = 24, FUNCTION_BYTES = 32 };
 enum { MICROSECONDS_PER_SECOND = 1000000, MICROSECONDS_PER_MILLISECOND = 1000 };
 

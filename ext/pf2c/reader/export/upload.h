@@ -1,6 +1,6 @@
 /* Cuts a profile into uploads that Pyroscope takes: one kind of metric in each, within its default limits, and with
  * label names that it allows. Live metrics are left out, since a period's file knows only that period's allocations.
- * Owns no memory. Not for signal handlers. */
+ * Owns no memory. */
 #ifndef PF2C_READER_EXPORT_UPLOAD_H
 #define PF2C_READER_EXPORT_UPLOAD_H
 

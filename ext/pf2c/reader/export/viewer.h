@@ -1,9 +1,9 @@
 /* The data of the viewer's page, which lib/pf2c/viewer/payload.js reads. It is not a public format: the page and its
- * data always come from the same version. No state. Not for signal handlers.
+ * data always come from the same version. No state.
  *
- * One line of JSON holds the small tables, and lists the name and size of each part that follows it. A part is a column
- * of varints, or the text of a source file. Ids are the profile's, so they keep their meaning while a profile grows.
- * Times are microseconds after the profile's start. */
+ * * One line of JSON holds the small tables, and lists the name and size of each part that follows it. A part is a
+ * column of varints, or the text of a source file. Ids are the profile's, so they keep their meaning while a profile
+ * grows. Times are microseconds after the profile's start. */
 #ifndef PF2C_READER_EXPORT_VIEWER_H
 #define PF2C_READER_EXPORT_VIEWER_H
 

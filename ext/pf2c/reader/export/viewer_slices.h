@@ -1,13 +1,12 @@
-/* The samples of a selection, as the viewer holds them. A slice is a span of one thread, label set, class and
- * activity; its entries say how much each stack weighs in it. Every column is varints. The holder frees it. Not for
- * signal handlers.
+/* The samples of a selection, as the viewer holds them. A slice is a span of one thread, label set, class and activity;
+ * its entries say how much each stack weighs in it. Every column is varints. The holder frees it.
  *
- * At resolution 0 each sample is a slice of one entry. Otherwise the samples that are shorter than the resolution and
+ * * At resolution 0 each sample is a slice of one entry. Otherwise the samples that are shorter than the resolution and
  * start in the same bucket of that width share a slice, which runs from the first start to the last end. No weight is
  * ever split or rounded, so totals are exact at any resolution.
  *
- * The weights of live metrics are kept even where they were freed, so that the page can end its range earlier. Samples
- * share a slice only if they were freed in the same bucket, or not in the selection at all. */
+ * * The weights of live metrics are kept even where they were freed, so that the page can end its range earlier.
+ * Samples share a slice only if they were freed in the same bucket, or not in the selection at all. */
 #ifndef PF2C_READER_EXPORT_VIEWER_SLICES_H
 #define PF2C_READER_EXPORT_VIEWER_SLICES_H
 

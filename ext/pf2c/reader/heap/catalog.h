@@ -1,5 +1,5 @@
 /* The texts, allocation sites and paths of the dumps in one report. Equal ones get equal ids, so two dumps compare even
- * if every object has moved. The holder frees it. Not for signal handlers. */
+ * if every object has moved. The holder frees it. */
 #ifndef PF2C_READER_HEAP_CATALOG_H
 #define PF2C_READER_HEAP_CATALOG_H
 

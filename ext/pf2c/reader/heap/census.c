@@ -69,7 +69,7 @@ static bool passes_through(const pf2c_heap_catalog *catalog, uint32_t path, uint
     return path == through;
 }
 
-/* A second way matters to whoever would free the holder, but not if it is the VM's view of the first. */
+/* Notes a second path that also keeps the holder alive, unless it is only the VM's own view of the first. */
 static void note_other_way(counting *state, uint32_t source, pf2c_graph_edge edge) {
     pf2c_heap_holder *holder = holder_at(state, state->holders[edge.target]);
     if (holder->parent != 0 || holder->other_path != PF2C_NO_ID || holder->path != state->paths[edge.target]) return;

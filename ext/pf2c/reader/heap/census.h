@@ -1,5 +1,5 @@
 /* All that a report needs of one dump, which is small: the graph is gone once it is taken. A zeroed census is empty,
- * and its holder frees it. Not for signal handlers. */
+ * and its holder frees it. */
 #ifndef PF2C_READER_HEAP_CENSUS_H
 #define PF2C_READER_HEAP_CENSUS_H
 

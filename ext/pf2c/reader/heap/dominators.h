@@ -1,5 +1,5 @@
 /* For each object that object 0 leads to, the nearest one that every path to it passes through: without that one, it
- * would be freed. The holder frees the result. Not for signal handlers. */
+ * would be freed. The holder frees the result. */
 #ifndef PF2C_READER_HEAP_DOMINATORS_H
 #define PF2C_READER_HEAP_DOMINATORS_H
 

@@ -1,5 +1,4 @@
-/* The bytes of a dump, plain or gzipped, a piece at a time. The holder closes what it opens. Not for signal handlers.
- */
+/* The bytes of a dump, plain or gzipped, a piece at a time. The holder closes what it opens. */
 #ifndef PF2C_READER_HEAP_DUMP_INPUT_H
 #define PF2C_READER_HEAP_DUMP_INPUT_H
 

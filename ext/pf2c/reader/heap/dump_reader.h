@@ -1,5 +1,4 @@
-/* Reads a dump of pf2c's or of ObjectSpace.dump_all into a graph. The caller frees the graph, whatever happens.
- * Not for signal handlers. */
+/* Reads a dump of pf2c's or of ObjectSpace.dump_all into a graph. The caller frees the graph, whatever happens. */
 #ifndef PF2C_READER_HEAP_DUMP_READER_H
 #define PF2C_READER_HEAP_DUMP_READER_H
 

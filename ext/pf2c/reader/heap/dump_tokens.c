@@ -52,7 +52,7 @@ static void read_escape(pf2c_dump_input *input, pf2c_dump_text *text) {
     append(text, "\\u", 2);
 }
 
-/* For the same reason, a quote ends a string only before punctuation. */
+/* dump_all does not escape quotes in the names of files, so a quote ends a string only before punctuation. */
 static bool follows_a_string(int byte) {
     return byte == ',' || byte == ':' || byte == '}' || byte == ']' || byte == END;
 }

@@ -1,6 +1,5 @@
 /* The JSON values of a dump, read as they pass: a line can be as long as the largest string or array. Each function
- * first passes over blanks, but never over the end of a line, and yields false for bad syntax. No state.
- * Not for signal handlers. */
+ * first passes over blanks, but never over the end of a line, and yields false for bad syntax. No state. */
 #ifndef PF2C_READER_HEAP_DUMP_TOKENS_H
 #define PF2C_READER_HEAP_DUMP_TOKENS_H
 

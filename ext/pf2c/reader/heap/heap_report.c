@@ -18,7 +18,7 @@ enum {
 };
 enum { PARTS_OF_A_HOLDER = 4, DEEPEST_PART = 3 };
 enum { AMOUNT_COLUMNS = 3, AMOUNT_WIDTH = 30, INDENT_WIDTH = 2, NARROWEST_PATH = 20 };
-/* As one in so many of the whole; a part also of its holder. */
+/* The smallest rows to show, as one part in this many of the whole heap or of their holder. */
 enum { SMALLEST_ROW = 100, SMALLEST_DETAILED = 20, SMALLEST_PART = 50, SMALLEST_PART_OF_HOLDER = 10 };
 
 typedef struct {
@@ -336,7 +336,7 @@ static void write_sections(report *state, const pf2c_heap_rows *holders) {
     write_sites(state);
 }
 
-/* Of growth, shares are of all that grew: the net figure can be nothing. */
+/* In a comparison, percentages are of the sum of all growth, since the net growth can be zero. */
 static int64_t find_whole(const report *state, const pf2c_heap_rows *holders) {
     const pf2c_heap_branch *heap = &state->tree.branches[0];
     if (!state->compares) return heap->total.bytes;

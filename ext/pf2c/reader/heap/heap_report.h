@@ -1,4 +1,4 @@
-/* The text of `pf2c heap`. It owns nothing. Not for signal handlers. */
+/* The text of `pf2c heap`. It owns nothing. */
 #ifndef PF2C_READER_HEAP_HEAP_REPORT_H
 #define PF2C_READER_HEAP_HEAP_REPORT_H
 

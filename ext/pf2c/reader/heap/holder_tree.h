@@ -1,5 +1,5 @@
-/* What a report ranks: the holders of one dump, or the growth along each path between two. It borrows the censuses,
- * and its holder frees it. Not for signal handlers. */
+/* What a report ranks: the holders of one dump, or the growth along each path between two. It borrows the censuses, and
+ * its holder frees it. */
 #ifndef PF2C_READER_HEAP_HOLDER_TREE_H
 #define PF2C_READER_HEAP_HOLDER_TREE_H
 

@@ -1,6 +1,5 @@
 /* The objects of one dump and their references, in 28 bytes an object and 4 a reference. Object 0 stands above the
- * roots. Texts and sites are ids in a catalog. A zeroed graph is empty, and its holder frees it.
- * Not for signal handlers. */
+ * roots. Texts and sites are ids in a catalog. A zeroed graph is empty, and its holder frees it. */
 #ifndef PF2C_READER_HEAP_OBJECT_GRAPH_H
 #define PF2C_READER_HEAP_OBJECT_GRAPH_H
 

@@ -1,6 +1,6 @@
 /* Chooses for each object the path from a root that tells a programmer most: the shortest from a constant or a
  * variable; failing that, from a thread or the VM; last, through classes and compiled code, whose caches refer to much
- * that they do not own. The VM's own objects are left out of it. Not for signal handlers. */
+ * that they do not own. The VM's own objects are left out of it. */
 #ifndef PF2C_READER_HEAP_ROOT_PATHS_H
 #define PF2C_READER_HEAP_ROOT_PATHS_H
 

@@ -67,7 +67,7 @@ pf2c_heap_kind pf2c_vocabulary_of_object(const char *type, const char *detail, b
 
     pf2c_heap_kind kind = TRANSLATE(by_type, type, has_class ? unknown : internal);
     if (strcmp(type, "DATA") == 0) kind = TRANSLATE(by_struct, detail, kind);
-    /* An array without a class has the elements of the arrays that share them. */
+    /* An array without a class is the VM's shared storage for the elements of other arrays. */
     if (!has_class && strcmp(type, "ARRAY") == 0) kind.role = PF2C_ROLE_INTERNAL;
     return kind;
 }

@@ -1,5 +1,5 @@
-/* Turns the VM's words for objects and roots into a Ruby programmer's, and finds the namespaces.
- * The holder frees the table of modules. Not for signal handlers. */
+/* Turns the VM's words for objects and roots into a Ruby programmer's, and finds the namespaces. The holder frees the
+ * table of modules. */
 #ifndef PF2C_READER_HEAP_VOCABULARY_H
 #define PF2C_READER_HEAP_VOCABULARY_H
 

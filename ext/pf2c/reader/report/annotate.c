@@ -78,7 +78,7 @@ static void add_without_text(excerpt *state, const source_line *line) {
 
 static void add_around(excerpt *state, uint64_t centre) {
     uint64_t first = centre > CONTEXT_LINES ? centre - CONTEXT_LINES : 1;
-    /* A gap of one line takes as much room as the line. */
+    /* A single skipped line is shown, since the mark for a gap would take as much room. */
     if (state->shown > 0 && first <= state->shown + 2) first = state->shown + 1;
     if (state->shown > 0 && first > state->shown + 1) {
         add_costs(state, NULL);

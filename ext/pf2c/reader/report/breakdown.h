@@ -1,5 +1,5 @@
 /* A page's samples, summed for each combination of names in some keys. The holder frees it, whether or not it could be
- * built, and does not move it. Not for signal handlers. */
+ * built, and does not move it. */
 #ifndef PF2C_READER_REPORT_BREAKDOWN_H
 #define PF2C_READER_REPORT_BREAKDOWN_H
 

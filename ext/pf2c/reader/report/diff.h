@@ -1,4 +1,4 @@
-/* A comparison of two profiles, for people and for a CI gate. No state. Not for signal handlers. */
+/* A comparison of two profiles, for people and for a CI gate. No state. */
 #ifndef PF2C_READER_REPORT_DIFF_H
 #define PF2C_READER_REPORT_DIFF_H
 

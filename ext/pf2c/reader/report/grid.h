@@ -1,5 +1,5 @@
-/* A table that fits the terminal: figures keep their width, and the widest text gives way.
- * Cells are added row by row; writing the grid frees it. Not for signal handlers. */
+/* A table that fits the terminal: figures keep their width, and the widest text gives way. Cells are added row by row;
+ * writing the grid frees it. */
 #ifndef PF2C_READER_REPORT_GRID_H
 #define PF2C_READER_REPORT_GRID_H
 

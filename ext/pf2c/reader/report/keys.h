@@ -1,5 +1,5 @@
-/* The keys that samples are grouped by, and the name that a sample has in each. Groups are told apart by the text
- * that their row shows, so two profiles can share a pool of names. Not for signal handlers. */
+/* The keys that samples are grouped by, and the name that a sample has in each. Groups are told apart by the text that
+ * their row shows, so two profiles can share a pool of names. */
 #ifndef PF2C_READER_REPORT_KEYS_H
 #define PF2C_READER_REPORT_KEYS_H
 

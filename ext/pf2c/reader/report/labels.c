@@ -82,7 +82,7 @@ static void add_times(pf2c_grid *grid, const pf2c_times *times) {
     }
 }
 
-/* That has a column, and in a busy service it would be the first method of every row. */
+/* [gvl wait] is left out of the methods: it has its own column, and in a busy service it would lead every row. */
 static bool is_gvl_wait(const pf2c_profile *profile, uint32_t node) {
     uint32_t frame = pf2c_profile_node(profile, pf2c_names_below_native(profile, node))->frame;
     return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_GVL_WAIT;

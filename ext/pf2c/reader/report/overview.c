@@ -109,7 +109,7 @@ static int64_t count_collections(const pf2c_selection *selection, const pf2c_tab
 static void add_gc(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
     const pf2c_selection *selection = grid->page->selection;
     add_share(grid, "GC", times->gc, times->cpu, "CPU time");
-    if (selection->dropped_nodes || selection->dropped_labels) return; /* these markers have neither */
+    if (selection->dropped_nodes || selection->dropped_labels) return; /* GC markers have no stack and no labels */
     int64_t minor = count_collections(selection, trends, "minor GC", PF2C_COUNTER_MINOR_GCS);
     int64_t major = count_collections(selection, trends, "major GC", PF2C_COUNTER_MAJOR_GCS);
     if (minor + major == 0) return;
@@ -271,7 +271,7 @@ void pf2c_text_note_emptiness(pf2c_page *page) {
 static void note_few_samples(pf2c_page *page, bool *noted, const pf2c_aggregate *aggregate) {
     const pf2c_process *process = first_process(page->profile);
     int64_t interval = process ? process->interval : 0;
-    /* A long wait is one sample, but it was measured. */
+    /* A long wait is only one sample, but its time is exact, so it needs no warning about few samples. */
     int64_t worth = page->unit == PF2C_PAGE_TIME && interval > 0 ? aggregate->total / interval : 0;
     if (worth < (int64_t)aggregate->samples) worth = (int64_t)aggregate->samples;
     if (worth >= ENOUGH_SAMPLES) return;

@@ -184,7 +184,7 @@ const char *pf2c_page_short_path(const pf2c_page *page, const char *path) {
     length = directory ? strlen(directory) : 0;
     if (length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/') return path + length + 1;
 
-    const char *library = pf2c_paths_from_stdlib(path, NULL);
+    const char *library = pf2c_paths_from_stdlib(path);
     return library ? library : path;
 }
 

@@ -1,5 +1,5 @@
-/* What the reports for people share: styles, figures, places in the source, and wrapped paragraphs.
- * The holder closes a page. Running out of memory sets the sink's `failed`. Not for signal handlers. */
+/* What the reports for people share: styles, figures, places in the source, and wrapped paragraphs. The holder closes a
+ * page. Running out of memory sets the sink's `failed`. */
 #ifndef PF2C_READER_REPORT_PAGE_H
 #define PF2C_READER_REPORT_PAGE_H
 

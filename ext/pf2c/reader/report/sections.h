@@ -1,5 +1,4 @@
-/* The parts of the reports for people. Each writes to a page, and yields false when memory runs out.
- * No state. Not for signal handlers. */
+/* The parts of the reports for people. Each writes to a page, and yields false when memory runs out. No state. */
 #ifndef PF2C_READER_REPORT_SECTIONS_H
 #define PF2C_READER_REPORT_SECTIONS_H
 

@@ -6,7 +6,7 @@
 #include "reader/report/sections.h"
 
 enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3 };
-/* An idle thread is awake for less than one part in this many. A few of them do not drown the rest. */
+/* A thread is idle if awake for under 1/IDLE_RATIO of its time. Only several such threads are set apart. */
 enum { IDLE_RATIO = 100, FEWEST_IDLE_THREADS = 3 };
 
 static bool write_rankings(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,

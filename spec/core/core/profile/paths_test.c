@@ -64,8 +64,8 @@ Test(paths, guesses_the_standard_library_only_where_its_directory_is_unknown) {
     const char *path = "/opt/3.4/lib/ruby/3.4.0/net/http.rb";
     cr_assert_eq(pf2c_paths_category(path, NULL), STDLIB);
     cr_assert_str_eq(pf2c_paths_feature(path, NULL), "net/http.rb");
-    cr_assert_str_eq(pf2c_paths_from_stdlib(path, NULL), "ruby/3.4.0/net/http.rb");
+    cr_assert_str_eq(pf2c_paths_from_stdlib(path), "ruby/3.4.0/net/http.rb");
     cr_assert_eq(pf2c_paths_category(path, "/usr/lib/ruby/"), APPLICATION);
-    cr_assert_null(pf2c_paths_from_stdlib(path, "/usr/lib/ruby/"));
+    cr_assert_null(pf2c_paths_from_stdlib("/app/lib/shop.rb"));
     cr_assert_eq(pf2c_paths_category("/app/lib/shop.rb", NULL), APPLICATION);
 }
