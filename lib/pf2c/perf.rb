@@ -11,7 +11,7 @@ require_relative "perf/load_hook"
 require_relative "perf/main_script"
 require_relative "perf/patterns"
 require_relative "perf/rewriter"
-require_relative "perf/tally"
+require_relative "perf/stats"
 
 module Pf2c
   # Shows Ruby methods to Linux perf: each one that is loaded from now on runs in a machine frame named after it.
@@ -30,17 +30,17 @@ module Pf2c
       end
 
       # How many methods were wrapped, what was left alone and why, and the first failure, if any.
-      def stats = @tally.to_h.merge(error: @refusal || Native::Trampolines.problem)
+      def stats = @stats.to_h.merge(error: @refusal || Native::Trampolines.problem)
 
       private
 
       def start
         directory = ENV.fetch("PF2C_PERF_DIR", "").then { |name| File.expand_path(name) unless name.empty? }
         Native::Trampolines.follow_exec if directory # only then is perf known to be watching
-        @tally = Tally.new(directory)
-        @rewriter = Rewriter.new(Patterns.from_environment, @tally)
+        @stats = Stats.new(directory)
+        @rewriter = Rewriter.new(Patterns.from_environment, @stats)
         @refusal = Native::Trampolines.start(self, directory || "/tmp")
-        @refusal ? @tally.note_error(@refusal) : install_hooks
+        @refusal ? @stats.note_error(@refusal) : install_hooks
       end
 
       def install_hooks
@@ -55,7 +55,7 @@ module Pf2c
       def exiting
         name, size = compiled_code
         Native::Trampolines.describe_jit(name, size) if name && size
-        @tally.note_error(Native::Trampolines.problem)
+        @stats.note_error(Native::Trampolines.problem)
       end
 
       def compiled_code

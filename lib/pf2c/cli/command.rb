@@ -69,7 +69,7 @@ module Pf2c
 
       def select_from(model) = filter.select(model).on_progress { |share| progress.show(share) }
 
-      # The text report says so itself, but not why.
+      # `said` is for the text report, which says itself that nothing matches, but not that a label is missing.
       def warn_if_nothing_matches(selection, said: false)
         return unless selection.filtered_out?
 

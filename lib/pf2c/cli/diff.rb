@@ -51,8 +51,8 @@ module Pf2c
         [before, after]
       end
 
-      # The time in a snapshot is a part of that in the next. A wall recording has CPU time too, so that is what two
-      # time modes have in common.
+      # Two snapshots of one recording overlap in time, so their live objects are compared. A wall recording has CPU
+      # time too, so recordings in different time modes are compared by that.
       def common_metric(before, after)
         snapshots = before.model.origins.intersect?(after.model.origins) && before.model.span != after.model.span
         return LIVE_METRIC if snapshots && !@filter_flags.metric && before.model.metrics.assoc(LIVE_METRIC)

@@ -3,9 +3,9 @@
 require "fileutils"
 require "shellwords"
 
-require_relative "../perf/tally"
+require_relative "../perf/stats"
+require_relative "child_status"
 require_relative "command"
-require_relative "ending"
 require_relative "held_command"
 require_relative "launcher"
 require_relative "linux_perf"
@@ -22,7 +22,7 @@ module Pf2c
 
       TEXT
       FREQUENCIES = (1..10_000)
-      LIST = Pf2c::Perf.const_get(:Tally)::LIST
+      LIST = Pf2c::Perf.const_get(:Stats)::LIST
       # What an earlier run left in the directory beside the output.
       LEFTOVERS = /\A(?:jit-\d+\.dump|jitted-\d+-\d+\.so|raw\.data\.old|#{Regexp.escape(LIST)})\z/
 
@@ -39,7 +39,7 @@ module Pf2c
         raise UsageError, "name a command to profile, as in: pf2c perf -- ruby app.rb" if command.empty?
 
         find(command.fetch(0))
-        Ending.like(record(command), out, err)
+        ChildStatus.pass_on(record(command), out, err)
       rescue Launcher::LaunchError => e
         say(e.message)
         e.status
@@ -69,7 +69,7 @@ module Pf2c
         raise UsageError, "--frequency takes a number from 1 to #{FREQUENCIES.last}; not \"#{text}\""
       end
 
-      # Before anything of an earlier run is touched.
+      # These checks come first, so that a refusal leaves the files of an earlier run as they were.
       def find(program)
         places = program.include?("/") ? ["."] : ENV.fetch("PATH", "").split(File::PATH_SEPARATOR)
         found = places.map { |place| File.absolute_path(program, place) }.select { |path| File.exist?(path) }

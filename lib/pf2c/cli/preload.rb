@@ -19,7 +19,7 @@ module Pf2c
 
         private
 
-        # RUBYOPT cannot hold a space, and RUBYLIB is more often reset: so that is the second choice.
+        # A path in RUBYOPT cannot hold a space. Only then is RUBYLIB used, because programs reset it more often.
         def requiring(name)
           return { "RUBYOPT" => joined("RUBYOPT", "-r#{DIRECTORY}/#{name}", " ") } unless DIRECTORY.b.match?(/\s/)
 

@@ -143,7 +143,7 @@ module Pf2c
         retries = 0
         begin
           yield
-        rescue Setback => e
+        rescue RetryableError => e
           raise Error, "#{e.message}; giving up, and the next run will go on from here" if retries >= most
 
           seconds = e.retry_after || backoff(retries)

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
+require_relative "child_status"
 require_relative "cli"
 require_relative "../input/loader"
-require_relative "ending"
 require_relative "launcher"
 require_relative "option_flags"
 require_relative "summary"
@@ -35,7 +35,7 @@ module Pf2c
         say_how_to_start
         status = launcher.run
         saved = save(launcher)
-        status.success? && !saved ? FAILURE : Ending.like(status, @out, @err)
+        status.success? && !saved ? FAILURE : ChildStatus.pass_on(status, @out, @err)
       rescue Launcher::LaunchError => e
         say(e.message)
         e.status

@@ -85,7 +85,7 @@ module Pf2c
         end
       end
 
-      # A report holds less than the profile that it would replace.
+      # Refuses to write over an input, because a report holds less than the profile does.
       def check_output(path, inputs)
         return unless path && File.file?(path)
         return if inputs.flat_map { Loader.files_of(_1) }.none? { |input| File.identical?(input, path) }

@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "child_status"
 require_relative "command"
-require_relative "ending"
 require_relative "option_flags"
 require_relative "record"
 require_relative "../server/server"
 require_relative "../server/follower"
-require_relative "../server/subject"
+require_relative "../server/served_profile"
 
 module Pf2c
   module CLI
@@ -32,7 +32,7 @@ module Pf2c
         split = argv.index("--")
         paths = parse(argv.take(split || argv.size), BANNER) do |parser|
           add_flags(parser)
-          # Never both, since each has a --label.
+          # Recording flags and filter flags are never offered together, since both have a --label.
           parser.separator split ? "\nRecording options:" : "\nFilters:"
           split ? OptionFlags.define(parser, @keywords) : filter_flags(parser)
         end
@@ -48,7 +48,7 @@ module Pf2c
         parser.on("--no-source", "Do not show the text of source files") { @source = false }
       end
 
-      # An empty one, as from an unset variable, would mean every interface.
+      # An empty address, as from an unset variable, would mean every interface.
       def address(text) = text.empty? ? raise(UsageError, "--bind takes an address, such as 127.0.0.1") : text
 
       def port(text)
@@ -59,10 +59,10 @@ module Pf2c
       end
 
       def show(paths)
-        saved = Server::Subject::Saved.new(filter.select(load_model(paths)))
-        subject = Server::Subject.new(saved, base: load_base, source: @source)
+        saved = Server::ServedProfile::Saved.new(filter.select(load_model(paths)))
+        served = Server::ServedProfile.new(saved, base: load_base, source: @source)
         # The data is made ready while the user opens the page.
-        serving(listen(subject)) { wait_for_interrupt { subject.data } }
+        serving(listen(served)) { wait_for_interrupt { served.data } }
         0
       end
 
@@ -88,25 +88,25 @@ module Pf2c
       end
 
       def run_and_serve(launcher, base)
-        subject = Server::Subject.new(Server::Follower.new(launcher.path), base:, source: @source)
-        serving(listen(subject) { launcher.abandon }) do
+        served = Server::ServedProfile.new(Server::Follower.new(launcher.path), base:, source: @source)
+        serving(listen(served) { launcher.abandon }) do
           status = launcher.run
-          keep(launcher, subject)
+          keep(launcher, served)
           ended = "the command has ended and #{launcher.name} is saved"
           terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
-          Ending.like(status, out, err)
+          ChildStatus.pass_on(status, out, err)
         end
       end
 
       # Ctrl-C ends only the command, but a supervisor or a closed terminal wants everything gone.
       def terminated?(launcher) = launcher.signals.intersect?(%w[TERM HUP])
 
-      def keep(launcher, subject)
+      def keep(launcher, served)
         unless launcher.recorded?
           launcher.abandon
           raise Error, "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
         end
-        subject.end_recording # first, since converting removes the file
+        served.end_recording # first, since converting removes the file
         launcher.convert(Profile.load(launcher.path)) if launcher.converted?
       end
 
@@ -115,9 +115,9 @@ module Pf2c
         path && filter.select(load_model([path]))
       end
 
-      # Yields if it cannot.
-      def listen(subject)
-        Server.new(subject, address: @address, port: @port)
+      # If it cannot listen, it yields so that the caller can clean up, and raises.
+      def listen(served)
+        Server.new(served, address: @address, port: @port)
       rescue Error
         yield if block_given?
         raise

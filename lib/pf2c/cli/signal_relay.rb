@@ -25,13 +25,13 @@ module Pf2c
       def run
         events = Thread::Queue.new
         previous = listen(events)
-        call_witness
+        start_witness
         pid = yield
         Thread.new { events << Process.wait2(pid) }
         relay_until_exit(events, pid)
       ensure
         previous&.each { |signal, handler| Signal.trap(signal, handler) }
-        dismiss_witness
+        stop_witness
       end
 
       private
@@ -64,11 +64,11 @@ module Pf2c
       def sent_to_group?(signal)
         sleep DELIVERY_S
         status = @witness&.join(WITNESS_TIMEOUT_S)&.value unless witness_answers?
-        call_witness if status
+        start_witness if status
         [status&.termsig, status&.exitstatus].include?(Signal.list[signal])
       end
 
-      # It meets a signal before it can echo, however busy the machine is.
+      # Whether the witness still echoes. A signal sent to it earlier kills it before it can, however busy the machine.
       def witness_answers?
         @witness_input&.syswrite("\n")
         output = @witness_output
@@ -77,7 +77,7 @@ module Pf2c
         false
       end
 
-      # A signal that would not kill it makes it exit with that signal's number.
+      # Some signals would not kill the witness, so it traps those and exits with the signal's number.
       def witness_command
         return ["cat"] if @more_signals.empty?
 
@@ -85,9 +85,9 @@ module Pf2c
         ["sh", "-c", [*traps, "while read -r line; do echo; done"].join("; ")]
       end
 
-      # It ends when its input does, however this process goes.
-      def call_witness
-        dismiss_witness
+      # The witness ends when its input closes, so it cannot outlive this process.
+      def start_witness
+        stop_witness
         reader, @witness_input = IO.pipe
         @witness_output, writer = IO.pipe
         @witness = Process.detach(Process.spawn(*witness_command, in: reader, out: writer, err: File::NULL,
@@ -98,7 +98,7 @@ module Pf2c
         [reader, writer].each { |io| io&.close }
       end
 
-      def dismiss_witness = [@witness_input, @witness_output].each { |io| io&.close }
+      def stop_witness = [@witness_input, @witness_output].each { |io| io&.close }
     end
   end
 end

@@ -24,7 +24,7 @@ module Pf2c
         raise Error, "dumping the heap while other Ractors run needs Ruby 4.0 or later"
       end
 
-      # The program may change its directory, and a link is written through: but not /dev/stdout, to replace a log.
+      # Absolute, since the program may change its directory. /dev/stdout is refused: the dump would replace a log.
       def resolved(path)
         raise TypeError if path.is_a?(IO) || Output.new(File.absolute_path(path)).descriptor
 

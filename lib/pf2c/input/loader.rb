@@ -25,7 +25,7 @@ module Pf2c
         model
       end
 
-      # A directory stands for the profiles in it. One that is still empty has only just been begun.
+      # A directory stands for the profiles in it. An empty file is skipped, as its recording has just begun.
       def files_of(path)
         path = checked(path)
         return [path] unless File.directory?(path)

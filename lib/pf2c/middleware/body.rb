@@ -12,7 +12,7 @@ module Pf2c
         @request = request
       end
 
-      # to_ary has closed the body, and yet Rack::Lint compares the two.
+      # Rack::Lint calls #each after #to_ary has closed the body, so the parts that #to_ary gave are used again.
       def each(&block) = block ? @request.conclude { (@parts || @body).each(&block) } : enum_for(:each)
 
       def call(stream) = @request.conclude { @body.call(stream) }

@@ -17,7 +17,7 @@ module Pf2c
         @options = Options.resolve(DEFAULTS.merge(options), env: {})
       end
 
-      # What becomes a WebSocket has no response to replace.
+      # A request that is upgraded to a WebSocket has no response to replace.
       # Only `true` admits: a refusal such as [401, {}, []] is truthy.
       def wanted?(env)
         query = env["QUERY_STRING"]
@@ -42,7 +42,7 @@ module Pf2c
 
       private
 
-      # By way of a profile of its own: the page of a selection would hold the labels and SQL of other requests too.
+      # Makes a profile of this request alone, since a selection's page would hold other requests' labels and SQL too.
       def render(profile, id)
         own = export(:msgpack, profile.send(:selection).keep_label("request", id))
         export(:html, Profile.send(:from_bytes, own).send(:selection)).force_encoding(Encoding::UTF_8)

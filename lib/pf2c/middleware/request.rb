@@ -7,7 +7,7 @@ module Pf2c
       Labels = Native::Labels
       KEY = "pf2c.request"
       HIJACK = "rack.hijack"
-      # A client can send any word.
+      # Only these methods become labels, because a client can send any word as its method.
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
 
       def self.of(env) = env[KEY]
@@ -39,7 +39,7 @@ module Pf2c
         finish
       end
 
-      # For a framework that knows them early: a request that never ends has them too.
+      # For a framework that knows the labels early, so that a request that never ends has them too.
       def add_labels(labels)
         @route = labels[:route] = @routes.of_framework(@env)
         Labels.amend(@block, labels)

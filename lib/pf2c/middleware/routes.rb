@@ -9,7 +9,7 @@ module Pf2c
       MAX_GUESSED = 100
       MAX_LENGTH = 256
       FIRST_WORD = %r{\A/?\z|\A/(?:[a-z][a-z_-]{0,23}|v\d{1,2})(?:\z|/)}
-      # These are what a scan of made-up paths gets.
+      # A scan of made-up paths gets these statuses, so such a request's path must not become a route.
       REFUSALS = (300..499)
 
       def initialize(hook)

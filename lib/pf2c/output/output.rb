@@ -17,7 +17,7 @@ module Pf2c
 
       def write(bytes) = @io.write(bytes.dup.force_encoding(@encoding))
 
-      # For a string that is the callee's own. IO#syswrite does not keep it, where IO#write leaves a shared copy.
+      # Frees the string at once. That takes IO#syswrite, because IO#write leaves a shared copy until the next GC.
       def write_and_free(bytes)
         return write(bytes) unless @io.is_a?(IO) && IO.equal?(@io.method(:write).owner)
 

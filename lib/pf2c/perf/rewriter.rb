@@ -2,7 +2,7 @@
 
 require_relative "returns"
 require_relative "source"
-require_relative "survey"
+require_relative "method_finder"
 
 module Pf2c
   module Perf
@@ -12,16 +12,16 @@ module Pf2c
 
       attr_accessor :patterns
 
-      def initialize(patterns, tally)
+      def initialize(patterns, stats)
         @patterns = patterns
-        @tally = tally
+        @stats = stats
         @rewritten = {}
       end
 
       def rewritten?(path) = @rewritten.key?(path)
 
       def decline(path, reason)
-        @tally.note_file(path, reason)
+        @stats.note_file(path, reason)
         nil
       end
 
@@ -47,12 +47,12 @@ module Pf2c
       end
 
       def rewrite(path, source, warn)
-        definitions = Survey.definitions(source, path)
+        definitions = MethodFinder.definitions(source, path)
         edits = definitions.flat_map { |definition| edits_for(definition, source, path) }
         code = build(source.edit(edits), definitions.count { |definition| !definition.reason }, path) if edits.any?
         check_original(source, path) if code && warn
         @rewritten[path] = true if code
-        @tally.note_methods(definitions)
+        @stats.note_methods(definitions)
         code
       end
 
@@ -72,7 +72,7 @@ module Pf2c
         wrapped.edit(returns.edits).compile(path)
       end
 
-      # Raises too, for what is wrong in a method and right in a block, such as `break`.
+      # Raises for code that is wrong in a method, such as `break`, which wrapping it in a block would make legal.
       def check_original(source, path) = RubyVM::InstructionSequence.compile(source.text, path, path)
     end
     private_constant :Rewriter

@@ -41,7 +41,7 @@ module Pf2c
       retry # another thread was quicker
     end
 
-    # A configured output is the running recording's own.
+    # An output that a variable or the config file names belongs to the running recording, not to this block.
     def open_window(outer)
       options = @options.without_configured_output
       @destination = Destination.new(options.out, options.format, FALLBACK_FORMAT)

@@ -68,7 +68,7 @@ module Pf2c
       "#{path}.#{Process.pid}.msgpack" if regular_file? && File.writable?(File.dirname(path.to_s))
     end
 
-    # For other programs to open.
+    # A spool that has a name, so that child programs can open it.
     def shared_spool_path = spool_path || File.join(scratch, "pf2c-#{Random.urandom(8).unpack1("H*")}.msgpack")
 
     # A directory for temporary files.
@@ -79,7 +79,7 @@ module Pf2c
 
     def open_spool(path, create) = path ? Native::Spool.open(path, create) : Native::Spool.temporary(scratch)
 
-    # Only a Series has chunks that its spool cannot read.
+    # A Series gives the chunks of its earlier files here. One file has none beside its spool.
     def read_back(_since) = nil
 
     def write(profile)

@@ -8,7 +8,7 @@ module Pf2c
     @heap_dumps = {}
 
     class << self
-      # For the process that the user has started. One that joins it is recorded even if it has nowhere to dump.
+      # Only the first process checks where heap dumps go. A child is recorded even if it has nowhere to dump.
       def check(options) = (heap_dumps(options).check if options.heap_signal)
 
       def install(options)

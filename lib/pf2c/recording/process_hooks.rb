@@ -17,16 +17,17 @@ module Pf2c
     # Each takes the place of the method of its name, which stays as __pf2c_NAME. They are not prepended: a program that
     # later wraps the same method with alias_method would recurse for ever.
     module Wrappers
-      # A timer's signal that is pending would kill the new program.
+      # The recording pauses, because a pending signal from one of its timers would kill the new program.
       def exec(...) = ProcessHooks.paused { __pf2c_exec(...) }
 
       def exit!(...) = ProcessHooks.paused { __pf2c_exit!(...) }
 
-      # It forks without Process._fork, and the parent leaves without running finalizers.
+      # Process.daemon forks without Process._fork (https://bugs.ruby-lang.org/issues/18911), and the parent leaves
+      # without running finalizers.
       def daemon(...) = ProcessHooks.paused(saves: false) { __pf2c_daemon(...) }
 
       def trap(*arguments, &block)
-        number = ProcessHooks.give_up_signal(arguments.first)
+        number = ProcessHooks.release_signal(arguments.first)
         has_handler = arguments.size == 2 || (arguments.size == 1 && block)
         return __pf2c_trap(*arguments, &block) unless number && has_handler && ProcessHooks.shares?(number)
 
@@ -62,7 +63,7 @@ module Pf2c
 
       def note_jits = Native::Sampler.note_jits(*JITS.map { |jit| jit&.enabled? })
 
-      # No other thread may cancel the call by killing this one, as the main thread does when it ends.
+      # Pauses the recording around the block. Interrupts wait, or a main thread that ends could kill this one midway.
       def paused(saves: true)
         Thread.handle_interrupt(Object => :never) do
           @pauses += 1 if main_ractor?
@@ -94,8 +95,8 @@ module Pf2c
         Recording.follow_into_child
       end
 
-      # Gives its number.
-      def give_up_signal(signal)
+      # Has the sampler stop using a signal that the program is about to trap. Gives the signal's number.
+      def release_signal(signal)
         number = signal.is_a?(Integer) ? signal : Signal.list[signal.to_s.delete_prefix("SIG")]
         Native::Sampler.vacate_signal(number) if number&.between?(1, 255)
         number

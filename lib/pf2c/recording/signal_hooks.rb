@@ -5,7 +5,7 @@ require_relative "process_hooks"
 module Pf2c
   # Signals that the profiler shares with the program. Whenever the program traps one, its handler runs after ours.
   module SignalHooks
-    # A default would as a rule end the process, which is not what the sender asked for.
+    # These handlers are not run after ours: the default action would mostly end the process.
     NO_HANDLER = ["", "DEFAULT", "SIG_DFL", "SYSTEM_DEFAULT", "IGNORE", "SIG_IGN"].freeze
 
     @listeners = {}
@@ -30,7 +30,7 @@ module Pf2c
 
       private
 
-      # What another thread raises in this one is the program's, and waits so as not to be dropped.
+      # The listener's errors are dropped. Interrupts wait meanwhile, so that the program's own are not dropped too.
       def deliver(number)
         Thread.handle_interrupt(Object => :never) do
           @listeners[number]&.call

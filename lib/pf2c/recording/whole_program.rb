@@ -30,7 +30,7 @@ module Pf2c
         abort "pf2c: #{Output.printable(e.message)}" # the program has not begun
       end
 
-      # Whatever is wrong was not this program's doing, and must not stop it.
+      # A child that cannot join the recording runs on unrecorded: the fault is not its own.
       def join(spool_path)
         return unless ENV.fetch(ONLY_PID, Process.pid.to_s) == Process.pid.to_s
 

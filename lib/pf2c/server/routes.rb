@@ -8,7 +8,7 @@ require_relative "../viewer/viewer"
 
 module Pf2c
   class Server < WEBrick::HTTPServer
-    # What lies under the token. The page's side of this is viewer/feed.js.
+    # Answers the paths that follow the secret token in the URL. viewer/feed.js makes these requests.
     class Routes
       BINARY = "application/octet-stream"
       JSON_TYPE = "application/json"
@@ -25,17 +25,17 @@ module Pf2c
         end
       end
 
-      def initialize(subject)
-        @subject = subject
+      def initialize(served)
+        @served = served
       end
 
       def answer(route, response)
         case route
         when "" then Routes.reply(response, "text/html; charset=utf-8", Viewer.served_page)
-        when "status" then Routes.reply(response, JSON_TYPE, JSON.generate(@subject.status))
-        when "data" then Routes.reply(response, BINARY, @subject.data)
-        when "base" then send_if_any(response, BINARY, @subject.base_data)
-        when "diff" then send_if_any(response, JSON_TYPE, @subject.diff)
+        when "status" then Routes.reply(response, JSON_TYPE, JSON.generate(@served.status))
+        when "data" then Routes.reply(response, BINARY, @served.data)
+        when "base" then send_if_any(response, BINARY, @served.base_data)
+        when "diff" then send_if_any(response, JSON_TYPE, @served.diff)
         when "profile" then send_firefox(response)
         when %r{\Asource/\d{1,9}\z} then send_source(response, route.delete_prefix("source/").to_i)
         else send_if_any(response, BINARY, nil)
@@ -52,16 +52,16 @@ module Pf2c
 
       # A file is asked for by the id of its path in the profile, so no request can name a path.
       def send_source(response, file)
-        status, text = @subject.source(file)
+        status, text = @served.source(file)
         response["pf2c-source"] = status
         send_if_any(response, BINARY, (text if status == "found"))
       end
 
-      # It can run to gigabytes, and a slow reader must not hold the profile up. WEBrick closes the file.
+      # Through a file, since it can be gigabytes and a slow client must not keep the profile locked. WEBrick closes it.
       def send_firefox(response)
         file = Tempfile.create("pf2c-firefox", binmode: true)
         File.unlink(file.path)
-        @subject.write_firefox(file)
+        @served.write_firefox(file)
         response["content-length"] = file.pos.to_s
         file.rewind
         Routes.reply(response, JSON_TYPE, file)

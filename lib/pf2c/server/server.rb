@@ -20,10 +20,10 @@ module Pf2c
       "x-content-type-options" => "nosniff"
     }.freeze
 
-    def initialize(subject, address:, port:)
+    def initialize(served, address:, port:)
       @address = address
       @token = Random.urandom(16).unpack1("H*").to_s
-      @routes = Routes.new(subject)
+      @routes = Routes.new(served)
       super(BindAddress: address, Port: port, AccessLog: [], DoNotReverseLookup: true, ServerSoftware: "pf2c",
             Logger: WEBrick::Log.new([], WEBrick::Log::FATAL))
     rescue SystemCallError, SocketError => e
@@ -60,7 +60,7 @@ module Pf2c
       end
     end
 
-    # The page's own requests are relative to the final slash.
+    # The URL must end in a slash, because the page's own requests are relative to it.
     def redirect(response)
       response.status = 308
       response["location"] = "/#{@token}/"
@@ -80,7 +80,7 @@ module Pf2c
       names.include?(host) || host.match?(/\A(?:\[.*|\d+(?:\.\d+){3})\z/)
     end
 
-    # Takes as long for a near miss as for any other.
+    # Compares in constant time, so that timing tells nothing about the token.
     def own_token?(token)
       token.bytesize == @token.bytesize && token.bytes.zip(@token.bytes).sum { |given, own| given ^ own.to_i }.zero?
     end

@@ -64,11 +64,11 @@ export function hottestLines({ profile, own }, limit) {
   for (let taken = limit * 4; ; taken *= 4) {
     const wanted = new Uint8Array(profile.frames.length);
     for (const each of methods.slice(0, taken)) wanted[each.id] = 1;
-    const tally = new PlaceTally(profile.frames);
+    const stats = new PlaceStats(profile.frames);
     for (let node = 1; node < count; node++) {
-      if (wanted[frame[node]] && own[node] > 0) tally.add(frame[node], line[node], own[node]);
+      if (wanted[frame[node]] && own[node] > 0) stats.add(frame[node], line[node], own[node]);
     }
-    const lines = tally.heaviestFirst().slice(0, limit);
+    const lines = stats.heaviestFirst().slice(0, limit);
     if (taken >= methods.length || (lines[limit - 1]?.weight ?? 0) >= byFrame[methods[taken].id]) return lines;
   }
 }
@@ -76,7 +76,7 @@ export function hottestLines({ profile, own }, limit) {
 /** @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[] }} */
 export function neighbours({ profile, total }, method) {
   const { count, frame, parent, end } = profile.stacks;
-  const [callers, callees] = [new FrameTally(profile.frames), new FrameTally(profile.frames)];
+  const [callers, callees] = [new FrameStats(profile.frames), new FrameStats(profile.frames)];
   for (let node = 1; node < count; node++) {
     const above = parent[node];
     if (above === 0 || total[node] === 0) continue;
@@ -104,7 +104,7 @@ export function hotLine(weights, method) {
       nodes.map((node) => own[node] || total[node]),
     );
 
-  const [byOwn, byCall] = [new PlaceTally(profile.frames), new PlaceTally(profile.frames)];
+  const [byOwn, byCall] = [new PlaceStats(profile.frames), new PlaceStats(profile.frames)];
   /** @type {number[]} */
   const enclosing = [];
   for (const node of nodes) {
@@ -123,12 +123,12 @@ export function hotLine(weights, method) {
 /** The nearest line with source that leads to most of these nodes. @param {Weights} weights @param {number[]} nodes @param {number[]} amounts @returns {Place | undefined} */
 export function callingLine({ profile }, nodes, amounts) {
   const { frame, line, parent } = profile.stacks;
-  const tally = new PlaceTally(profile.frames);
+  const stats = new PlaceStats(profile.frames);
   nodes.forEach((node, position) => {
     while (node > 0 && profile.frames[frame[node]].opaque) node = parent[node];
-    if (node > 0) tally.add(frame[node], line[node], amounts[position]);
+    if (node > 0) stats.add(frame[node], line[node], amounts[position]);
   });
-  return tally.heaviestFirst()[0];
+  return stats.heaviestFirst()[0];
 }
 
 /** The weight of the samples with a matching frame anywhere on their stack. @param {Weights} weights @param {Uint8Array} matches */
@@ -152,7 +152,7 @@ export function categoryWeights(methods) {
   return sums;
 }
 
-class FrameTally {
+class FrameStats {
   /** @param {Frame[]} frames */
   constructor(frames) {
     this.frames = frames;
@@ -173,7 +173,7 @@ class FrameTally {
   }
 }
 
-class PlaceTally {
+class PlaceStats {
   /** @type {Map<number, Place & { weight: number }>} */
   #places = new Map();
 

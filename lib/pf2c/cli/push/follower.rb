@@ -21,7 +21,7 @@ module Pf2c
           end
         end
 
-        # For every process to write the end of a period.
+        # How long to wait after a period ends, so that every process has written its last samples.
         GRACE_S = 2
         # Pyroscope files an upload under one moment, and rejects an old one, so a long period is sent as it goes.
         LONGEST_WAIT_S = 60
@@ -33,7 +33,7 @@ module Pf2c
           @read_at = {}
         end
 
-        # The names of the files to read now, oldest first. Unless it is to be `all`, a period is left to end.
+        # The names of the files to read now, oldest first. Without `all`, a period that has not ended mostly waits.
         def due(all:)
           return [] unless @journal.held?
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "setback"
+require_relative "retryable_error"
 
 module Pf2c
   module CLI
@@ -25,7 +25,7 @@ module Pf2c
         LINE = /^(\d+) ([\w.-]+) (\h+) (\d+) ([\d,]+)\.$/
         SPARE_LINES = 256
 
-        # A count that differs from one upload to the next.
+        # A number that goes up with each upload.
         attr_reader :serial
 
         def initialize(path)
@@ -36,7 +36,7 @@ module Pf2c
           @lines = 0
         end
 
-        # Takes the lock, also anew once its directory has been replaced.
+        # Takes the journal's lock, or takes it again if the directory has been replaced since.
         def hold
           lock = @lock
           return if lock && File.identical?(lock, "#{@path}.lock")
@@ -125,7 +125,7 @@ module Pf2c
 
         def fail_with(error)
           message = Output.new(@path).failure(error)
-          raise Setback, message if error.is_a?(Errno::ENOSPC) || error.is_a?(Errno::EDQUOT)
+          raise RetryableError, message if error.is_a?(Errno::ENOSPC) || error.is_a?(Errno::EDQUOT)
 
           raise Error, "#{message}; --state names another place"
         end

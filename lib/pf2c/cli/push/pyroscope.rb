@@ -5,7 +5,7 @@ require "openssl"
 require "time"
 require "timeout"
 
-require_relative "setback"
+require_relative "retryable_error"
 
 module Pf2c
   module CLI
@@ -31,14 +31,14 @@ module Pf2c
           @certificates = target.ca_file&.then { |path| certificates_in(path) }
         end
 
-        # Raises Setback, Rejected or Error unless the server has taken it.
+        # Raises RetryableError, Rejected or Error unless the server has taken the upload.
         def ingest(upload)
           response, text = Timeout.timeout(@target.timeout) { exchange(request_for(upload)) }
           judge(response, text)
         rescue *BREAKDOWNS => e
-          raise Error, "#{@address} is not trusted: #{distrust(e)}; see --ca-file" if distrust(e)
+          raise Error, "#{@address} is not trusted: #{certificate_problem(e)}; see --ca-file" if certificate_problem(e)
 
-          raise Setback, "#{@address}: #{e.is_a?(Timeout::Error) ? "no answer in #{@target.timeout} s" : reason(e)}"
+          raise RetryableError, "#{@address}: #{reason(e)}"
         end
 
         private
@@ -84,7 +84,7 @@ module Pf2c
           answer = "#{@address} answered #{status}#{detail(text)}"
           case status
           when 200..299 then nil
-          when 429, 500..599 then raise Setback.new(answer, retry_after: retry_after(response["Retry-After"]))
+          when 429, 500..599 then raise RetryableError.new(answer, retry_after: retry_after(response["Retry-After"]))
           when 400, 413, 422 then raise Rejected, answer
           when 300..399 then raise Error, "#{answer}; redirects are not followed, so #{CHECK_ADDRESS}"
           else raise Error, [answer, ADVICE[status]].compact.join("; ")
@@ -107,11 +107,13 @@ module Pf2c
           nil
         end
 
-        def distrust(error)
+        def certificate_problem(error)
           error.message[/certificate verify failed.*|hostname.*does not match.*/] if error.is_a?(OpenSSL::SSL::SSLError)
         end
 
         def reason(error)
+          return "no answer in #{@target.timeout} s" if error.is_a?(Timeout::Error)
+
           cause = error.is_a?(SystemCallError) ? Output.reason(error) : error.message
           Output.printable(@target.without_secrets(cause))
         end

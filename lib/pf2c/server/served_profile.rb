@@ -7,7 +7,7 @@ require_relative "../viewer/viewer"
 module Pf2c
   class Server < WEBrick::HTTPServer
     # The profile that is served. Requests come on many threads, and a model must not grow while it is read.
-    class Subject
+    class ServedProfile
       # The part to show of a profile that was read once. A Follower takes its place for one that grows.
       class Saved
         attr_reader :selection
@@ -55,7 +55,7 @@ module Pf2c
         base && cached(:diff) { Viewer.diff(base, @origin.selection) }
       end
 
-      # Why the file is not to be had, or "found"; and its text.
+      # Gives "found" and the text of a source file, or the reason that it is not shown and no text.
       def source(file)
         return ["withheld", ""] unless @source
 

@@ -4,7 +4,7 @@ module Pf2c
   module Perf
     # Counts what became of each method and file. Given a directory, it also lists them there, for `pf2c perf` to sum
     # over all processes: one a line, as KIND, REASON and NAME with tabs between.
-    class Tally
+    class Stats
       LIST = "methods.tsv"
 
       def initialize(directory)
@@ -47,6 +47,6 @@ module Pf2c
         nil # the program matters more than the list
       end
     end
-    private_constant :Tally
+    private_constant :Stats
   end
 end

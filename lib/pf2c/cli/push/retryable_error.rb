@@ -6,7 +6,7 @@ module Pf2c
   module CLI
     class Push < Command
       # A failure that may pass, so the step is tried again.
-      class Setback < Error
+      class RetryableError < Error
         # In seconds, if the server has said.
         attr_reader :retry_after
 

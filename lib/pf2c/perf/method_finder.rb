@@ -5,7 +5,7 @@ require_relative "definition"
 module Pf2c
   module Perf
     # Finds the methods of a file, names them, and marks those that would mean something else inside a block.
-    class Survey
+    class MethodFinder
       Node = RubyVM::AbstractSyntaxTree::Node
 
       STACK_READERS = %i[caller caller_locations each_caller_location backtrace_locations of_caller].freeze
@@ -95,6 +95,6 @@ module Pf2c
         STACK_READERS.include?(name) || (name == :warn && @source.slice(call).include?("uplevel"))
       end
     end
-    private_constant :Survey
+    private_constant :MethodFinder
   end
 end

@@ -4,11 +4,11 @@ require_relative "cli"
 
 module Pf2c
   module CLI
-    # Ends as a child did. A shell tells a death by a signal from an exit status: on Ctrl-C it leaves a loop.
-    module Ending
+    # Ends this process as its child ended, by the same signal if need be: only then does Ctrl-C stop a shell's loop.
+    module ChildStatus
       class << self
         # Gives the exit status, if this process lives on.
-        def like(status, *streams)
+        def pass_on(status, *streams)
           signal = status.termsig or return status.exitstatus || FAILURE
 
           die_by(signal, streams)
