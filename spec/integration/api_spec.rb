@@ -20,13 +20,15 @@ RSpec.describe Pf2c, :programs, :tmpdir do
   end
 
   it "gives the profile so far, and goes on" do
+    before = cpu_ms
     described_class.start(interval_ms: 1)
     first_part
     snapshot = described_class.snapshot
     second_part
     whole = described_class.stop
+    spent = cpu_ms - before
     expect([names(snapshot), names(whole).sort]).to eq [%w[first_part], %w[first_part second_part]]
-    expect(whole.stats).to include(cpu_ms: be_within(30).of(90), memory_bytes: be_positive, notices: [])
+    expect(whole.stats).to include(cpu_ms: be_between(70, spent + 10), memory_bytes: be_positive, notices: [])
   end
 
   it "adds to a stream that out is a link to", :once do
@@ -40,7 +42,8 @@ RSpec.describe Pf2c, :programs, :tmpdir do
 
   it "puts its labels on every sample" do
     described_class.profile(out: "profile.msgpack", labels: { region: "north" }, interval_ms: 1) { first_part }
-    expect(report("--format", "collapsed", "--label", "region=north")).to eq report("--format", "collapsed")
+    expect(report("--format", "collapsed", "--label", "region=north"))
+      .to eq(report("--format", "collapsed")).and include("first_part")
   end
 
   describe ".profile" do
@@ -129,7 +132,7 @@ RSpec.describe Pf2c, :programs, :tmpdir do
     end
   end
 
-  it "can be started and stopped for ever, and leaves the process as it was" do
+  it "can be started and stopped for ever, and leaves the process as it was", :resident_size do
     before, after = answer_of(<<~RUBY)
       sleeper = Thread.new { loop { sleep } }
       def cycle(rounds) = rounds.times { Pf2c.profile(interval_ms: _1.even? ? 1 : 9, time_mode: :wall) { spin(3000) } }

@@ -56,7 +56,8 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         1000.times { capture("a") } while cpu_ms < deadline
         puts "ok"
       RUBY
-      expect(stacks.ms("Integer#times") + stats[:lost_ms]).to be > 400
+      expect([stacks.ms("Integer#times"), stacks.ms("Object#capture"), stats[:lost_ms]])
+        .to match [be > 450, be > 250, be < 25]
     end
 
     it "may overflow either stack and rescue it" do
@@ -129,11 +130,11 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
       expect_unharmed(<<~RUBY, "--time-mode", "wall", "--flush-s", "0.05")
         Warning[:experimental] = false
         Ractor.new { 1 }
-        def after_idling = burn(100)
+        def after_idling = burn(150)
         catch(:never) { sleep 0.4; after_idling }
         puts "ok"
       RUBY
-      expect(stacks.ms("Kernel#catch", "after_idling")).to be > 50
+      expect(stacks.ms("Kernel#catch", "after_idling")).to be > 90
     end
 
     it "is still told of a deadlock, and sees no thread of ours" do
@@ -168,7 +169,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
 
     it "may close every descriptor, and reuse the numbers" do
       expect_unharmed(<<~RUBY, "--flush-s", "0.1")
-        def after_closing = burn(150)
+        def after_closing = burn(200)
         ours = Dir["/proc/self/fd/*"].select { File.readlink(_1).end_with?(".msgpack") rescue nil }.map { File.basename(_1).to_i }
         file = File.open("theirs", "w")
         ours.each { IO.for_fd(_1, autoclose: false).reopen(file) }
@@ -176,7 +177,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         puts "ok" if ours.size == 1
       RUBY
       expect(File.size("theirs")).to eq 0
-      expect(stacks.ms("after_closing")).to be > 120
+      expect(stacks.ms("after_closing")).to be > 140
     end
   end
 
@@ -184,8 +185,8 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
     %w[1 9].each do |interval|
       it "sees only its own SIGPROF, and is still profiled, at #{interval} ms" do
         expect_unharmed(<<~RUBY, "--interval-ms", interval)
-          def while_trapped = burn(80)
-          def after_restore = burn(80)
+          def while_trapped = burn(130)
+          def after_restore = burn(130)
           gate = Queue.new
           sleeper = Thread.new { gate.pop; while_trapped; libc("usleep", :int).call(20_000) }
           wait_until_asleep(sleeper)
@@ -198,7 +199,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
           after_restore
           puts "ok" if seen == 1 && previous == "SYSTEM_DEFAULT" && slept == 0
         RUBY
-        expect([stacks.ms("while_trapped"), stacks.ms("after_restore")]).to all(be > 50)
+        expect([stacks.ms("while_trapped"), stacks.ms("after_restore")]).to all(be > 70)
       end
     end
 

@@ -42,14 +42,14 @@ RSpec.describe "labels and marks", :programs, :tmpdir do
   end
 
   it "is on time spent running and waiting, also in a block from before the recording" do
-    profile("Pf2c.label(at: :later) { burn(60) }; gate << 1; waiter.join", time_mode: :wall, before: <<~RUBY)
+    profile("Pf2c.label(at: :later) { burn(120) }; gate << 1; waiter.join", time_mode: :wall, before: <<~RUBY)
       gate = Queue.new
       waiter = Thread.new { Pf2c.label(at: :earlier) { gate.pop } }
       wait_until_asleep(waiter)
       start
     RUBY
-    expect(weight("at=earlier", metric: "wall", focus: "Queue#pop")).to be > 40_000
-    expect(weight("at=later", metric: "cpu", focus: "Object#burn")).to be > 20_000
+    expect(weight("at=earlier", metric: "wall", focus: "Queue#pop")).to be > 110_000
+    expect(weight("at=later", metric: "cpu", focus: "Object#burn")).to be > 60_000
   end
 
   it "adds a label from the start of its block, though that is already on disk", :any_jit do
@@ -80,13 +80,13 @@ RSpec.describe "labels and marks", :programs, :tmpdir do
       with_disk(:hung) do
         text = +"before"
         Pf2c.label(text:, city: "K\\u00f6ln".encode("ISO-8859-1"), none: nil) { text.replace("after"); work(7) }
-        Pf2c.mark("ma" + "rk", size: 10**30)
+        Pf2c.mark("sign" + "post", size: 10**30)
         GC.compact
         work(1000)
       end
     RUBY
     expect(weight("text=before", "city=Köln")).to eq 7
-    expect(report("--markers")).to include("mark", (10**30).to_s)
+    expect(report("--markers")).to include("signpost", (10**30).to_s)
   end
 
   it "marks spans and instants, and returns the block's value with or without a recording", :any_jit do
@@ -95,9 +95,9 @@ RSpec.describe "labels and marks", :programs, :tmpdir do
       answer off + [Pf2c.label(a: 1) { 3 }, Pf2c.mark(:span) { 4 }, Pf2c.mark(:instant)]
     RUBY
     expect(values).to eq [1, 2, nil, 3, 4, nil]
-    listed = report("--markers")
-    expect(listed).to include("failing", "rows", "span", "instant")
-    expect(listed).not_to include("off")
+    expect(Timeline.of_file.markers.map { [_1.name, _1.to_ms - _1.from_ms] })
+      .to match [["failing", be >= 19], ["span", be >= 0], ["instant", 0]]
+    expect(report("--markers")).to include("failing", "rows")
   end
 
   it "works inside a Ractor", :any_jit do

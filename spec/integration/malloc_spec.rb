@@ -133,14 +133,19 @@ RSpec.describe "the malloc option", :any_jit, :programs, :tmpdir do
 
   it "leaves out the profiler's own calls" do
     answer_of(<<~RUBY, "--disable-yjit")
+      #{load_leaky}
       Pf2c.start(malloc: true, malloc_interval: 1, io: true, native_lines: true, interval_ms: 1, flush_s: 0.05,
                  out: "profile.msgpack.gz")
       burn(150)
+      Leaky.take(1000)
       Pf2c.stop
     RUBY
     profile = Pf2c::Profile.load("profile.msgpack.gz")
-    rows = %w[malloc-calls io-calls].flat_map { |metric| profile.top(metric:, limit: 10_000) }
-    expect(rows.map(&:name).grep(/pf2c_|dwfl|dwarf|deflate/)).to be_empty
+    callers = %w[malloc-calls io-calls].map do |metric|
+      run(*Programs::COMMAND, "report", "--format", "collapsed", "--metric", metric, "profile.msgpack.gz").output
+    end
+    expect(callers.join).to include("leaky_take")
+    expect(callers.join.lines.grep(/pf2c_|dwfl|dwarf|deflate/)).to be_empty
     expect(profile.top(metric: "malloc-bytes", limit: 10_000).sum(&:self)).to be < 100_000
   end
 

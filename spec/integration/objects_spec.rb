@@ -83,6 +83,7 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
       waste(20_000)
     RUBY
     expect(total(:retained_objects, "Object#keep")).to be_between(3000, 3020)
+    expect(%w[keep_for_now waste].map { total(:objects, "Object##{_1}") }).to match [be >= 5000, be >= 35_000]
     expect(total(:retained_objects, "Object#keep_for_now")).to be < 50
     expect(total(:retained_objects, "Object#waste")).to be < 50
     expect(total(:live_bytes, "Object#keep")).to eq total(:retained_bytes, "Object#keep")
@@ -121,8 +122,9 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
     options = { retained: true, allocation_interval: 1, interval_ms: 1, flush_s: 0.05 }
     profile(<<~RUBY, env: NativePrograms.bad_disk, **options)
       with_disk(:hung) do
-        Object.const_set(:Doomed, Class.new).new
-        Object.send(:remove_const, :Doomed)
+        # In a thread and an eval, so that no stack and no inline cache keeps the class.
+        Thread.new { eval("Object.const_set(:Doomed, Class.new).new; Object.send(:remove_const, :Doomed); nil") }.join
+        GC.start
         GC.stress = 1 # minor collections
         keep(100)
         GC.stress = false
@@ -196,7 +198,7 @@ RSpec.describe "sampling objects", :programs, :tmpdir do
       TracePoint.new(:c_call, :c_return) { GC.stress = _1.event == :c_call if _1.method_id == :start }.enable do
         Pf2c.start(retained: true, labels: { service: "checkout" }, out: "profile.msgpack")
       end
-      burn(30)
+      burn(100)
       Pf2c.stop
     RUBY
     expect(report("--group-by", "label")).to include("checkout")

@@ -5,7 +5,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
 
   def process_count(...) = tracks(...).map { _1["pid"] }.uniq.size
 
-  let(:parts) { %w[before child parent last].map { "def #{_1}_work = burn(60)\n" }.join }
+  let(:parts) { %w[before child parent last].map { "def #{_1}_work = burn(120)\n" }.join }
 
   describe "that fork" do
     it "has a track for each, and counts nothing twice" do
@@ -16,7 +16,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         parent_work
       RUBY
       expect(%w[before child parent].map { stacks.ms("#{_1}_work") })
-        .to match [be_within(15).of(60), be_within(25).of(120), be_within(15).of(60)]
+        .to match [be_within(25).of(120), be_within(50).of(240), be_within(25).of(120)]
       expect(process_count).to eq 3
     end
 
@@ -25,7 +25,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         #{parts}
         Pf2c.start(out: "profile.msgpack", interval_ms: 0.2, time_mode: :wall, flush_s: 0.1)
         Thread.new { loop { Thread.new { spin(1000) }.join } }
-        Thread.new { 20.times { Process.wait(fork { Thread.new { burn(2) }.join }); exit 1 unless $?.success? } }.join
+        Thread.new { 20.times { Process.wait(fork { Thread.new { burn(2) }.join }); $?.success? or abort "a child failed" } }.join
         Pf2c.stop
       RUBY
       expect(process_count).to eq 21
@@ -71,14 +71,14 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         parent_work
         Process.wait(fork { Pf2c.start(out: "profile.msgpack"); child_work })
       RUBY
-      expect([stacks.ms("parent_work"), stacks.ms("child_work")]).to all(be > 40)
+      expect([stacks.ms("parent_work"), stacks.ms("child_work")]).to all(be > 60)
     end
 
     it "follows a daemon, and the command says that it goes on" do
       File.mkfifo("gate")
       result = record("#{parts}before_work; Process.daemon(true); File.read('gate'); child_work", "-o", "profile.txt")
       File.write("gate", "")
-      eventually { stacks(Dir["profile.txt.*.msgpack"].first).ms("child_work") > 40 }
+      eventually { stacks(Dir["profile.txt.*.msgpack"].first).ms("child_work") > 60 }
       expect(File.read("profile.txt")).to include("before_work")
       expect(result.errors).to match(/\Apf2c: .*still recording into .*profile.txt.\d+.msgpack\n\z/)
     end
@@ -93,7 +93,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
       RUBY
       expect_quiet_success result
       expect(result.output.split.values_at(1, 3, 5).map(&:hex)).to eq [0, 0, 0]
-      expect(stacks.ms("before_work")).to be > 45
+      expect(stacks.ms("before_work")).to be > 90
     end
 
     it "leaves one document in an IO after one that fails" do
@@ -107,7 +107,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         before_work
         begin; Process.exec("/no/such/program"); rescue Errno::ENOENT; last_work; end
       RUBY
-      expect([stacks.ms("before_work"), stacks.ms("last_work")]).to all(be > 40)
+      expect([stacks.ms("before_work"), stacks.ms("last_work")]).to all(be > 60)
       expect(tracks.size).to eq 1
     end
   end
@@ -118,7 +118,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
       it "by #{ending} leaves the profile" do
         result = record("#{parts}Thread.new { loop { spin(1000); sleep 0.001 } }; last_work; #{ending}")
         expect(result.status).to have_attributes(exitstatus: status, termsig: status ? nil : 15)
-        expect(stacks.ms("last_work")).to be > 40
+        expect(stacks.ms("last_work")).to be > 60
       end
     end
 
@@ -147,7 +147,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
         Process.kill("KILL", pid)
         Process.wait(pid)
       end
-      expect(stacks.ms("Object#last_work")).to be > 40
+      expect(stacks.ms("Object#last_work")).to be > 60
     end
   end
 

@@ -8,8 +8,9 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
 
   it "says what it wrote, and keeps the profile that it would overwrite" do
     File.write("profile.msgpack", "the last run")
-    result = pf2c("record", RbConfig.ruby, program_file("burn(30); print $stdin.read"), stdin_data: "input")
-    expect(result).to have_attributes(output: "input", errors: /\Apf2c: wrote profile.msgpack: \d+ samples?, .*\n\z/)
+    result = pf2c("record", RbConfig.ruby, program_file("burn(60); print $stdin.read"), stdin_data: "input")
+    expect(result).to have_attributes(output: "input",
+                                      errors: /\Apf2c: wrote profile.msgpack: [1-9]\d* samples?, .*\n\z/)
     expect(File.read("profile.msgpack.old")).to eq "the last run"
   end
 
@@ -54,21 +55,21 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
   describe "and other Ruby programs" do
     it "records subprocesses, keeps RUBYOPT and activates no gem" do
       result = record(<<~RUBY, env: { "RUBYOPT" => "-W0" })
-        def child_work = burn(40)
+        def child_work = burn(120)
         ARGV.any? ? child_work : system(RbConfig.ruby, __FILE__, "child")
         p [$VERBOSE, Gem.loaded_specs.keys - %w[did_you_mean error_highlight syntax_suggest]]
       RUBY
       expect(result).to have_attributes(output: "[nil, []]\n" * 2, errors: "")
-      expect(stacks.ms("child_work")).to be > 20
+      expect(stacks.ms("child_work")).to be > 60
     end
 
     it "works through bundle exec when the Gemfile does not name pf2c" do
       File.write("Gemfile", "")
       bundle = [RbConfig.ruby, Gem.bin_path("bundler", "bundle"), "exec", RbConfig.ruby]
-      result = pf2c("record", "-q", "--", *bundle, program_file("def bundled_work = burn(40)\nbundled_work"),
+      result = pf2c("record", "-q", "--", *bundle, program_file("def bundled_work = burn(120)\nbundled_work"),
                     env: { "BUNDLE_GEMFILE" => File.expand_path("Gemfile") })
       expect(result).to have_attributes(errors: "", status: be_success)
-      expect(stacks.ms("bundled_work")).to be > 20
+      expect(stacks.ms("bundled_work")).to be > 60
     end
 
     it "leaves another Ruby alone" do
@@ -80,9 +81,9 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
       FileUtils.mkdir("my gems")
       FileUtils.cp_r(%w[exe lib].map { File.join(Programs::ROOT, _1) }, "my gems")
       result = run(RbConfig.ruby, "my gems/exe/pf2c", "record", "-q", "-o", "my profile.msgpack", RbConfig.ruby,
-                   program_file("burn(40)"))
+                   program_file("burn(120)"))
       expect(result).to have_attributes(errors: "", status: be_success)
-      expect(stacks("my profile.msgpack").ms("burn")).to be > 20
+      expect(stacks("my profile.msgpack").ms("burn")).to be > 60
     end
   end
 

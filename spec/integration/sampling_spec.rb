@@ -7,35 +7,39 @@ RSpec.describe "sampling", :programs, :tmpdir do
     answer_of("#{definitions}\nPf2c.start(**#{arguments})\n#{work}\nPf2c.stop", *flags, env:)
   end
 
-  [1, 9].each do |interval_ms|
+  # How much time may move from one phase to the next: see `burn`.
+  { 1 => 20, 9 => 50 }.each do |interval_ms, slack_ms|
     context "at #{interval_ms} ms" do
       it "weighs methods by their CPU time, and a sleep by nothing" do
-        profile(<<~RUBY, interval_ms:)
-          def heavy = burn(300)
-          def light = burn(100)
+        spent = profile(<<~RUBY, interval_ms:)
+          require "json"
+          def heavy = burn(450)
+          def light = burn(150)
           # profiled
-          heavy; sleep 0.05; light
+          before = cpu_ms
+          heavy; sleep 0.15; light
+          answer cpu_ms - before
         RUBY
-        expect(stacks.ms("Object#heavy")).to be_within(30).of(300)
-        expect(stacks.ms("Object#light")).to be_within(30).of(100)
-        expect(stacks.ms("Kernel#sleep")).to be < 25
-        expect(stats).to include(lost_ms: 0, cpu_ms: be_within(20).of(400))
+        expect(%w[Object#heavy Object#light Kernel#sleep].map { stacks.ms(_1) })
+          .to match([450, 150, 0].map { be_within(slack_ms).of(_1) })
+        expect(stats).to include(lost_ms: 0, cpu_ms: be_within(5).percent_of(spent))
       end
 
       it "counts CPU that is burnt without the GVL, also in a call that began before the recording" do
         spent = profile(<<~RUBY, interval_ms:)
           require "zlib"
           DATA = Random.new(1).bytes(1_000_000).unpack1("H*")
-          def compress = (Zlib::Deflate.deflate(DATA, 9) while cpu_ms < 300)
-          worker = Thread.new { compress }
+          def compress = (Zlib::Deflate.deflate(DATA, 9) while cpu_ms < $deadline)
+          $deadline = Float::INFINITY
+          worker = Thread.new { compress; cpu_ms }
           clock = (~worker.then { Thread.pass until _1.native_thread_id && _1.stop?; _1.native_thread_id } << 3) | 6
           # profiled
           before = Process.clock_gettime(clock, :float_millisecond)
-          worker.join
-          answer 300 - before
+          $deadline = before + 300
+          answer worker.value - before
         RUBY
-        expect(stacks.ms("Object#compress", "Zlib::Deflate.deflate")).to be > spent * 0.8
-        expect(stacks.ms("Thread#join")).to be < 25
+        expect(stacks.ms("Object#compress", "Zlib::Deflate.deflate")).to be_within(20).percent_of(spent)
+        expect(stacks.ms("Thread#value")).to be < slack_ms
       end
 
       it "counts threads that live for less than a millisecond, however they end" do
@@ -53,8 +57,8 @@ RSpec.describe "sampling", :programs, :tmpdir do
           end
           answer spent
         RUBY
-        expect(stacks.ms("short_job") + stats[:lost_ms]).to be_between(spent * 0.5, spent * 1.6)
-        expect(stacks.ms("short_job")).to be_positive
+        expect(stacks.ms("short_job")).to be_between(spent * 0.6, spent * 1.5)
+        expect(stats[:lost_ms]).to be < spent * 0.1
       end
 
       it "tells running, blocked and waiting for the GVL apart, for threads asleep throughout too" do
@@ -115,6 +119,7 @@ RSpec.describe "sampling", :programs, :tmpdir do
       two_lines; templated
     RUBY
     expect(report("--method", "two_lines")).to include("program.rb:2", "program.rb:3")
+    expect(stacks.ms("Object#templated", "Object#burn")).to be > 15
     expect(report("--method", "templated")).not_to include(":500")
   end
 
@@ -177,7 +182,8 @@ RSpec.describe "sampling", :programs, :tmpdir do
       with_disk(:hung) { Chain.run_deep_for(800) }
       answer cpu_ms - before
     RUBY
-    expect(stats[:lost]).to include(ring_full: be_positive)
+    expect(stats[:lost]).to include(ring_full: be > 100)
+    expect(stacks.ms("Chain.run_deep_for")).to be_positive
     expect(stats[:lost].values.sum).to be_within(1).of(stacks.ms("[lost]"))
     expect(stats[:cpu_ms]).to be_within(spent * 0.15).of(spent)
   end

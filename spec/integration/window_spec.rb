@@ -18,13 +18,13 @@ RSpec.describe "a window on a recording", :any_jit, :programs, :tmpdir do
 
   it "may nest and overlap, and takes nothing from the recording" do
     answer_of(<<~RUBY)
-      def one = burn(20)
-      def two = burn(20)
+      def one = burn(60)
+      def two = burn(60)
       Pf2c.start(out: "profile.msgpack", interval_ms: 1)
       Pf2c.profile(out: "outer.msgpack") { one; Pf2c.profile(out: "inner.msgpack") { two } }
     RUBY
     expect(%w[inner outer profile].map { |name| %w[one two].map { stacks("#{name}.msgpack").ms("##{_1}") } })
-      .to match [[be < 2, be > 15], [be > 15, be_between(15, 25)], [be > 15, be_between(15, 25)]]
+      .to match [[be < 2, be_within(20).of(60)], *[all(be_within(20).of(60))] * 2]
   end
 
   it "holds the children that its block forks" do
