@@ -43,7 +43,8 @@ module NativePrograms
 
   # The environment in which a program can call `with_disk`.
   def self.bad_disk
-    @bad_disk ||= { "LD_PRELOAD" => File.join(directory, "bad_disk.so").tap { build("bad_disk", _1) } }
+    @bad_disk ||= File.join(directory, "bad_disk.so").tap { build("bad_disk", _1) }
+    { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), @bad_disk].join(" ") }
   end
 
   Cleaner = Data.define(:directory) do
