@@ -11,7 +11,7 @@ module Aarch64
   EMULATOR = %w[qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu].freeze
   COMPILER = ["aarch64-linux-gnu-gcc", *CBuild::LANGUAGE, *CBuild::WARNINGS, "-O2", "-pthread",
               "-mbranch-protection=standard", "-DPF2C_WITHOUT_LIBDW"].freeze
-  SHARED = %w[ext/pf2c/core/base/{buffer,error,index,memory,random,string_pool,table,utf8,vector}.c
+  SHARED = %w[ext/pf2c/core/base/{buffer,error,fork,index,locks,memory,random,string_pool,table,utf8,vector}.c
               ext/pf2c/{engine/{os,unwind,symbols,hooks},perf}/*.c spec/core/support/unwind_oracle.c].freeze
 
   def self.check(sources)

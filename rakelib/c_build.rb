@@ -7,13 +7,13 @@ require "rake"
 class CBuild
   include Rake::FileUtilsExt
 
-  RUBY_FREE = %w[{core,reader,perf}/**/* engine/{os,unwind,symbols,hooks}/* engine/sampler/{meter,slab}
-                 engine/recording/{ring,recording,series*,spool,windows}
-                 engine/heapdump/{dump_output,dump_process,word_map}].freeze
+  # spec/core/support/fake_vm.c stands in for the rest of engine/cruby, and for the table of sources.
+  RUBY_FREE = %w[{core,reader,perf}/**/* engine/{os,unwind,symbols,hooks,recording,sampler,drain}/*
+                 engine/{engine,cruby/facts} engine/heapdump/{dump_output,dump_process,word_map}].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze
-  DEBUGGING = %w[-g -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread].freeze
+  DEBUGGING = %w[-g -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread -DPF2C_DEBUG].freeze
 
   # The paths that contain one of the comma-separated words in ONLY; all of them if it is not set.
   def self.chosen(pattern)
@@ -22,10 +22,10 @@ class CBuild
     paths.empty? ? abort("No file matches #{pattern}#{" and ONLY" if words.any?}") : paths
   end
 
-  def initialize(name, compiler:, sanitizers:, modules: RUBY_FREE)
+  def initialize(name, compiler:, sanitizers:)
     @directory = File.join("tmp", name)
     @compiler = [compiler, *DEBUGGING, "-fsanitize=#{sanitizers}"]
-    @product = Dir["ext/pf2c/{#{modules.join(",")}}.c"]
+    @product = Dir["ext/pf2c/{#{RUBY_FREE.join(",")}}.c"]
   end
 
   # Links `sources` with what they use of the product and of `support`, and returns the program's path.

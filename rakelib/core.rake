@@ -19,9 +19,9 @@ end
 
 desc "Run the stress programs under ThreadSanitizer (ONLY=word,word chooses files)"
 task :tsan do
-  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread", modules: %w[engine/recording/ring])
+  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread")
   CBuild.chosen("spec/stress/*_tsan.c").each do |source|
-    program = build.program(File.basename(source, ".c"), [source])
+    program = build.program(File.basename(source, ".c"), [source], support: %w[spec/core/support/fake_vm.c])
     sh({ "TSAN_OPTIONS" => "halt_on_error=1" }, "timeout", "120", program)
   end
 end

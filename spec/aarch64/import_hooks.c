@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/hooks/import_detours.h"
 #include "engine/hooks/malloc_hooks.h"
 #include "engine/unwind/unwind.h"
 
@@ -24,8 +25,9 @@ static int64_t calls_in_libc(void) {
 
 int main(void) {
     pf2c_error error = {""};
-    bool is_set = pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_malloc_hooks}, 1, &error) &&
-                  pf2c_malloc_hooks_start((pf2c_malloc_sampling){.interval = 1, .sink = sink});
+    bool is_set =
+        pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_malloc_hooks, &pf2c_import_detours}, 2, &error) &&
+        pf2c_malloc_hooks_start((pf2c_malloc_sampling){.interval = 1, .sink = sink});
     int64_t hooked = calls_in_libc();
     void *(*look_up)(void *, const char *) = pf2c_import_hooks_substitute((void *)dlsym);
     bool detours = look_up != dlsym && look_up(RTLD_NEXT, "puts") == (void *)puts &&

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "engine/symbols/symbols.h"
-#include "engine/unwind/unwind.h"
+#include "engine/unwind/calibration.h"
 #include "support/unwind_oracle.h"
 
 enum { SAMPLES = 1000 };

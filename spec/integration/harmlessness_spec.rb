@@ -63,9 +63,10 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
     it "may overflow either stack and rescue it" do
       expect_unharmed(<<~RUBY)
         def bottomless = [1].each { bottomless }
-        def overflow(nested) = Fiber.new { begin; Marshal.dump(nested); rescue SystemStackError; 1; end }.resume
+        # A collection that starts inside an overflow crashes Ruby by itself, even after GC.disable. So none may be due.
+        def overflow(nested) = Fiber.new { begin; Marshal.dump(nested); rescue SystemStackError; 1; end }.resume.tap { GC.start(full_mark: false) }
         nested = 9000.times.reduce([]) { |inner, _| [inner] }
-        GC.disable # a collection that starts inside an overflow crashes Ruby by itself
+        GC.start
         rescued = 3.times.sum { begin; bottomless; rescue SystemStackError; 1; end } + 200.times.sum { overflow(nested) }
         puts "ok" if rescued == 203
       RUBY

@@ -9,15 +9,15 @@ RSpec.describe "the signal handlers", :once, :programs, :tmpdir do
                sigemptyset sigismember siglongjmp]
     # The first two only save registers and find errno; the third makes a bare system call.
     glibc = %w[__sigsetjmp __errno_location syscall]
-    ruby = %w[rb_during_gc rb_errno_ptr rb_postponed_job_trigger rb_profile_thread_frames]
+    ruby = %w[rb_during_gc rb_postponed_job_trigger rb_profile_thread_frames]
     posix + glibc + ruby
   end
 
   # With a section for each function, the linker keeps only what the handlers can reach.
   it "call only what is safe there" do
     includes = [File.join(Programs::ROOT, "ext/pf2c"), *RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")]
-    sources = Dir[File.join(Programs::ROOT, "ext/pf2c/{core/base,engine,engine/{os,unwind,recording,sampler}}/*.c")]
-    sources << File.join(Programs::ROOT, "ext/pf2c/engine/cruby/layout.c")
+    modules = "{core/base/*,engine/{{os,unwind,sampler}/*,recording/ring,cruby/{facts,internals,stacks,vm}}}"
+    sources = Dir[File.join(Programs::ROOT, "ext/pf2c/#{modules}.c")]
     flags = %w[-O1 -c -w -fPIC -D_GNU_SOURCE -U_FORTIFY_SOURCE -DNDEBUG -fno-stack-protector -ffunction-sections
                -fdata-sections]
     steps = [["cc", *flags, *includes.map { "-I#{_1}" }, *sources],

@@ -12,7 +12,6 @@ _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 void pf2c_binding_define_config(VALUE native);
 void pf2c_binding_define_spool(VALUE native);
 void pf2c_binding_define_sampler(VALUE native);
-void pf2c_binding_define_tap(VALUE native);
 void pf2c_binding_define_model(VALUE native);
 void pf2c_binding_define_selection(VALUE native);
 void pf2c_binding_define_figures(VALUE native);

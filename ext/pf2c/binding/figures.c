@@ -152,6 +152,8 @@ static VALUE selection_stats(VALUE self) {
     put(stats, "background_ms", milliseconds(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_US)));
     put(stats, "failed_walks", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_FAILED_WALKS)));
     put(stats, "totals", counted_totals(&summary, profile));
+    put(stats, "job_drains", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_JOB_DRAINS)));
+    put(stats, "background_drains", LL2NUM(pf2c_summary_stat(profile, PF2C_STAT_BACKGROUND_DRAINS)));
     trend_query query = {.selection = selection};
     put(stats, "counters", rb_ensure(trend_rows, (VALUE)&query, free_trend_query, (VALUE)&query));
     put(stats, "memory_bytes", LL2NUM(query.own_memory));

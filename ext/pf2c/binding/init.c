@@ -1,17 +1,11 @@
 #include "binding/binding.h"
 
-_Noreturn void pf2c_binding_raise(const pf2c_error *error) {
-    VALUE message = rb_utf8_str_new_cstr(error->message);
-    rb_exc_raise(rb_exc_new_str(rb_path2class("Pf2c::Error"), rb_funcall(message, rb_intern("scrub"), 0)));
-}
-
 RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE native = rb_define_module_under(pf2c, "Native");
     pf2c_binding_define_config(native);
     pf2c_binding_define_spool(native);
     pf2c_binding_define_sampler(native);
-    pf2c_binding_define_tap(native);
     pf2c_binding_define_model(native);
     pf2c_binding_define_selection(native);
     pf2c_binding_define_figures(native);

@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "engine/cruby/label_blocks.h"
 #include "engine/sampler/counted.h"
-#include "engine/sampler/sampler.h"
 #include "engine/sources/fibers.h"
 
 typedef struct {
@@ -60,7 +59,7 @@ static VALUE label(int count, VALUE *arguments, VALUE self) {
 static VALUE add_label(int count, VALUE *arguments, VALUE self) {
     VALUE pairs = rb_check_arity(count, 0, 1) ? arguments[0] : Qnil;
     VALUE block = pf2c_fiber_labels_of(rb_thread_current());
-    if (!NIL_P(block)) pf2c_label_blocks_amend(block, pairs);
+    if (block) pf2c_label_blocks_amend(block, pairs);
     return Qnil;
 }
 
@@ -70,13 +69,13 @@ static VALUE run_block(VALUE unused) {
 
 static VALUE end_span(VALUE argument) {
     const span *marked = (const span *)argument;
-    pf2c_amounts_mark(marked->mark, marked->start);
+    pf2c_counted_mark(marked->mark, marked->start);
     return Qnil;
 }
 
 static VALUE mark(int count, VALUE *arguments, VALUE self) {
     VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
-    if (!pf2c_engine.active) return rb_block_given_p() ? run_block(Qnil) : Qnil;
+    if (!pf2c_is_sampling) return rb_block_given_p() ? run_block(Qnil) : Qnil;
     span marked = {pf2c_label_blocks_new_mark(arguments[0], data), 0};
     if (!rb_block_given_p()) return end_span((VALUE)&marked);
     marked.start = pf2c_clock_now();
@@ -104,15 +103,15 @@ static VALUE labels_now(VALUE self) {
 
 static VALUE labels_span(VALUE self, VALUE name, VALUE start, VALUE data) {
     int64_t started = NUM2LL(start);
-    if (pf2c_engine.active) pf2c_amounts_mark(pf2c_label_blocks_new_mark(name, data), started);
-    return Qnil;
+    if (!pf2c_is_sampling) return Qnil;
+    span marked = {pf2c_label_blocks_new_mark(name, data), started};
+    return end_span((VALUE)&marked);
 }
 
 void pf2c_binding_define_labels(VALUE native) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE labels = rb_define_module_under(native, "Labels");
     pf2c_label_blocks_init(rb_define_class_under(labels, "Block", rb_cObject));
-    pf2c_fiber_labels_init();
 
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(pf2c, "label", label, -1);

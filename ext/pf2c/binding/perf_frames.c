@@ -32,7 +32,8 @@ static VALUE evaluate(VALUE code) {
 /* Ends as Ruby does after its main script. With `exit`, at_exit blocks would find a SystemExit in $!. */
 static VALUE run_main_script(VALUE perf, VALUE code) {
     int state = 0;
-    pf2c_frame_names_expect_rewritten(rb_funcall(code, rb_intern("absolute_path"), 0));
+    VALUE path = rb_funcall(code, rb_intern("absolute_path"), 0);
+    pf2c_frame_names_expect_rewritten(NIL_P(path) ? NULL : StringValueCStr(path));
     rb_protect(evaluate, code, &state);
     ruby_stop(state);
     UNREACHABLE_RETURN(Qnil);
@@ -45,7 +46,7 @@ static VALUE start(VALUE trampolines, VALUE perf, VALUE directory) {
     rb_define_singleton_method(perf, "frame", named_frame, 1);
     rb_ext_ractor_safe(false);
     rb_define_private_method(rb_singleton_class(perf), "__main", run_main_script, 1);
-    pf2c_frame_names_expect_rewritten(Qnil);
+    pf2c_frame_names_expect_rewritten(NULL);
     pf2c_error error;
     return pf2c_trampoline_table_start(StringValueCStr(directory), &error) ? Qnil : rb_utf8_str_new_cstr(error.message);
 }

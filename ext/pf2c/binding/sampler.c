@@ -1,17 +1,14 @@
 /* Pf2c::Native::Sampler: starts and stops the engine. It holds the running recording's Ruby object, so that the two
  * change in one step. */
-#include <math.h>
 #include <ruby.h>
 #include <ruby/thread.h>
 
 #include "binding/binding.h"
 #include "binding/spool_object.h"
-#include "core/base/clock.h"
-#include "engine/drain/drain.h"
-#include "engine/drain/frame_names.h"
+#include "engine/cruby/names.h"
+#include "engine/cruby/vm.h"
 #include "engine/engine.h"
 #include "engine/sampler/gvl_hooks.h"
-#include "engine/sources/counters.h"
 #include "engine/sources/fibers.h"
 
 enum { OTHER_TEXTS = 2 };
@@ -28,15 +25,25 @@ static const char *text_of(VALUE string) {
     return StringValueCStr(string);
 }
 
-/* Starting may set off a compaction, which leaves in place what a temporary buffer points to. */
+/* Starting may set off a compaction. That does not move the strings that a temporary buffer points to. */
 static const char *pinned_text_of(VALUE string, VALUE **next_pin) {
     *(*next_pin)++ = string;
     return text_of(string);
 }
 
-static int64_t interval_or_zero(VALUE interval) {
-    return NIL_P(interval) ? 0 : NUM2LL(interval);
+static void read_bool(bool *setting, VALUE value) {
+    *setting = RTEST(value);
 }
+
+static void read_double(double *setting, VALUE value) {
+    *setting = NUM2DBL(value);
+}
+
+static void read_int64_t(int64_t *setting, VALUE value) {
+    *setting = NUM2LL(value);
+}
+
+#define READ_OPTION(type, name) read_##type(&request.settings.name, rb_funcall(options, rb_intern(#name), 0));
 
 static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given) {
     VALUE labels = rb_convert_type(setting(given, "labels"), T_ARRAY, "Array", "to_ary");
@@ -45,29 +52,23 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
     const char **label_texts = ALLOCV_N(const char *, holder, RARRAY_LEN(labels));
     for (long at = 0; at < RARRAY_LEN(labels); at++)
         label_texts[at] = pinned_text_of(RARRAY_AREF(labels, at), &next_pin);
-    pf2c_session_settings settings = {
-        .recording = {.ruby = pinned_text_of(setting(given, "ruby"), &next_pin),
-                      .records_wall = RTEST(setting(given, "wall")),
-                      .interval = llround(NUM2DBL(setting(given, "interval_ms")) * 1000),
-                      .labels = label_texts,
-                      .label_count = (size_t)RARRAY_LEN(labels) / 2},
-        .counting = {.allocation_interval = interval_or_zero(setting(given, "allocation_interval")),
-                     .retains = RTEST(setting(given, "retained")),
-                     .malloc_interval = interval_or_zero(setting(given, "malloc_interval")),
-                     .io = RTEST(setting(given, "io"))},
+    pf2c_engine_request request = {
+        .settings = {.records_wall = RTEST(setting(given, "wall")),
+                     .only_listed = RTEST(setting(given, "only_listed"))},
         .spool = &pf2c_binding_spool(spool)->spool,
         .truncates = RTEST(setting(given, "truncate")),
         .gzip = RTEST(setting(given, "gzip")),
-        .only_listed = RTEST(setting(given, "only_listed")),
-        .native = RTEST(setting(given, "native")),
-        .native_lines = RTEST(setting(given, "native_lines")),
-        .has_ractors = RTEST(setting(given, "ractors")),
-        .flush_period = llround(NUM2DBL(setting(given, "flush_s")) * (double)PF2C_SECOND),
         .vm_stack_bytes = NUM2SIZET(setting(given, "vm_stack_bytes")),
+        .ruby = pinned_text_of(setting(given, "ruby"), &next_pin),
         .stdlib_directory = pinned_text_of(setting(given, "stdlib_directory"), &next_pin),
+        .labels = label_texts,
+        .label_count = (size_t)RARRAY_LEN(labels) / 2,
     };
+    VALUE options = setting(given, "options");
+    PF2C_ENGINE_OPTIONS(READ_OPTION)
+    if (RTEST(setting(given, "ractors"))) pf2c_vm.has_ractors = true;
     pf2c_error error;
-    bool started = pf2c_session_start(&settings, &error);
+    bool started = pf2c_engine_start(&request, &error);
     ALLOCV_END(holder);
     ALLOCV_END(pins);
     if (!started) pf2c_binding_raise(&error);
@@ -78,10 +79,9 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
 }
 
 static VALUE sampler_name_thread(VALUE self, VALUE thread, VALUE name) {
-    pf2c_buffer text = {0};
-    pf2c_frame_names_append_string(&text, name);
-    pf2c_threads_rename(thread, text.size ? (const char *)text.bytes : "", text.size);
-    pf2c_buffer_free(&text);
+    VALUE text = RB_TYPE_P(name, T_STRING) ? pf2c_vm_utf8_string(name) : rb_str_new(NULL, 0);
+    pf2c_threads_rename(thread, RSTRING_PTR(text), (size_t)RSTRING_LEN(text));
+    RB_GC_GUARD(text);
     return Qnil;
 }
 
@@ -93,51 +93,60 @@ static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) 
 }
 
 static VALUE sampler_begin_counting(VALUE self) {
-    pf2c_levels_read_jits();
-    if (!pf2c_session_is_running()) return Qnil;
-    pf2c_session_record_counters();
-    pf2c_counting_begin();
+    pf2c_engine_begin_counting();
     return Qnil;
 }
 
 static VALUE sampler_end_counting(VALUE self) {
-    if (pf2c_session_is_running()) pf2c_counting_end();
+    pf2c_engine_end_counting();
     return Qnil;
 }
 
-static VALUE sampler_collect_garbage(VALUE self) {
-    if (!pf2c_session_is_running()) return Qnil;
-    pf2c_levels_read_jits();
-    if (pf2c_session_is_running()) pf2c_counting_collect();
+static VALUE sampler_refresh(VALUE self) {
+    pf2c_engine_refresh();
     return Qnil;
 }
 
-/* In the child of a fork this is the parent's, though nothing runs. */
+/* In the child of a fork this is still the parent's recording, though the engine has stopped. */
 static VALUE sampler_recording(VALUE self) {
     return current_recording;
 }
 
 static VALUE sampler_running(VALUE self) {
-    return pf2c_session_is_running() ? Qtrue : Qfalse;
+    return pf2c_engine_is_running() ? Qtrue : Qfalse;
 }
 
 static void check_running(void) {
     pf2c_error error;
-    if (!pf2c_session_is_running() && !pf2c_error_set(&error, "the profiler is not running"))
-        pf2c_binding_raise(&error);
+    if (!pf2c_engine_is_running() && !pf2c_error_set(&error, "the profiler is not running")) pf2c_binding_raise(&error);
 }
 
 /* The file is read second: a chunk that is written in between is in both, and counts once. */
 static VALUE sampler_snapshot(VALUE self) {
     check_running();
     pf2c_buffer buffer = {0};
-    pf2c_session_snapshot(&buffer);
+    pf2c_engine_snapshot(&buffer);
     VALUE unwritten = pf2c_binding_take_bytes(&buffer);
     return rb_str_buf_append(pf2c_binding_read_spool(current_spool), unwritten);
 }
 
+/* An id, or nil if the chunks cannot be kept. */
+static VALUE sampler_open_window(VALUE self) {
+    uint64_t id = pf2c_engine_is_running() ? pf2c_engine_open_window() : 0;
+    return id ? ULL2NUM(id) : Qnil;
+}
+
+/* The chunks, or nil if they were too many, or the engine has stopped since. */
+static VALUE sampler_close_window(VALUE self, VALUE id) {
+    pf2c_buffer chunks = {0};
+    if (pf2c_engine_is_running() && pf2c_engine_close_window(NUM2ULL(id), &chunks))
+        return pf2c_binding_take_bytes(&chunks);
+    pf2c_buffer_free(&chunks);
+    return Qnil;
+}
+
 typedef struct {
-    pf2c_collector *collector;
+    pf2c_engine *engine;
     pf2c_buffer unwritten;
     pf2c_error error;
     bool has_ended;
@@ -145,7 +154,7 @@ typedef struct {
 
 static void *finish(void *argument) {
     finishing *job = argument;
-    job->has_ended = pf2c_session_finish(job->collector, &job->unwritten, &job->error);
+    job->has_ended = pf2c_engine_finish(job->engine, &job->unwritten, &job->error);
     return job;
 }
 
@@ -155,7 +164,7 @@ static VALUE sampler_stop(VALUE self, VALUE keeps_gvl) {
     VALUE recording = current_recording;
     VALUE spool = current_spool;
     current_recording = current_spool = Qnil;
-    finishing job = {.collector = pf2c_session_stop()};
+    finishing job = {.engine = pf2c_engine_stop()};
     /* This form never raises; with an interrupt pending it does not call the function. */
     if (RTEST(keeps_gvl) || !rb_nogvl(finish, &job, NULL, NULL, RB_NOGVL_INTR_FAIL)) finish(&job);
     pf2c_binding_spool(spool)->is_lent = !job.has_ended;
@@ -166,7 +175,7 @@ static VALUE sampler_stop(VALUE self, VALUE keeps_gvl) {
 
 /* In the child of a fork: gives the spool back to its object. */
 static VALUE sampler_disown(VALUE self) {
-    if (pf2c_session_is_running() || NIL_P(current_spool)) return Qnil;
+    if (pf2c_engine_is_running() || NIL_P(current_spool)) return Qnil;
     VALUE recording = current_recording;
     pf2c_binding_spool(current_spool)->is_lent = false;
     current_recording = current_spool = Qnil;
@@ -174,35 +183,30 @@ static VALUE sampler_disown(VALUE self) {
 }
 
 static VALUE sampler_notice(VALUE self, VALUE notice) {
-    pf2c_session_add_notice(text_of(notice));
+    pf2c_sampler_add_notice(text_of(notice));
     return Qnil;
 }
 
 static VALUE sampler_vacate_signal(VALUE self, VALUE number) {
-    pf2c_carriers_vacate_signal(NUM2INT(number));
+    pf2c_native_threads_vacate_signal(NUM2INT(number));
     return Qnil;
 }
 
 static VALUE sampler_calibrate(VALUE self) {
-    pf2c_session_calibrate(__builtin_return_address(0));
+    pf2c_vm_calibrate(__builtin_return_address(0));
     return Qnil;
 }
 
 static VALUE sampler_note_jits(VALUE self, VALUE yjit, VALUE zjit) {
-    pf2c_engine.yjit_is_on = RTEST(yjit);
-    pf2c_engine.zjit_is_on = RTEST(zjit);
-    return Qnil;
-}
-
-static VALUE sampler_hold_drain(VALUE self, VALUE held) {
-    pf2c_drain_hold(RTEST(held));
+    pf2c_vm.yjit_is_on = RTEST(yjit);
+    pf2c_vm.zjit_is_on = RTEST(zjit);
     return Qnil;
 }
 
 void pf2c_binding_define_sampler(VALUE native) {
     rb_global_variable(&current_recording);
     rb_global_variable(&current_spool);
-    pf2c_session_init();
+    pf2c_engine_init();
 
     VALUE sampler = rb_define_module_under(native, "Sampler");
     rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
@@ -210,12 +214,13 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
     rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);
     rb_define_singleton_method(sampler, "end_counting", sampler_end_counting, 0);
-    rb_define_singleton_method(sampler, "collect_garbage", sampler_collect_garbage, 0);
+    rb_define_singleton_method(sampler, "refresh", sampler_refresh, 0);
     rb_define_singleton_method(sampler, "recording", sampler_recording, 0);
     rb_define_singleton_method(sampler, "snapshot", sampler_snapshot, 0);
     rb_define_singleton_method(sampler, "stop", sampler_stop, 1);
     rb_define_singleton_method(sampler, "disown", sampler_disown, 0);
-    rb_define_singleton_method(sampler, "hold_drain", sampler_hold_drain, 1);
+    rb_define_singleton_method(sampler, "open_window", sampler_open_window, 0);
+    rb_define_singleton_method(sampler, "close_window", sampler_close_window, 1);
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);

@@ -8,7 +8,7 @@
 
 typedef struct {
     pf2c_spool spool;
-    bool is_lent; /* to a collector, so it may be neither closed nor freed */
+    bool is_lent; /* to the background thread, so it may be neither closed nor freed */
 } pf2c_spool_object;
 
 pf2c_spool_object *pf2c_binding_spool(VALUE self);

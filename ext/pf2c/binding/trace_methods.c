@@ -61,6 +61,5 @@ static VALUE measure(VALUE self) {
 }
 
 void pf2c_binding_define_trace(VALUE native) {
-    pf2c_traces_init();
     rb_define_singleton_method(rb_define_module_under(native, "Tracer"), "measure", measure, 0);
 }

@@ -1,48 +1,58 @@
-/* Starts and ends the recording of this process. Everything here needs the GVL and keeps it, unless it says otherwise:
- * so racing threads and trap handlers see a recording that either runs or does not. Nothing here raises. */
+/* The way into the engine: starts and ends the recording of this process. Everything here needs the GVL and keeps it,
+ * and does not raise, unless it says otherwise. So racing threads and trap handlers see a recording that either runs or
+ * does not. */
 #ifndef PF2C_ENGINE_ENGINE_H
 #define PF2C_ENGINE_ENGINE_H
 
-#include <ruby.h>
+#include "engine/recording/spool.h"
+#include "engine/sampler/settings.h"
 
-#include "engine/drain/background.h"
-#include "engine/sources/counting.h"
+/* All that belongs to one recording. */
+typedef struct pf2c_engine pf2c_engine;
 
+/* Its texts are copied. */
 typedef struct {
-    pf2c_recording_settings recording; /* the session fills in the process key, the start and what is counted */
-    pf2c_counting_settings counting;
-    pf2c_spool *spool; /* stays the caller's, until pf2c_session_finish is true */
+    pf2c_settings settings;
+    pf2c_spool *spool; /* stays the caller's, who keeps it open until pf2c_engine_finish is true */
     bool truncates;
     bool gzip;
-    bool only_listed;
-    bool native;
-    bool native_lines;
-    bool has_ractors;
-    int64_t flush_period;
     size_t vm_stack_bytes; /* the largest of a thread or a fiber */
+    const char *ruby;
     const char *stdlib_directory;
-} pf2c_session_settings;
+    const char *const *labels; /* keys and values in turn */
+    size_t label_count;
+} pf2c_engine_request;
 
-/* Once, when the extension loads. */
-void pf2c_session_init(void);
-/* Then from a C method that interpreted Ruby has called, with its return address: where native stacks end. */
-void pf2c_session_calibrate(const void *return_address);
+/* Once, while a Ruby file requires the extension. */
+void pf2c_engine_init(void);
 
 /* No thread is sampled until it is adopted (engine/sampler/gvl_hooks.h) or next takes the GVL. */
-bool pf2c_session_start(const pf2c_session_settings *settings, pf2c_error *error);
-bool pf2c_session_is_running(void);
-/* NULL unless it is running. */
-pf2c_collector *pf2c_session_collector(void);
-void pf2c_session_add_notice(const char *notice);
-/* While it runs. The collector does it too, but not at the very start. */
-void pf2c_session_record_counters(void);
-/* Appends chunks that, with those in the file, make the profile up to now. */
-bool pf2c_session_snapshot(pf2c_buffer *unwritten);
+bool pf2c_engine_start(const pf2c_engine_request *request, pf2c_error *error);
+/* In any Ractor. */
+bool pf2c_engine_is_running(void);
 
-/* Ends the sampling. The collector goes on to save, and is for pf2c_session_finish. */
-pf2c_collector *pf2c_session_stop(void);
-/* Without the GVL. Waits for the collector and frees it. What did not reach the file is appended to `unwritten`, and
- * `error` says why; else that is empty. False if the disk hangs, and the spool must stay open. */
-bool pf2c_session_finish(pf2c_collector *collector, pf2c_buffer *unwritten, pf2c_error *error);
+/* These do nothing unless a recording runs. The first two call Ruby, and so may raise or switch threads. */
+
+/* Once the profiler has set itself up: starts the sources. */
+void pf2c_engine_begin_counting(void);
+/* Before a snapshot, a window's end or a stop: has the sources find out what is live. */
+void pf2c_engine_refresh(void);
+/* Before a stop: the sources count nothing more, but still see what is freed. */
+void pf2c_engine_end_counting(void);
+
+/* These need a running recording. */
+
+/* Appends chunks that, with those in the file, make the profile up to now. */
+bool pf2c_engine_snapshot(pf2c_buffer *unwritten);
+/* A window keeps a copy of the chunks from now on. Gives its id, or 0 if it cannot. */
+uint64_t pf2c_engine_open_window(void);
+/* Appends the window's chunks. False if they were too many to keep. */
+bool pf2c_engine_close_window(uint64_t id, pf2c_buffer *chunks);
+/* Ends the sampling. The background thread goes on to save, and the result is for pf2c_engine_finish. */
+pf2c_engine *pf2c_engine_stop(void);
+
+/* Without the GVL. Waits for the background thread, and frees the engine. What did not reach the file is appended to
+ * `unwritten`, and `error` says why; else that is empty. False if the disk hangs, and the spool must stay open. */
+bool pf2c_engine_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error *error);
 
 #endif

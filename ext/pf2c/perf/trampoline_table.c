@@ -1,11 +1,11 @@
 #include "perf/trampoline_table.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "core/base/fork.h"
 #include "core/base/string_pool.h"
 #include "perf/jitdump.h"
 #include "perf/perf_map_writer.h"
@@ -16,8 +16,7 @@ enum { STACK_NEEDED = 16 * 1024, SMALLEST_PAGE = 4096 };
 
 static const char PREFIX[] = "ruby::";
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
+/* Under PF2C_LOCK_TRAMPOLINES. */
 static struct {
     char *directory;
     pf2c_string_pool names;
@@ -38,19 +37,27 @@ __attribute__((noinline)) static void touch_stack(void) {
     room[0] = 0;
 }
 
+static void lock(void) {
+    pf2c_lock(PF2C_LOCK_TRAMPOLINES);
+}
+
 static void enter(void) {
     touch_stack();
-    pthread_mutex_lock(&lock);
+    lock();
 }
 
 static void leave(void) {
-    pthread_mutex_unlock(&lock);
+    pf2c_unlock(PF2C_LOCK_TRAMPOLINES);
 }
 
 /* Most children only exec, and should leave no files behind. */
 static void leave_in_child(void) {
     atomic_store(&table.has_files, false);
     leave();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pf2c_fork_watch(PF2C_LOCK_TRAMPOLINES, (pf2c_fork_steps){lock, leave, leave_in_child});
 }
 
 static void note(const pf2c_error *error) {
@@ -99,8 +106,8 @@ static void make_files(void) {
 
 static uint8_t *make_arena(pf2c_error *error) {
     pf2c_machine_bytes stub = pf2c_trampoline_machine_get()->stub;
-    uint8_t *arena = pf2c_memory_map(ARENA_BYTES);
-    if (!arena) {
+    uint8_t *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (arena == MAP_FAILED) {
         pf2c_error_no_memory(error);
         return NULL;
     }
@@ -108,7 +115,7 @@ static uint8_t *make_arena(pf2c_error *error) {
     __builtin___clear_cache((char *)arena, (char *)arena + ARENA_BYTES);
     if (mprotect(arena, ARENA_BYTES, PROT_READ | PROT_EXEC) == 0) return arena;
     pf2c_error_from_errno(error, "cannot make memory executable");
-    pf2c_memory_unmap(arena, ARENA_BYTES);
+    munmap(arena, ARENA_BYTES);
     return NULL;
 }
 
@@ -141,7 +148,7 @@ bool pf2c_trampoline_table_start(const char *directory, pf2c_error *error) {
     if (!PF2C_HAS_TRAMPOLINES) return pf2c_error_set(error, "trampolines need x86-64 or aarch64");
     if (table.directory) return true;
     table.directory = pf2c_memory_copy_text(directory, strlen(directory));
-    return (table.directory && pthread_atfork(enter, leave, leave_in_child) == 0) || pf2c_error_no_memory(error);
+    return table.directory || pf2c_error_no_memory(error);
 }
 
 uint32_t pf2c_trampoline_table_add(const char *name, size_t length) {

@@ -34,7 +34,7 @@ module Pf2c
       def leave = halt_for_good(:keep_bytes_for_windows)
 
       def snapshot
-        Sampler.collect_garbage
+        Sampler.refresh
         recording = current or raise Error, "the profiler is not running"
         Profile.send(:from_bytes, recording.bytes_so_far)
       end
@@ -44,7 +44,7 @@ module Pf2c
         return unless Sampler.running? && ProcessHooks.main_ractor?
 
         Sampler.end_counting
-        Sampler.collect_garbage if saves
+        Sampler.refresh if saves
         halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
       rescue Error
         nil # another thread has just stopped it
@@ -58,7 +58,7 @@ module Pf2c
       def halt_for_good(last_step)
         Sampler.end_counting # first, or our own objects are counted
         Thread.handle_interrupt(Object => :never) do
-          Sampler.collect_garbage
+          Sampler.refresh
           Sampler.recording&.note_what_goes_on
           halt(keeps_gvl: false).public_send(last_step)
         end

@@ -11,11 +11,8 @@ module Pf2c
 
     class << self
       def settings(options)
-        { wall: options.time_mode == :wall, interval_ms: options.interval_ms, flush_s: options.flush_s,
-          labels: options.labels.sort.flatten, only_listed: options.threads != :all,
-          allocation_interval: (options.allocation_interval if options.allocations || options.retained),
-          retained: options.retained, malloc_interval: (options.malloc_interval if options.malloc), io: options.io,
-          native: options.native, native_lines: options.native_lines, ractors: Ractor.count > 1,
+        { options:, wall: options.time_mode == :wall, labels: options.labels.sort.flatten,
+          only_listed: options.threads != :all, ractors: Ractor.count > 1,
           ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
           vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
       end

@@ -12,15 +12,15 @@ module Pf2c
     def initialize(recording)
       @recording = recording
       @forks = ProcessHooks.forks
-      @tap = Native::Tap.open
+      @id = Native::Sampler.open_window
       @from = now
     end
 
     def close
-      Native::Sampler.collect_garbage
-      tap = @tap
+      Native::Sampler.refresh
+      id = @id
       to = now
-      bytes = Native::Tap.close(tap) if tap
+      bytes = Native::Sampler.close_window(id) if id
       # What a child has recorded is in the file alone.
       bytes = bytes_from_file if bytes.nil? || @forks != ProcessHooks.forks
       Profile.send(:from_bytes, bytes, window: [from, to])

@@ -4,8 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Relaxed throughout: a statistic that orders nothing. */
 static atomic_size_t in_use;
@@ -36,30 +34,6 @@ char *pf2c_memory_copy_text(const char *text, size_t length) {
 void pf2c_memory_free(void *block) {
     count_bytes(0, malloc_usable_size(block));
     free(block);
-}
-
-void *pf2c_memory_map(size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED) return NULL;
-    /* One touched byte would otherwise cost a huge page. */
-    (void)madvise(pages, size, MADV_NOHUGEPAGE);
-    return pages;
-}
-
-void pf2c_memory_unmap(void *pages, size_t size) {
-    if (pages) munmap(pages, size);
-}
-
-size_t pf2c_memory_resident(void *pages, size_t size) {
-    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-    size_t page_count = (size + page_size - 1) / page_size;
-    unsigned char *present = pf2c_memory_zeroed(page_count, 1);
-    size_t resident = 0;
-    if (present && mincore(pages, size, present) == 0) {
-        for (size_t page = 0; page < page_count; page++) resident += present[page] & 1 ? page_size : 0;
-    }
-    pf2c_memory_free(present);
-    return resident;
 }
 
 size_t pf2c_memory_in_use(void) {

@@ -11,11 +11,6 @@ void *pf2c_memory_resize(void *block, size_t size);
 char *pf2c_memory_copy_text(const char *text, size_t length);
 void pf2c_memory_free(void *block);
 
-/* Zeroed pages, which take no RAM until they are touched, and so are measured rather than counted. */
-void *pf2c_memory_map(size_t size);
-void pf2c_memory_unmap(void *pages, size_t size);
-size_t pf2c_memory_resident(void *pages, size_t size);
-
 size_t pf2c_memory_in_use(void);
 
 #endif

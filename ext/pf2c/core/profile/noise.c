@@ -17,13 +17,13 @@ typedef struct {
     float total[BATCHES];
     uint64_t seen_at;        /* the last step whose stack held the group */
     uint64_t seen_before_at; /* the last step at which the thread's previous stack did */
-} group_tally;
+} group_sums;
 
 typedef struct {
     const pf2c_profile *profile;
     const uint32_t *group_of;
     pf2c_noise *noise;
-    group_tally *groups;
+    group_sums *groups;
     uint32_t *previous_nodes; /* by thread, plus one */
     float batches[BATCHES];
     double mean_square; /* of the weights of ticks, which are uneven on a busy machine */
@@ -32,14 +32,14 @@ typedef struct {
     bool periodic;
     double scale;
     uint64_t step;
-} tally;
+} sums;
 
 static bool is_gc(const pf2c_profile *profile, const pf2c_sample *sample) {
     return pf2c_profile_frame(profile, pf2c_profile_node(profile, sample->node)->frame)->category == PF2C_CATEGORY_GC;
 }
 
 /* A long wait or a long call without the GVL is timed exactly. Only ticks and GCs, which fall by chance, add noise. */
-static double variance_of(const tally *state, const pf2c_sample *sample, double weight) {
+static double variance_of(const sums *state, const pf2c_sample *sample, double weight) {
     const pf2c_profile *profile = state->profile;
     if (sample->metrics & state->counting.sampled)
         return pf2c_counting_variance(state->counting, sample, (int64_t)weight);
@@ -50,7 +50,7 @@ static double variance_of(const tally *state, const pf2c_sample *sample, double 
     return weight * weight;
 }
 
-static size_t batch_of(const tally *state, const pf2c_sample *sample) {
+static size_t batch_of(const sums *state, const pf2c_sample *sample) {
     if (sample->start <= state->span.from) return 0;
     if (sample->start >= state->span.to) return BATCHES - 1;
     double share = (double)(sample->start - state->span.from) / (double)(state->span.to - state->span.from);
@@ -59,7 +59,7 @@ static size_t batch_of(const tally *state, const pf2c_sample *sample) {
 
 /* A periodic sampler errs only where a run of samples in one method begins or ends, so the variance is one squared
  * weight for each run. For calls shorter than the interval that is the binomial variance. */
-static void walk_sample(tally *state, const pf2c_sample *sample, int64_t weight) {
+static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) {
     const pf2c_profile *profile = state->profile;
     uint32_t previous = state->periodic ? state->previous_nodes[sample->thread] : 0;
     uint64_t step = ++state->step;
@@ -80,7 +80,7 @@ static void walk_sample(tally *state, const pf2c_sample *sample, int64_t weight)
     uint32_t node = sample->node;
     do {
         uint32_t id = state->group_of[node];
-        group_tally *group = &state->groups[id];
+        group_sums *group = &state->groups[id];
         if (group->seen_at != step) {
             group->seen_at = step;
             group->total[batch] += work;
@@ -118,7 +118,7 @@ static void finish_spread(pf2c_spread *spread, const float *own, const float *al
     spread->sampling = fmin(fmax(seen, spread->sampling / 3), spread->sampling * 3);
 }
 
-static void measure_ticks(tally *state, const pf2c_selection *selection) {
+static void measure_ticks(sums *state, const pf2c_selection *selection) {
     double squares = 0;
     double count = 0;
     pf2c_select_cursor cursor = {0};
@@ -131,7 +131,7 @@ static void measure_ticks(tally *state, const pf2c_selection *selection) {
     state->mean_square = count > 0 ? squares / count : 0;
 }
 
-static void walk_samples(tally *state, const pf2c_aggregate *aggregate) {
+static void walk_samples(sums *state, const pf2c_aggregate *aggregate) {
     pf2c_selection selection = *aggregate->selection;
     selection.without_native = aggregate->native != NULL || selection.without_native;
     measure_ticks(state, &selection);
@@ -150,11 +150,11 @@ static void walk_samples(tally *state, const pf2c_aggregate *aggregate) {
 
 bool pf2c_noise_measure(const pf2c_aggregate *aggregate, const uint32_t *group_of, uint32_t count, pf2c_noise *noise) {
     const pf2c_selection *selection = aggregate->selection;
-    tally state = {
+    sums state = {
         .profile = selection->profile,
         .group_of = group_of,
         .noise = noise,
-        .groups = pf2c_memory_zeroed((size_t)count + 1, sizeof(group_tally)),
+        .groups = pf2c_memory_zeroed((size_t)count + 1, sizeof(group_sums)),
         .previous_nodes = pf2c_memory_zeroed((size_t)selection->profile->threads.count + 1, sizeof(uint32_t)),
         .span = pf2c_select_span(selection),
         .counting = pf2c_counting_of(selection->profile),

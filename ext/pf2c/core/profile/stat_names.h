@@ -9,11 +9,13 @@
 #define PF2C_STAT_LOST_NO_STACK PF2C_STAT_LOST_PREFIX "no_stack"         /* no stack could be taken for this time */
 #define PF2C_STAT_LOST_DAMAGED PF2C_STAT_LOST_PREFIX "damaged"           /* its stack was in a missing chunk */
 
-#define PF2C_STAT_SAMPLING_US "sampling_us"       /* spent taking stacks, on the program's threads */
-#define PF2C_STAT_BACKGROUND_US "background_us"   /* CPU of the profiler's own thread */
-#define PF2C_STAT_MEMORY_BYTES "memory_bytes"     /* the most that the profiler held */
-#define PF2C_STAT_PROCESS_CPU_US "process_cpu_us" /* by the kernel: threads that run no Ruby too */
-#define PF2C_STAT_FAILED_WALKS "failed_walks"     /* stacks caught half-changed, and thrown away */
+#define PF2C_STAT_SAMPLING_US "sampling_us"             /* spent taking stacks, on the program's threads */
+#define PF2C_STAT_BACKGROUND_US "background_us"         /* CPU of the profiler's own thread */
+#define PF2C_STAT_MEMORY_BYTES "memory_bytes"           /* the most that the profiler held */
+#define PF2C_STAT_PROCESS_CPU_US "process_cpu_us"       /* by the kernel: threads that run no Ruby too */
+#define PF2C_STAT_FAILED_WALKS "failed_walks"           /* stacks caught half-changed, and thrown away */
+#define PF2C_STAT_JOB_DRAINS "job_drains"               /* times that the postponed job emptied the ring */
+#define PF2C_STAT_BACKGROUND_DRAINS "background_drains" /* and that the profiler's own thread did */
 
 /* Counters in bytes. */
 #define PF2C_COUNTER_RSS "rss"

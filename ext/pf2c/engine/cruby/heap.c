@@ -36,16 +36,20 @@ static bool reports(VALUE object, ID name) {
     return rb_gc_object_metadata ? has_metadata(object, name) : has_flag(object, name);
 }
 
-bool pf2c_heap_internals_probe(void) {
+bool pf2c_vm_heap_probe(void) {
     marked_id = rb_intern("marked");
     /* The first call interns names, which a hook must not. */
     return (rb_gc_object_metadata || rb_obj_gc_flags) && reports(rb_ary_new(), rb_intern("wb_protected"));
 }
 
-bool pf2c_heap_internals_is_marked(VALUE object) {
+bool pf2c_vm_heap_is_marked(VALUE object) {
     return reports(object, marked_id);
 }
 
-int64_t pf2c_heap_internals_slot_size(VALUE object) {
+int64_t pf2c_vm_heap_slot_size(VALUE object) {
     return rb_gc_obj_slot_size ? (int64_t)rb_gc_obj_slot_size(object) : SMALLEST_SLOT;
+}
+
+int64_t pf2c_vm_heap_objects_made(void) {
+    return (int64_t)rb_gc_stat(ID2SYM(rb_intern("total_allocated_objects")));
 }

@@ -1,15 +1,17 @@
-/* What CRuby exports of its collector for the objspace library, without declaring it in a public header. It owns
- * nothing. All need the GVL, and all but the probe may be called from the collector's hooks. */
+/* What CRuby exports of its garbage collector for the objspace library, without declaring it in a public header. It
+ * owns nothing. All need the GVL, and all but the probe may be called from the hooks on the GC and on new objects. */
 #ifndef PF2C_ENGINE_CRUBY_HEAP_H
 #define PF2C_ENGINE_CRUBY_HEAP_H
 
 #include <ruby.h>
 #include <stdbool.h>
 
-/* Whether pf2c_heap_internals_is_marked may be used: not with every Ruby, nor with a collector other than its own. */
-bool pf2c_heap_internals_probe(void);
+/* Whether pf2c_vm_heap_is_marked may be used: not with every Ruby, nor with a collector other than its own. */
+bool pf2c_vm_heap_probe(void);
 /* When marking has just ended, this says whether the object will outlive the collection. */
-bool pf2c_heap_internals_is_marked(VALUE object);
-int64_t pf2c_heap_internals_slot_size(VALUE object);
+bool pf2c_vm_heap_is_marked(VALUE object);
+int64_t pf2c_vm_heap_slot_size(VALUE object);
+/* By the VM's own count, since the process began. Not in a hook. */
+int64_t pf2c_vm_heap_objects_made(void);
 
 #endif

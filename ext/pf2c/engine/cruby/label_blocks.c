@@ -1,5 +1,9 @@
 #include "engine/cruby/label_blocks.h"
 
+#include <ruby.h>
+
+#include "engine/cruby/names.h"
+
 typedef struct {
     VALUE texts[2 * PF2C_BLOCK_MAX_PAIRS];
     size_t count;
@@ -27,9 +31,14 @@ void pf2c_label_blocks_init(VALUE class) {
     block_class = class;
 }
 
+pf2c_label_block *pf2c_label_block_of(VALUE block) {
+    return RTYPEDDATA_GET_DATA(block);
+}
+
 static VALUE text_of(VALUE value) {
-    if (RB_SYMBOL_P(value)) return rb_sym2str(value);
-    return RB_TYPE_P(value, T_STRING) && RB_OBJ_FROZEN_RAW(value) ? value : rb_str_new_frozen(rb_obj_as_string(value));
+    if (RB_SYMBOL_P(value)) value = rb_sym2str(value);
+    if (!RB_TYPE_P(value, T_STRING) || !RB_OBJ_FROZEN_RAW(value)) value = rb_str_new_frozen(rb_obj_as_string(value));
+    return pf2c_vm_utf8_string(value);
 }
 
 static int add_pair(VALUE key, VALUE value, VALUE argument) {
@@ -56,8 +65,7 @@ static VALUE new_block(VALUE parent, VALUE name, const text_list *list) {
     pf2c_label_block *block = pf2c_label_block_of(object);
     RB_OBJ_WRITE(object, &block->parent, parent);
     RB_OBJ_WRITE(object, &block->name, name);
-    atomic_init(&block->added, Qnil);
-    block->depth = NIL_P(parent) ? 1 : pf2c_label_block_of(parent)->depth + 1;
+    block->depth = parent ? pf2c_label_block_of(parent)->depth + 1 : 1;
     block->text_count = (uint16_t)list->count;
     for (size_t at = 0; at < list->count; at++) RB_OBJ_WRITE(object, &block->texts[at], list->texts[at]);
     return object;
@@ -68,9 +76,9 @@ VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
     list_pairs(&list, pairs);
     parent = pf2c_label_block_in_force(parent, INT64_MAX);
     /* Threads that start one another for ever would make an endless chain. */
-    if (!NIL_P(parent) && pf2c_label_block_of(parent)->depth == PF2C_BLOCK_MAX_DEPTH)
+    if (parent && pf2c_label_block_of(parent)->depth == PF2C_BLOCK_MAX_DEPTH)
         parent = pf2c_label_block_of(parent)->parent;
-    VALUE block = new_block(parent, Qnil, &list);
+    VALUE block = new_block(parent, 0, &list);
     atomic_init(&pf2c_label_block_of(block)->is_open, true);
     return block;
 }
@@ -78,7 +86,7 @@ VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
 VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs) {
     text_list list;
     list_pairs(&list, pairs);
-    return new_block(Qnil, text_of(name), &list);
+    return new_block(0, text_of(name), &list);
 }
 
 static void merge(text_list *list, const VALUE *texts, size_t count) {
@@ -100,9 +108,9 @@ void pf2c_label_blocks_amend(VALUE block, VALUE pairs) {
     text_list merged;
     merged.count = 0;
     VALUE earlier = pf2c_label_block_of(block)->added;
-    if (!NIL_P(earlier)) merge(&merged, pf2c_label_block_of(earlier)->texts, pf2c_label_block_of(earlier)->text_count);
+    if (earlier) merge(&merged, pf2c_label_block_of(earlier)->texts, pf2c_label_block_of(earlier)->text_count);
     merge(&merged, given.texts, given.count);
-    VALUE added = new_block(Qnil, Qnil, &merged);
+    VALUE added = new_block(0, 0, &merged);
     /* Release: the drain that sees the pointer, or the new count, sees the pairs. */
     atomic_store_explicit(&pf2c_label_block_of(block)->added, added, memory_order_release);
     RB_OBJ_WRITTEN(block, earlier, added);

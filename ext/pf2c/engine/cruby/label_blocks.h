@@ -3,19 +3,17 @@
 #ifndef PF2C_ENGINE_CRUBY_LABEL_BLOCKS_H
 #define PF2C_ENGINE_CRUBY_LABEL_BLOCKS_H
 
-#include <ruby.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "engine/cruby/facts.h"
 
 enum { PF2C_BLOCK_MAX_PAIRS = 64, PF2C_BLOCK_MAX_DEPTH = 64 };
 
 typedef struct {
-    /* Zero, or when a request ended: the threads that it happened to start are not its work for ever. */
+    /* When its request ended, or zero. Threads that the request happened to start lose the labels then. */
     _Atomic int64_t expired_at;
-    VALUE parent;        /* the enclosing block, or nil */
-    VALUE name;          /* a mark's, else nil */
-    _Atomic VALUE added; /* a block with what has been added to this one, or nil */
-    atomic_bool is_open; /* more may be added */
+    pf2c_object parent;        /* the enclosing block, or zero */
+    pf2c_object name;          /* a mark's, else zero */
+    _Atomic pf2c_object added; /* a block with what has been added to this one, or zero */
+    atomic_bool is_open;       /* more may be added */
     uint16_t depth;
     uint16_t text_count;
 
@@ -26,27 +24,25 @@ typedef struct {
     uint32_t announced_additions;
     _Atomic uint32_t additions;
 
-    VALUE texts[]; /* frozen strings: keys and values in turn */
+    pf2c_object texts[]; /* frozen UTF-8 strings: keys and values in turn */
 } pf2c_label_block;
 
-void pf2c_label_blocks_init(VALUE class);
+void pf2c_label_blocks_init(pf2c_object class);
 
-/* These call to_s on the keys and values of a Hash, and so may raise. `parent` is a block or nil. */
-VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs);
-VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs);
+/* These call to_s on the keys and values of a Hash, and so may raise. `parent` is a block or zero. */
+pf2c_object pf2c_label_blocks_open(pf2c_object parent, pf2c_object pairs);
+pf2c_object pf2c_label_blocks_new_mark(pf2c_object name, pf2c_object pairs);
 /* Nothing happens to a block that is closed. */
-void pf2c_label_blocks_amend(VALUE block, VALUE pairs);
+void pf2c_label_blocks_amend(pf2c_object block, pf2c_object pairs);
 
-bool pf2c_label_blocks_is_block(VALUE value);
+bool pf2c_label_blocks_is_block(pf2c_object value);
 
-/* Anywhere that it cannot move. */
-static inline pf2c_label_block *pf2c_label_block_of(VALUE block) {
-    return RTYPEDDATA_GET_DATA(block);
-}
+/* These two run wherever the block cannot move. */
+pf2c_label_block *pf2c_label_block_of(pf2c_object block);
 
 /* The block or, if it had expired by `time`, the nearest around it that had not. */
-static inline VALUE pf2c_label_block_in_force(VALUE block, int64_t time) {
-    for (; RTEST(block); block = pf2c_label_block_of(block)->parent) {
+static inline pf2c_object pf2c_label_block_in_force(pf2c_object block, int64_t time) {
+    for (; block; block = pf2c_label_block_of(block)->parent) {
         int64_t expired_at = pf2c_label_block_of(block)->expired_at;
         if (!expired_at || time <= expired_at) break;
     }

@@ -4,6 +4,7 @@
 #define PF2C_ENGINE_CRUBY_OBJSPACE_H
 
 #include <ruby.h>
+#include <stdbool.h>
 
 #define PF2C_IF_EXPORTED __attribute__((weak, visibility("default")))
 
@@ -21,5 +22,36 @@ PF2C_IF_EXPORTED int rb_objspace_garbage_object_p(VALUE object);
 
 /* From Ruby 4.0. */
 PF2C_IF_EXPORTED VALUE rb_vm_lock_with_barrier(VALUE (*run)(void *), void *context);
+
+/* The start of CRuby's rb_const_entry_t. Reading it runs no autoload and gives no warning, and its value is only
+ * printed: if the layout changed, a name would point at no object. */
+typedef struct {
+    int flag;
+    int line;
+    VALUE value;
+} cruby_constant;
+
+/* The objspace library's struct allocation_info. */
+typedef struct {
+    int living;
+    VALUE flags;
+    VALUE klass;
+    const char *path;
+    unsigned long line;
+    const char *class_path;
+    VALUE method;
+    size_t generation;
+} cruby_allocation;
+
+/* Stacks are scanned for anything like a pointer, and can lead to an object that is dead and half swept. */
+static inline bool pf2c_objspace_is_alive(VALUE object) {
+    if (RB_SPECIAL_CONST_P(object)) return false;
+    return rb_objspace_markable_object_p ? rb_objspace_markable_object_p(object)
+                                         : !rb_objspace_garbage_object_p(object);
+}
+
+static inline const char *pf2c_objspace_imemo_name(VALUE object) {
+    return rb_imemo_name((int)(RBASIC(object)->flags >> RUBY_FL_USHIFT) & 0x0f);
+}
 
 #endif

@@ -1,19 +1,16 @@
 #include "engine/drain/background.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <math.h>
 
-#include "core/base/clock.h"
 #include "core/profile/stat_names.h"
-#include "engine/drain/drain.h"
-#include "engine/hooks/import_hooks.h"
 #include "engine/os/own_calls.h"
-#include "engine/os/process_facts.h"
 #include "engine/sampler/gvl_hooks.h"
+#include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
 #include "engine/unwind/modules.h"
 
-static const int64_t DRAIN_PERIOD = 100 * PF2C_MILLISECOND;
+static const int64_t TURN_PERIOD = 100 * PF2C_MILLISECOND;
+static const int64_t JOB_PERIOD = 250 * PF2C_MILLISECOND;
 static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection runs, or a name waits for the job */
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
 static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
@@ -27,18 +24,22 @@ enum {
 };
 
 typedef struct {
-    pf2c_collector *collector;
+    pf2c_sampler *sampler;
+    pf2c_drain *drain;
+    pf2c_writer *writer;
+    int64_t flush_period;
     int64_t last_poll;
     int64_t last_stall;
     int64_t last_density;
-    int64_t next_drain;
+    int64_t next_turn;
+    int64_t next_job;
     int64_t next_flush;
     int64_t next_unpin;
     int64_t next_write;
     int64_t cpu_reported;
-    uint64_t head_at_counters;
+    uint64_t job_goal; /* the ring position that the job was last asked to reach */
     bool has_reported_waits;
-    bool has_drained_early;
+    bool has_come_early;
     bool ends_period;
 } schedule;
 
@@ -46,249 +47,204 @@ static int64_t earliest(int64_t one, int64_t other) {
     return one < other ? one : other;
 }
 
-static bool polls_stalls(void) {
-    return pf2c_engine.records_wall && !pf2c_engine.is_fine;
-}
-
-static bool ring_is_filling(void) {
-    return pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4;
-}
-
-/* Goes on from thread `*next` until the ring needs draining. True when all are done. */
-static bool report_waits(const pf2c_recording *recording, uint32_t *next, bool final) {
-    for (pf2c_vm_thread *thread = NULL; pf2c_engine.records_wall && (thread = pf2c_threads_at(*next));) {
-        pf2c_waits_report(thread, recording->generation, final);
-        ++*next;
-        if (ring_is_filling()) return false;
-    }
-    return true;
-}
-
-void pf2c_collector_catch_up(pf2c_collector *collector) {
-    bool is_done = false;
-    for (uint32_t next = 0; !is_done;) {
-        pf2c_drain_lock();
-        is_done = report_waits(collector->writer.recording, &next, true);
-        pf2c_drain_unlock();
-        pf2c_drain_run_with_gvl(true);
-    }
-    pf2c_drain_lock();
-    pf2c_drain_settle();
-    pf2c_self_report_stats(&collector->report, collector->writer.recording);
-    pf2c_drain_unlock();
-}
-
-uint64_t pf2c_collector_open_tap(pf2c_collector *collector) {
-    /* A record in the ring may lean on a stack in the tables that are about to go. */
-    pf2c_drain_run_with_gvl(true);
-    pf2c_drain_lock();
-    pf2c_self_report_stats(&collector->report, collector->writer.recording);
-    pf2c_drain_unlock();
-    return pf2c_writer_open_tap(&collector->writer);
-}
-
-bool pf2c_collector_close_tap(pf2c_collector *collector, uint64_t tap, pf2c_buffer *out) {
-    pf2c_collector_catch_up(collector);
-    pf2c_writer_digest_sources(&collector->writer);
-    return pf2c_writer_close_tap(&collector->writer, tap, out);
+static bool ring_is_filling(const schedule *schedule) {
+    return pf2c_sampler_ring_passes(schedule->sampler, 1);
 }
 
 static void report_own_cpu(schedule *schedule) {
     int64_t cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    pf2c_profile_add_stat(&schedule->collector->writer.recording->profile, 0, PF2C_STAT_BACKGROUND_US,
+    pf2c_profile_add_stat(&schedule->writer->recording->profile, 0, PF2C_STAT_BACKGROUND_US,
                           pf2c_clock_microseconds(cpu - schedule->cpu_reported));
     schedule->cpu_reported = cpu;
 }
 
-/* Waking is most of what this thread costs, and most programs never sleep with the GVL. */
+/* The time between looks for a thread that sleeps with the GVL; zero if there are none. Waking is most of what this
+ * thread costs, and most programs never sleep so: it looks less often where it has found nothing. */
 static int64_t poll_period(const schedule *schedule) {
-    bool is_alert = schedule->last_poll - schedule->last_stall < ALERT_PERIODS * pf2c_engine.cadence.period;
-    return pf2c_engine.cadence.period * (is_alert ? 1 : PERIODS_PER_CALM_POLL);
+    const pf2c_sampler *sampler = schedule->sampler;
+    if (!sampler->settings.records_wall || sampler->is_fine) return 0;
+    bool is_alert = schedule->last_poll - schedule->last_stall < ALERT_PERIODS * sampler->cadence.period;
+    return sampler->cadence.period * (is_alert ? 1 : PERIODS_PER_CALM_POLL);
 }
 
 static void poll_stall(schedule *schedule, int64_t now) {
     int64_t elapsed = now - schedule->last_poll;
     int64_t period = poll_period(schedule);
-    if (!polls_stalls() || elapsed < period) return;
+    if (!period || elapsed < period) return;
     schedule->last_poll = now;
-    pf2c_carrier *holder = pf2c_gvl_hooks_last_holder();
+    pf2c_native_thread *holder = pf2c_gvl_hooks_last_holder();
     /* A poll that is late because this thread was held up says nothing of the time in between. */
-    if (holder && pf2c_engine.active && pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * period)))
+    if (holder && pf2c_is_sampling && pf2c_waits_poll_stall(holder, earliest(elapsed, 2 * period)))
         schedule->last_stall = now;
 }
 
 static void set_density(schedule *schedule, int64_t now) {
+    pf2c_sampler *sampler = schedule->sampler;
     int64_t elapsed = now - schedule->last_density;
-    if (elapsed < DRAIN_PERIOD || elapsed < PERIODS_PER_DENSITY * pf2c_engine.cadence.period) return;
-    pf2c_engine.density = pf2c_meter_density(atomic_exchange(&pf2c_engine.busy_time, 0), elapsed);
+    if (elapsed < TURN_PERIOD || elapsed < PERIODS_PER_DENSITY * sampler->cadence.period) return;
+    sampler->density = pf2c_meter_density(atomic_exchange(&sampler->busy_time, 0), elapsed);
     schedule->last_density = now;
 }
 
-/* False if it should be tried again soon. */
-static bool drain(schedule *schedule, int64_t now, bool is_flush_due) {
-    pf2c_recording *recording = schedule->collector->writer.recording;
-    if (pf2c_carriers_flee_stolen_signals()) {
-        pf2c_profile_add_notice(&recording->profile,
-                                "Another handler took the profiler's signal, so it moved to a free one.");
+/* False if this thread must stand in for the job. Triggering the job would throw a hot loop out of compiled code; and
+ * it has missed its goal if it cannot run, during a long C call or in an idle process. */
+static bool leave_to_job(schedule *schedule, int64_t now) {
+    pf2c_sampler *sampler = schedule->sampler;
+    uint64_t tail = pf2c_ring_tail(&sampler->ring);
+    if (pf2c_vm_has_jit() || ring_is_filling(schedule) || tail < schedule->job_goal) return false;
+    uint64_t ready = pf2c_drain_look_up_symbols(schedule->drain);
+    if (now >= schedule->next_job && ready > tail) {
+        sampler->job = PF2C_JOB_OFFERED;
+        schedule->job_goal = ready;
+        schedule->next_job = now + JOB_PERIOD;
     }
-    bool is_overdue = is_flush_due && now > schedule->next_flush + MOST_FLUSH_DELAY;
-    if (!pf2c_drain_run(is_overdue)) return false;
+    return true;
+}
 
-    bool is_done = !is_flush_due || schedule->has_reported_waits;
-    for (uint32_t next = 0; !is_done && pf2c_engine.active;) {
-        is_done = report_waits(recording, &next, false);
-        schedule->has_reported_waits = is_done;
-        if (!pf2c_drain_run(is_overdue)) return false;
-    }
-    if (now >= schedule->next_unpin) {
-        pf2c_drain_unpin();
-        schedule->next_unpin = now + UNPIN_PERIOD;
+/* False if it should be tried again soon. */
+static bool stand_in(schedule *schedule, int64_t now, bool is_flush_due) {
+    bool is_overdue = is_flush_due && now > schedule->next_flush + MOST_FLUSH_DELAY;
+    if (!pf2c_drain_without_gvl(schedule->drain, is_overdue)) return false;
+    for (uint32_t next_thread = 0; is_flush_due && !schedule->has_reported_waits && pf2c_is_sampling;) {
+        schedule->has_reported_waits = pf2c_waits_report(schedule->sampler, &next_thread, false);
+        if (!pf2c_drain_without_gvl(schedule->drain, is_overdue)) return false;
     }
     return true;
 }
 
 /* A period ends with a flush, since that accounts for the waits that are still going on. */
 static void flush_by_end_of_period(schedule *schedule, int64_t now) {
-    const pf2c_writer *writer = &schedule->collector->writer;
-    int64_t left = pf2c_writer_period_left(writer);
-    if (left >= schedule->next_flush - now || pf2c_recording_is_backed_up(writer->recording)) return;
+    int64_t left = pf2c_writer_period_left(schedule->writer);
+    if (left >= schedule->next_flush - now || pf2c_recording_is_backed_up(schedule->writer->recording)) return;
     schedule->next_flush = now + left;
-    schedule->next_drain = earliest(schedule->next_drain, schedule->next_flush);
+    schedule->next_turn = earliest(schedule->next_turn, schedule->next_flush);
 }
 
 static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due) {
-    const pf2c_recording *recording = schedule->collector->writer.recording;
+    const pf2c_recording *recording = schedule->writer->recording;
     const pf2c_profile *profile = &recording->profile;
     bool has_events = profile->samples.count || profile->markers.count || profile->frees.count ||
-                      pf2c_engine.has_lost_time || recording->unwritten.size;
+                      schedule->sampler->has_losses || recording->unwritten.size;
     if (schedule->ends_period || (is_flush_due && has_events)) return true;
-    /* Snapshots and windows cut chunks of their own. */
+    /* Snapshots and windows cut chunks of their own, which should not pile up until the flush. */
     if (recording->unwritten.size > EARLY_WRITE_BYTES && now >= schedule->next_write) return true;
     return pf2c_recording_is_full(recording) && !pf2c_recording_is_backed_up(recording);
 }
 
-/* Under the drain lock. Returns whether to end a chunk. */
-static bool do_what_is_due(schedule *schedule, int64_t resident_bytes, bool is_early) {
-    pf2c_collector *collector = schedule->collector;
-    pf2c_recording *recording = collector->writer.recording;
+/* Under the recording lock. Returns whether to end a chunk. */
+static bool do_what_is_due(schedule *schedule, bool is_early) {
     int64_t now = pf2c_clock_now();
     poll_stall(schedule, now);
     set_density(schedule, now);
-    if (resident_bytes) pf2c_self_report_counters(&collector->report, recording, resident_bytes);
     flush_by_end_of_period(schedule, now);
-    if (now < schedule->next_drain && !ring_is_filling() && !is_early) return false;
+    if (now < schedule->next_turn && !ring_is_filling(schedule) && !is_early) return false;
 
+    if (pf2c_native_threads_vacate_stolen_signals()) {
+        pf2c_profile_add_notice(&schedule->writer->recording->profile,
+                                "Another handler took the profiler's signal, so it moved to a free one.");
+    }
+    if (now >= schedule->next_unpin) {
+        pf2c_drain_unpin(schedule->drain);
+        schedule->next_unpin = now + UNPIN_PERIOD;
+    }
     bool is_flush_due = now >= schedule->next_flush;
-    bool is_drained = drain(schedule, now, is_flush_due);
-    if (pf2c_drain_recording() != recording) return false;
-    schedule->next_drain = now + (is_drained ? DRAIN_PERIOD : RETRY_DELAY);
-    /* A collection that lasts must not hold back what was drained before it. */
+    bool is_drained = (!is_flush_due && leave_to_job(schedule, now)) || stand_in(schedule, now, is_flush_due);
+    if (!pf2c_drain_is_attached(schedule->drain)) return false;
+    schedule->next_turn = now + (is_drained ? TURN_PERIOD : RETRY_DELAY);
+    /* A long collection must not keep what was drained before it from the file. */
     is_flush_due &= is_drained || now > schedule->next_flush + 2 * MOST_FLUSH_DELAY;
     if (is_flush_due) {
-        schedule->next_flush = now + collector->flush_period;
+        schedule->next_flush = now + schedule->flush_period;
         schedule->has_reported_waits = false;
     }
-    if (is_drained) schedule->next_drain = earliest(schedule->next_drain, schedule->next_flush);
+    if (is_drained) schedule->next_turn = earliest(schedule->next_turn, schedule->next_flush);
 
-    schedule->ends_period = is_flush_due && is_drained && pf2c_writer_period_left(&collector->writer) == 0;
+    schedule->ends_period = is_flush_due && is_drained && pf2c_writer_period_left(schedule->writer) == 0;
     if (!wants_chunk(schedule, now, is_flush_due)) return false;
-    pf2c_self_report_stats(&collector->report, recording);
     report_own_cpu(schedule);
     return true;
 }
 
 static void flush(schedule *schedule) {
-    pf2c_collector *collector = schedule->collector;
-    pf2c_writer_cut_for_file(&collector->writer, false, schedule->ends_period);
+    pf2c_writer_cut_for_file(schedule->writer, false, schedule->ends_period);
     int64_t now = pf2c_clock_now();
-    if (now < schedule->next_write || pf2c_writer_write(&collector->writer)) return;
-    /* Each try compresses the whole backlog again. */
-    pf2c_drain_lock();
+    if (now < schedule->next_write || pf2c_writer_write(schedule->writer)) return;
+    /* Each try compresses the whole backlog again, so the larger that is, the longer the next one waits. */
+    pf2c_lock(PF2C_LOCK_RECORDING);
     schedule->next_write =
-        now + (int64_t)(collector->writer.recording->unwritten.size / BYTES_PER_SKIPPED_RETRY) * PF2C_SECOND;
-    pf2c_drain_unlock();
+        now + (int64_t)(schedule->writer->recording->unwritten.size / BYTES_PER_SKIPPED_RETRY) * PF2C_SECOND;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
-/* Whether a tick has met code that is not known, for the first time in this drain period: until it is looked up, no
- * stack can be followed through it. */
+/* No native stack can be followed through code that has not been looked up. So when a tick meets such code the next
+ * turn comes early, but only once a period. */
 static bool meets_new_code(schedule *schedule, bool is_due) {
+    pf2c_sampler *sampler = schedule->sampler;
     if (is_due) {
-        schedule->has_drained_early = false;
-        pf2c_engine.has_met_unknown_code = false;
+        schedule->has_come_early = false;
+        sampler->has_met_unknown_code = false;
     }
-    bool is_early = pf2c_engine.has_met_unknown_code && !schedule->has_drained_early;
-    schedule->has_drained_early |= is_early;
-    if (pf2c_engine.native && (is_due || is_early)) pf2c_modules_refresh();
+    bool is_early = sampler->has_met_unknown_code && !schedule->has_come_early;
+    schedule->has_come_early |= is_early;
+    if (sampler->settings.native && (is_due || is_early)) pf2c_modules_refresh();
     return is_early;
 }
 
-/* False once the recording has been detached. */
+/* False once the drain has been detached. */
 static bool take_turn(schedule *schedule) {
-    pf2c_writer *writer = &schedule->collector->writer;
-    uint64_t head = pf2c_ring_head(&pf2c_engine.ring);
-    bool is_due = pf2c_clock_now() >= schedule->next_drain;
+    bool is_due = pf2c_clock_now() >= schedule->next_turn;
     bool is_early = meets_new_code(schedule, is_due);
-    if (is_due) pf2c_import_hooks_follow();
-    bool reads_counters = is_due && head != schedule->head_at_counters;
-    if (reads_counters) schedule->head_at_counters = head;
-    int64_t resident_bytes = reads_counters ? pf2c_process_facts_resident_bytes() : 0;
+    if (is_due || ring_is_filling(schedule)) {
+        PF2C_CALL_SOURCES(poll, false);
+    }
 
-    pf2c_drain_lock();
-    bool ends_chunk = pf2c_drain_recording() == writer->recording && do_what_is_due(schedule, resident_bytes, is_early);
-    bool is_attached = pf2c_drain_recording() == writer->recording;
-    int64_t next = polls_stalls() ? earliest(schedule->next_drain, schedule->last_poll + poll_period(schedule))
-                                  : schedule->next_drain;
-    pf2c_drain_unlock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    bool ends_chunk = pf2c_drain_is_attached(schedule->drain) && do_what_is_due(schedule, is_early);
+    bool is_attached = pf2c_drain_is_attached(schedule->drain);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     if (!is_attached) return false;
 
-    pf2c_writer_digest_sources(writer);
+    pf2c_writer_digest_sources(schedule->writer);
     if (ends_chunk) flush(schedule);
-    pf2c_doorbell_wait(&pf2c_engine.doorbell, next - pf2c_clock_now());
+    int64_t next = schedule->next_turn;
+    if (poll_period(schedule)) next = earliest(next, schedule->last_poll + poll_period(schedule));
+    pf2c_os_sleep(&schedule->sampler->wakeup, next - pf2c_clock_now());
     return true;
 }
 
-static void *collect(void *argument) {
-    pf2c_collector *collector = argument;
+static void *run(void *argument) {
+    pf2c_background *background = argument;
     pf2c_own_calls_begin();
-    pthread_setname_np(pthread_self(), "pf2c");
+    pf2c_os_name_thread("pf2c");
     int64_t now = pf2c_clock_now();
-    schedule schedule = {.collector = collector,
+    int64_t flush_period = llround(background->sampler->settings.flush_s * (double)PF2C_SECOND);
+    schedule schedule = {.sampler = background->sampler,
+                         .drain = background->drain,
+                         .writer = background->writer,
+                         .flush_period = flush_period,
                          .last_poll = now,
                          .last_stall = now,
                          .last_density = now,
-                         .next_drain = now + earliest(DRAIN_PERIOD, collector->flush_period),
-                         .next_flush = now + collector->flush_period,
+                         .next_turn = now + earliest(TURN_PERIOD, flush_period),
+                         .next_flush = now + flush_period,
                          .next_unpin = now + UNPIN_PERIOD};
-    pf2c_writer_begin(&collector->writer);
+    pf2c_writer_begin(schedule.writer);
     /* At once, so that the file is a profile however soon the process is killed. */
     flush(&schedule);
     while (take_turn(&schedule)) continue;
 
-    pf2c_writer_digest_sources(&collector->writer);
+    pf2c_writer_digest_sources(schedule.writer);
     report_own_cpu(&schedule);
-    pf2c_writer_cut_for_file(&collector->writer, true, false);
-    collector->has_saved = pf2c_writer_write(&collector->writer);
-    pf2c_writer_end(&collector->writer);
+    pf2c_writer_cut_for_file(schedule.writer, true, false);
+    background->has_saved = pf2c_writer_write(schedule.writer);
     return NULL;
 }
 
-bool pf2c_collector_start(pf2c_collector *collector, pf2c_error *error) {
-    /* None of the program's signals may land on this thread. It inherits the mask. */
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int failure = pthread_create(&collector->thread, NULL, collect, collector);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    errno = failure;
-    return failure == 0 || pf2c_error_from_errno(error, "cannot start the profiler's thread");
+bool pf2c_background_start(pf2c_background *background, pf2c_error *error) {
+    return pf2c_os_start_thread(&background->thread, run, background) ||
+           pf2c_error_from_errno(error, "cannot start the profiler's thread");
 }
 
-bool pf2c_collector_join(pf2c_collector *collector) {
-    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + JOIN_TIMEOUT);
-    if (pthread_timedjoin_np(collector->thread, NULL, &deadline) == 0) return true;
-    pthread_detach(collector->thread);
-    return false;
+bool pf2c_background_join(pf2c_background *background) {
+    return pf2c_os_join_thread(background->thread, JOIN_TIMEOUT);
 }

@@ -1,9 +1,7 @@
 #include "engine/drain/builder.h"
 
-#include "core/base/clock.h"
 #include "core/profile/stat_names.h"
 #include "engine/cruby/label_blocks.h"
-#include "engine/drain/frame_names.h"
 
 static const struct {
     const char *name;
@@ -26,54 +24,69 @@ static const char *const loss_names[PF2C_LOSS_COUNT] = {
     [PF2C_LOSS_NO_STACK] = PF2C_STAT_LOST_NO_STACK,
 };
 
-static pf2c_thread_drained *account_of(const pf2c_ledger *ledger, pf2c_vm_thread *thread) {
-    pf2c_thread_drained *account = &thread->drained;
-    if (account->generation != ledger->recording->generation) {
-        account->generation = ledger->recording->generation;
-        account->row = account->last_node = account->last_running_node = PF2C_NO_ID;
+bool pf2c_builder_init(pf2c_builder *builder, pf2c_sampler *sampler, const char *stdlib_directory) {
+    builder->sampler = sampler;
+    builder->recording = sampler->recording;
+    pf2c_native_frames_init(&builder->native_frames, sampler->recording);
+    pf2c_label_sets_init(&builder->label_sets, sampler->recording);
+    return pf2c_frame_names_init(&builder->names, sampler->recording, stdlib_directory);
+}
+
+void pf2c_builder_free(pf2c_builder *builder) {
+    pf2c_frame_names_free(&builder->names);
+    pf2c_native_frames_free(&builder->native_frames);
+    pf2c_label_sets_free(&builder->label_sets);
+}
+
+/* The thread's ids are forgotten when the recording starts its tables afresh. */
+static pf2c_thread_drained *drained_of(const pf2c_builder *builder, pf2c_ruby_thread *thread) {
+    pf2c_thread_drained *drained = &thread->drained;
+    if (drained->generation != builder->recording->generation) {
+        drained->generation = builder->recording->generation;
+        drained->row = drained->last_node = drained->last_running_node = PF2C_NO_ID;
     }
-    return account;
+    return drained;
 }
 
 /* A thread gets a row only once it has something to show. */
-static uint32_t row_of(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
-    pf2c_thread_drained *account = account_of(ledger, thread);
-    if (account->row == PF2C_NO_ID) {
-        account->row =
-            pf2c_profile_intern_thread(&ledger->recording->profile, &(pf2c_thread){.serial = thread->serial});
+static uint32_t row_of(pf2c_builder *builder, pf2c_ruby_thread *thread) {
+    pf2c_thread_drained *drained = drained_of(builder, thread);
+    if (drained->row == PF2C_NO_ID) {
+        drained->row =
+            pf2c_profile_intern_thread(&builder->recording->profile, &(pf2c_thread){.serial = thread->serial});
     }
-    return account->row;
+    return drained->row;
 }
 
-static pf2c_sample sample_for(pf2c_ledger *ledger, const pf2c_event *event, uint32_t node, VALUE labels) {
-    pf2c_sample sample = {.thread = row_of(ledger, event->thread), .node = node, .state = event->state};
-    sample.labels = pf2c_label_sets_intern(&ledger->label_sets, pf2c_label_block_in_force(labels, event->end));
+static pf2c_sample sample_for(pf2c_builder *builder, const pf2c_event *event, uint32_t node, pf2c_object labels) {
+    pf2c_sample sample = {.thread = row_of(builder, event->thread), .node = node, .state = event->state};
+    sample.labels = pf2c_label_sets_intern(&builder->label_sets, pf2c_label_block_in_force(labels, event->end));
     return sample;
 }
 
-static void add_time(pf2c_ledger *ledger, const pf2c_event *event, pf2c_sample sample) {
-    pf2c_recording_add_time(ledger->recording, &sample, pf2c_clock_microseconds(event->end),
+static void add_time(pf2c_builder *builder, const pf2c_event *event, pf2c_sample sample) {
+    pf2c_recording_add_time(builder->recording, &sample, pf2c_clock_microseconds(event->end),
                             pf2c_clock_microseconds(event->weight.cpu), pf2c_clock_microseconds(event->weight.wall));
 }
 
-static pf2c_marker marker_for(pf2c_ledger *ledger, const pf2c_record *record, int64_t nanoseconds) {
+static pf2c_marker marker_for(pf2c_builder *builder, const pf2c_record *record, int64_t nanoseconds) {
     int64_t end = pf2c_clock_microseconds(record->event.end);
     int64_t start = pf2c_clock_microseconds(record->event.end - nanoseconds);
-    if (start < ledger->recording->settings.start) start = ledger->recording->settings.start;
+    if (start < builder->recording->settings.start) start = builder->recording->settings.start;
     pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0};
-    marker.thread = row_of(ledger, record->event.thread);
+    marker.thread = row_of(builder, record->event.thread);
     marker.labels =
-        pf2c_label_sets_intern(&ledger->label_sets, pf2c_label_block_in_force(record->labels, record->event.end));
+        pf2c_label_sets_intern(&builder->label_sets, pf2c_label_block_in_force(record->labels, record->event.end));
     return marker;
 }
 
-static void add_marker(pf2c_ledger *ledger, const pf2c_record *record) {
-    pf2c_profile *profile = &ledger->recording->profile;
-    pf2c_marker marker = marker_for(ledger, record, record->event.weight.wall);
+static void add_marker(pf2c_builder *builder, const pf2c_record *record) {
+    pf2c_profile *profile = &builder->recording->profile;
+    pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
     if (record->kind == PF2C_RECORD_MARK) {
-        VALUE mark = pf2c_record_counted(record)->subject;
+        pf2c_object mark = pf2c_record_counted(record)->subject;
         marker.name = pf2c_frame_names_intern_string(profile, pf2c_label_block_of(mark)->name);
-        marker.data = pf2c_label_sets_intern_data(&ledger->label_sets, mark);
+        marker.data = pf2c_label_sets_intern_data(&builder->label_sets, mark);
         marker.category = PF2C_CATEGORY_MARK;
     } else {
         marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
@@ -82,14 +95,27 @@ static void add_marker(pf2c_ledger *ledger, const pf2c_record *record) {
     pf2c_profile_add_marker(profile, marker);
 }
 
-static void add_amount(pf2c_ledger *ledger, const pf2c_record *record, pf2c_sample sample) {
-    pf2c_profile *profile = &ledger->recording->profile;
+pf2c_object pf2c_builder_unknown_class(pf2c_builder *builder, const pf2c_record *record) {
+    const pf2c_counted *counted = pf2c_record_is_marker(record->kind) ? NULL : pf2c_record_counted(record);
+    bool is_known = !counted || !counted->subject || pf2c_frame_names_find(&builder->names, counted->subject);
+    return is_known ? 0 : counted->subject;
+}
+
+static uint32_t class_of(pf2c_builder *builder, const pf2c_counted *counted) {
+    pf2c_profile *profile = &builder->recording->profile;
+    if (!counted->subject) return pf2c_profile_intern_text(profile, counted->kind ? counted->kind : "");
+    /* The name may have been forgotten while the record waited for its stack. */
+    const pf2c_named_frame *known = pf2c_frame_names_find(&builder->names, counted->subject);
+    return known ? known->id : pf2c_frame_names_intern_string(profile, counted->subject);
+}
+
+static void add_counted(pf2c_builder *builder, const pf2c_record *record, pf2c_sample sample) {
+    pf2c_profile *profile = &builder->recording->profile;
     const pf2c_counted *counted = pf2c_record_counted(record);
-    sample.class_name = counted->subject ? pf2c_frame_names_intern_string(profile, counted->subject)
-                                         : pf2c_profile_intern_text(profile, counted->kind ? counted->kind : "");
+    sample.class_name = class_of(builder, counted);
     sample.start = pf2c_clock_microseconds(record->event.end);
     if (counted->slow_call) {
-        pf2c_marker marker = marker_for(ledger, record, counted->slow_call);
+        pf2c_marker marker = marker_for(builder, record, counted->slow_call);
         marker.name = sample.class_name;
         marker.category = PF2C_CATEGORY_IO;
         marker.node = sample.node;
@@ -97,16 +123,16 @@ static void add_amount(pf2c_ledger *ledger, const pf2c_record *record, pf2c_samp
         sample.start = marker.start;
         sample.duration = marker.duration;
     }
-    pf2c_tally_add(&ledger->tally, ledger->recording, &sample, &counted->amount);
+    pf2c_merger_add(&builder->merger, builder->recording, &sample, &counted->counts);
 }
 
-static void lose(const pf2c_record *record, pf2c_loss loss) {
+static void lose(const pf2c_record *record, pf2c_loss_reason loss) {
     pf2c_event event = record->event;
     event.counted = pf2c_record_counted(record);
     pf2c_records_lose_event(record->kind, &event, loss);
 }
 
-static void add_sample(pf2c_ledger *ledger, const pf2c_record *record, uint32_t node, VALUE labels) {
+static void add_sample(pf2c_builder *builder, const pf2c_record *record, uint32_t node, pf2c_object labels) {
     const pf2c_event *event = &record->event;
     if (!event->weight.cpu && !event->weight.wall && !event->counted) return;
     if (node == PF2C_NO_ID) {
@@ -114,135 +140,136 @@ static void add_sample(pf2c_ledger *ledger, const pf2c_record *record, uint32_t 
         return;
     }
     if (event->leaf) {
-        node = pf2c_profile_intern_own_node(&ledger->recording->profile, node, leaves[event->leaf].name,
+        node = pf2c_profile_intern_own_node(&builder->recording->profile, node, leaves[event->leaf].name,
                                             leaves[event->leaf].category);
     }
-    node = pf2c_native_frames_extend(&ledger->native_frames, record, node);
+    node = pf2c_native_frames_extend(&builder->native_frames, record, node);
     if (event->weight.cpu) {
         event->thread->drained.last_running_node = node;
         event->thread->drained.last_running_labels = labels;
     }
     if (event->counted) {
-        add_amount(ledger, record, sample_for(ledger, event, node, labels));
+        add_counted(builder, record, sample_for(builder, event, node, labels));
     } else {
-        add_time(ledger, event, sample_for(ledger, event, node, labels));
+        add_time(builder, event, sample_for(builder, event, node, labels));
     }
 }
 
-static void add_waiting_records(pf2c_ledger *ledger, pf2c_vm_thread *thread, uint32_t node) {
+static void add_waiting_records(pf2c_builder *builder, pf2c_ruby_thread *thread, uint32_t node) {
     pf2c_buffer *waiting = &thread->drained.awaiting_stack;
     for (size_t at = 0; at < waiting->size;) {
         const pf2c_record *record = (const void *)(waiting->bytes + at);
-        add_sample(ledger, record, node, record->labels);
+        add_sample(builder, record, node, record->labels);
         at += pf2c_record_size(record);
     }
     pf2c_buffer_free(waiting);
 }
 
-void pf2c_ledger_book(pf2c_ledger *ledger, const pf2c_record *record, uint32_t node) {
-    pf2c_vm_thread *thread = record->event.thread;
-    pf2c_thread_drained *account = account_of(ledger, thread);
+void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
+    pf2c_ruby_thread *thread = record->event.thread;
+    pf2c_thread_drained *drained = drained_of(builder, thread);
     if (pf2c_record_is_marker(record->kind)) {
-        add_marker(ledger, record);
+        add_marker(builder, record);
     } else if (record->kind == PF2C_RECORD_NEXT_STACK) {
-        pf2c_buffer_append(&account->awaiting_stack, record, pf2c_record_size(record));
-        if (account->awaiting_stack.failed) pf2c_ledger_refuse(ledger, record);
+        pf2c_buffer_append(&drained->awaiting_stack, record, pf2c_record_size(record));
+        if (drained->awaiting_stack.failed) pf2c_builder_refuse(builder, record);
     } else if (record->kind == PF2C_RECORD_NATIVE_STACK) {
-        node = pf2c_profile_intern_own_node(&ledger->recording->profile, 0, "[native thread]", PF2C_CATEGORY_OTHER);
-        add_sample(ledger, record, node, Qnil);
+        node = pf2c_profile_intern_own_node(&builder->recording->profile, 0, "[native thread]", PF2C_CATEGORY_OTHER);
+        add_sample(builder, record, node, 0);
     } else {
         if (record->kind == PF2C_RECORD_STACK) {
-            account->last_node = node;
-            account->has_lost_stack = false;
+            drained->last_node = node;
+            drained->has_lost_stack = false;
         }
-        add_waiting_records(ledger, thread, account->last_node);
-        if (record->kind == PF2C_RECORD_RUNNING_STACK && account->last_running_node != PF2C_NO_ID) {
-            add_sample(ledger, record, account->last_running_node, account->last_running_labels);
+        add_waiting_records(builder, thread, drained->last_node);
+        if (record->kind == PF2C_RECORD_RUNNING_STACK && drained->last_running_node != PF2C_NO_ID) {
+            add_sample(builder, record, drained->last_running_node, drained->last_running_labels);
         } else {
-            add_sample(ledger, record, account->last_node, record->labels);
+            add_sample(builder, record, drained->last_node, record->labels);
         }
     }
 }
 
-void pf2c_ledger_refuse(pf2c_ledger *ledger, const pf2c_record *record) {
-    pf2c_vm_thread *thread = record->event.thread;
+void pf2c_builder_refuse(pf2c_builder *builder, const pf2c_record *record) {
+    pf2c_ruby_thread *thread = record->event.thread;
     lose(record, PF2C_LOSS_BACKLOG_FULL);
     if (pf2c_record_is_marker(record->kind)) return;
-    account_of(ledger, thread)->last_node = PF2C_NO_ID;
+    drained_of(builder, thread)->last_node = PF2C_NO_ID;
     thread->drained.has_lost_stack = true;
-    add_waiting_records(ledger, thread, PF2C_NO_ID);
+    add_waiting_records(builder, thread, PF2C_NO_ID);
 }
 
-static pf2c_sample lost_sample(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
-    uint32_t node = pf2c_profile_intern_own_node(&ledger->recording->profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
-    return sample_for(ledger, &(pf2c_event){.thread = thread}, node, Qnil);
+static pf2c_sample lost_sample(pf2c_builder *builder, pf2c_ruby_thread *thread) {
+    uint32_t node = pf2c_profile_intern_own_node(&builder->recording->profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
+    return sample_for(builder, &(pf2c_event){.thread = thread}, node, 0);
 }
 
-/* With an `heir`, it is that thread's to book. */
-static void book_lost_time(pf2c_ledger *ledger, pf2c_vm_thread *thread, pf2c_vm_thread *heir) {
-    pf2c_profile *profile = &ledger->recording->profile;
+/* With an `heir`, the time moves to that thread, and is added later. */
+static void add_lost_time(pf2c_builder *builder, pf2c_ruby_thread *thread, pf2c_ruby_thread *heir) {
+    pf2c_profile *profile = &builder->recording->profile;
     for (size_t loss = 0; loss < PF2C_LOSS_COUNT; loss++) {
         pf2c_weight weight = {atomic_exchange(&thread->lost_cpu[loss], 0),
                               atomic_exchange(&thread->lost_wall[loss], 0)};
         if (!weight.cpu && !weight.wall) continue;
         if (heir) {
-            pf2c_records_lose(heir, (pf2c_loss)loss, weight);
+            pf2c_records_lose(heir, (pf2c_loss_reason)loss, weight);
             continue;
         }
-        add_time(ledger, &(pf2c_event){.end = pf2c_clock_now(), .weight = weight}, lost_sample(ledger, thread));
-        pf2c_profile_add_stat(profile, 0, loss_names[loss],
-                              pf2c_clock_microseconds(pf2c_engine.records_wall ? weight.wall : weight.cpu));
+        add_time(builder, &(pf2c_event){.end = pf2c_clock_now(), .weight = weight}, lost_sample(builder, thread));
+        pf2c_profile_add_stat(
+            profile, 0, loss_names[loss],
+            pf2c_clock_microseconds(builder->sampler->settings.records_wall ? weight.wall : weight.cpu));
     }
 }
 
-static void update_row(pf2c_ledger *ledger, pf2c_vm_thread *thread) {
-    uint32_t row = account_of(ledger, thread)->row;
-    if (row != PF2C_NO_ID) pf2c_threads_describe(thread, &ledger->recording->profile, row);
+static void update_row(pf2c_builder *builder, pf2c_ruby_thread *thread) {
+    uint32_t row = drained_of(builder, thread)->row;
+    if (row != PF2C_NO_ID) pf2c_threads_describe(thread, &builder->recording->profile, row);
 }
 
-static pf2c_vm_thread *any_live_thread(void) {
-    pf2c_vm_thread *thread = NULL;
+static pf2c_ruby_thread *any_live_thread(void) {
+    pf2c_ruby_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)) && !thread->value; index++) continue;
     return thread;
 }
 
-static void retire_threads(pf2c_ledger *ledger) {
-    /* While the disk is stuck even a row for each thread would grow without bound. */
-    pf2c_vm_thread *heir = pf2c_recording_is_overfull(ledger->recording) ? any_live_thread() : NULL;
-    for (pf2c_vm_thread *thread = NULL; (thread = pf2c_threads_take_ended());) {
-        add_waiting_records(ledger, thread, PF2C_NO_ID);
-        book_lost_time(ledger, thread, heir);
-        update_row(ledger, thread);
+static void retire_threads(pf2c_builder *builder) {
+    /* While the disk is stuck, even one row for each thread would grow without bound. A live thread takes the losses.
+     */
+    pf2c_ruby_thread *heir = pf2c_recording_is_overfull(builder->recording) ? any_live_thread() : NULL;
+    for (pf2c_ruby_thread *thread = NULL; (thread = pf2c_threads_take_ended());) {
+        add_waiting_records(builder, thread, PF2C_NO_ID);
+        add_lost_time(builder, thread, heir);
+        update_row(builder, thread);
         pf2c_threads_recycle(thread);
     }
 }
 
-void pf2c_ledger_close_batch(pf2c_ledger *ledger) {
-    retire_threads(ledger);
-    pf2c_tally_empty(&ledger->tally, ledger->recording);
-    pf2c_label_sets_announce(&ledger->label_sets);
+void pf2c_builder_close_batch(pf2c_builder *builder) {
+    retire_threads(builder);
+    pf2c_merger_empty(&builder->merger, builder->recording);
+    pf2c_label_sets_announce(&builder->label_sets);
 }
 
-static void book_lost_amounts(pf2c_ledger *ledger, pf2c_vm_thread *heir) {
-    for (int source = 0; heir && source < PF2C_AMOUNT_SOURCES; source++) {
-        pf2c_lost_amount *lost = &pf2c_engine.lost_amounts[source];
-        pf2c_amount amount = {.source = (pf2c_amount_source)source,
-                              .count = atomic_exchange(&lost->count, 0),
-                              .bytes = atomic_exchange(&lost->bytes, 0),
-                              .nanoseconds = atomic_exchange(&lost->nanoseconds, 0)};
-        if (!amount.count && !amount.bytes && !amount.nanoseconds) continue;
-        pf2c_sample sample = lost_sample(ledger, heir);
+static void add_lost_counts(pf2c_builder *builder, pf2c_ruby_thread *heir) {
+    for (uint32_t source = 0; heir && source < PF2C_MAX_SOURCES; source++) {
+        pf2c_counts counts = {.source = source,
+                              .count = atomic_exchange(&builder->sampler->lost_counts[source].count, 0),
+                              .bytes = atomic_exchange(&builder->sampler->lost_counts[source].bytes, 0),
+                              .nanoseconds = atomic_exchange(&builder->sampler->lost_counts[source].nanoseconds, 0)};
+        if (!counts.count && !counts.bytes && !counts.nanoseconds) continue;
+        pf2c_sample sample = lost_sample(builder, heir);
         sample.start = pf2c_clock_microseconds(pf2c_clock_now());
-        pf2c_recording_add_amount(ledger->recording, &sample, &amount);
+        pf2c_recording_add_counts(builder->recording, &sample, &counts);
     }
 }
 
-void pf2c_ledger_settle(pf2c_ledger *ledger) {
-    bool has_lost_time = atomic_exchange(&pf2c_engine.has_lost_time, false);
-    if (has_lost_time) book_lost_amounts(ledger, any_live_thread());
-    pf2c_vm_thread *thread = NULL;
+void pf2c_builder_settle(pf2c_builder *builder) {
+    bool has_losses = atomic_exchange(&builder->sampler->has_losses, false);
+    if (has_losses) add_lost_counts(builder, any_live_thread());
+    pf2c_ruby_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) {
-        if (has_lost_time) book_lost_time(ledger, thread, NULL);
-        update_row(ledger, thread);
+        if (has_losses) add_lost_time(builder, thread, NULL);
+        update_row(builder, thread);
     }
 }

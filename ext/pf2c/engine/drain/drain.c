@@ -1,182 +1,285 @@
 #include "engine/drain/drain.h"
 
-#include <pthread.h>
-
-#include "core/base/clock.h"
+#include "core/profile/stat_names.h"
+#include "engine/cruby/vm.h"
 #include "engine/drain/builder.h"
 #include "engine/drain/stack_tree.h"
-#include "engine/sources/libc_calls.h"
+#include "engine/drain/stats.h"
+#include "engine/os/own_calls.h"
+#include "engine/sampler/waits.h"
 
-/* What has to be named, outside the lock, before the next record can be booked. */
+struct pf2c_drain {
+    pf2c_sampler *sampler;
+    pf2c_builder builder;
+    pf2c_stack_tree tree;
+    uint64_t followed;  /* the ring position up to which the tree has seen the records */
+    uint64_t looked_up; /* and that up to which their native addresses have names */
+};
+
+/* What to do with a sample whose native addresses have no names yet. */
+typedef enum { READ_SYMBOLS, WAIT_FOR_SYMBOLS, DO_WITHOUT_SYMBOLS } symbol_policy;
+
+/* One run over the ring. */
 typedef struct {
-    VALUE frame;
-    pf2c_code_address code;
-} obstacle;
+    pf2c_drain *drain; /* NULL once it has been detached, since it may then be freed */
+    bool has_gvl;
+    bool may_guess;
+    symbol_policy symbols;
+    bool has_guessed;
+    bool has_moved_records;
+    /* What must be named before the next record can move: an object, or else a native address. */
+    pf2c_object unknown_object;
+    pf2c_code_address unknown_address;
+} pass;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pf2c_ledger ledger;
-static pf2c_stack_tree *tree;
+/* Under the recording lock. */
+static pf2c_drain *attached;
 static uint64_t attachments;
-static atomic_bool is_held;
 
-void pf2c_drain_lock(void) {
-    pthread_mutex_lock(&mutex);
+pf2c_drain *pf2c_drain_new(pf2c_sampler *sampler, const char *stdlib_directory) {
+    pf2c_drain *drain = pf2c_memory_zeroed(1, sizeof *drain);
+    if (!drain) return NULL;
+    drain->sampler = sampler;
+    if (pf2c_builder_init(&drain->builder, sampler, stdlib_directory) &&
+        pf2c_stack_tree_init(&drain->tree, &drain->builder.names))
+        return drain;
+    pf2c_drain_free(drain);
+    return NULL;
 }
 
-void pf2c_drain_unlock(void) {
-    pthread_mutex_unlock(&mutex);
+void pf2c_drain_free(pf2c_drain *drain) {
+    if (!drain) return;
+    pf2c_stack_tree_free(&drain->tree);
+    pf2c_builder_free(&drain->builder);
+    pf2c_memory_free(drain);
 }
 
-bool pf2c_drain_attach(pf2c_recording *recording, const char *stdlib_directory) {
-    tree = pf2c_stack_tree_new(recording, stdlib_directory);
-    if (!tree) return false;
-    ledger.recording = recording;
-    pf2c_native_frames_init(&ledger.native_frames, recording);
-    pf2c_label_sets_init(&ledger.label_sets, recording);
+void pf2c_drain_attach(pf2c_drain *drain) {
+    attached = drain;
+    attachments++;
+    pf2c_current_sampler = drain ? drain->sampler : NULL;
+}
+
+bool pf2c_drain_is_attached(const pf2c_drain *drain) {
+    return drain == attached;
+}
+
+static uint64_t unlock(void) {
+    uint64_t attachment = attachments;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return attachment;
+}
+
+/* False if the recording has ended meanwhile. */
+static bool lock_again(pass *pass, uint64_t attachment) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (attachment != attachments) pass->drain = NULL;
+    return pass->drain != NULL;
+}
+
+/* Reading symbols may wait for a disk, so it is done outside the lock. */
+static bool learn_address(pass *pass) {
+    pf2c_symbol *symbol = pf2c_memory_resize(NULL, sizeof *symbol);
+    if (!symbol) return false;
+    pf2c_code_address code = pass->unknown_address;
+    pf2c_symbol_options options = {pass->drain->sampler->settings.native_lines, pf2c_vm.yjit_is_on, pf2c_vm.zjit_is_on};
+    uint64_t attachment = unlock();
+    pf2c_symbols_look_up((uintptr_t)code.address, (uint32_t)code.generation, options, symbol);
+    if (lock_again(pass, attachment)) pf2c_native_frames_learn(&pass->drain->builder.native_frames, code, symbol);
+    pf2c_memory_free(symbol);
+    return pass->drain != NULL;
+}
+
+/* Two things happen outside the lock. With the GVL, reading a name may take the VM's lock and wait there for a
+ * collection. And converting its encoding may load a library. */
+static bool read_name(pass *pass, pf2c_vm_name *name) {
+    pf2c_sampler *sampler = pass->drain->sampler;
+    bool is_whole = pass->has_gvl || pf2c_vm_read_name(pass->unknown_object, false, name);
+    if (!is_whole && !pass->may_guess) {
+        sampler->job = PF2C_JOB_NEEDED;
+        return false;
+    }
+    if (pass->has_gvl || name->owner.encoding || name->label.encoding || name->path.encoding) {
+        uint64_t tail = pf2c_ring_tail(&sampler->ring);
+        uint64_t attachment = unlock();
+        if (pass->has_gvl) pf2c_vm_read_name(pass->unknown_object, true, name);
+        pf2c_vm_convert_text(&name->owner);
+        pf2c_vm_convert_text(&name->label);
+        pf2c_vm_convert_text(&name->path);
+        if (!lock_again(pass, attachment)) return false;
+        /* If another thread has drained the record meanwhile, the object may be dead. */
+        if (tail != pf2c_ring_tail(&sampler->ring)) return true;
+    }
+    pass->has_guessed |= !is_whole;
+    pf2c_frame_names_learn(&pass->drain->builder.names, pass->unknown_object, name);
     return true;
 }
 
-void pf2c_drain_detach(void) {
-    pf2c_stack_tree_free(tree);
-    pf2c_native_frames_free(&ledger.native_frames);
-    pf2c_label_sets_free(&ledger.label_sets);
-    tree = NULL;
-    ledger.recording = NULL;
-    attachments++;
+static bool learn_name(pass *pass) {
+    pf2c_vm_name *name = pf2c_memory_resize(NULL, sizeof *name);
+    bool goes_on = name && read_name(pass, name);
+    pf2c_memory_free(name);
+    return goes_on;
 }
 
-pf2c_recording *pf2c_drain_recording(void) {
-    return ledger.recording;
-}
-
-static bool book(const pf2c_record *record, pf2c_naming naming, bool may_read_symbols, obstacle *obstacle) {
+/* False if something in the record has no name yet. `end` is the ring position after it. */
+static bool move_record(pass *pass, const pf2c_record *record, uint64_t end) {
+    pf2c_drain *drain = pass->drain;
+    pf2c_builder *builder = &drain->builder;
     bool has_stack = record->kind == PF2C_RECORD_STACK;
-    if (has_stack) pf2c_stack_tree_follow(tree, record);
-    if (pf2c_recording_is_overfull(ledger.recording)) {
-        pf2c_ledger_refuse(&ledger, record);
+    if (has_stack && end > drain->followed) pf2c_stack_tree_follow(&drain->tree, record);
+    drain->followed = end;
+    if (pf2c_recording_is_overfull(builder->recording)) {
+        pf2c_builder_refuse(builder, record);
         return true;
     }
     uint32_t node = PF2C_NO_ID;
-    obstacle->frame = has_stack ? pf2c_stack_tree_resolve(tree, record->lane, naming, &node) : 0;
-    if (obstacle->frame) return false;
-    if (may_read_symbols && pf2c_native_frames_find_unknown(&ledger.native_frames, record, &obstacle->code))
+    pass->unknown_object = has_stack ? pf2c_stack_tree_resolve(&drain->tree, record->walker, &node) : 0;
+    if (!pass->unknown_object) pass->unknown_object = pf2c_builder_unknown_class(builder, record);
+    if (pass->unknown_object) return false;
+    if (pass->symbols != DO_WITHOUT_SYMBOLS &&
+        pf2c_native_frames_find_unknown(&builder->native_frames, record, &pass->unknown_address))
         return false;
-    pf2c_ledger_book(&ledger, record, node);
+    pf2c_builder_add(builder, record, node);
     return true;
 }
 
-/* Books the records before `end`. False if it met an obstacle. */
-static bool drain(uint64_t end, pf2c_naming naming, bool may_read_symbols, obstacle *obstacle) {
-    pf2c_ring *ring = &pf2c_engine.ring;
+/* Moves the records that lie before `end`, as far as the first that needs a name. True if there is none. */
+static bool move_records(pass *pass, uint64_t end) {
+    pf2c_ring *ring = &pass->drain->sampler->ring;
     uint64_t done = pf2c_ring_tail(ring);
     bool is_clear = true;
-    for (uint64_t position = done; done < end && is_clear && !is_held;) {
+    for (uint64_t position = done; done < end && is_clear;) {
         const pf2c_record *record = pf2c_ring_next(ring, &position);
         if (!record) break;
-        is_clear = book(record, naming, may_read_symbols, obstacle);
+        is_clear = move_record(pass, record, position);
         if (is_clear) done = position;
+        pass->has_moved_records |= is_clear;
     }
     pf2c_ring_release(ring, done);
-    pf2c_ledger_close_batch(&ledger);
-    pf2c_libc_calls_take_frees(ledger.recording);
+    pf2c_builder_close_batch(&pass->drain->builder);
     return is_clear;
 }
 
-/* Reading symbols may wait for a disk; the VM may take its own lock to read a name, and wait there for a collection.
- * So this lets go of the drain lock. False if the recording was detached meanwhile, or memory ran out. */
-static bool clear(obstacle obstacle) {
-    union {
-        pf2c_frame_text text;
-        pf2c_symbol symbol;
-    } *found = pf2c_memory_resize(NULL, sizeof *found);
-    if (!found) return false;
-    uint64_t attachment = attachments;
-    pf2c_symbol_options options = {pf2c_engine.native_lines, pf2c_engine.yjit_is_on, pf2c_engine.zjit_is_on};
-    pf2c_drain_unlock();
-    if (obstacle.frame) {
-        pf2c_frame_names_read(obstacle.frame, true, &found->text);
-    } else {
-        pf2c_symbols_look_up((uintptr_t)obstacle.code.address, (uint32_t)obstacle.code.generation, options,
-                             &found->symbol);
-    }
-    pf2c_drain_lock();
-    bool is_attached = attachment == attachments;
-    if (is_attached && obstacle.frame) pf2c_stack_tree_name(tree, RB_GC_GUARD(obstacle.frame), &found->text);
-    if (is_attached && !obstacle.frame) pf2c_native_frames_learn(&ledger.native_frames, obstacle.code, &found->symbol);
-    pf2c_memory_free(found);
-    return is_attached;
-}
-
-bool pf2c_drain_run(bool may_stand_in) {
-    uint64_t end = pf2c_ring_head(&pf2c_engine.ring);
-    obstacle obstacle = {0};
+/* True if it has moved all that was in the ring when it began. */
+static bool run(pass *pass) {
+    uint64_t end = pf2c_ring_head(&pass->drain->sampler->ring);
     do {
-        if (rb_during_gc()) return false;
-        if (drain(end, may_stand_in ? PF2C_NAMING_STAND_IN : PF2C_NAMING_EXACT, true, &obstacle)) return true;
-    } while (!obstacle.frame && clear(obstacle));
-    if (obstacle.frame) pf2c_engine.wants_job = true;
+        if (!pass->has_gvl && pf2c_vm_is_collecting()) return false;
+        if (move_records(pass, end)) return true;
+    } while (pass->unknown_object ? learn_name(pass) : pass->symbols == READ_SYMBOLS && learn_address(pass));
     return false;
 }
 
-void pf2c_drain_run_with_gvl(bool may_read_symbols) {
-    pf2c_drain_lock();
-    uint64_t end = pf2c_ring_head(&pf2c_engine.ring);
-    obstacle obstacle = {0};
-    bool goes_on = ledger.recording != NULL;
-    while (goes_on) goes_on = !drain(end, PF2C_NAMING_KNOWN_ONLY, may_read_symbols, &obstacle) && clear(obstacle);
-    pf2c_drain_unlock();
+static void count_pass(const pass *pass, const char *stat) {
+    if (pass->drain && pass->has_moved_records)
+        pf2c_profile_add_stat(&pass->drain->builder.recording->profile, 0, stat, 1);
+}
+
+uint64_t pf2c_drain_look_up_symbols(pf2c_drain *drain) {
+    pf2c_ring *ring = &drain->sampler->ring;
+    uint64_t end = pf2c_ring_head(ring);
+    for (pass pass = {.drain = drain};;) {
+        if (drain->looked_up < pf2c_ring_tail(ring)) drain->looked_up = pf2c_ring_tail(ring);
+        uint64_t next = drain->looked_up;
+        const pf2c_record *record = next < end ? pf2c_ring_next(ring, &next) : NULL;
+        if (!record || pf2c_recording_is_overfull(drain->builder.recording)) return drain->looked_up;
+        if (!pf2c_native_frames_find_unknown(&drain->builder.native_frames, record, &pass.unknown_address)) {
+            drain->looked_up = next;
+        } else if (!learn_address(&pass)) {
+            return drain->looked_up;
+        }
+    }
+}
+
+bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess) {
+    pass pass = {.drain = drain, .may_guess = may_guess, .symbols = READ_SYMBOLS};
+    bool is_done = run(&pass);
+    count_pass(&pass, PF2C_STAT_BACKGROUND_DRAINS);
+    /* Later samples should get the real name. */
+    if (pass.has_guessed) {
+        pf2c_drain_unpin(drain);
+        pf2c_stack_tree_forget_nodes(&drain->tree);
+    }
+    return is_done;
+}
+
+void pf2c_drain_in_job(void) {
+    int64_t cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pf2c_own_calls_begin();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pass pass = {.drain = attached, .has_gvl = true};
+    if (pass.drain) {
+        /* A ring that is filling cannot wait for the background thread, which may be stuck. */
+        pass.symbols = pf2c_sampler_ring_passes(attached->sampler, 2) ? DO_WITHOUT_SYMBOLS : WAIT_FOR_SYMBOLS;
+        run(&pass);
+    }
+    count_pass(&pass, PF2C_STAT_JOB_DRAINS);
+    if (pass.drain)
+        pf2c_sampler_count(&attached->sampler->sampling_time, pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    pf2c_own_calls_end();
+}
+
+void pf2c_drain_catch_up(bool reports_waits) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pass pass = {.drain = attached, .has_gvl = true, .symbols = READ_SYMBOLS};
+    uint32_t next_thread = 0;
+    for (bool is_done = false; pass.drain && !is_done;) {
+        is_done = !reports_waits || pf2c_waits_report(pass.drain->sampler, &next_thread, true);
+        run(&pass);
+    }
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
 void pf2c_drain_settle(void) {
-    pf2c_ledger_settle(&ledger);
+    pf2c_builder_settle(&attached->builder);
+    pf2c_stats_report(attached->sampler);
 }
 
-void pf2c_drain_unpin(void) {
-    pf2c_stack_tree_unpin(tree);
+void pf2c_drain_unpin(pf2c_drain *drain) {
+    pf2c_frame_names_forget(&drain->builder.names);
 }
 
 static void mark_record(const pf2c_record *record) {
-    rb_gc_mark(record->labels);
-    if (record->event.counted) rb_gc_mark(pf2c_record_counted(record)->subject);
-    for (size_t at = 0; at < record->added; at++) rb_gc_mark(record->frames[at]);
+    pf2c_vm_mark(record->labels);
+    if (record->event.counted) pf2c_vm_mark(pf2c_record_counted(record)->subject);
+    for (size_t at = 0; at < record->added; at++) pf2c_vm_mark(record->frames[at]);
 }
 
-static void mark_thread(const pf2c_vm_thread *thread) {
-    rb_gc_mark(thread->value);
-    if (thread->value) rb_gc_mark(thread->labels);
-    rb_gc_mark(thread->drained.last_running_labels);
+static void mark_thread(const pf2c_ruby_thread *thread) {
+    pf2c_vm_mark(thread->value);
+    if (thread->value) pf2c_vm_mark(thread->labels);
+    pf2c_vm_mark(thread->drained.last_running_labels);
     const pf2c_buffer *waiting = &thread->drained.awaiting_stack;
     for (size_t at = 0; at < waiting->size; at += pf2c_record_size((const void *)(waiting->bytes + at)))
         mark_record((const void *)(waiting->bytes + at));
 }
 
-static void mark_ring(void) {
-    for (size_t at = 0; at < PF2C_LANE_COUNT; at++) {
-        pf2c_latch_take(&pf2c_engine.lanes[at].latch);
-        pf2c_latch_release(&pf2c_engine.lanes[at].latch);
+static void mark_ring(pf2c_sampler *sampler) {
+    for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) {
+        pf2c_spin_lock(&sampler->walkers[at].lock, PF2C_LOCK_WALKER);
+        pf2c_spin_unlock(&sampler->walkers[at].lock, PF2C_LOCK_WALKER);
     }
     /* A record that another thread is still writing has no frames, but hides those behind it until it is done. */
-    uint64_t end = pf2c_ring_head(&pf2c_engine.ring);
-    for (uint64_t position = pf2c_ring_tail(&pf2c_engine.ring); position < end;) {
-        const pf2c_record *record = pf2c_ring_next(&pf2c_engine.ring, &position);
+    uint64_t end = pf2c_ring_head(&sampler->ring);
+    for (uint64_t position = pf2c_ring_tail(&sampler->ring); position < end;) {
+        const pf2c_record *record = pf2c_ring_next(&sampler->ring, &position);
         if (record) mark_record(record);
         if (!record) nanosleep(&(struct timespec){.tv_nsec = PF2C_MICROSECOND}, NULL);
     }
 }
 
 void pf2c_drain_mark(void) {
-    pf2c_drain_lock();
-    if (ledger.recording) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (attached) {
         /* Threads first: one that ends meanwhile, in another Ractor, leaves its labels in the ring. */
-        pf2c_vm_thread *thread = NULL;
+        pf2c_ruby_thread *thread = NULL;
         for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
-        mark_ring();
-        pf2c_stack_tree_mark(tree);
-        pf2c_label_sets_mark(&ledger.label_sets);
+        mark_ring(attached->sampler);
+        pf2c_stack_tree_mark(&attached->tree);
+        pf2c_frame_names_mark(&attached->builder.names);
+        pf2c_label_sets_mark(&attached->builder.label_sets);
     }
-    pf2c_drain_unlock();
-}
-
-void pf2c_drain_hold(bool held) {
-    is_held = held;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }

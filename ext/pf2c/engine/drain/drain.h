@@ -1,36 +1,45 @@
-/* Moves records from the ring into the current recording, and keeps their frames alive until then. The collector does
- * this as a rule; the postponed job does when the ring is filling or a name needs the GVL. Not for signal handlers.
+/* Moves records from the ring into the current recording, and keeps their objects alive until then. As a rule the
+ * postponed job does it. The background thread stands in (engine/drain/background.h), and whoever asks for a result
+ * drains what is left. Not for signal handlers.
  *
- * The drain lock guards every recording's profile. Marking takes it too, so whoever holds it and finds no collection
- * running may read pinned Ruby objects: none will move or die. It is never held while waiting for a disk. */
+ * Marking takes the recording lock. So whoever holds that, and finds no collection running, may read pinned objects
+ * without the GVL: none will move or die. */
 #ifndef PF2C_ENGINE_DRAIN_DRAIN_H
 #define PF2C_ENGINE_DRAIN_DRAIN_H
 
-#include "engine/recording/recording.h"
+#include "engine/sampler/sampler.h"
 
-void pf2c_drain_lock(void);
-void pf2c_drain_unlock(void);
+typedef struct pf2c_drain pf2c_drain;
 
-/* Under the lock, down to pf2c_drain_mark. The recording stays the caller's. */
-bool pf2c_drain_attach(pf2c_recording *recording, const char *stdlib_directory);
-void pf2c_drain_detach(void);
-/* NULL between recordings. */
-pf2c_recording *pf2c_drain_recording(void);
-/* Without the GVL. It lets go of the lock to read symbols, so the recording may be detached when it returns.
- * False if it stopped early: at a collection, or at a frame that only a Ruby thread can name. It then asks for the job,
- * unless it `may_stand_in` for that name. */
-bool pf2c_drain_run(bool may_stand_in);
-/* Brings threads' rows and lost time up to date, before a chunk is encoded. */
+/* It borrows the sampler, and that one's recording. NULL when memory runs out. */
+pf2c_drain *pf2c_drain_new(pf2c_sampler *sampler, const char *stdlib_directory);
+void pf2c_drain_free(pf2c_drain *drain);
+
+/* These run under the recording lock. */
+
+/* Makes it the current drain, and its sampler the current one. NULL detaches both. */
+void pf2c_drain_attach(pf2c_drain *drain);
+bool pf2c_drain_is_attached(const pf2c_drain *drain);
+/* Brings the threads' rows, the losses and the stats up to date, before a chunk is cut. */
 void pf2c_drain_settle(void);
 /* Lets go of the frames that are pinned only to save naming them again. */
-void pf2c_drain_unpin(void);
+void pf2c_drain_unpin(pf2c_drain *drain);
 
-/* These take the lock themselves, and need the GVL. */
+/* The next two are for the background thread. They let go of the lock to read symbols, so the drain may be detached
+ * when they return. */
+
+/* Names the native addresses that are in the ring, since the job may not wait for a disk. Returns how far it came. */
+uint64_t pf2c_drain_look_up_symbols(pf2c_drain *drain);
+/* False if it stopped early: at a collection, or at a frame that only a Ruby thread can name. It then asks for the job,
+ * unless it `may_guess`, and gives that frame a placeholder. */
+bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess);
+
+/* These need the GVL, and take the lock themselves. */
+
+void pf2c_drain_in_job(void);
+/* Drains everything, for a caller that wants a result. With `reports_waits`, also the waits that are still going on. */
+void pf2c_drain_catch_up(bool reports_waits);
+/* In a collection. */
 void pf2c_drain_mark(void);
-/* Unless it `may_read_symbols` from a disk, a sample with a new native address goes without native frames. */
-void pf2c_drain_run_with_gvl(bool may_read_symbols);
-
-/* For tests: a prompt drain would hide a frame that is not marked. */
-void pf2c_drain_hold(bool held);
 
 #endif

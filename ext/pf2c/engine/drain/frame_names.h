@@ -1,27 +1,10 @@
-/* Names a Ruby frame as a backtrace would, without allocating a Ruby object: so the collector can do it for a process
- * that has gone idle, and no method is thrown out of compiled code for it. The caller owns the text. The frame must be
- * pinned, and without the GVL the caller holds the drain lock, outside a collection. Not for signal handlers. */
+/* Names Ruby frames as a backtrace would, and remembers the name of each frame and class. It pins what it remembers.
+ * The drain owns it, and calls it under the recording lock. */
 #ifndef PF2C_ENGINE_DRAIN_FRAME_NAMES_H
 #define PF2C_ENGINE_DRAIN_FRAME_NAMES_H
 
-#include <ruby.h>
-
-#include "core/profile/profile.h"
-
-typedef struct {
-    char bytes[PF2C_MAX_STRING_BYTES];
-    size_t length;
-    const char *encoding; /* NULL for UTF-8, ASCII and raw bytes */
-} pf2c_copied_string;
-
-typedef struct {
-    pf2c_copied_string owner;
-    pf2c_copied_string label;
-    pf2c_copied_string path;
-    long first_line;
-    bool is_singleton;
-    bool is_c_method;
-} pf2c_frame_text;
+#include "engine/cruby/names.h"
+#include "engine/recording/recording.h"
 
 typedef enum {
     PF2C_FRAME_IS_METHOD = 1,
@@ -32,22 +15,32 @@ typedef enum {
 } pf2c_frame_traits;
 
 typedef struct {
-    VALUE value;
-    uint32_t id;
+    pf2c_object object;
+    uint32_t id; /* of a frame in the profile; or of a string, for a class's name */
     uint32_t traits;
 } pf2c_named_frame;
 
-/* False if the VM would take its lock for a part, which only a Ruby thread can: `text` then has a stand-in for it. */
-bool pf2c_frame_names_read(VALUE frame, bool has_gvl, pf2c_frame_text *text);
-/* Files under `stdlib_directory` that belong to no gem are the standard library. */
-pf2c_named_frame pf2c_frame_names_intern(pf2c_profile *profile, const pf2c_frame_text *text,
-                                         const char *stdlib_directory);
+typedef struct {
+    pf2c_recording *recording;
+    char *stdlib_directory;
+    uint32_t generation; /* of the recording */
+    pf2c_table known;
+} pf2c_frame_names;
+
+/* False when memory runs out; free it all the same. */
+bool pf2c_frame_names_init(pf2c_frame_names *names, pf2c_recording *recording, const char *stdlib_directory);
+void pf2c_frame_names_free(pf2c_frame_names *names);
+
+/* NULL if the object has yet to be learnt. Valid until the next call. */
+const pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object);
+void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name);
+void pf2c_frame_names_forget(pf2c_frame_names *names);
+void pf2c_frame_names_mark(const pf2c_frame_names *names);
+
+/* Interns the bytes of a pinned String. */
+uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, pf2c_object string);
 /* Ruby calls the top level of a file that pf2c/perf rewrote "<compiled>". From now on such frames get their usual
- * names. `main_script` is that file's real path, if it is rewritten, else nil. Needs the GVL. */
-void pf2c_frame_names_expect_rewritten(VALUE main_script);
-/* Needs the GVL. Appends a String in UTF-8 as far as its encoding is known. */
-void pf2c_frame_names_append_string(pf2c_buffer *out, VALUE string);
-/* The same for a pinned String, into a profile, wherever a frame may be named. */
-uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, VALUE string);
+ * names. `main_script` is that file's real path if it is rewritten too, else NULL. Needs no lock. */
+void pf2c_frame_names_expect_rewritten(const char *main_script);
 
 #endif

@@ -5,12 +5,13 @@
 
 #include "core/base/random.h"
 #include "engine/cruby/label_blocks.h"
+#include "engine/cruby/vm.h"
 #include "engine/drain/frame_names.h"
 
 enum { SET_CAP = 4096, PAIR_CAP = 512, WATCH_CAP = 4096 };
 
 typedef struct {
-    VALUE blocks[PF2C_BLOCK_MAX_DEPTH]; /* innermost first */
+    pf2c_object blocks[PF2C_BLOCK_MAX_DEPTH]; /* innermost first */
     size_t count;
     size_t text_count;
     uint64_t hash;
@@ -34,12 +35,13 @@ static void follow_generation(pf2c_label_sets *sets) {
     pf2c_table_free(&sets->known);
 }
 
-static void hash_pairs(chain *chain, VALUE block) {
-    if (NIL_P(block)) return;
+static void hash_pairs(chain *chain, pf2c_object block) {
+    if (!block) return;
     const pf2c_label_block *pairs = pf2c_label_block_of(block);
     for (size_t at = 0; at < pairs->text_count; at++) {
-        VALUE text = pairs->texts[at];
-        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(RSTRING_PTR(text), (size_t)RSTRING_LEN(text)));
+        size_t length = 0;
+        const char *text = pf2c_vm_string_bytes(pairs->texts[at], &length);
+        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(text, length));
     }
     chain->text_count += pairs->text_count;
 }
@@ -58,14 +60,14 @@ static uint32_t overflow_set(const pf2c_recording *recording, pf2c_profile *prof
     return pf2c_profile_intern_label(profile, label);
 }
 
-static pf2c_label intern_pair(pf2c_profile *profile, const VALUE *texts) {
+static pf2c_label intern_pair(pf2c_profile *profile, const pf2c_object *texts) {
     pf2c_label label = {.key = pf2c_frame_names_intern_string(profile, texts[0])};
     label.value = pf2c_frame_names_intern_string(profile, texts[1]);
     return label;
 }
 
-static uint32_t add_pairs(pf2c_profile *profile, uint32_t set, VALUE block) {
-    if (NIL_P(block)) return set;
+static uint32_t add_pairs(pf2c_profile *profile, uint32_t set, pf2c_object block) {
+    if (!block) return set;
     const pf2c_label_block *pairs = pf2c_label_block_of(block);
     for (size_t at = 0; at < pairs->text_count; at += 2) {
         pf2c_label label = intern_pair(profile, &pairs->texts[at]);
@@ -81,15 +83,15 @@ static uint32_t intern_placeholder(pf2c_profile *profile, const pf2c_label_block
     return pf2c_profile_intern_text(profile, text);
 }
 
-/* Again in each generation, which may be another file. */
+/* Records what has been added to a block. It does so again in each generation, since that may be another file. */
 static void announce(pf2c_label_sets *sets, pf2c_label_block *block, bool has_new_samples) {
     uint32_t additions = block->additions;
     bool is_known = block->announced_in == sets->tables || !has_new_samples;
     if (is_known && additions == block->announced_additions) return;
     block->announced_in = sets->tables;
     block->announced_additions = additions;
-    VALUE added = block->added;
-    if (NIL_P(added)) return;
+    pf2c_object added = block->added;
+    if (!added) return;
 
     pf2c_profile *profile = &sets->recording->profile;
     const pf2c_label_block *pairs = pf2c_label_block_of(added);
@@ -99,17 +101,17 @@ static void announce(pf2c_label_sets *sets, pf2c_label_block *block, bool has_ne
     }
 }
 
-static bool watch(pf2c_label_sets *sets, VALUE block) {
+static bool watch(pf2c_label_sets *sets, pf2c_object block) {
     pf2c_label_block *watched = pf2c_label_block_of(block);
     if (watched->watched_by == sets->id) return true;
     if (sets->watched.count == WATCH_CAP || !pf2c_vector_push(&sets->watched, block)) return false;
-    /* New for each recording: after a fork two processes may add to their copies of one block. */
+    /* The placeholder is new for each recording: after a fork two processes may add to their copies of one block. */
     watched->watched_by = sets->id;
     watched->placeholder = pf2c_random_id();
     return true;
 }
 
-static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, VALUE block) {
+static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, pf2c_object block) {
     pf2c_profile *profile = &sets->recording->profile;
     pf2c_label_block *labels = pf2c_label_block_of(block);
     set = add_pairs(profile, set, block);
@@ -118,9 +120,9 @@ static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, VALUE block) {
     return pf2c_profile_intern_label(profile, (pf2c_label){set, 0, intern_placeholder(profile, labels)});
 }
 
-static uint32_t intern_chain(pf2c_label_sets *sets, VALUE block) {
+static uint32_t intern_chain(pf2c_label_sets *sets, pf2c_object block) {
     chain chain = {.count = 0};
-    for (; RTEST(block); block = pf2c_label_block_of(block)->parent) {
+    for (; block; block = pf2c_label_block_of(block)->parent) {
         chain.blocks[chain.count++] = block;
         hash_pairs(&chain, block);
         hash_pairs(&chain, pf2c_label_block_of(block)->added);
@@ -131,15 +133,15 @@ static uint32_t intern_chain(pf2c_label_sets *sets, VALUE block) {
     return set;
 }
 
-uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, VALUE block) {
-    if (!RTEST(block)) return sets->recording->labels;
+uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block) {
+    if (!block) return sets->recording->labels;
     follow_generation(sets);
     if (block != sets->last_block) sets->last_set = intern_chain(sets, block);
     sets->last_block = block;
     return sets->last_set;
 }
 
-uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, VALUE mark) {
+uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, pf2c_object mark) {
     return add_pairs(&sets->recording->profile, 0, mark);
 }
 
@@ -149,7 +151,7 @@ void pf2c_label_sets_announce(pf2c_label_sets *sets) {
     size_t kept = 0;
     for (size_t at = 0; at < sets->watched.count; at++) {
         pf2c_label_block *block = pf2c_label_block_of(sets->watched.items[at]);
-        /* First, so that nothing is added between the two. */
+        /* Read before the additions, so that none can slip in between them and the closing. */
         bool is_open = block->is_open;
         announce(sets, block, false);
         if (is_open) sets->watched.items[kept++] = sets->watched.items[at];
@@ -158,6 +160,6 @@ void pf2c_label_sets_announce(pf2c_label_sets *sets) {
 }
 
 void pf2c_label_sets_mark(const pf2c_label_sets *sets) {
-    rb_gc_mark(sets->last_block);
-    for (size_t at = 0; at < sets->watched.count; at++) rb_gc_mark(sets->watched.items[at]);
+    pf2c_vm_mark(sets->last_block);
+    for (size_t at = 0; at < sets->watched.count; at++) pf2c_vm_mark(sets->watched.items[at]);
 }

@@ -1,11 +1,10 @@
 /* Turns label blocks into the label sets of a recording, and caps their number. A block that is still open gets a
  * placeholder, and is watched until it closes: what is added to it then reaches the samples that are already on disk.
- * The drain owns this, and calls it under its lock, outside a collection. */
+ * The drain owns this, and calls it under the recording lock, outside a collection. */
 #ifndef PF2C_ENGINE_DRAIN_LABEL_SETS_H
 #define PF2C_ENGINE_DRAIN_LABEL_SETS_H
 
-#include <ruby.h>
-
+#include "engine/cruby/facts.h"
 #include "engine/recording/recording.h"
 
 typedef struct {
@@ -14,18 +13,18 @@ typedef struct {
     uint32_t generation; /* of the recording */
     uint64_t tables;     /* names that generation among those of every recording */
     pf2c_table known;    /* hashes of the distinct sets */
-    PF2C_VECTOR(VALUE) watched;
-    VALUE last_block; /* or zero */
+    PF2C_VECTOR(pf2c_object) watched;
+    pf2c_object last_block; /* or zero */
     uint32_t last_set;
 } pf2c_label_sets;
 
 void pf2c_label_sets_init(pf2c_label_sets *sets, pf2c_recording *recording);
 void pf2c_label_sets_free(pf2c_label_sets *sets);
 
-/* The set of a block, or of nil or zero, on top of the recording's own labels. */
-uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, VALUE block);
+/* The set of a block, or of zero, on top of the recording's own labels. */
+uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block);
 /* The data of a mark. */
-uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, VALUE mark);
+uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, pf2c_object mark);
 /* Records what has been added to the watched blocks. */
 void pf2c_label_sets_announce(pf2c_label_sets *sets);
 

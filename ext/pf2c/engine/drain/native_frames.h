@@ -1,5 +1,5 @@
 /* Hangs the native frames of a record under its Ruby stack, remembering what each address was found to be. The drain
- * owns it and calls it under its lock; looking an address up is for the caller, outside that lock. */
+ * owns it and calls it under the recording lock; looking an address up is for the caller, outside that lock. */
 #ifndef PF2C_ENGINE_DRAIN_NATIVE_FRAMES_H
 #define PF2C_ENGINE_DRAIN_NATIVE_FRAMES_H
 

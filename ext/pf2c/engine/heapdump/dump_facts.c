@@ -6,8 +6,6 @@
 
 #include "engine/cruby/objspace.h"
 
-enum { IMEMO_TYPE_MASK = 0x0f };
-
 static const char *const type_names[RUBY_T_MASK + 1] = {
     [T_OBJECT] = "OBJECT",   [T_CLASS] = "CLASS",       [T_ICLASS] = "ICLASS", [T_MODULE] = "MODULE",
     [T_FLOAT] = "FLOAT",     [T_STRING] = "STRING",     [T_REGEXP] = "REGEXP", [T_ARRAY] = "ARRAY",
@@ -103,10 +101,7 @@ static void write_facts_of_type(pf2c_dump_output *output, VALUE object) {
         if (!RTYPEDDATA_P(object)) break;
         pf2c_dump_output_text_member(output, "struct", RTYPEDDATA_TYPE(object)->wrap_struct_name);
         break;
-    case T_IMEMO:
-        pf2c_dump_output_text_member(output, "imemo_type",
-                                     rb_imemo_name((int)(RBASIC(object)->flags >> RUBY_FL_USHIFT) & IMEMO_TYPE_MASK));
-        break;
+    case T_IMEMO: pf2c_dump_output_text_member(output, "imemo_type", pf2c_objspace_imemo_name(object)); break;
     default: break;
     }
 }

@@ -3,19 +3,12 @@
 #include <string.h>
 
 #include "core/store/dump_format.h"
+#include "engine/cruby/objspace.h"
 
 /* A larger hash is a collection, whose keys are data. */
 enum { LARGEST_NAMED_HASH = 32, LONGEST_KEY_BYTES = 64 };
 /* A module with more makes the table grow, through malloc. */
 enum { ROOM_FOR_CONSTANTS = 8192 };
-
-/* The start of CRuby's rb_const_entry_t. Reading it runs no autoload and gives no warning, and its value is only
- * printed: if the layout changed, a name would point at no object. */
-typedef struct {
-    int flag;
-    int line;
-    VALUE value;
-} constant_entry;
 
 typedef struct {
     pf2c_dump_output *output;
@@ -111,7 +104,7 @@ static int add_variable(ID id, VALUE value, st_data_t list) {
 }
 
 static int add_constant(st_data_t id, st_data_t entry, st_data_t list) {
-    add((name_list *)list, "::", rb_id2str(id), "", ((const constant_entry *)entry)->value);
+    add((name_list *)list, "::", rb_id2str(id), "", ((const cruby_constant *)entry)->value);
     return ST_CONTINUE;
 }
 

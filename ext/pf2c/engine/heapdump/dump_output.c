@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "core/base/memory.h"
 #include "core/base/utf8.h"
+#include "engine/os/os.h"
 
 enum { BUFFER_BYTES = 1 << 18, ARENA_BYTES = 1 << 20, ARENA_ALIGNMENT = 64 };
 /* The faster the dump is done, the fewer pages the program has to copy. */
@@ -39,7 +39,7 @@ static void keep(void *context, void *block) {
 }
 
 pf2c_dump_output *pf2c_dump_output_open(int descriptor, bool gzip, void (*on_flush)(void)) {
-    pf2c_dump_output *output = pf2c_memory_map(sizeof *output);
+    pf2c_dump_output *output = pf2c_os_map(sizeof *output);
     if (!output) return NULL;
     output->descriptor = descriptor;
     output->gzip = gzip;
@@ -94,7 +94,7 @@ static void flush(pf2c_dump_output *output, bool is_last) {
 int pf2c_dump_output_close(pf2c_dump_output *output) {
     flush(output, true);
     int failure = output->failure;
-    pf2c_memory_unmap(output, sizeof *output);
+    pf2c_os_unmap(output, sizeof *output);
     return failure;
 }
 

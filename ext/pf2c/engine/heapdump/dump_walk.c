@@ -2,37 +2,25 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <ruby/version.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "core/base/locks.h"
 #include "core/store/dump_format.h"
 #include "engine/cruby/objspace.h"
-#include "engine/drain/drain.h"
+#include "engine/cruby/versions.h"
 #include "engine/heapdump/dump_facts.h"
 #include "engine/heapdump/dump_names.h"
-#include "engine/os/process_facts.h"
+#include "engine/os/os.h"
 #include "engine/sources/retention.h"
-
-/* The objspace library's struct allocation_info. */
-typedef struct {
-    int living;
-    VALUE flags;
-    VALUE klass;
-    const char *path;
-    unsigned long line;
-    const char *class_path;
-    VALUE method;
-    size_t generation;
-} traced_allocation;
 
 typedef struct {
     pf2c_dump_process *process;
     VALUE labels;
     pf2c_error *error;
     pf2c_dump_names names;
-    const traced_allocation *(*find_traced)(VALUE object);
+    const cruby_allocation *(*find_traced)(VALUE object);
     pid_t pid;
     int64_t rss;
 
@@ -47,13 +35,6 @@ typedef struct {
     size_t references;
 } heap_walk;
 
-/* Stacks are scanned for anything like a pointer, and can lead to an object that is dead and half swept. */
-static bool is_alive(VALUE object) {
-    if (RB_SPECIAL_CONST_P(object)) return false;
-    return rb_objspace_markable_object_p ? rb_objspace_markable_object_p(object)
-                                         : !rb_objspace_garbage_object_p(object);
-}
-
 static void discover(heap_walk *walk, VALUE object) {
     uint64_t word = object / sizeof(VALUE);
     uint64_t bit = UINT64_C(1) << (word % 64);
@@ -65,7 +46,7 @@ static void discover(heap_walk *walk, VALUE object) {
 
 static void write_reference(VALUE target, void *context) {
     heap_walk *walk = context;
-    if (target == walk->klass || !is_alive(target)) return;
+    if (target == walk->klass || !pf2c_objspace_is_alive(target)) return;
     pf2c_dump_output_text(walk->output, walk->references++ ? ", " : ", \"references\":[");
     pf2c_dump_output_address(walk->output, target);
     discover(walk, target);
@@ -92,7 +73,7 @@ static void end_root(heap_walk *walk) {
 
 static void write_root_reference(const char *root, VALUE target, void *context) {
     heap_walk *walk = context;
-    if (!is_alive(target)) return;
+    if (!pf2c_objspace_is_alive(target)) return;
     if (root != walk->root) {
         end_root(walk);
         begin_root(walk, root);
@@ -111,7 +92,7 @@ static void note_sampled(VALUE object, const char *path, int line, void *context
 
 static void write_site(const heap_walk *walk, VALUE object) {
     pf2c_dump_output *output = walk->output;
-    const traced_allocation *traced = walk->find_traced ? walk->find_traced(object) : NULL;
+    const cruby_allocation *traced = walk->find_traced ? walk->find_traced(object) : NULL;
     const char *path = traced ? traced->path : (const char *)pf2c_word_map_get(&walk->sampled_paths, object);
     uint64_t line = traced ? traced->line : pf2c_word_map_get(&walk->sampled_lines, object);
     pf2c_dump_output_text_member(output, "file", path);
@@ -128,7 +109,7 @@ static void write_site(const heap_walk *walk, VALUE object) {
 static void write_object(heap_walk *walk, VALUE object) {
     pf2c_dump_facts_write(object, walk->output);
     walk->klass = pf2c_dump_facts_class(object);
-    if (is_alive(walk->klass)) discover(walk, walk->klass);
+    if (pf2c_objspace_is_alive(walk->klass)) discover(walk, walk->klass);
     rb_objspace_reachable_objects_from(object, write_reference, walk);
     end_references(walk);
     pf2c_dump_names_write(&walk->names, object, walk->output);
@@ -174,7 +155,7 @@ static VALUE write_heap(VALUE context) {
 static void run_in_copy(pf2c_dump_output *output, void *context) {
     heap_walk *walk = context;
     walk->output = output;
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     int raised = 0;
     rb_protect(write_heap, (VALUE)walk, &raised);
     if (raised) pf2c_dump_output_fail(output, ECANCELED);
@@ -187,9 +168,9 @@ static VALUE copy_process(void *context) {
     rb_ary_clear(walk->labels);
     if (!has_labels) return pf2c_error_no_memory(walk->error) ? Qtrue : Qfalse;
     /* Our own objects take this lock to be marked or measured. */
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     bool started = pf2c_dump_process_start(walk->process, run_in_copy, walk, walk->error);
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     return started ? Qtrue : Qfalse;
 }
 
@@ -217,7 +198,7 @@ bool pf2c_dump_walk_stops_ractors(void) {
 bool pf2c_dump_walk_start(pf2c_dump_process *process, VALUE labels, pf2c_error *error) {
     if (!is_supported()) return pf2c_error_set(error, "this version of pf2c cannot dump the heap of this Ruby");
     heap_walk walk = {.process = process, .labels = labels, .error = error, .pid = getpid()};
-    walk.rss = pf2c_process_facts_resident_bytes();
+    walk.rss = pf2c_os_resident_bytes();
     *(void **)&walk.find_traced = dlsym(RTLD_DEFAULT, "objspace_lookup_allocation_info");
     return RTEST(rb_ensure(prepare_and_copy, (VALUE)&walk, clean_up, (VALUE)&walk));
 }

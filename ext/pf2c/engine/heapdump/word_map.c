@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/base/memory.h"
 #include "core/base/random.h"
+#include "engine/os/os.h"
 
 enum { SMALLEST_CAPACITY = 1024 };
 
@@ -16,7 +16,7 @@ static pf2c_word_pair *seek(const pf2c_word_map *map, uint64_t key) {
 
 static bool grow(pf2c_word_map *map) {
     pf2c_word_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : SMALLEST_CAPACITY};
-    grown.pairs = pf2c_memory_map(grown.capacity * sizeof *grown.pairs);
+    grown.pairs = pf2c_os_map(grown.capacity * sizeof *grown.pairs);
     if (!grown.pairs) return false;
     for (size_t at = 0; at < map->capacity; at++) {
         if (map->pairs[at].key) *seek(&grown, map->pairs[at].key) = map->pairs[at];
@@ -39,7 +39,7 @@ uint64_t *pf2c_word_map_place(pf2c_word_map *map, uint64_t key) {
 }
 
 void pf2c_word_map_free(pf2c_word_map *map) {
-    pf2c_memory_unmap(map->pairs, map->capacity * sizeof *map->pairs);
+    pf2c_os_unmap(map->pairs, map->capacity * sizeof *map->pairs);
     *map = (pf2c_word_map){0};
 }
 
@@ -47,7 +47,7 @@ bool pf2c_word_stack_push(pf2c_word_stack *stack, uint64_t word) {
     if (stack->count == stack->capacity) {
         pf2c_word_stack grown = {.count = stack->count,
                                  .capacity = stack->count ? stack->count * 2 : SMALLEST_CAPACITY};
-        grown.words = pf2c_memory_map(grown.capacity * sizeof word);
+        grown.words = pf2c_os_map(grown.capacity * sizeof word);
         if (!grown.words) return false;
         if (stack->count) memcpy(grown.words, stack->words, stack->count * sizeof word);
         pf2c_word_stack_free(stack);
@@ -58,6 +58,6 @@ bool pf2c_word_stack_push(pf2c_word_stack *stack, uint64_t word) {
 }
 
 void pf2c_word_stack_free(pf2c_word_stack *stack) {
-    pf2c_memory_unmap(stack->words, stack->capacity * sizeof *stack->words);
+    pf2c_os_unmap(stack->words, stack->capacity * sizeof *stack->words);
     *stack = (pf2c_word_stack){0};
 }

@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "engine/hooks/import_detours.h"
 #include "engine/hooks/import_table.h"
 #include "engine/os/loader_lock.h"
 #include "engine/os/own_calls.h"
@@ -220,7 +219,6 @@ bool pf2c_import_hooks_set(const pf2c_import_group *const *groups, size_t count,
     bool is_wanted[PF2C_IMPORT_LIMIT] = {false};
     pf2c_loader_lock();
     for (size_t at = 0; at < count; at++) note(groups[at], is_wanted);
-    if (count) note(&pf2c_import_detours, is_wanted);
     for (size_t at = 0; at < known_count; at++) known[at].is_wanted = is_wanted[at];
     is_following = count > 0;
     loads_swept = 0;

@@ -28,7 +28,7 @@ typedef struct {
 enum { PF2C_IMPORT_LIMIT = 96 };
 
 /* Puts these groups' hooks in, also for modules that are loaded later, and takes all others out. After a failure some
- * may be in. */
+ * may be in. The hooks of engine/hooks/import_detours.h belong with any others. */
 bool pf2c_import_hooks_set(const pf2c_import_group *const *groups, size_t count, pf2c_error *error);
 /* Hooks what has been loaded since. A call of dlsym does so too. Nearly free if there is nothing to do. */
 void pf2c_import_hooks_follow(void);

@@ -1,7 +1,7 @@
 #include "engine/hooks/live_blocks.h"
 
-#include "core/base/memory.h"
 #include "core/base/random.h"
+#include "engine/os/os.h"
 
 /* Hashing touches every page of a table, so a block goes into the first of ever larger tiers that has room near its
  * place. The last alone has room for all. */
@@ -42,7 +42,7 @@ pf2c_live_blocks *pf2c_live_blocks_new(uint32_t capacity) {
     size_t last_tier = (size_t)capacity * PLACES_PER_SAMPLE, places = last_tier / 2 + last_tier;
     size_t size = sizeof(pf2c_live_blocks) + capacity * sizeof(pf2c_live_sample) +
                   places * (sizeof(uintptr_t) + sizeof(pf2c_live_list));
-    pf2c_live_blocks *blocks = pf2c_memory_map(size);
+    pf2c_live_blocks *blocks = pf2c_os_map(size);
     if (!blocks) return NULL;
     blocks->size = size;
     blocks->capacity = capacity;
@@ -62,11 +62,11 @@ void pf2c_live_blocks_discard(pf2c_live_blocks *blocks, bool is_unused) {
             if (pf2c_live_filter.fine[cell]) pf2c_live_filter.fine[cell] = 0;
         }
     }
-    if (is_unused) pf2c_memory_unmap(blocks, blocks->size);
+    if (is_unused) pf2c_os_unmap(blocks, blocks->size);
 }
 
 size_t pf2c_live_blocks_resident_bytes(pf2c_live_blocks *blocks) {
-    return pf2c_memory_resident(blocks, blocks->size);
+    return pf2c_os_resident_part(blocks, blocks->size);
 }
 
 pf2c_live_sample *pf2c_live_blocks_first(pf2c_live_blocks *blocks, pf2c_live_list list) {

@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "engine/os/os.h"
 #include "engine/os/own_calls.h"
 
 #define FORK_PATIENCE (250 * PF2C_MILLISECOND)
@@ -21,7 +20,6 @@
 
 typedef enum { LOADER_USABLE, LOADER_INHERITED, LOADER_BEING_PROBED } loader_state;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic loader_state state;
 static int64_t probe_started;
 static bool was_forked_while_loading;
@@ -39,18 +37,14 @@ static void *probe(void *unused) {
 }
 
 static void start_probe(void) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
     probe_started = pf2c_clock_now();
     state = LOADER_BEING_PROBED;
-    if (pthread_create(&thread, NULL, probe, NULL) == 0) {
+    if (pf2c_os_start_thread(&thread, probe, NULL)) {
         pthread_detach(thread);
     } else {
         state = LOADER_INHERITED;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 static void wait_for_probe(int64_t patience) {
@@ -58,23 +52,19 @@ static void wait_for_probe(int64_t patience) {
     while (state == LOADER_BEING_PROBED && pf2c_clock_now() < probe_started + patience) nanosleep(&pause, NULL);
 }
 
-static bool lock_within(int64_t patience) {
-    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + patience);
-    return pthread_mutex_timedlock(&lock, &deadline) == 0;
-}
-
 /* The holder may itself be waiting for a thread of the program, so the wait is bounded. */
 static void before_fork(void) {
-    fork_holds_lock = lock_within(FORK_PATIENCE);
+    fork_holds_lock = pf2c_try_lock(PF2C_LOCK_LOADER, FORK_PATIENCE);
     if (fork_holds_lock) wait_for_probe(FORK_PATIENCE);
 }
 
-static void after_fork_in_parent(void) {
-    if (fork_holds_lock) pthread_mutex_unlock(&lock);
+static void after_fork(void) {
+    if (fork_holds_lock) pf2c_unlock(PF2C_LOCK_LOADER);
 }
 
 static void after_fork_in_child(void) {
-    pthread_mutex_init(&lock, NULL);
+    after_fork();
+    pf2c_reset_lock(PF2C_LOCK_LOADER);
 #ifdef __GLIBC__
     state = LOADER_INHERITED;
     if (_r_debug.r_state != RT_CONSISTENT) was_forked_while_loading = true;
@@ -83,23 +73,23 @@ static void after_fork_in_child(void) {
 
 /* At load, since the fork may come before the first recording. */
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    pf2c_fork_watch(PF2C_LOCK_LOADER, (pf2c_fork_steps){before_fork, after_fork, after_fork_in_child});
 }
 
 void pf2c_loader_lock(void) {
-    pthread_mutex_lock(&lock);
+    pf2c_lock(PF2C_LOCK_LOADER);
     pf2c_own_calls_begin();
 }
 
 bool pf2c_loader_try_lock(void) {
-    bool is_locked = lock_within(TRY_PATIENCE);
+    bool is_locked = pf2c_try_lock(PF2C_LOCK_LOADER, TRY_PATIENCE);
     if (is_locked) pf2c_own_calls_begin();
     return is_locked;
 }
 
 void pf2c_loader_unlock(void) {
     pf2c_own_calls_end();
-    pthread_mutex_unlock(&lock);
+    pf2c_unlock(PF2C_LOCK_LOADER);
 }
 
 bool pf2c_loader_is_usable(void) {

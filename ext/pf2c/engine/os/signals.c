@@ -3,8 +3,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-/* Libraries that take a real-time signal count from either end. */
-enum { FIRST_REAL_TIME_OFFSET = 9 };
+#include "engine/os/os.h"
 
 static bool avoided[NSIG];
 static volatile sig_atomic_t was_ignored[NSIG];
@@ -37,8 +36,8 @@ static bool try_claim(pf2c_signal_claim *claim, pf2c_signal_handler handler, int
 
 bool pf2c_signal_claim_free(pf2c_signal_claim *claim, pf2c_signal_handler handler, bool may_take_sigprof) {
     if (may_take_sigprof && try_claim(claim, handler, SIGPROF)) return true;
-    for (int number = SIGRTMIN + FIRST_REAL_TIME_OFFSET; number <= SIGRTMAX; number++) {
-        if (try_claim(claim, handler, number)) return true;
+    for (int at = 0; pf2c_os_spare_signal(at); at++) {
+        if (try_claim(claim, handler, pf2c_os_spare_signal(at))) return true;
     }
     return false;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/profile/metrics.h"
 
 enum {
     NODE_CAP = 1 << 18,
@@ -34,32 +35,23 @@ static uint32_t intern_next(pf2c_profile *profile, const char **text) {
     return id;
 }
 
-static void add_amount_metrics(pf2c_recording *recording) {
-    const pf2c_recording_settings *settings = &recording->settings;
-    pf2c_profile *profile = &recording->profile;
-    memset(recording->amount_metrics, 0xff, sizeof recording->amount_metrics);
-    pf2c_amount_metrics *objects = &recording->amount_metrics[PF2C_AMOUNT_OBJECTS];
-    pf2c_amount_metrics *native = &recording->amount_metrics[PF2C_AMOUNT_MALLOC];
-    pf2c_amount_metrics *io = &recording->amount_metrics[PF2C_AMOUNT_IO];
-    if (settings->counts[PF2C_AMOUNT_OBJECTS]) {
-        objects->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECTS, PF2C_UNIT_OBJECTS);
-        objects->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_OBJECT_BYTES, PF2C_UNIT_BYTES);
-    }
-    if (settings->retains) {
-        objects->live_count = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_OBJECTS, PF2C_UNIT_OBJECTS);
-        objects->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_RETAINED_BYTES, PF2C_UNIT_BYTES);
-        objects->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
-    }
-    if (settings->counts[PF2C_AMOUNT_MALLOC]) {
-        native->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_CALLS, PF2C_UNIT_CALLS);
-        native->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_MALLOC_BYTES, PF2C_UNIT_BYTES);
-        native->live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_MALLOC_LIVE_BYTES, PF2C_UNIT_BYTES);
-        native->all_live_bytes = pf2c_profile_intern_live_metric(profile, PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES);
-    }
-    if (settings->counts[PF2C_AMOUNT_IO]) {
-        io->count = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_CALLS, PF2C_UNIT_CALLS);
-        io->bytes = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_BYTES, PF2C_UNIT_BYTES);
-        io->time = pf2c_profile_intern_metric(profile, PF2C_METRIC_IO_TIME, PF2C_UNIT_MICROSECONDS);
+static uint32_t add_metric(pf2c_recording *recording, const char *name) {
+    const pf2c_known_metric *known = pf2c_metrics_find(name);
+    uint32_t id = (known->is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(&recording->profile,
+                                                                                                  name, known->unit);
+    recording->profile.failed |= id == PF2C_NO_ID;
+    if (recording->profile.failed) return 0;
+    if (strcmp(known->unit, PF2C_UNIT_BYTES) == 0) recording->byte_metrics |= 1U << id;
+    if (strcmp(known->unit, PF2C_UNIT_MICROSECONDS) == 0) recording->time_metrics |= 1U << id;
+    return id;
+}
+
+static void add_metrics(pf2c_recording *recording) {
+    recording->cpu_metric = add_metric(recording, PF2C_METRIC_CPU);
+    if (recording->settings.records_wall) recording->wall_metric = add_metric(recording, PF2C_METRIC_WALL);
+    for (size_t source = 0; source < PF2C_MAX_SOURCES; source++) {
+        for (const char *const *name = recording->settings.source_metrics[source]; name && *name; name++)
+            recording->source_metrics[source] |= 1U << add_metric(recording, *name);
     }
 }
 
@@ -85,10 +77,7 @@ static void begin_tables(pf2c_recording *recording) {
     process.default_metric =
         pf2c_profile_intern_text(profile, settings->records_wall ? PF2C_METRIC_WALL : PF2C_METRIC_CPU);
     pf2c_profile_intern_process(profile, &process);
-    recording->cpu_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS);
-    if (settings->records_wall)
-        recording->wall_metric = pf2c_profile_intern_metric(profile, PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS);
-    add_amount_metrics(recording);
+    add_metrics(recording);
     for (size_t at = 0; at < settings->label_count; at++) {
         pf2c_label label = {.parent = recording->labels, .key = intern_next(profile, &texts)};
         label.value = intern_next(profile, &texts);
@@ -138,25 +127,19 @@ void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int
     pf2c_profile_add_sample(&recording->profile, sample);
 }
 
-static void weigh(pf2c_sample *sample, uint32_t metric, int64_t weight) {
-    if (metric != PF2C_NO_ID) pf2c_sample_set_weight(sample, metric, weight);
-}
-
-void pf2c_recording_add_amount(pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount) {
+void pf2c_recording_add_counts(pf2c_recording *recording, pf2c_sample *sample, const pf2c_counts *counts) {
     if (recording->profile.failed) return;
-    const pf2c_amount_metrics *metrics = &recording->amount_metrics[amount->source];
-    weigh(sample, metrics->count, amount->count);
-    weigh(sample, metrics->bytes, amount->bytes);
-    /* Most calls take less than a microsecond, so rounding each would not do. */
-    recording->spare_nanoseconds += amount->nanoseconds;
-    weigh(sample, metrics->time, recording->spare_nanoseconds / PF2C_MICROSECOND);
+    /* Most calls take less than a microsecond, so the remainder is carried over rather than rounded away. */
+    recording->spare_nanoseconds += counts->nanoseconds;
+    int64_t time = recording->spare_nanoseconds / PF2C_MICROSECOND;
     recording->spare_nanoseconds %= PF2C_MICROSECOND;
-    sample->allocation = amount->allocation;
-    if (amount->allocation) {
-        weigh(sample, metrics->live_count, amount->count);
-        weigh(sample, metrics->live_bytes, amount->bytes);
-        weigh(sample, metrics->all_live_bytes, amount->bytes);
+    for (uint32_t left = recording->source_metrics[counts->source]; left; left &= left - 1) {
+        uint32_t metric = (uint32_t)__builtin_ctz(left);
+        if (pf2c_profile_metric(&recording->profile, metric)->is_live && !counts->allocation) continue;
+        int64_t weight = recording->byte_metrics >> metric & 1 ? counts->bytes : counts->count;
+        pf2c_sample_set_weight(sample, metric, recording->time_metrics >> metric & 1 ? time : weight);
     }
+    sample->allocation = counts->allocation;
     if (sample->metrics) pf2c_profile_add_sample(&recording->profile, sample);
 }
 

@@ -1,43 +1,32 @@
 /* One process's part of a profile while it grows: the tables and events since the last chunk, and the chunks that have
- * not reached the file. Its memory is bounded whatever the program or the disk does. The holder frees it and keeps
- * other threads out. Not for signal handlers. Times are microseconds of the monotonic clock. */
+ * not reached the file. Its memory is bounded whatever the program or the disk does. The holder frees it, and
+ * uses it under PF2C_LOCK_RECORDING. Not for signal handlers. Times are microseconds of the monotonic clock. */
 #ifndef PF2C_ENGINE_RECORDING_RECORDING_H
 #define PF2C_ENGINE_RECORDING_RECORDING_H
 
 #include "core/store/encoder.h"
 
-typedef enum { PF2C_AMOUNT_OBJECTS, PF2C_AMOUNT_MALLOC, PF2C_AMOUNT_IO, PF2C_AMOUNT_SOURCES } pf2c_amount_source;
+enum { PF2C_MAX_SOURCES = 16 };
 
-/* What one sample stands for, the calls or objects that were passed over included. */
+/* What one sample of objects or calls stands for, the ones that were passed over included. */
 typedef struct {
-    pf2c_amount_source source;
+    uint32_t source; /* its place in the table of sources */
     int64_t count;
     int64_t bytes;
-    int64_t nanoseconds; /* in I/O calls */
-    uint64_t allocation; /* if not zero it is live until its free is added */
-} pf2c_amount;
+    int64_t nanoseconds;
+    uint64_t allocation; /* if not zero, it is live until a free with this id is added */
+} pf2c_counts;
 
 typedef struct {
     uint64_t process_key;
     const char *ruby;
     bool records_wall;
-    bool counts[PF2C_AMOUNT_SOURCES];
-    bool retains; /* objects, as well as malloc, may be live */
+    const char *const *source_metrics[PF2C_MAX_SOURCES]; /* by source: static names that end in NULL, or NULL */
     int64_t interval;
     int64_t start;
     const char *const *labels; /* keys and values in turn */
     size_t label_count;
 } pf2c_recording_settings;
-
-/* PF2C_NO_ID for what a source does not have. */
-typedef struct {
-    uint32_t count;
-    uint32_t bytes;
-    uint32_t time;
-    uint32_t live_count;
-    uint32_t live_bytes;
-    uint32_t all_live_bytes;
-} pf2c_amount_metrics;
 
 typedef struct {
     pf2c_profile profile;  /* has one process */
@@ -49,9 +38,11 @@ typedef struct {
     pf2c_encoder *encoder;
     uint32_t cpu_metric;
     uint32_t wall_metric;
-    pf2c_amount_metrics amount_metrics[PF2C_AMOUNT_SOURCES];
+    uint32_t source_metrics[PF2C_MAX_SOURCES]; /* these three have a bit for each of the profile's metrics */
+    uint32_t byte_metrics;
+    uint32_t time_metrics;
     int64_t spare_nanoseconds;
-    uint32_t labels;
+    uint32_t labels;  /* the set that every sample has */
     pf2c_table files; /* string ids, in the order in which they were first seen */
     uint32_t files_taken;
 } pf2c_recording;
@@ -62,8 +53,9 @@ void pf2c_recording_free(pf2c_recording *recording);
 
 /* Completes the sample, which has its thread, node, state and labels, and adds it unless it weighs nothing. */
 void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int64_t end, int64_t cpu, int64_t wall);
-/* The same for one that has its times and class too. */
-void pf2c_recording_add_amount(pf2c_recording *recording, pf2c_sample *sample, const pf2c_amount *amount);
+/* The same for one that has its times and class too. Each of the source's metrics takes the count that fits its unit.
+ */
+void pf2c_recording_add_counts(pf2c_recording *recording, pf2c_sample *sample, const pf2c_counts *counts);
 /* `nanoseconds` is the monotonic clock. */
 void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int64_t nanoseconds);
 /* Reading files is left to whoever may wait for a disk: it takes each path once, and brings back its digest. */
@@ -71,7 +63,7 @@ void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file);
 bool pf2c_recording_take_source(pf2c_recording *recording, char path[PF2C_MAX_STRING_BYTES + 1]);
 void pf2c_recording_add_source(pf2c_recording *recording, const char *path, const uint8_t digest[PF2C_DIGEST_BYTES]);
 
-/* It holds enough for a chunk, whatever the time. */
+/* It holds so much that a chunk should be cut now, before the flush is due. */
 bool pf2c_recording_is_full(const pf2c_recording *recording);
 /* The file is so far behind that no more chunks should be cut. */
 bool pf2c_recording_is_backed_up(const pf2c_recording *recording);

@@ -15,7 +15,7 @@ enum {
     OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK,
     /* Room is made a file at a time, so none may be a large share of it. */
     PARTS_IN_BUDGET = 8,
-    LARGEST_PART_BYTES = 32 * PF2C_MEGABYTE,
+    LARGEST_PART_BYTES = 32 * 1000 * 1000,
     MOST_PARTS = 1000000,
 };
 

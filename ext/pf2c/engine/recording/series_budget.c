@@ -11,7 +11,7 @@
 #include "core/base/clock.h"
 #include "core/base/vector.h"
 
-#define TALLY_NAME ".pf2c-usage"
+#define USAGE_NAME ".pf2c-usage"
 
 /* Deleting a little more than is needed spares the next writes a listing. */
 enum { BLOCK_BYTES = 4096, SLACK_DIVISOR = 16, NAME_BYTES = 64 };
@@ -83,12 +83,12 @@ static int64_t prune(DIR *directory, const char *spared, int64_t wanted, int64_t
     return blocks;
 }
 
-/* False unless the tally is known, and has room. */
-static bool add_to_tally(int tally, int64_t blocks, int64_t most) {
+/* False unless the usage file is known, and has room. */
+static bool add_to_usage(int usage, int64_t blocks, int64_t most) {
     static const char marks[256];
     struct stat status;
-    return blocks <= (int64_t)sizeof marks && write(tally, marks, (size_t)blocks) == blocks &&
-           fstat(tally, &status) == 0 && status.st_size > blocks && status.st_size <= most;
+    return blocks <= (int64_t)sizeof marks && write(usage, marks, (size_t)blocks) == blocks &&
+           fstat(usage, &status) == 0 && status.st_size > blocks && status.st_size <= most;
 }
 
 static DIR *open_directory(const char *path) {
@@ -104,10 +104,10 @@ void pf2c_series_budget_spend(const pf2c_rotation *rotation, const char *name, i
     if (!directory) return;
 
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK;
-    int tally = pf2c_spool_move_out_of_the_way(openat(dirfd(directory), TALLY_NAME, flags, 0666));
+    int usage = pf2c_spool_move_out_of_the_way(openat(dirfd(directory), USAGE_NAME, flags, 0666));
     int64_t most = rotation->most_bytes / BLOCK_BYTES;
-    if (!add_to_tally(tally, wanted, most) && ftruncate(tally, prune(directory, name, wanted, most)) != 0)
-        unlinkat(dirfd(directory), TALLY_NAME, 0);
-    if (tally >= 0) close(tally);
+    if (!add_to_usage(usage, wanted, most) && ftruncate(usage, prune(directory, name, wanted, most)) != 0)
+        unlinkat(dirfd(directory), USAGE_NAME, 0);
+    if (usage >= 0) close(usage);
     closedir(directory);
 }

@@ -1,6 +1,6 @@
 /* Keeps the files of every rotating recording in a directory within one limit, by deleting the oldest. Processes share
- * a tally, so that a write need not list the directory: a file with a byte for each block in use, which they append to
- * without a lock. A listing puts it right. May wait for a disk. Owns no memory. Not for signal handlers. */
+ * a usage file, so that a write need not list the directory: a file with a byte for each block in use, which they
+ * append to without a lock. A listing puts it right. May wait for a disk. Owns no memory. Not for signal handlers. */
 #ifndef PF2C_ENGINE_RECORDING_SERIES_BUDGET_H
 #define PF2C_ENGINE_RECORDING_SERIES_BUDGET_H
 

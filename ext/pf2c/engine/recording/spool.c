@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "engine/os/os.h"
 
 enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY, READ_BYTES = 256 * 1024 };
 
@@ -118,7 +119,7 @@ bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error) {
 void pf2c_spool_set_busy(pf2c_spool *spool, bool busy) {
     int descriptor = checked_descriptor(spool);
     fcntl(descriptor, F_SETLK, &(struct flock){.l_type = busy ? F_RDLCK : F_UNLCK, .l_start = 0, .l_len = 1});
-    fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = 1, .l_len = 1});
+    pf2c_os_lock_while_open(descriptor, 1);
 }
 
 static bool is_locked(pf2c_spool *spool, off_t byte) {

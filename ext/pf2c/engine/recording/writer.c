@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "core/base/clock.h"
+#include "core/base/locks.h"
 #include "core/base/random.h"
 #include "core/base/sha256.h"
-#include "engine/drain/drain.h"
-#include "engine/os/process_facts.h"
+#include "engine/os/os.h"
 
 enum { TITLE_BYTES = 200, MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
 
-/* It outlives the tables, or every period would read the program's sources again. */
+/* Digests are kept when the tables start afresh, or every period would read the program's source files again. */
 typedef struct {
     uint64_t path_hash;
     uint8_t digest[PF2C_DIGEST_BYTES];
@@ -22,7 +22,7 @@ static uint64_t hash_of(const char *path) {
     return hash;
 }
 
-/* Under the drain lock, which it lets go of to read the file. */
+/* Under the recording lock, which it lets go of to read the file. */
 static bool find_digest(pf2c_writer *writer, const char *path, known_digest *known) {
     known->path_hash = hash_of(path);
     uint32_t id = writer->digests.count ? pf2c_table_find(&writer->digests, known) : PF2C_NO_ID;
@@ -30,9 +30,9 @@ static bool find_digest(pf2c_writer *writer, const char *path, known_digest *kno
         *known = *(const known_digest *)pf2c_table_row(&writer->digests, id);
         return true;
     }
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     bool is_readable = pf2c_sha256_file(path, known->digest);
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     if (writer->digests.count == 0 || writer->digests.count == MOST_DIGESTS) {
         pf2c_table_free(&writer->digests);
         writer->digests = PF2C_TABLE_KEYED(known_digest, digest);
@@ -44,37 +44,37 @@ static bool find_digest(pf2c_writer *writer, const char *path, known_digest *kno
 void pf2c_writer_digest_sources(pf2c_writer *writer) {
     char path[PF2C_MAX_STRING_BYTES + 1];
     known_digest known;
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     while (pf2c_recording_take_source(writer->recording, path)) {
         if (find_digest(writer, path, &known)) pf2c_recording_add_source(writer->recording, path, known.digest);
     }
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
-/* Takes the drain lock, and leaves it to the caller. Gives the time of the cut, or 0 if there was none. */
+/* Returns with the recording lock held. Gives the time of the cut, or 0 if there was none. */
 static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
-    /* Each time, because servers name their workers after the fork. */
+    /* The title is read each time, because servers name their workers after the fork. */
     char title[TITLE_BYTES];
-    pf2c_process_facts_title(title, sizeof title);
+    pf2c_os_process_title(title, sizeof title);
 
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_recording *recording = writer->recording;
     pf2c_profile *profile = &recording->profile;
     if (!must && pf2c_recording_is_backed_up(recording)) return 0;
-    if (pf2c_drain_recording() == recording) pf2c_drain_settle();
+    if (writer->before_cut) writer->before_cut();
     if (!profile->failed) pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
     pf2c_clock_pair now = {pf2c_clock_microseconds(pf2c_clock_read(CLOCK_REALTIME)),
                            pf2c_clock_microseconds(pf2c_clock_now())};
     size_t size = recording->unwritten.size;
     pf2c_recording_cut(recording, now);
     if (recording->unwritten.size > size)
-        pf2c_taps_feed(&writer->taps, recording->unwritten.bytes + size, recording->unwritten.size - size);
+        pf2c_windows_feed(&writer->windows, recording->unwritten.bytes + size, recording->unwritten.size - size);
     return now.monotonic;
 }
 
 void pf2c_writer_cut(pf2c_writer *writer, bool must) {
     lock_and_cut(writer, must);
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
 /* Frees `encoded`. */
@@ -84,14 +84,14 @@ static bool seal(pf2c_buffer *encoded, bool gzip, pf2c_buffer *out) {
     return sealed;
 }
 
-/* Up to `*size` bytes, which is then how many there were. */
+/* Seals at most `*size` of the unwritten bytes, and stores there how many it took. */
 static bool seal_unwritten(pf2c_writer *writer, pf2c_buffer *out, size_t *size) {
     pf2c_buffer copy = {0};
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     const pf2c_buffer *unwritten = &writer->recording->unwritten;
     if (*size > unwritten->size) *size = unwritten->size;
     pf2c_buffer_append(&copy, unwritten->bytes, *size);
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     return seal(&copy, writer->gzip, out);
 }
 
@@ -100,29 +100,29 @@ bool pf2c_writer_copy_unwritten(pf2c_writer *writer, pf2c_buffer *out) {
     return seal_unwritten(writer, out, &size);
 }
 
-uint64_t pf2c_writer_open_tap(pf2c_writer *writer) {
-    uint64_t tap = lock_and_cut(writer, false) ? pf2c_taps_open(&writer->taps) : 0;
+uint64_t pf2c_writer_open_window(pf2c_writer *writer) {
+    uint64_t window = lock_and_cut(writer, false) ? pf2c_windows_open(&writer->windows) : 0;
     const pf2c_profile *profile = &writer->recording->profile;
     /* Small tables are cheaper to repeat than to build again. */
     bool keeps_tables = profile->nodes.count < SMALL_NODE_COUNT && profile->strings.text.size < SMALL_STRING_BYTES &&
                         profile->threads.count < SMALL_NODE_COUNT;
-    if (tap && keeps_tables) pf2c_encoder_reset(writer->recording->encoder);
-    if (tap && !keeps_tables) pf2c_recording_start_afresh(writer->recording);
-    pf2c_drain_unlock();
-    return tap;
+    if (window && keeps_tables) pf2c_encoder_reset(writer->recording->encoder);
+    if (window && !keeps_tables) pf2c_recording_start_afresh(writer->recording);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return window;
 }
 
-bool pf2c_writer_close_tap(pf2c_writer *writer, uint64_t tap, pf2c_buffer *out) {
-    pf2c_drain_lock();
-    bool is_open = pf2c_taps_has(&writer->taps, tap);
-    pf2c_drain_unlock();
+bool pf2c_writer_close_window(pf2c_writer *writer, uint64_t window, pf2c_buffer *out) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    bool is_open = pf2c_windows_has(&writer->windows, window);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     if (!is_open) return false;
 
-    /* The backlog stays bounded, since no tap opens while it is full. */
+    /* The backlog stays bounded, since no window opens while it is full. */
     lock_and_cut(writer, true);
     pf2c_buffer encoded = {0};
-    is_open = pf2c_taps_close(&writer->taps, tap, &encoded);
-    pf2c_drain_unlock();
+    is_open = pf2c_windows_close(&writer->windows, window, &encoded);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     return is_open && seal(&encoded, false, out);
 }
 
@@ -138,11 +138,10 @@ void pf2c_writer_begin(pf2c_writer *writer) {
     if (rotation_of(writer)) writer->file.period = writer->period = period_now(writer);
 }
 
-void pf2c_writer_end(pf2c_writer *writer) {
-    pf2c_drain_lock();
-    pf2c_taps_free(&writer->taps);
+void pf2c_writer_free(pf2c_writer *writer) {
+    pf2c_recording_free(writer->recording);
+    pf2c_windows_free(&writer->windows);
     pf2c_table_free(&writer->digests);
-    pf2c_drain_unlock();
     pf2c_vector_free(&writer->breaks);
 }
 
@@ -155,7 +154,7 @@ int64_t pf2c_writer_period_left(const pf2c_writer *writer) {
     return (writer->period + rotation->period_s) * PF2C_SECOND - wall;
 }
 
-/* Under the drain lock. The caller sees to it that the next chunk is a reset. */
+/* Under the recording lock. The caller sees to it that the next chunk is a reset. */
 static bool break_file(pf2c_writer *writer, int64_t period) {
     pf2c_file_break next = {writer->written + writer->recording->unwritten.size, period};
     if (!pf2c_vector_push(&writer->breaks, next)) return false;
@@ -168,21 +167,20 @@ void pf2c_writer_cut_for_file(pf2c_writer *writer, bool must, bool ends_period) 
                                        ? pf2c_series_look_at(rotation_of(writer), &writer->file)
                                        : PF2C_SERIES_FILE_HAS_ROOM;
     if (state == PF2C_SERIES_FILE_IS_GONE) {
-        /* The samples that wait to be cut point into the tables that went with it. */
-        pf2c_drain_lock();
+        /* Someone has deleted the file, and with it the tables that the next samples point into: send them again. */
+        pf2c_lock(PF2C_LOCK_RECORDING);
         if (break_file(writer, writer->period)) pf2c_encoder_reset(writer->recording->encoder);
-        pf2c_drain_unlock();
+        pf2c_unlock(PF2C_LOCK_RECORDING);
     }
 
     int64_t time = lock_and_cut(writer, must);
-    bool ends_file = time && (ends_period || state == PF2C_SERIES_FILE_IS_FULL) &&
-                     pf2c_drain_recording() == writer->recording &&
+    bool ends_file = time && (ends_period || state == PF2C_SERIES_FILE_IS_FULL) && writer->before_cut &&
                      break_file(writer, ends_period ? period_now(writer) : writer->period);
     if (ends_file) {
         writer->recording->settings.start = time;
         pf2c_recording_start_afresh(writer->recording);
     }
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
 static bool append(pf2c_writer *writer, const pf2c_buffer *chunks) {
@@ -197,11 +195,11 @@ static bool write_up_to(pf2c_writer *writer, size_t size) {
     pf2c_buffer_free(&chunks);
     if (!written) return false;
 
-    pf2c_drain_lock();
+    pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_buffer *unwritten = &writer->recording->unwritten;
     pf2c_buffer_drop_front(unwritten, size);
     if (unwritten->size == 0) pf2c_buffer_free(unwritten);
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     writer->written += size;
     return true;
 }

@@ -2,99 +2,106 @@
 
 #include <errno.h>
 
+#include "engine/cruby/vm.h"
+#include "engine/hooks/hook_gate.h"
 #include "engine/sampler/gvl_hooks.h"
-#include "engine/sampler/records.h"
 
-enum { LATCH_TRIES = 20000 };
+/* A hook on libc may have interrupted the very thread that holds a lock, so it must give up in the end. */
+enum { LOCK_TRIES = 20000 };
 static const int64_t LONGEST_WAIT_FOR_ROOM = 250 * PF2C_MILLISECOND;
 
-static atomic_bool is_counting;
+/* Inside it, pf2c_current_sampler is good. */
+static pf2c_hook_gate gate;
 static _Atomic uint64_t last_allocation;
-static _Atomic uint64_t stalled_at; /* the ring's tail, when waiting for room was last given up */
 
-uint64_t pf2c_amounts_new_allocation(void) {
+void pf2c_counted_open(void) {
+    pf2c_hook_gate_open(&gate);
+}
+
+bool pf2c_counted_close(bool is_child) {
+    if (is_child) pf2c_hook_gate_reset(&gate);
+    return pf2c_hook_gate_close(&gate);
+}
+
+bool pf2c_counted_is_open(void) {
+    return gate.is_open;
+}
+
+uint64_t pf2c_counted_new_allocation(void) {
     return atomic_fetch_add_explicit(&last_allocation, 1, memory_order_relaxed) + 1;
 }
 
-void pf2c_amounts_count(bool counts) {
-    is_counting = counts;
-}
-
-/* A program that asks for every object makes records faster than they can be booked. */
-static void wait_for_room(void) {
-    pf2c_ring *ring = &pf2c_engine.ring;
-    if (pf2c_ring_used(ring) < ring->capacity / 2 || pf2c_ring_tail(ring) == stalled_at) return;
+/* A program that asks for every object makes records faster than they can be drained. */
+static void wait_for_room(pf2c_sampler *sampler) {
+    if (!pf2c_sampler_ring_passes(sampler, 2) || pf2c_ring_tail(&sampler->ring) == sampler->stalled_at) return;
     int64_t deadline = pf2c_clock_now() + LONGEST_WAIT_FOR_ROOM;
-    while (pf2c_ring_used(ring) >= ring->capacity / 2 && pf2c_engine.active && !rb_during_gc()) {
-        if (pf2c_clock_now() > deadline || pf2c_engine.wants_job) {
-            stalled_at = pf2c_ring_tail(ring);
+    while (pf2c_sampler_ring_passes(sampler, 2) && gate.is_open && !pf2c_vm_is_collecting()) {
+        if (pf2c_clock_now() > deadline || sampler->job == PF2C_JOB_NEEDED) {
+            sampler->stalled_at = pf2c_ring_tail(&sampler->ring);
             return;
         }
-        pf2c_doorbell_ring(&pf2c_engine.doorbell);
+        pf2c_os_wake(&sampler->wakeup);
         nanosleep(&(struct timespec){.tv_nsec = 50 * PF2C_MICROSECOND}, NULL);
     }
 }
 
-static void record_in_ruby(pf2c_carrier *carrier, pf2c_event *event, const pf2c_native_stack *native) {
-    bool holds_gvl = carrier->state.holds_gvl;
-    event->thread = carrier->thread;
+static void record_in_ruby(pf2c_native_thread *own, pf2c_event *event, const pf2c_native_stack *native) {
+    bool holds_gvl = own->holds_gvl;
+    event->thread = own->thread;
     event->state = holds_gvl ? PF2C_STATE_RUNNING : PF2C_STATE_RUNNING_WITHOUT_GVL;
-    if (carrier->state.in_gc && rb_during_gc())
-        event->leaf = pf2c_engine.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
-    pf2c_walk walk = {.native = native, .top_line = holds_gvl ? rb_sourceline : NULL};
+    if (own->state.in_gc && pf2c_vm_is_collecting())
+        event->leaf = pf2c_vm.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
+    pf2c_walk walk = {.native = native, .position.line = holds_gvl ? pf2c_vm_current_line : NULL};
     if (event->leaf || !pf2c_records_take_stack(event, walk, NULL)) pf2c_records_defer(event, native);
-    if (holds_gvl) pf2c_records_request_job();
+    if (holds_gvl) pf2c_records_trigger_job(own->state.sampler);
 }
 
-static bool record_outside_ruby(pf2c_event *event, const pf2c_native_stack *native) {
-    event->thread = pf2c_engine.native_threads;
-    event->state = PF2C_STATE_RUNNING_WITHOUT_GVL;
-    if (!event->thread) return false;
-    if (!pf2c_latch_try_often(&event->thread->latch, LATCH_TRIES)) {
-        pf2c_records_lose_amount(&event->counted->amount);
+static bool record(pf2c_sampler *sampler, const pf2c_counted *counted, const pf2c_native_stack *native) {
+    if (sampler->waits_for_room) wait_for_room(sampler);
+    pf2c_event event = {.end = pf2c_clock_now(), .counted = counted};
+    pf2c_native_thread *own = NULL;
+    if (!pf2c_gvl_hooks_try_enter(&own, LOCK_TRIES)) {
+        pf2c_records_lose_counts(sampler, &counted->counts);
         return false;
     }
-    bool belongs = pf2c_engine.active && event->thread == pf2c_engine.native_threads;
-    if (belongs) pf2c_records_push_native(event, native);
-    pf2c_latch_release(&event->thread->latch);
-    return belongs;
-}
-
-static bool record(const pf2c_counted *counted, const pf2c_native_stack *native) {
-    if (pf2c_engine.waits_for_room) wait_for_room();
-    int64_t now = pf2c_clock_now();
-    pf2c_event event = {.end = now, .counted = counted};
-    /* Never for good: the caller may have interrupted the holder. */
-    pf2c_carrier *carrier = NULL;
-    if (!pf2c_gvl_hooks_try_enter(&carrier, LATCH_TRIES)) {
-        pf2c_records_lose_amount(&counted->amount);
-        return false;
+    if (own) {
+        record_in_ruby(own, &event, native);
+        pf2c_gvl_hooks_leave(own);
+        pf2c_sampler_count_cost(sampler, event.end);
+        return true;
     }
-    if (!carrier) return record_outside_ruby(&event, native);
-    record_in_ruby(carrier, &event, native);
-    pf2c_gvl_hooks_leave(carrier);
-    pf2c_engine_count_cost(now);
-    return true;
+    /* Such a record changes nothing in its thread, so it needs no lock. */
+    event.thread = sampler->outside_ruby;
+    event.state = PF2C_STATE_RUNNING_WITHOUT_GVL;
+    if (event.thread) pf2c_records_push(PF2C_RECORD_NATIVE_STACK, &event, native);
+    return event.thread != NULL;
 }
 
-bool pf2c_amounts_record(const pf2c_counted *counted, const pf2c_native_stack *native) {
-    if (!is_counting || !pf2c_engine.active) return false;
+bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *native) {
+    if (!pf2c_hook_gate_enter(&gate)) return false;
     int saved_errno = errno;
-    bool belongs = record(counted, pf2c_engine.native ? native : NULL);
+    pf2c_sampler *sampler = pf2c_current_sampler;
+    bool is_recorded = record(sampler, counted, sampler->settings.native ? native : NULL);
     errno = saved_errno;
-    return belongs;
+    pf2c_hook_gate_leave(&gate);
+    return is_recorded;
 }
 
-void pf2c_amounts_mark(VALUE mark, int64_t start) {
-    pf2c_carrier *carrier = pf2c_gvl_hooks_enter();
-    if (!carrier) return;
+void pf2c_counted_lose(const pf2c_counts *counts) {
+    if (!pf2c_hook_gate_enter(&gate)) return;
+    pf2c_records_lose_counts(pf2c_current_sampler, counts);
+    pf2c_hook_gate_leave(&gate);
+}
+
+void pf2c_counted_mark(pf2c_object mark, int64_t start) {
+    pf2c_native_thread *own = pf2c_gvl_hooks_enter();
+    if (!own) return;
     int64_t now = pf2c_clock_now();
-    pf2c_event event = {.thread = carrier->thread,
+    pf2c_event event = {.thread = own->thread,
                         .end = now,
                         .weight.wall = start && start < now ? now - start : 0,
                         .counted = &(pf2c_counted){.subject = mark}};
-    pf2c_records_push(PF2C_RECORD_MARK, &event);
-    pf2c_records_request_job();
-    pf2c_gvl_hooks_leave(carrier);
-    RB_GC_GUARD(mark);
+    pf2c_records_push(PF2C_RECORD_MARK, &event, NULL);
+    pf2c_records_trigger_job(own->state.sampler);
+    pf2c_gvl_hooks_leave(own);
 }

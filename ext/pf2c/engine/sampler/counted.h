@@ -1,31 +1,27 @@
-/* Records what is counted rather than timed: objects, malloc, I/O and marks. It owns nothing. Not for signal handlers,
- * but it allocates nothing and may be called from inside malloc, on any thread, with or without the GVL. */
+/* Records what is counted rather than timed: objects, calls of malloc and I/O, and marks. Not for signal handlers, but
+ * it allocates nothing, and may be called from inside malloc, on any thread, with or without the GVL. */
 #ifndef PF2C_ENGINE_SAMPLER_COUNTED_H
 #define PF2C_ENGINE_SAMPLER_COUNTED_H
 
-#include <ruby.h>
+#include "engine/sampler/records.h"
 
-#include "engine/recording/recording.h"
-#include "engine/unwind/unwind.h"
+/* With the GVL: nothing is counted before the first or after the second. Closing waits for the threads that are inside.
+ * It is false if one does not leave, and the sampler must then never be freed. */
+void pf2c_counted_open(void);
+bool pf2c_counted_close(bool is_child);
+bool pf2c_counted_is_open(void);
 
-typedef struct {
-    pf2c_amount amount;
-    VALUE subject;     /* the name of an object's class, or a mark (engine/cruby/label_blocks.h); or zero */
-    const char *kind;  /* static text for the class column if there is no class, such as "read"; or NULL */
-    int64_t slow_call; /* if not zero, a marker named `kind` that is this many nanoseconds long, and ends now */
-} pf2c_counted;
+/* Records it under the caller's Ruby stack, or the next that can be taken, with `native` on top unless that is NULL. On
+ * a thread that runs no Ruby there is only `native`. What cannot be recorded goes under [lost]. False if the sample is
+ * not in the recording, so that its free need not be reported. */
+bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *native);
+/* Puts it straight under [lost]. */
+void pf2c_counted_lose(const pf2c_counts *counts);
+/* An id for `counts.allocation`. Never zero, and never the same twice in a process. */
+uint64_t pf2c_counted_new_allocation(void);
 
-/* Under the caller's Ruby stack, or the next that can be taken, with `native` on top unless it is NULL. On a thread
- * that runs no Ruby there is only `native`. False if it does not belong in the recording: that is over, or leaves the
- * thread alone. What cannot be recorded goes under [lost]. */
-bool pf2c_amounts_record(const pf2c_counted *counted, const pf2c_native_stack *native);
-
-/* Nothing is counted until this turns it on. */
-void pf2c_amounts_count(bool counts);
-/* With the GVL: puts a mark on the timeline, from `start` until now; an instant if that is zero. */
-void pf2c_amounts_mark(VALUE mark, int64_t start);
-
-/* For `amount.allocation`. Never zero, and never the same twice in a process. */
-uint64_t pf2c_amounts_new_allocation(void);
+/* With the GVL: puts a mark on the timeline, from `start` until now, or as an instant if that is zero. The caller keeps
+ * the mark alive. */
+void pf2c_counted_mark(pf2c_object mark, int64_t start);
 
 #endif

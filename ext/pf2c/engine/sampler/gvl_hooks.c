@@ -1,29 +1,22 @@
 #include "engine/sampler/gvl_hooks.h"
 
-#include <errno.h>
-#include <ruby/thread.h>
-
-#include "core/base/clock.h"
-#include "engine/cruby/layout.h"
-#include "engine/cruby/object_hook_hazards.h"
-#include "engine/os/signals.h"
+#include "core/base/fork.h"
 #include "engine/sampler/records.h"
+#include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
-#include "engine/sources/upkeep.h"
-
-/* Exported by every Ruby, but declared only from 4.0 on. */
-extern int ruby_thread_has_gvl_p(void); // NOLINT(readability-redundant-declaration)
 
 static _Thread_local struct {
     pid_t tid;
-    pf2c_carrier *carrier; /* stale unless it still has this tid */
+    pf2c_native_thread *native; /* stale unless it still has this tid */
     int blocked_signal;
 } own __attribute__((tls_model("initial-exec")));
 
-static _Atomic(pf2c_carrier *) last_holder;
+static _Atomic(pf2c_native_thread *) last_holder;
+/* A copy of the setting, for the one hook that takes no lock. */
+static atomic_bool records_wall;
 
-static int64_t now_if_needed(void) {
-    return pf2c_engine.records_wall || pf2c_engine.is_fine ? pf2c_clock_now() : 0;
+static int64_t now_if_needed(const pf2c_sampler *sampler) {
+    return sampler->settings.records_wall || sampler->is_fine ? pf2c_clock_now() : 0;
 }
 
 static void unblock_signal(void) {
@@ -31,249 +24,267 @@ static void unblock_signal(void) {
     own.blocked_signal = 0;
 }
 
-static bool latch_if_own(pf2c_carrier *carrier) {
-    if (!carrier) return false;
-    pf2c_latch_take(&carrier->latch);
-    if (pf2c_engine.active && carrier->state.tid == own.tid) return true;
-    pf2c_latch_release(&carrier->latch);
+static bool lock_if_own(pf2c_native_thread *native) {
+    if (!native) return false;
+    pf2c_spin_lock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
+    if (pf2c_is_sampling && native->tid == own.tid) return true;
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
     return false;
 }
 
-static bool take(pf2c_latch *latch, unsigned tries) {
-    if (tries) return pf2c_latch_try_often(latch, tries);
-    pf2c_latch_take(latch);
-    return true;
+/* Zero tries means no limit. */
+static bool take(pf2c_spinlock *lock, pf2c_lock_name name, unsigned tries) {
+    if (!tries) pf2c_spin_lock(lock, name);
+    return !tries || pf2c_spin_try(lock, name, tries);
 }
 
-/* Zero tries means no limit. */
-bool pf2c_gvl_hooks_try_enter(pf2c_carrier **entered, unsigned tries) {
-    pf2c_carrier *carrier = own.carrier;
+bool pf2c_gvl_hooks_try_enter(pf2c_native_thread **entered, unsigned tries) {
+    pf2c_native_thread *native = own.native;
     *entered = NULL;
-    if (!carrier) return true;
-    if (!take(&carrier->latch, tries)) return false;
-    pf2c_vm_thread *thread = pf2c_engine.active && carrier->state.tid == own.tid ? carrier->thread : NULL;
-    bool has_thread = thread && take(&thread->latch, tries);
-    if (has_thread && thread->value && thread->sampling.carrier == carrier) {
-        *entered = carrier;
+    if (!native) return true;
+    if (!take(&native->lock, PF2C_LOCK_NATIVE_THREAD, tries)) return false;
+    pf2c_ruby_thread *thread = pf2c_is_sampling && native->tid == own.tid ? native->thread : NULL;
+    bool has_thread = thread && take(&thread->lock, PF2C_LOCK_THREAD, tries);
+    if (has_thread && thread->value && thread->native == native) {
+        *entered = native;
         return true;
     }
-    if (has_thread) pf2c_latch_release(&thread->latch);
-    pf2c_latch_release(&carrier->latch);
+    if (has_thread) pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
     return has_thread || !thread;
 }
 
-pf2c_carrier *pf2c_gvl_hooks_enter(void) {
-    pf2c_carrier *carrier = NULL;
-    pf2c_gvl_hooks_try_enter(&carrier, 0);
-    return carrier;
+pf2c_native_thread *pf2c_gvl_hooks_enter(void) {
+    pf2c_native_thread *native = NULL;
+    pf2c_gvl_hooks_try_enter(&native, 0);
+    return native;
 }
 
-void pf2c_gvl_hooks_leave(pf2c_carrier *carrier) {
-    pf2c_latch_release(&carrier->thread->latch);
-    pf2c_latch_release(&carrier->latch);
+void pf2c_gvl_hooks_leave(pf2c_native_thread *native) {
+    pf2c_spin_unlock(&native->thread->lock, PF2C_LOCK_THREAD);
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
 }
 
-static pf2c_vm_thread *find(VALUE value) {
-    pf2c_vm_thread *last = own.carrier ? own.carrier->thread : NULL;
+static pf2c_ruby_thread *find(pf2c_object value) {
+    pf2c_ruby_thread *last = own.native ? own.native->thread : NULL;
     return last && last->value == value ? last : pf2c_threads_find(value);
 }
 
-/* Latched. A thread from before the recording was given a carrier while it slept. */
-static pf2c_carrier *carrier_for(const pf2c_vm_thread *thread, bool is_starter) {
-    if (latch_if_own(own.carrier)) return own.carrier;
+/* Returns the caller's native thread, locked. A thread from before the recording was given one while it slept. */
+static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread, bool is_starter) {
+    if (lock_if_own(own.native)) return own.native;
     if (!thread) return NULL;
-    if (!own.tid) own.tid = pf2c_timer_own_tid();
-    pf2c_carrier *given = thread->sampling.carrier;
-    own.carrier = latch_if_own(given) ? given : pf2c_carriers_add(own.tid, is_starter);
-    /* A native thread inherits the mask of whichever thread made it. */
-    if (own.carrier && !own.blocked_signal) own.blocked_signal = pf2c_carriers_fine_signal();
-    return own.carrier;
+    if (!own.tid) own.tid = pf2c_os_thread_id();
+    pf2c_native_thread *given = thread->native;
+    own.native = lock_if_own(given) ? given : pf2c_native_threads_add(own.tid, is_starter);
+    /* A native thread inherits the mask of whichever thread made it, so the signal may be blocked already. */
+    if (own.native && !own.blocked_signal) own.blocked_signal = pf2c_native_threads_fine_signal();
+    return own.native;
 }
 
-static void take_gvl(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now) {
+/* The relaxed stores here and in release_gvl are published by the locks that the caller holds. */
+static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_thread_sampling *sampling = &thread->sampling;
+    int64_t now = now_if_needed(thread->sampler);
     if (!thread->tid) thread->tid = (uint32_t)own.tid;
-    if (pf2c_engine.records_wall && !sampling->holds_gvl) pf2c_waits_end(thread, now);
+    if (thread->sampler->settings.records_wall && !sampling->holds_gvl) pf2c_waits_end(thread, now);
     if (sampling->has_deferred) {
         pf2c_records_take_stack(&(pf2c_event){.thread = thread, .end = pf2c_clock_now()}, (pf2c_walk){0}, NULL);
     }
     atomic_store_explicit(&thread->ready_at, 0, memory_order_relaxed);
-    sampling->carrier = carrier;
-    sampling->holds_gvl = sampling->has_begun = carrier->state.holds_gvl = true;
+    atomic_store_explicit(&thread->native, native, memory_order_relaxed);
+    atomic_store_explicit(&native->holds_gvl, true, memory_order_relaxed);
+    atomic_store_explicit(&last_holder, native, memory_order_relaxed);
+    sampling->holds_gvl = sampling->has_begun = true;
     sampling->parked_generation = 0;
-    pf2c_meter_gvl_taken(&carrier->state.meter, pf2c_carriers_start_fine_timer(carrier, now));
-    atomic_store_explicit(&last_holder, carrier, memory_order_relaxed);
-    pf2c_records_request_job();
-    if (!carrier->state.is_shared) pf2c_upkeep_on_waking();
+    pf2c_meter_gvl_taken(&native->state.meter, pf2c_native_threads_start_fine_timer(native, now));
+    pf2c_records_trigger_job(thread->sampler);
+    if (!native->state.is_shared) pf2c_sources_on_waking();
 }
 
-static void resume(VALUE value, pf2c_vm_thread *thread, bool is_starter) {
-    pf2c_carrier *carrier = carrier_for(thread, is_starter);
-    if (!carrier) return;
-    if (carrier->thread != thread) {
-        carrier->state.is_shared |= carrier->thread != NULL;
-        carrier->thread = thread;
+static void resume(pf2c_object value, pf2c_ruby_thread *thread, bool is_starter) {
+    pf2c_native_thread *native = lock_own(thread, is_starter);
+    if (!native) return;
+    if (native->thread != thread) {
+        native->state.is_shared |= native->thread != NULL;
+        native->thread = thread;
     }
-    /* Under the latch, so that a tick from during the wait is dropped. */
+    /* A tick from during the wait is delivered now, finds the lock held, and so is dropped. */
     unblock_signal();
     if (thread) {
-        pf2c_latch_take(&thread->latch);
-        if (thread->value == value) take_gvl(carrier, thread, now_if_needed());
-        pf2c_latch_release(&thread->latch);
+        pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+        if (thread->value == value) take_gvl(native, thread);
+        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
     }
-    pf2c_latch_release(&carrier->latch);
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
 }
 
-static pf2c_vm_thread *add_new(VALUE value) {
-    if (!pf2c_internals_is_in_main_ractor(value)) pf2c_engine.has_ractors = true;
-    return pf2c_engine.only_listed ? NULL : pf2c_threads_add(value, value == pf2c_engine.main_thread, pf2c_clock_now());
+static pf2c_ruby_thread *add_new(pf2c_object value) {
+    if (!pf2c_vm_is_in_main_ractor(value)) pf2c_vm.has_ractors = true;
+    return pf2c_threads_add(value, false);
 }
 
-/* This runs in the thread that makes the new one. */
-static void on_started(VALUE value) {
-    add_new(value);
-    bool starts_ractor = PF2C_RACTORS_ARE_A_HAZARD && !pf2c_internals_is_in_main_ractor(value) &&
-                         pf2c_internals_is_in_main_ractor(rb_thread_current());
-    if (starts_ractor) pf2c_upkeep_revive_hooks();
-}
-
-static void on_resumed(VALUE value) {
-    pf2c_vm_thread *thread = find(value);
+static void on_resumed(pf2c_object value) {
+    pf2c_ruby_thread *thread = find(value);
     resume(value, thread ? thread : add_new(value), false);
 }
 
-void pf2c_gvl_hooks_note_blocked(pf2c_carrier_state *state) {
+void pf2c_gvl_hooks_note_blocked(pf2c_native_thread_state *state) {
     own.blocked_signal = state->fine_signal;
-    if (!state->cpu_timer.period) pf2c_timer_set(&state->cpu_timer, PF2C_EVERY_KERNEL_TICK, PF2C_EVERY_KERNEL_TICK);
+    if (!state->cpu_timer.period) pf2c_os_set_timer(&state->cpu_timer, PF2C_EVERY_KERNEL_TICK, PF2C_EVERY_KERNEL_TICK);
 }
 
-static void release_gvl(pf2c_carrier *carrier) {
-    pf2c_carrier_state *state = &carrier->state;
-    pf2c_thread_sampling *sampling = &carrier->thread->sampling;
-    int64_t now = now_if_needed();
-    /* Twice in a row: it kept the GVL the first time. */
+static void release_gvl(pf2c_native_thread *native) {
+    pf2c_native_thread_state *state = &native->state;
+    pf2c_thread_sampling *sampling = &native->thread->sampling;
+    int64_t now = now_if_needed(state->sampler);
+    /* Two releases in a row mean that an interrupt made it keep the GVL the first time. */
     if (!sampling->holds_gvl) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
     pf2c_meter_gvl_released(&state->meter, now, state->fine_timer.period);
-    sampling->holds_gvl = state->holds_gvl = false;
+    atomic_store_explicit(&native->holds_gvl, false, memory_order_relaxed);
+    sampling->holds_gvl = false;
     sampling->wait_start = state->released_at = now;
     sampling->released_stack = 0;
     sampling->parked_generation = 0;
     if (!state->fine_timer.exists) return;
 
-    /* Outside a blocking region it only waits on the VM's condition variable, which no signal disturbs. */
-    if (state->waits_briefly && !state->is_shared && !own.blocked_signal && ruby_thread_has_gvl_p()) return;
+    /* Outside a blocking region it only waits on the VM's condition variable, which no signal disturbs. So if its waits
+     * are brief, blocking the signal is put off until a tick falls into one. */
+    if (state->waits_briefly && !state->is_shared && !own.blocked_signal && !pf2c_vm_is_in_blocking_region()) return;
 
     if (own.blocked_signal != state->fine_signal) unblock_signal();
     pf2c_signal_block(state->fine_signal, true);
     pf2c_gvl_hooks_note_blocked(state);
 }
 
-static void on_suspended(VALUE value) {
-    pf2c_carrier *carrier = pf2c_gvl_hooks_enter();
-    if (!carrier) return;
-    if (carrier->thread->value == value) release_gvl(carrier);
-    pf2c_gvl_hooks_leave(carrier);
+static void on_suspended(pf2c_object value) {
+    pf2c_native_thread *native = pf2c_gvl_hooks_enter();
+    if (!native) return;
+    if (native->thread->value == value) release_gvl(native);
+    pf2c_gvl_hooks_leave(native);
 }
 
-static void on_ready(VALUE value) {
-    /* A fork stalls every thread that writes to memory. Ruby 3 would leave the child with its lock on the hooks held.
-     */
-    if (pf2c_engine.is_forking) return;
-    pf2c_vm_thread *thread = pf2c_engine.records_wall ? find(value) : NULL;
+static void on_ready(pf2c_object value) {
+    /* A fork stalls every thread that writes to memory. If it catches one in here, Ruby 3 leaves the child with its
+     * lock on the hooks held. */
+    if (!records_wall || pf2c_fork_is_under_way()) return;
+    pf2c_ruby_thread *thread = find(value);
     /* Relaxed: the scheduler's lock orders this with the hook that reads it. */
     if (thread) atomic_store_explicit(&thread->ready_at, pf2c_clock_now(), memory_order_relaxed);
 }
 
-void pf2c_gvl_hooks_settle(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now) {
-    pf2c_carrier_state *state = &carrier->state;
+/* Records the running time since the thread's last tick. Both are locked. */
+static void record_remainder(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_t now) {
+    pf2c_native_thread_state *state = &native->state;
+    pf2c_cadence *cadence = &state->sampler->cadence;
     /* A fine timer's first sample was worth a whole period, which makes up for the end. */
-    if (pf2c_engine.is_fine && !state->is_untimed) return;
-    pf2c_weight clocks = {pf2c_clock_read(state->cpu_clock), now};
-    pf2c_event event = {thread, now, pf2c_meter_remainder(&state->meter, &pf2c_engine.cadence, clocks),
-                        PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
+    if (state->sampler->is_fine && !state->is_untimed) return;
+    pf2c_weight clocks = {pf2c_clock_read(pf2c_os_cpu_clock(native->tid)), now};
+    pf2c_event event = {thread, now, pf2c_meter_remainder(&state->meter, cadence, clocks), PF2C_STATE_RUNNING};
     if (thread->sampling.has_recorded_stack && !state->is_untimed) {
-        if (event.weight.cpu || event.weight.wall) pf2c_records_push(PF2C_RECORD_RUNNING_STACK, &event);
-    } else if (event.weight.cpu + event.weight.wall >= pf2c_engine.cadence.kernel_tick) {
+        if (event.weight.cpu || event.weight.wall) pf2c_records_push(PF2C_RECORD_RUNNING_STACK, &event, NULL);
+    } else if (event.weight.cpu + event.weight.wall >= cadence->kernel_tick) {
         pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
     }
 }
 
-static void on_exited(VALUE value) {
+static void on_exited(pf2c_object value) {
     int64_t now = pf2c_clock_now();
-    pf2c_vm_thread *thread = find(value);
-    pf2c_carrier *carrier = thread ? pf2c_gvl_hooks_enter() : NULL;
-    if (carrier && carrier->thread == thread) {
+    pf2c_ruby_thread *thread = find(value);
+    pf2c_native_thread *native = thread ? pf2c_gvl_hooks_enter() : NULL;
+    if (native && native->thread == thread) {
         pf2c_records_flush_deferred(thread, now);
-        if (!carrier->state.is_shared) pf2c_gvl_hooks_settle(carrier, thread, now);
+        if (!native->state.is_shared) record_remainder(native, thread, now);
         thread->sampling = (pf2c_thread_sampling){0};
+        thread->native = NULL;
         thread->ready_at = 0;
     }
-    if (carrier && !carrier->state.is_shared) {
-        pf2c_latch_release(&carrier->thread->latch);
-        pf2c_carriers_remove(carrier);
-    } else if (carrier) {
-        pf2c_gvl_hooks_leave(carrier);
+    if (native && !native->state.is_shared) {
+        pf2c_spin_unlock(&native->thread->lock, PF2C_LOCK_THREAD);
+        pf2c_native_threads_remove(native);
+    } else if (native) {
+        pf2c_gvl_hooks_leave(native);
     }
-    if (thread) pf2c_threads_end(thread, now);
+    if (thread) pf2c_threads_end(value, now);
 }
 
-static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
-    int saved_errno = errno;
-    if (pf2c_engine.active) {
+static void on_event(pf2c_thread_event event, pf2c_object thread) {
+    if (pf2c_is_sampling) {
         switch (event) {
-        case RUBY_INTERNAL_THREAD_EVENT_STARTED: on_started(data->thread); break;
-        case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(data->thread); break;
-        case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(data->thread); break;
-        case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(data->thread); break;
-        case RUBY_INTERNAL_THREAD_EVENT_EXITED: on_exited(data->thread); break;
-        default: break;
+        case PF2C_THREAD_STARTED: add_new(thread); break;
+        case PF2C_THREAD_READY: on_ready(thread); break;
+        case PF2C_THREAD_RESUMED: on_resumed(thread); break;
+        case PF2C_THREAD_SUSPENDED: on_suspended(thread); break;
+        case PF2C_THREAD_EXITED: on_exited(thread); break;
         }
     }
-    if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) unblock_signal();
-    errno = saved_errno;
+    if (event == PF2C_THREAD_RESUMED) unblock_signal();
+    PF2C_CALL_SOURCES(on_thread, event, thread);
 }
 
 void pf2c_gvl_hooks_install(void) {
-    static bool installed;
-    if (!installed) rb_internal_thread_add_event_hook(on_event, RUBY_INTERNAL_THREAD_EVENT_MASK, NULL);
-    installed = true;
+    pf2c_vm_hook_threads(on_event);
 }
 
-void pf2c_gvl_hooks_adopt(VALUE value, pid_t tid, bool is_ready) {
-    int64_t now = pf2c_clock_now();
-    pf2c_vm_thread *thread =
-        pf2c_internals_has_stack(value) ? pf2c_threads_add(value, value == pf2c_engine.main_thread, now) : NULL;
+void pf2c_gvl_hooks_prepare(const pf2c_settings *settings) {
+    records_wall = settings->records_wall;
+    pf2c_gvl_hooks_install();
+}
+
+void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
+    pf2c_ruby_thread *thread = pf2c_vm_has_stack(value) ? pf2c_threads_add(value, true) : NULL;
     if (!thread) return;
-    if (value == rb_thread_current()) {
+    if (value == pf2c_vm_current_thread()) {
         resume(value, thread, true);
         return;
     }
-    /* It may be deep in a C call that burns CPU without the GVL. */
-    pf2c_carrier *carrier = tid ? pf2c_carriers_add(tid, false) : NULL;
-    pf2c_latch_take(&thread->latch);
+    /* It gets its timer now, since it may be deep in a C call that burns CPU without the GVL. */
+    pf2c_native_thread *native = tid ? pf2c_native_threads_add(tid, false) : NULL;
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
     thread->tid = (uint32_t)tid;
-    thread->ready_at = is_ready ? now : 0;
+    thread->ready_at = is_ready ? thread->sampling.wait_start : 0;
     thread->sampling.has_begun = true;
-    if (carrier && !thread->sampling.carrier) {
-        thread->sampling.carrier = carrier;
-        carrier->thread = thread;
+    if (native && !thread->native) {
+        thread->native = native;
+        native->thread = thread;
     }
-    pf2c_latch_release(&thread->latch);
-    if (carrier) pf2c_latch_release(&carrier->latch);
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+    if (native) pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
 }
 
-void pf2c_gvl_hooks_set_labels(VALUE value, VALUE block) {
-    pf2c_vm_thread *thread = find(value);
-    /* Release: the collector may copy it into a record. */
+void pf2c_gvl_hooks_set_labels(pf2c_object value, pf2c_object block) {
+    pf2c_ruby_thread *thread = find(value);
+    /* Release: the background thread may copy it into a record. */
     if (thread) atomic_store_explicit(&thread->labels, block, memory_order_release);
 }
 
-pf2c_carrier *pf2c_gvl_hooks_last_holder(void) {
+pf2c_native_thread *pf2c_gvl_hooks_last_holder(void) {
     return atomic_load_explicit(&last_holder, memory_order_relaxed);
+}
+
+static void settle(pf2c_native_thread *native) {
+    pf2c_ruby_thread *thread = native->thread;
+    if (!thread) return;
+    int64_t now = pf2c_clock_now();
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+    if (thread->value) {
+        pf2c_records_flush_deferred(thread, now);
+        record_remainder(native, thread, now);
+    }
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+}
+
+void pf2c_gvl_hooks_settle(pf2c_sampler *sampler) {
+    pf2c_native_threads_each(settle);
+    /* This is the CPU time of threads that ended young, and that no later young thread's sample has made up for. */
+    int64_t unclaimed = sampler->cadence.young_balance;
+    pf2c_ruby_thread *caller = pf2c_threads_find(pf2c_vm_current_thread());
+    if (caller && unclaimed >= sampler->cadence.period)
+        pf2c_records_lose(caller, PF2C_LOSS_NO_STACK, (pf2c_weight){unclaimed, 0});
 }
 
 void pf2c_gvl_hooks_forget(void) {
     unblock_signal();
     own.tid = 0;
-    own.carrier = NULL;
+    own.native = NULL;
 }

@@ -1,30 +1,33 @@
-/* Follows threads as they start, take and release the GVL, and end. The hooks run inside the VM's scheduler: they call
- * no Ruby and allocate no object. They are never removed, because a thread that sleeps through the end of a recording
- * must still unblock its signal, and because on Ruby 3 removing one after a fork can hang. */
+/* Follows threads as they start, take and release the GVL, and end. The hook stays in between recordings, because a
+ * thread that sleeps through the end of one must still unblock its signal. */
 #ifndef PF2C_ENGINE_SAMPLER_GVL_HOOKS_H
 #define PF2C_ENGINE_SAMPLER_GVL_HOOKS_H
 
 #include "engine/sampler/native_threads.h"
 
-/* These three need the GVL. */
+/* These four need the GVL. */
 void pf2c_gvl_hooks_install(void);
+/* Installs it for a recording that is about to start. */
+void pf2c_gvl_hooks_prepare(const pf2c_settings *settings);
 /* Brings in a thread from before the recording: the caller, or one that waits on the native thread `tid` (or 0). */
-void pf2c_gvl_hooks_adopt(VALUE value, pid_t tid, bool is_ready);
-/* A label block or nil, for the samples to come. */
-void pf2c_gvl_hooks_set_labels(VALUE value, VALUE block);
+void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready);
+/* Sets the label block, or zero, for the thread's samples to come. */
+void pf2c_gvl_hooks_set_labels(pf2c_object value, pf2c_object block);
 
-/* The caller's carrier with its thread, both latched; NULL if it has none. Not for signal handlers. */
-pf2c_carrier *pf2c_gvl_hooks_enter(void);
-/* The same, but false if a latch stays held for that many tries. */
-bool pf2c_gvl_hooks_try_enter(pf2c_carrier **entered, unsigned tries);
-void pf2c_gvl_hooks_leave(pf2c_carrier *carrier);
+/* Locks the caller's native thread and its Ruby thread. NULL if it is not being sampled. Not for signal handlers. */
+pf2c_native_thread *pf2c_gvl_hooks_enter(void);
+/* The same, but false if a lock stays held for that many tries. */
+bool pf2c_gvl_hooks_try_enter(pf2c_native_thread **entered, unsigned tries);
+void pf2c_gvl_hooks_leave(pf2c_native_thread *native);
 
-/* On the carrier, latched, also in its handler: its monotonic timer's signal is blocked until it next takes the GVL. */
-void pf2c_gvl_hooks_note_blocked(pf2c_carrier_state *state);
-/* The carrier that last took a GVL, or NULL. */
-pf2c_carrier *pf2c_gvl_hooks_last_holder(void);
-/* Records the running time that no tick has claimed. Both are latched. */
-void pf2c_gvl_hooks_settle(pf2c_carrier *carrier, pf2c_vm_thread *thread, int64_t now);
+/* On the native thread, locked, also in its handler: its monotonic timer's signal has been blocked, and stays so until
+ * it next takes the GVL. */
+void pf2c_gvl_hooks_note_blocked(pf2c_native_thread_state *state);
+/* The native thread that last took a GVL, or NULL. */
+pf2c_native_thread *pf2c_gvl_hooks_last_holder(void);
+/* Once pf2c_is_sampling is clear: waits for every hook and tick that is under way, and records the running time that no
+ * tick has claimed. */
+void pf2c_gvl_hooks_settle(pf2c_sampler *sampler);
 /* In the child of a fork. */
 void pf2c_gvl_hooks_forget(void);
 

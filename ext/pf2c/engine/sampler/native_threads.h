@@ -1,23 +1,18 @@
-/* The native threads that carry Ruby threads, with their timers and the signals that those send. Usually a carrier has
- * one Ruby thread for life; with M:N threads it has many in turn. They are reused like threads
- * (engine/sampler/threads.h). Only the inline function is for signal handlers. None needs the GVL. */
+/* The operating system's threads that run Ruby threads, with their timers and the signals that those send. Usually a
+ * native thread runs one Ruby thread for life; with M:N threads it runs many in turn. Their structs are reused like
+ * those of engine/sampler/threads.h. None of this needs the GVL, and only pf2c_native_threads_named_by is for signal
+ * handlers. */
 #ifndef PF2C_ENGINE_SAMPLER_NATIVE_THREADS_H
 #define PF2C_ENGINE_SAMPLER_NATIVE_THREADS_H
 
 #include "core/base/error.h"
-#include "engine/os/timer.h"
-#include "engine/sampler/slab.h"
+#include "engine/os/signals.h"
 #include "engine/sampler/threads.h"
 
-/* A timer's signal carries this tag and its carrier's index. */
-enum { PF2C_CARRIER_TAG = 0x1f2c << PF2C_SLAB_INDEX_BITS };
-
-/* Under the carrier's latch. */
+/* Under the native thread's lock. */
 typedef struct {
-    pid_t tid; /* zero while the slot is unused */
-    clockid_t cpu_clock;
-    bool is_shared;
-    bool holds_gvl;
+    pf2c_sampler *sampler;
+    bool is_shared;  /* it has run more than one Ruby thread */
     bool is_untimed; /* the kernel refused a timer */
     bool in_gc;
     int64_t gc_start;
@@ -32,42 +27,40 @@ typedef struct {
     unsigned late_ticks;
     pf2c_run_meter meter;
     pf2c_throttle throttle;
-} pf2c_carrier_state;
+} pf2c_native_thread_state;
 
-struct pf2c_carrier {
-    pf2c_latch latch;
+struct pf2c_native_thread {
+    pf2c_spinlock lock;
     uint32_t index;
-    _Atomic(pf2c_vm_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
+    /* These three change under the lock, and may be read without it. */
+    _Atomic pid_t tid; /* zero while the slot is unused */
+    atomic_bool holds_gvl;
+    _Atomic(pf2c_ruby_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
 
-    pf2c_carrier_state state;
+    pf2c_native_thread_state state;
 };
 
-extern pf2c_slab pf2c_carriers;
+/* The one whose timer's signal carries this value, or NULL if the signal is not ours. */
+pf2c_native_thread *pf2c_native_threads_named_by(int value);
 
-/* NULL if the value is not from one of our timers. */
-static inline pf2c_carrier *pf2c_carriers_named_by(int value) {
-    bool is_tagged = (value & ~(PF2C_SLAB_CAPACITY - 1)) == PF2C_CARRIER_TAG;
-    return is_tagged ? pf2c_slab_at(&pf2c_carriers, (uint32_t)value & (PF2C_SLAB_CAPACITY - 1)) : NULL;
-}
+/* Claims signals for a recording. Closing deletes every timer, and gives the signals back. */
+bool pf2c_native_threads_open(const pf2c_sampler *sampler, pf2c_signal_handler handler, pf2c_error *error);
+void pf2c_native_threads_close(bool is_child);
 
-/* Claims signals for a recording; `pf2c_carriers_close` deletes every timer and gives them back. */
-bool pf2c_carriers_open(pf2c_error *error);
-void pf2c_carriers_close(void);
-/* In the child of a fork, where no timer and no other thread is left. */
-void pf2c_carriers_forget(void);
+/* Returns it locked, with its CPU timer running; or NULL if the recording has ended or memory has run out. */
+pf2c_native_thread *pf2c_native_threads_add(pid_t tid, bool measured_from_start);
+/* Takes it locked, and unlocks it. */
+void pf2c_native_threads_remove(pf2c_native_thread *native);
+/* Visits each that is in use, under its lock. */
+void pf2c_native_threads_each(void (*visit)(pf2c_native_thread *));
+/* On the native thread itself, locked, as it takes the GVL. Returns the time afterwards. */
+int64_t pf2c_native_threads_start_fine_timer(pf2c_native_thread *native, int64_t now);
 
-/* A carrier with its CPU timer running, returned latched. NULL when the recording is over, or memory is. */
-pf2c_carrier *pf2c_carriers_add(pid_t tid, bool measured_from_start);
-/* Takes it latched, and releases it. */
-void pf2c_carriers_remove(pf2c_carrier *carrier);
-/* On the carrier itself, latched, as it takes the GVL. Returns the time afterwards. */
-int64_t pf2c_carriers_start_fine_timer(pf2c_carrier *carrier, int64_t now);
-
-/* Zero at coarse intervals. */
-int pf2c_carriers_fine_signal(void);
+/* The monotonic timers' signal; zero at coarse intervals. */
+int pf2c_native_threads_fine_signal(void);
 /* Moves the timers to other signals if `number` is one of ours, and never uses it again. */
-void pf2c_carriers_vacate_signal(int number);
-/* Does that for a signal that has been given another handler. True if one had. */
-bool pf2c_carriers_flee_stolen_signals(void);
+void pf2c_native_threads_vacate_signal(int number);
+/* Does that for each of our signals that has been given another handler. True if there was one. */
+bool pf2c_native_threads_vacate_stolen_signals(void);
 
 #endif

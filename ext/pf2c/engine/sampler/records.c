@@ -1,87 +1,30 @@
 #include "engine/sampler/records.h"
 
-#include <ruby/version.h>
 #include <string.h>
 
-#include "core/base/clock.h"
 #include "core/base/random.h"
-#include "engine/cruby/layout.h"
-#include "engine/os/fault_guard.h"
+#include "engine/cruby/vm.h"
 
-typedef struct {
-    VALUE thread;
-    uintptr_t interrupted_at;
-    int (*top_line)(void);
-    pf2c_lane *lane;
-    const void **volatile revealed; /* read after a fault */
-    int walked;                     /* with the frames that were known to be unchanged, and so not written */
-    int depth;
-    int kept;
-    bool is_whole;
-} stack_walk;
-
-/* Where the frame at `position` from the root lies in what was walked, or -1 for the cut. */
-static int walked_index(const stack_walk *walk, int position) {
-    if (walk->walked <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walk->walked - 1 - position;
+/* Where the frame at `position` from the root lies in what was walked, or -1 for the cut in a stack that is too deep.
+ */
+static int walked_index(const pf2c_vm_stack *walked, int position) {
+    if (walked->depth <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walked->depth - 1 - position;
     return position == PF2C_ROOT_DEPTH ? -1 : PF2C_MAX_DEPTH - 1 - position;
 }
 
-static VALUE frame_at(const stack_walk *walk, int position) {
-    int index = walked_index(walk, position);
-    return index < 0 ? PF2C_TRUNCATED : walk->lane->walked_frames[index];
+static pf2c_object frame_at(const pf2c_vm_stack *walked, int position) {
+    int index = walked_index(walked, position);
+    return index < 0 ? PF2C_TRUNCATED : walked->frames[index];
 }
 
-static int line_at(const stack_walk *walk, int position) {
-    int index = walked_index(walk, position);
-    return index < 0 ? 0 : walk->lane->walked_lines[index];
+static int line_at(const pf2c_vm_stack *walked, int position) {
+    int index = walked_index(walked, position);
+    return index < 0 ? 0 : walked->lines[index];
 }
 
-/* Compiled code stores its position only when it calls out. Before 4.0 the VM itself then reports no line. */
-static bool top_line_is_stale(const stack_walk *walk) {
-    if (RUBY_API_VERSION_MAJOR < 4 || !walk->interrupted_at) return false;
-    for (size_t at = 0; at < PF2C_COUNT_OF(pf2c_engine.interpreter_code); at++) {
-        pf2c_address_range range = pf2c_engine.interpreter_code[at];
-        if (walk->interrupted_at >= range.start && walk->interrupted_at < range.end) {
-            return pf2c_internals_top_is_yjit(walk->thread);
-        }
-    }
-    return true;
-}
-
-static void read_stack(void *argument) {
-    stack_walk *walk = argument;
-    pf2c_lane *lane = walk->lane;
-    int position = 0;
-    if (pf2c_internals_has_stack(walk->thread)) {
-        if (walk->interrupted_at) walk->revealed = pf2c_internals_reveal_top_frame(walk->thread);
-        int walked =
-            pf2c_internals_walk_changes(walk->thread, &lane->seen, &position, lane->walked_frames, lane->walked_lines);
-        if (walked < 0)
-            walked = rb_profile_thread_frames(walk->thread, 0, pf2c_engine.walk_capacity, lane->walked_frames,
-                                              lane->walked_lines);
-        walk->walked = position + walked;
-        if (top_line_is_stale(walk)) lane->walked_lines[0] = 0;
-        if (walk->top_line && walked && pf2c_internals_top_is_yjit(walk->thread))
-            lane->walked_lines[0] = walk->top_line();
-    }
-    walk->depth = walk->walked < PF2C_MAX_DEPTH ? walk->walked : PF2C_MAX_DEPTH;
-
-    int shared = walk->depth < lane->depth ? walk->depth : lane->depth;
-    while (position < shared && frame_at(walk, position) == lane->frames[position] &&
-           line_at(walk, position) == lane->lines[position]) {
-        position++;
-    }
-    walk->kept = position;
-    /* Marking anything else would crash the collection. */
-    for (; position < walk->depth; position++) {
-        if (walked_index(walk, position) >= 0 && !pf2c_internals_is_frame(frame_at(walk, position))) return;
-    }
-    walk->is_whole = true;
-}
-
-static pf2c_lane *take_lane(void) {
-    for (size_t at = 0; at < PF2C_LANE_COUNT; at++) {
-        if (pf2c_latch_try(&pf2c_engine.lanes[at].latch)) return &pf2c_engine.lanes[at];
+static pf2c_walker *take_walker(pf2c_sampler *sampler) {
+    for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) {
+        if (pf2c_spin_try(&sampler->walkers[at].lock, PF2C_LOCK_WALKER, 1)) return &sampler->walkers[at];
     }
     return NULL;
 }
@@ -97,7 +40,7 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
         header.unwind_end = native->end;
         header.module_generation = native->generation;
     }
-    pf2c_record *record = pf2c_ring_reserve(&pf2c_engine.ring, pf2c_record_size(&header));
+    pf2c_record *record = pf2c_ring_reserve(&header.event.thread->sampler->ring, pf2c_record_size(&header));
     if (!record) return NULL;
     *record = header;
     /* Acquire: pairs with the store that published the block. */
@@ -112,48 +55,51 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
 }
 
 static void publish(pf2c_record *record) {
+    pf2c_sampler *sampler = record->event.thread->sampler;
     pf2c_ring_commit(record, pf2c_record_size(record));
-    if (pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4) pf2c_doorbell_ring(&pf2c_engine.doorbell);
+    if (pf2c_sampler_ring_passes(sampler, 1)) pf2c_os_wake(&sampler->wakeup);
 }
 
-static bool push_stack(const pf2c_event *event, const stack_walk *walk, const pf2c_native_stack *native) {
-    pf2c_lane *lane = walk->lane;
-    size_t added = (size_t)(walk->depth - walk->kept);
+static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_native_stack *native) {
+    const pf2c_vm_stack *walked = &walker->walked;
+    int depth = walked->depth < PF2C_MAX_DEPTH ? walked->depth : PF2C_MAX_DEPTH;
+    int kept = walked->unchanged;
+    while (kept < depth && kept < walker->depth && frame_at(walked, kept) == walker->frames[kept] &&
+           line_at(walked, kept) == walker->lines[kept]) {
+        kept++;
+    }
     pf2c_record header = {.event = *event,
                           .kind = PF2C_RECORD_STACK,
-                          .lane = (uint8_t)(lane - pf2c_engine.lanes),
-                          .kept = (uint16_t)walk->kept,
-                          .added = (uint16_t)added};
+                          .walker = (uint8_t)(walker - event->thread->sampler->walkers),
+                          .kept = (uint16_t)kept,
+                          .added = (uint16_t)(depth - kept)};
     pf2c_record *record = reserve(header, native);
     if (!record) return false;
 
-    for (int position = walk->kept; position < walk->depth; position++) {
-        lane->frames[position] = frame_at(walk, position);
-        lane->lines[position] = line_at(walk, position);
+    for (int position = kept; position < depth; position++) {
+        walker->frames[position] = frame_at(walked, position);
+        walker->lines[position] = line_at(walked, position);
     }
-    lane->depth = walk->depth;
-
-    memcpy(record->frames, lane->frames + walk->kept, added * sizeof(VALUE));
-    memcpy((int *)pf2c_record_lines(record), lane->lines + walk->kept, added * sizeof(int));
+    walker->depth = depth;
+    memcpy(record->frames, walker->frames + kept, header.added * sizeof(pf2c_object));
+    memcpy((int *)pf2c_record_lines(record), walker->lines + kept, header.added * sizeof(int));
     publish(record);
     return true;
 }
 
-static bool walk_in_lane(stack_walk *walk, pf2c_walk rules) {
-    /* After the lane's latch: a collection that starts from here on waits for us before it moves anything. */
-    if (!rules.ends_gc && rb_during_gc()) return false;
-    int64_t cpu = rules.still_clock ? pf2c_clock_read(rules.still_clock) : 0;
-    if (rules.still_clock && pf2c_clock_read(rules.still_clock) != cpu) return false;
+static bool walk_thread(const pf2c_ruby_thread *thread, pf2c_walker *walker, pf2c_walk walk) {
+    /* The walker is locked, so a collection that starts after this check waits for us before it moves anything. */
+    if (!walk.ends_gc && pf2c_vm_is_collecting()) return false;
+    int64_t cpu = walk.still_clock ? pf2c_clock_read(walk.still_clock) : 0;
+    if (walk.still_clock && pf2c_clock_read(walk.still_clock) != cpu) return false;
 
-    bool survived = pf2c_fault_guard_run(read_stack, walk);
-    if (walk->revealed) *walk->revealed = NULL;
-    if (rules.still_clock && pf2c_clock_read(rules.still_clock) != cpu) return false;
-    if (survived && walk->is_whole) return true;
-    pf2c_engine_count(&pf2c_engine.failed_walks, 1);
-    return false;
+    bool is_whole = pf2c_vm_walk(thread->value, walk.position, &walker->walked);
+    if (walk.still_clock && pf2c_clock_read(walk.still_clock) != cpu) return false;
+    if (!is_whole) pf2c_sampler_count(&thread->sampler->failed_walks, 1);
+    return is_whole;
 }
 
-static void add_deferred(pf2c_vm_thread *thread, int64_t now) {
+static void add_deferred(pf2c_ruby_thread *thread, int64_t now) {
     if (!thread->sampling.has_deferred) return;
     thread->sampling.has_deferred = false;
     for (int leaf = 0; leaf < PF2C_LEAF_COUNT; leaf++) {
@@ -161,7 +107,7 @@ static void add_deferred(pf2c_vm_thread *thread, int64_t now) {
         if (event.weight.cpu == 0 && event.weight.wall == 0) continue;
         thread->sampling.deferred[leaf] = (pf2c_weight){0, 0};
         if (thread->sampling.has_recorded_stack) {
-            pf2c_records_push(PF2C_RECORD_SAME_STACK, &event);
+            pf2c_records_push(PF2C_RECORD_SAME_STACK, &event, NULL);
         } else {
             pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
         }
@@ -169,19 +115,17 @@ static void add_deferred(pf2c_vm_thread *thread, int64_t now) {
 }
 
 bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint) {
-    pf2c_vm_thread *thread = event->thread;
-    stack_walk taken = {
-        .thread = thread->value, .interrupted_at = walk.interrupted_at, .top_line = walk.top_line, .lane = take_lane()};
-    if (!taken.lane) return false;
-    bool walked = walk_in_lane(&taken, walk);
-    bool pushed = walked && push_stack(event, &taken, walk.native);
-    if (pushed && fingerprint && taken.depth) {
-        int top = taken.depth - 1;
-        *fingerprint =
-            pf2c_random_mix(taken.lane->frames[top] ^ (uint64_t)taken.lane->lines[top] << 48) ^ (uint64_t)top;
-    }
-    if (!pushed || !taken.depth) taken.lane->seen.count = 0;
-    pf2c_latch_release(&taken.lane->latch);
+    pf2c_ruby_thread *thread = event->thread;
+    pf2c_walker *walker = take_walker(thread->sampler);
+    if (!walker) return false;
+    bool walked = walk_thread(thread, walker, walk);
+    bool pushed = walked && push_stack(event, walker, walk.native);
+    int top = walker->depth - 1;
+    if (pushed && fingerprint && top >= 0)
+        *fingerprint = pf2c_random_mix(walker->frames[top] ^ (uint64_t)walker->lines[top] << 48) ^ (uint64_t)top;
+    /* The next walk may lean only on frames that are in the ring, and so are pinned. */
+    if (!pushed || top < 0) walker->walked.seen_count = 0;
+    pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
 
     if (walked) thread->sampling.has_recorded_stack = pushed;
     if (walked && !pushed) pf2c_records_lose_event(PF2C_RECORD_STACK, event, PF2C_LOSS_RING_FULL);
@@ -189,7 +133,7 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     return walked;
 }
 
-static void push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {
+void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {
     pf2c_record *record = reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind}, native);
     if (record) {
         publish(record);
@@ -198,63 +142,53 @@ static void push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_nati
     }
 }
 
-void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event) {
-    push(kind, event, NULL);
-}
-
-void pf2c_records_push_native(const pf2c_event *event, const pf2c_native_stack *native) {
-    push(PF2C_RECORD_NATIVE_STACK, event, native);
-}
-
 void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native) {
     pf2c_thread_sampling *sampling = &event->thread->sampling;
     sampling->has_deferred = true;
-    /* Nothing drains during a collection, however long: at some point its ticks must only be summed. */
-    bool has_room = pf2c_ring_used(&pf2c_engine.ring) < pf2c_engine.ring.capacity / 2;
+    /* Nothing drains during a collection, however long it is. So past half the ring, its ticks are only added up. */
+    bool has_room = !pf2c_sampler_ring_passes(event->thread->sampler, 2);
     pf2c_record *record =
         has_room ? reserve((pf2c_record){.event = *event, .kind = PF2C_RECORD_NEXT_STACK}, native) : NULL;
     if (record) {
         publish(record);
     } else if (event->counted) {
-        pf2c_records_lose_amount(&event->counted->amount);
+        pf2c_records_lose_counts(event->thread->sampler, &event->counted->counts);
     } else {
         sampling->deferred[event->leaf].cpu += event->weight.cpu;
         sampling->deferred[event->leaf].wall += event->weight.wall;
     }
 }
 
-void pf2c_records_flush_deferred(pf2c_vm_thread *thread, int64_t now) {
+void pf2c_records_flush_deferred(pf2c_ruby_thread *thread, int64_t now) {
     if (!thread->sampling.has_deferred) return;
-    pf2c_records_push(PF2C_RECORD_SAME_STACK, &(pf2c_event){.thread = thread, .end = now});
+    pf2c_records_push(PF2C_RECORD_SAME_STACK, &(pf2c_event){.thread = thread, .end = now}, NULL);
     add_deferred(thread, now);
 }
 
-void pf2c_records_lose(pf2c_vm_thread *thread, pf2c_loss loss, pf2c_weight weight) {
-    pf2c_engine_count(&thread->lost_cpu[loss], weight.cpu);
-    pf2c_engine_count(&thread->lost_wall[loss], weight.wall);
-    pf2c_engine.has_lost_time = true;
+void pf2c_records_lose(pf2c_ruby_thread *thread, pf2c_loss_reason reason, pf2c_weight weight) {
+    pf2c_sampler_count(&thread->lost_cpu[reason], weight.cpu);
+    pf2c_sampler_count(&thread->lost_wall[reason], weight.wall);
+    thread->sampler->has_losses = true;
 }
 
-void pf2c_records_lose_amount(const pf2c_amount *amount) {
-    pf2c_lost_amount *lost = &pf2c_engine.lost_amounts[amount->source];
-    pf2c_engine_count(&lost->count, amount->count);
-    pf2c_engine_count(&lost->bytes, amount->bytes);
-    pf2c_engine_count(&lost->nanoseconds, amount->nanoseconds);
-    if (amount->allocation) pf2c_engine_notice(PF2C_NOTICE_LOST_AMOUNTS);
-    pf2c_engine.has_lost_time = true;
+void pf2c_records_lose_counts(pf2c_sampler *sampler, const pf2c_counts *counts) {
+    pf2c_sampler_count(&sampler->lost_counts[counts->source].count, counts->count);
+    pf2c_sampler_count(&sampler->lost_counts[counts->source].bytes, counts->bytes);
+    pf2c_sampler_count(&sampler->lost_counts[counts->source].nanoseconds, counts->nanoseconds);
+    if (counts->allocation) pf2c_sampler_flag(sampler, PF2C_NOTICE_LOST_ALLOCATIONS);
+    sampler->has_losses = true;
 }
 
-void pf2c_records_lose_event(pf2c_record_kind kind, const pf2c_event *event, pf2c_loss loss) {
-    if (kind == PF2C_RECORD_MARK) pf2c_engine_notice(PF2C_NOTICE_LOST_MARKS);
+void pf2c_records_lose_event(pf2c_record_kind kind, const pf2c_event *event, pf2c_loss_reason reason) {
+    if (kind == PF2C_RECORD_MARK) pf2c_sampler_flag(event->thread->sampler, PF2C_NOTICE_LOST_MARKS);
     if (pf2c_record_is_marker(kind)) return;
-    if (event->counted) pf2c_records_lose_amount(&event->counted->amount);
-    pf2c_records_lose(event->thread, loss, event->weight);
+    if (event->counted) pf2c_records_lose_counts(event->thread->sampler, &event->counted->counts);
+    pf2c_records_lose(event->thread, reason, event->weight);
 }
 
-void pf2c_records_request_job(void) {
-    /* Each trigger throws the running method out of compiled code, so this is the last resort. */
-    bool is_filling = pf2c_ring_used(&pf2c_engine.ring) > pf2c_engine.ring.capacity / 4 * 3;
-    if (!is_filling && !atomic_load_explicit(&pf2c_engine.wants_job, memory_order_relaxed)) return;
-    pf2c_engine.wants_job = false;
-    rb_postponed_job_trigger(pf2c_engine.drain_job);
+void pf2c_records_trigger_job(pf2c_sampler *sampler) {
+    /* A ring this full means that the background thread is held up, so the job is worth its cost even under a JIT. */
+    if (!atomic_load_explicit(&sampler->job, memory_order_relaxed) && !pf2c_sampler_ring_passes(sampler, 3)) return;
+    sampler->job = PF2C_JOB_NOT_WANTED;
+    pf2c_vm_trigger_job();
 }

@@ -1,145 +1,140 @@
 #include "engine/sampler/threads.h"
 
-#include <pthread.h>
 #include <string.h>
 
-#include "core/base/clock.h"
 #include "core/base/random.h"
 #include "engine/sampler/slab.h"
 
 enum { BUCKET_COUNT = 1024, MAIN_SERIAL = 1 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pf2c_slab slab;
-/* Not the VM's thread-specific storage: that is reached through the Thread object, and the hook for a thread that
- * becomes ready can run in the middle of a compaction. */
-static pf2c_vm_thread *buckets[BUCKET_COUNT];
-/* The last found in each bucket. Threads that hand the GVL to one another would otherwise pass the mutex along too. */
-static _Atomic(pf2c_vm_thread *) last_found[BUCKET_COUNT];
-static pf2c_vm_thread *first_ended;
-static pf2c_vm_thread **ended_tail = &first_ended;
+/* A hash table of our own, because the VM's thread-specific storage is reached through the Thread object, and the hook
+ * for a thread that becomes ready can run in the middle of a compaction. */
+static pf2c_ruby_thread *buckets[BUCKET_COUNT];
+/* Read without the registry lock, which threads that hand the GVL to one another would otherwise pass along too. */
+static _Atomic(pf2c_ruby_thread *) last_found[BUCKET_COUNT];
+static pf2c_ruby_thread *first_ended;
+static pf2c_ruby_thread **ended_tail = &first_ended;
 static uint32_t last_serial = MAIN_SERIAL;
 
-void pf2c_threads_lock(void) {
-    pthread_mutex_lock(&mutex);
-}
-
-void pf2c_threads_unlock(void) {
-    pthread_mutex_unlock(&mutex);
-}
-
-static size_t bucket_of(VALUE value) {
+static size_t bucket_of(pf2c_object value) {
     return pf2c_random_mix(value) % BUCKET_COUNT;
 }
 
-static pf2c_vm_thread **link_to(VALUE value) {
-    pf2c_vm_thread **link = &buckets[bucket_of(value)];
+static pf2c_ruby_thread **link_to(pf2c_object value) {
+    pf2c_ruby_thread **link = &buckets[bucket_of(value)];
     while (*link && (*link)->value != value) link = &(*link)->next;
     return link;
 }
 
-pf2c_vm_thread *pf2c_threads_find(VALUE value) {
-    pf2c_vm_thread *thread = last_found[bucket_of(value)];
+pf2c_ruby_thread *pf2c_threads_find(pf2c_object value) {
+    pf2c_ruby_thread *thread = last_found[bucket_of(value)];
     if (thread && thread->value == value) return thread;
-    pf2c_threads_lock();
+    pf2c_lock(PF2C_LOCK_REGISTRY);
     thread = *link_to(value);
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
     last_found[bucket_of(value)] = thread;
     return thread;
 }
 
-static void begin_waiting(pf2c_vm_thread *thread, VALUE value, int64_t now) {
-    uint64_t random = (uint64_t)now;
-    pf2c_latch_take(&thread->latch);
+static void begin_waiting(pf2c_ruby_thread *thread, pf2c_sampler *sampler, pf2c_object value) {
+    uint64_t random = (uint64_t)thread->start;
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
     /* Random credit gives a thread that waits only once a fair chance to be seen. */
     thread->sampling = (pf2c_thread_sampling){
-        .wait_start = now,
-        .blocked_credit = pf2c_random_below(&random, pf2c_engine.cadence.period),
-        .gvl_credit = pf2c_random_below(&random, pf2c_engine.cadence.period),
+        .wait_start = thread->start,
+        .blocked_credit = pf2c_random_below(&random, sampler->cadence.period),
+        .gvl_credit = pf2c_random_below(&random, sampler->cadence.period),
     };
+    thread->sampler = sampler;
+    thread->native = NULL;
     thread->ready_at = 0;
     thread->tid = 0;
-    thread->labels = Qnil;
+    thread->labels = 0;
     thread->value = value;
-    pf2c_latch_release(&thread->latch);
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
-pf2c_vm_thread *pf2c_threads_add(VALUE value, bool is_main, int64_t now) {
-    pf2c_threads_lock();
-    pf2c_vm_thread **link = link_to(value);
+pf2c_ruby_thread *pf2c_threads_add(pf2c_object value, bool is_listed) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    pf2c_sampler *sampler = pf2c_is_sampling ? pf2c_current_sampler : NULL;
+    pf2c_ruby_thread **link = link_to(value);
+    bool is_wanted = sampler && !*link && (is_listed || !sampler->settings.only_listed);
     uint32_t index = 0;
-    pf2c_vm_thread *thread = *link || !pf2c_engine.active ? NULL : pf2c_slab_take(&slab, sizeof *thread, &index);
+    pf2c_ruby_thread *thread = is_wanted ? pf2c_slab_take(&slab, sizeof *thread, &index) : NULL;
     if (thread) {
         thread->index = index;
-        thread->serial = is_main ? MAIN_SERIAL : ++last_serial;
-        thread->start = now;
+        thread->serial = value == sampler->main_thread ? MAIN_SERIAL : ++last_serial;
+        thread->start = pf2c_clock_now();
         thread->end = 0;
         thread->next = NULL;
-        begin_waiting(thread, value, now);
+        begin_waiting(thread, sampler, value);
         *link = thread;
     }
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
     return thread;
 }
 
-void pf2c_threads_add_native(void) {
+void pf2c_threads_add_outside_ruby(pf2c_sampler *sampler) {
     static const char name[] = "[native threads]";
-    pf2c_engine.native_threads = pf2c_threads_add(Qtrue, false, pf2c_clock_now());
-    pf2c_threads_rename(Qtrue, name, sizeof name - 1);
+    const pf2c_object not_an_object = 1;
+    sampler->outside_ruby = pf2c_threads_add(not_an_object, false);
+    pf2c_threads_rename(not_an_object, name, sizeof name - 1);
 }
 
-void pf2c_threads_rename(VALUE value, const char *name, size_t length) {
-    pf2c_threads_lock();
-    pf2c_vm_thread *thread = *link_to(value);
+void pf2c_threads_rename(pf2c_object value, const char *name, size_t length) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    pf2c_ruby_thread *thread = *link_to(value);
     if (thread) {
         pf2c_memory_free(thread->name);
         thread->name = pf2c_memory_copy_text(name, length);
     }
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
 }
 
-void pf2c_threads_end(pf2c_vm_thread *thread, int64_t now) {
-    pf2c_threads_lock();
-    pf2c_vm_thread **link = link_to(thread->value);
-    if (*link == thread) {
+void pf2c_threads_end(pf2c_object value, int64_t now) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    pf2c_ruby_thread **link = link_to(value);
+    pf2c_ruby_thread *thread = *link;
+    if (thread) {
         *link = thread->next;
-        pf2c_latch_take(&thread->latch);
+        pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
         thread->value = 0;
-        pf2c_latch_release(&thread->latch);
+        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
         thread->end = now;
-        thread->ring_end = pf2c_ring_head(&pf2c_engine.ring);
+        thread->ring_end = pf2c_ring_head(&thread->sampler->ring);
         thread->next = NULL;
         *ended_tail = thread;
         ended_tail = &thread->next;
     }
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
 }
 
-pf2c_vm_thread *pf2c_threads_at(uint32_t index) {
+pf2c_ruby_thread *pf2c_threads_at(uint32_t index) {
     return pf2c_slab_at(&slab, index);
 }
 
-void pf2c_threads_describe(const pf2c_vm_thread *thread, pf2c_profile *profile, uint32_t row) {
-    pf2c_threads_lock();
+void pf2c_threads_describe(const pf2c_ruby_thread *thread, pf2c_profile *profile, uint32_t row) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
     pf2c_thread *described = pf2c_profile_thread(profile, row);
     described->tid = thread->tid;
     described->name = pf2c_profile_intern_text(profile, thread->name ? thread->name : "");
     described->start = pf2c_clock_microseconds(thread->start);
     described->end = pf2c_clock_microseconds(thread->end);
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
 }
 
-pf2c_vm_thread *pf2c_threads_take_ended(void) {
-    pf2c_threads_lock();
-    pf2c_vm_thread *thread = first_ended;
-    if (thread && thread->ring_end > pf2c_ring_tail(&pf2c_engine.ring)) thread = NULL;
+pf2c_ruby_thread *pf2c_threads_take_ended(void) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    pf2c_ruby_thread *thread = first_ended;
+    if (thread && thread->ring_end > pf2c_ring_tail(&thread->sampler->ring)) thread = NULL;
     if (thread) first_ended = thread->next;
     if (!first_ended) ended_tail = &first_ended;
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
     return thread;
 }
 
-static void wipe(pf2c_vm_thread *thread) {
+static void wipe(pf2c_ruby_thread *thread) {
     pf2c_memory_free(thread->name);
     thread->name = NULL;
     thread->value = 0;
@@ -148,20 +143,22 @@ static void wipe(pf2c_vm_thread *thread) {
     for (size_t loss = 0; loss < PF2C_LOSS_COUNT; loss++) thread->lost_cpu[loss] = thread->lost_wall[loss] = 0;
 }
 
-void pf2c_threads_recycle(pf2c_vm_thread *thread) {
-    pf2c_threads_lock();
+void pf2c_threads_recycle(pf2c_ruby_thread *thread) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
     wipe(thread);
     pf2c_slab_give(&slab, thread->index);
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
 }
 
-void pf2c_threads_clear(void) {
-    pf2c_threads_lock();
-    pf2c_engine.native_threads = NULL;
-    for (uint32_t index = 0; pf2c_threads_at(index); index++) wipe(pf2c_threads_at(index));
+void pf2c_threads_clear(bool is_child) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    for (uint32_t index = 0; pf2c_threads_at(index); index++) {
+        if (is_child) pf2c_threads_at(index)->lock = false;
+        wipe(pf2c_threads_at(index));
+    }
     pf2c_slab_give_all(&slab);
     memset(buckets, 0, sizeof buckets);
     first_ended = NULL;
     ended_tail = &first_ended;
-    pf2c_threads_unlock();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
 }

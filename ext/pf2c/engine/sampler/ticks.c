@@ -1,46 +1,36 @@
 #include "engine/sampler/ticks.h"
 
 #include <errno.h>
-#include <ucontext.h>
 
-#include "core/base/clock.h"
-#include "engine/os/signals.h"
+#include "engine/cruby/vm.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/records.h"
 
 enum { LATE_TICKS_TOLERATED = 16, SUSPECT_COST = 50 * 1000 };
 
 typedef struct {
-    pf2c_carrier_state *carrier;
-    pf2c_vm_thread *thread;
+    pf2c_sampler *sampler;
+    pf2c_native_thread *native;
+    pf2c_native_thread_state *state;
+    pf2c_ruby_thread *thread;
     ucontext_t *context;
-    bool is_fine;
+    bool is_fine; /* from the monotonic timer */
     int overruns;
     int64_t now;
 } tick;
 
-static uintptr_t interrupted_instruction(const ucontext_t *context) {
-#if defined(__x86_64__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return (uintptr_t)context->uc_mcontext.pc;
-#else
-    return 0; /* no JIT here, so it is not needed */
-#endif
-}
-
 static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
-    pf2c_carrier_state *carrier = tick->carrier;
-    if (!pf2c_engine.is_fine) {
-        int64_t ticked = pf2c_clock_read(pf2c_timer_ticked_clock(carrier->tid));
-        return pf2c_meter_cpu_tick(&carrier->meter, &pf2c_engine.cadence, clocks, ticked);
+    pf2c_native_thread_state *state = tick->state;
+    if (!tick->sampler->is_fine) {
+        int64_t ticked = pf2c_clock_read(pf2c_os_ticked_clock(tick->native->tid));
+        return pf2c_meter_cpu_tick(&state->meter, &tick->sampler->cadence, clocks, ticked);
     }
     if (tick->is_fine) {
-        int64_t period = carrier->fine_timer.period;
-        int64_t lateness = tick->overruns * period + (tick->now - carrier->fine_due) % period;
-        return pf2c_meter_fine_tick(&carrier->meter, clocks, period, lateness);
+        int64_t period = state->fine_timer.period;
+        int64_t lateness = tick->overruns * period + (tick->now - state->fine_due) % period;
+        return pf2c_meter_fine_tick(&state->meter, clocks, period, lateness);
     }
-    return (pf2c_weight){pf2c_meter_released_tick(&carrier->meter, &pf2c_engine.cadence, clocks.cpu), 0};
+    return (pf2c_weight){pf2c_meter_released_tick(&state->meter, &tick->sampler->cadence, clocks.cpu), 0};
 }
 
 /* While Ruby handles a fault of its own, a second one would be fatal rather than caught. */
@@ -50,16 +40,16 @@ static bool may_walk(const tick *tick) {
 
 static pf2c_leaf gc_leaf(const tick *tick) {
     /* Before 4.0 the hooks that follow the phases run only in the main Ractor. */
-    if (!tick->carrier->in_gc && pf2c_engine.has_ractors) return PF2C_LEAF_GC;
-    return pf2c_engine.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
+    if (!tick->state->in_gc && pf2c_vm.has_ractors) return PF2C_LEAF_GC;
+    return pf2c_vm.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
 }
 
 /* NULL without native frames. */
 static const pf2c_native_stack *unwind(const tick *tick, pf2c_native_stack *stack) {
-    if (!pf2c_engine.native || !may_walk(tick)) return NULL;
+    if (!tick->sampler->settings.native || !may_walk(tick)) return NULL;
     pf2c_unwind(tick->context, stack);
-    if (stack->end == PF2C_UNWIND_UNKNOWN_CODE && !atomic_exchange(&pf2c_engine.has_met_unknown_code, true)) {
-        pf2c_doorbell_ring(&pf2c_engine.doorbell);
+    if (stack->end == PF2C_UNWIND_UNKNOWN_CODE && !atomic_exchange(&tick->sampler->has_met_unknown_code, true)) {
+        pf2c_os_wake(&tick->sampler->wakeup);
     }
     return stack;
 }
@@ -67,26 +57,27 @@ static const pf2c_native_stack *unwind(const tick *tick, pf2c_native_stack *stac
 static void sample_with_gvl(const tick *tick, pf2c_weight weight) {
     pf2c_native_stack native;
     pf2c_event event = {tick->thread, tick->now, weight, PF2C_STATE_RUNNING,
-                        rb_during_gc() ? gc_leaf(tick) : PF2C_LEAF_NONE};
-    pf2c_walk walk = {.interrupted_at = interrupted_instruction(tick->context), .native = unwind(tick, &native)};
+                        pf2c_vm_is_collecting() ? gc_leaf(tick) : PF2C_LEAF_NONE};
+    pf2c_walk walk = {.position.interrupted_at = pf2c_registers_instruction(tick->context),
+                      .native = unwind(tick, &native)};
     if (event.leaf || !may_walk(tick) || !pf2c_records_take_stack(&event, walk, NULL)) {
         /* Outside a collection the next stack is another one, which these native frames would not belong to. */
         pf2c_records_defer(&event, event.leaf ? walk.native : NULL);
     }
-    pf2c_records_request_job();
+    pf2c_records_trigger_job(tick->sampler);
 }
 
 /* The VM announces that a thread releases the GVL, and says nothing if an interrupt then makes it keep it. */
 static void admit_gvl_is_held(const tick *tick) {
-    tick->carrier->holds_gvl = tick->thread->sampling.holds_gvl = true;
-    pf2c_meter_gvl_taken(&tick->carrier->meter, tick->thread->sampling.wait_start);
-    if (tick->carrier->fine_timer.exists) sigdelset(&tick->context->uc_sigmask, tick->carrier->fine_signal);
+    tick->native->holds_gvl = tick->thread->sampling.holds_gvl = true;
+    pf2c_meter_gvl_taken(&tick->state->meter, tick->thread->sampling.wait_start);
+    if (tick->state->fine_timer.exists) sigdelset(&tick->context->uc_sigmask, tick->state->fine_signal);
 }
 
 static void sample_without_gvl(const tick *tick, int64_t cpu) {
     pf2c_thread_sampling *sampling = &tick->thread->sampling;
-    /* What it ran of this wait is not waiting. */
-    bool is_working = pf2c_engine.records_wall && !tick->thread->ready_at;
+    /* The part of this wait that it spent on the CPU counts as running. */
+    bool is_working = tick->sampler->settings.records_wall && !tick->thread->ready_at;
     int64_t waited = is_working ? tick->now - sampling->wait_start : 0;
     pf2c_event event = {
         tick->thread, tick->now, {cpu, cpu < waited ? cpu : waited}, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_NONE};
@@ -98,47 +89,47 @@ static void sample_without_gvl(const tick *tick, int64_t cpu) {
         stack = sampling->released_stack;
     }
     sampling->wait_start += event.weight.wall;
-    /* Only Ruby code changes a Ruby stack. */
+    /* Only Ruby code changes a Ruby stack, so a thread whose stack has changed must hold the GVL. */
     if (stack && sampling->released_stack && sampling->released_stack != stack) admit_gvl_is_held(tick);
     sampling->released_stack = stack;
 }
 
-/* Where delivering a signal takes longer than the period, the handler's own time does not show it. */
+/* On some machines delivering a signal takes longer than the period. The handler's own time does not show that. */
 static bool is_always_late(const tick *tick, pf2c_weight weight) {
-    bool is_late = tick->is_fine && tick->overruns > 0 && weight.cpu > tick->carrier->fine_timer.period;
-    tick->carrier->late_ticks = is_late ? tick->carrier->late_ticks + 1 : 0;
-    return tick->carrier->late_ticks > LATE_TICKS_TOLERATED;
+    bool is_late = tick->is_fine && tick->overruns > 0 && weight.cpu > tick->state->fine_timer.period;
+    tick->state->late_ticks = is_late ? tick->state->late_ticks + 1 : 0;
+    return tick->state->late_ticks > LATE_TICKS_TOLERATED;
 }
 
 static void pace(const tick *tick, int64_t cpu, pf2c_weight weight) {
-    pf2c_carrier_state *carrier = tick->carrier;
+    pf2c_native_thread_state *state = tick->state;
     int64_t now = pf2c_clock_now();
     int64_t cost = now - tick->now;
-    /* The slower clock only when it matters: the thread may have lost the CPU in here. */
+    /* The thread may have lost the CPU in here. Its CPU clock tells, but is too slow to read every time. */
     if (cost > SUSPECT_COST) cost = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
-    pf2c_engine_count(&pf2c_engine.sampling_time, cost);
-    if (pf2c_engine.is_fine && !tick->is_fine) return;
+    pf2c_sampler_count(&tick->sampler->sampling_time, cost);
+    if (tick->sampler->is_fine && !tick->is_fine) return;
 
-    int64_t asked = pf2c_engine.cadence.period;
-    int64_t period = pf2c_meter_throttle(&carrier->throttle, asked, is_always_late(tick, weight) ? INT64_MAX : cost);
-    if (period > asked && period > pf2c_engine.slowed_period) pf2c_engine.slowed_period = period;
-    pf2c_engine_count(&pf2c_engine.busy_time, tick->is_fine ? weight.wall : weight.cpu);
-    period = pf2c_meter_dense_period(&carrier->throttle, period, pf2c_engine.density);
-    if (!tick->is_fine) period = pf2c_meter_cpu_period(&carrier->meter, &pf2c_engine.cadence, cpu, period);
-    pf2c_timer *timer = tick->is_fine ? &carrier->fine_timer : &carrier->cpu_timer;
+    int64_t asked = tick->sampler->cadence.period;
+    int64_t period = pf2c_meter_throttle(&state->throttle, asked, is_always_late(tick, weight) ? INT64_MAX : cost);
+    if (period > asked && period > tick->sampler->slowed_period) tick->sampler->slowed_period = period;
+    pf2c_sampler_count(&tick->sampler->busy_time, tick->is_fine ? weight.wall : weight.cpu);
+    period = pf2c_meter_dense_period(&state->throttle, period, tick->sampler->density);
+    if (!tick->is_fine) period = pf2c_meter_cpu_period(&state->meter, &tick->sampler->cadence, cpu, period);
+    pf2c_timer *timer = tick->is_fine ? &state->fine_timer : &state->cpu_timer;
     if (period == timer->period) return;
     if (tick->is_fine) {
-        carrier->fine_due = now + period;
-        pf2c_timer_set_at(timer, carrier->fine_due, period);
+        state->fine_due = now + period;
+        pf2c_os_set_timer_at(timer, state->fine_due, period);
     } else {
-        pf2c_timer_set(timer, period, period);
+        pf2c_os_set_timer(timer, period, period);
     }
 }
 
 static void sample(const tick *tick) {
     pf2c_weight clocks = {pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), tick->now};
     pf2c_weight weight = weigh(tick, clocks);
-    if (tick->thread && tick->carrier->holds_gvl) {
+    if (tick->thread && tick->native->holds_gvl) {
         sample_with_gvl(tick, weight);
     } else if (tick->thread) {
         sample_without_gvl(tick, weight.cpu);
@@ -146,44 +137,42 @@ static void sample(const tick *tick) {
     pace(tick, clocks.cpu, weight);
 }
 
-static bool is_timer(const pf2c_timer *timer, const siginfo_t *info) {
-    return timer->exists && timer->id == info->si_timerid;
-}
-
-static void tick_carrier(pf2c_carrier *carrier, const siginfo_t *info, ucontext_t *context) {
-    pf2c_carrier_state *state = &carrier->state;
-    bool is_fine = is_timer(&state->fine_timer, info);
-    if (!is_fine && !is_timer(&state->cpu_timer, info)) return;
-    if (pf2c_engine.is_fine && is_fine != state->holds_gvl) {
+static void tick_thread(pf2c_native_thread *native, const siginfo_t *info, ucontext_t *context) {
+    pf2c_native_thread_state *state = &native->state;
+    int overruns = pf2c_os_timer_overruns(&state->fine_timer, info);
+    bool is_fine = overruns >= 0;
+    if (!is_fine && pf2c_os_timer_overruns(&state->cpu_timer, info) < 0) return;
+    if (state->sampler->is_fine && is_fine != native->holds_gvl) {
         if (is_fine) {
-            /* The wait was expected to be over before this tick. */
+            /* The signal was left unblocked for a wait that was expected to be brief, and is not. */
             sigaddset(&context->uc_sigmask, state->fine_signal);
             pf2c_gvl_hooks_note_blocked(state);
         } else {
-            pf2c_timer_set(&state->cpu_timer, 0, 0);
+            pf2c_os_set_timer(&state->cpu_timer, 0, 0);
         }
         return;
     }
 
-    tick tick = {state, carrier->thread, context, is_fine, is_fine ? info->si_overrun : 0, pf2c_clock_now()};
+    tick tick = {state->sampler, native, state, native->thread, context, is_fine, overruns, pf2c_clock_now()};
     if (!tick.thread) {
         sample(&tick);
-    } else if (pf2c_latch_try(&tick.thread->latch)) {
-        /* An M:N thread may have gone on to another carrier. */
-        if (tick.thread->value && tick.thread->sampling.carrier == carrier) sample(&tick);
-        pf2c_latch_release(&tick.thread->latch);
+    } else if (pf2c_spin_try(&tick.thread->lock, PF2C_LOCK_THREAD, 1)) {
+        /* An M:N thread may have gone on to another native thread. */
+        if (tick.thread->value && tick.thread->native == native) sample(&tick);
+        pf2c_spin_unlock(&tick.thread->lock, PF2C_LOCK_THREAD);
     }
 }
 
 void pf2c_ticks_handle(int number, siginfo_t *info, void *context) {
     int saved_errno = errno;
-    pf2c_carrier *carrier = info->si_code == SI_TIMER ? pf2c_carriers_named_by(info->si_value.sival_int) : NULL;
-    if (!carrier) {
+    pf2c_native_thread *native =
+        info->si_code == SI_TIMER ? pf2c_native_threads_named_by(info->si_value.sival_int) : NULL;
+    if (!native) {
         pf2c_signal_pass_on(number, pf2c_ticks_handle);
-    } else if (pf2c_latch_try(&carrier->latch)) {
-        /* A tick that finds a latch held gives way; the clocks keep its time for the next one. */
-        if (pf2c_engine.active) tick_carrier(carrier, info, context);
-        pf2c_latch_release(&carrier->latch);
+    } else if (pf2c_spin_try(&native->lock, PF2C_LOCK_NATIVE_THREAD, 1)) {
+        /* A tick that finds a lock held gives way; the clocks keep its time for the next one. */
+        if (pf2c_is_sampling) tick_thread(native, info, context);
+        pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
     }
     errno = saved_errno;
 }

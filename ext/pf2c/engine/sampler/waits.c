@@ -1,7 +1,5 @@
 #include "engine/sampler/waits.h"
 
-#include "core/base/clock.h"
-#include "engine/os/process_facts.h"
 #include "engine/sampler/records.h"
 
 /* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL. */
@@ -11,14 +9,14 @@ typedef struct {
     int64_t gvl_credit;
 } wait_account;
 
-static wait_account account_for(pf2c_vm_thread *thread, int64_t now) {
+static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
     const pf2c_thread_sampling *sampling = &thread->sampling;
     int64_t ready_at = thread->ready_at;
     if (!ready_at || ready_at > now) ready_at = now;
     if (ready_at < sampling->wait_start) ready_at = sampling->wait_start;
 
     wait_account account = {.blocked_credit = sampling->blocked_credit, .gvl_credit = sampling->gvl_credit};
-    int64_t period = pf2c_engine.cadence.period;
+    int64_t period = thread->sampler->cadence.period;
     int64_t blocked =
         pf2c_meter_wait(&account.blocked_credit, period, sampling->has_begun ? ready_at - sampling->wait_start : 0);
     int64_t queued = pf2c_meter_wait(&account.gvl_credit, period, now - ready_at);
@@ -33,7 +31,7 @@ static bool record(const wait_account *account, pf2c_walk walk, bool *has_stack)
         const pf2c_event *part = &account->parts[at];
         if (part->weight.wall == 0) continue;
         if (*has_stack) {
-            pf2c_records_push(PF2C_RECORD_SAME_STACK, part);
+            pf2c_records_push(PF2C_RECORD_SAME_STACK, part, NULL);
         } else if (pf2c_records_take_stack(part, walk, NULL)) {
             *has_stack = part->thread->sampling.has_recorded_stack;
         } else {
@@ -43,7 +41,7 @@ static bool record(const wait_account *account, pf2c_walk walk, bool *has_stack)
     return true;
 }
 
-static void close_account(pf2c_vm_thread *thread, const wait_account *account, bool recorded) {
+static void close_account(pf2c_ruby_thread *thread, const wait_account *account, bool recorded) {
     if (!recorded) {
         pf2c_weight weight = {0, account->parts[0].weight.wall + account->parts[1].weight.wall};
         pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, weight);
@@ -53,22 +51,22 @@ static void close_account(pf2c_vm_thread *thread, const wait_account *account, b
     thread->sampling.gvl_credit = account->gvl_credit;
 }
 
-void pf2c_waits_end(pf2c_vm_thread *thread, int64_t now) {
+void pf2c_waits_end(pf2c_ruby_thread *thread, int64_t now) {
     wait_account account = account_for(thread, now);
     bool has_stack = false;
     close_account(thread, &account, record(&account, (pf2c_walk){0}, &has_stack));
-    if (has_stack) pf2c_engine_count_cost(now);
+    if (has_stack) pf2c_sampler_count_cost(thread->sampler, now);
 }
 
-static void report_latched(pf2c_vm_thread *thread, uint32_t generation, bool final) {
+static void report(pf2c_ruby_thread *thread, uint32_t generation, bool final) {
     pf2c_thread_sampling *sampling = &thread->sampling;
     if (!thread->value || sampling->holds_gvl || (!sampling->has_begun && !thread->ready_at)) return;
 
-    /* The latch keeps it from taking the GVL, unless it never gave it up (see engine/sampler/ticks.c): so check that it
-     * is still. At the end the caller holds the GVL itself. */
-    pf2c_carrier *carrier = sampling->carrier;
-    bool is_on_carrier = carrier && carrier->thread == thread;
-    pf2c_walk walk = {.still_clock = is_on_carrier && !final ? pf2c_timer_cpu_clock((pid_t)carrier->state.tid) : 0};
+    /* Its lock keeps the thread from taking the GVL. But it may never have given that up (see engine/sampler/ticks.c),
+     * so the stack counts only if its clock stands still. A final report comes from the GVL's holder. */
+    pf2c_native_thread *native = thread->native;
+    bool is_on_native = native && native->thread == thread;
+    pf2c_walk walk = {.still_clock = is_on_native && !final ? pf2c_os_cpu_clock(native->tid) : 0};
     wait_account account = account_for(thread, pf2c_clock_now());
     bool has_stack =
         sampling->parked_generation == generation && sampling->has_recorded_stack && !thread->drained.has_lost_stack;
@@ -77,34 +75,37 @@ static void report_latched(pf2c_vm_thread *thread, uint32_t generation, bool fin
     if (has_stack) sampling->parked_generation = generation;
 }
 
-void pf2c_waits_report(pf2c_vm_thread *thread, uint32_t generation, bool final) {
-    if (final) {
-        pf2c_latch_take(&thread->latch);
-    } else if (!pf2c_latch_try(&thread->latch)) {
-        return;
+bool pf2c_waits_report(pf2c_sampler *sampler, uint32_t *next, bool final) {
+    for (pf2c_ruby_thread *thread = NULL; sampler->settings.records_wall && (thread = pf2c_threads_at(*next));) {
+        ++*next;
+        if (final) pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+        if (!final && !pf2c_spin_try(&thread->lock, PF2C_LOCK_THREAD, 1)) continue;
+        report(thread, sampler->recording->generation, final);
+        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+        if (pf2c_sampler_ring_passes(sampler, 1)) return false;
     }
-    report_latched(thread, generation, final);
-    pf2c_latch_release(&thread->latch);
+    return true;
 }
 
-bool pf2c_waits_poll_stall(pf2c_carrier *carrier, int64_t elapsed) {
-    /* Most polls find it running, and must not get in its way: no latch until its clock stands still. */
-    pf2c_vm_thread *thread = carrier->thread;
-    if (!thread || !carrier->state.holds_gvl) return false;
-    clockid_t clock = carrier->state.cpu_clock;
+bool pf2c_waits_poll_stall(pf2c_native_thread *native, int64_t elapsed) {
+    /* Most polls find it running, and must not get in its way: take no lock until its clock stands still. */
+    pf2c_ruby_thread *thread = native->thread;
+    if (!thread || !native->holds_gvl) return false;
+    clockid_t clock = pf2c_os_cpu_clock(native->tid);
     int64_t cpu = pf2c_clock_read(clock);
     if (pf2c_clock_read(clock) != cpu) return false;
-    /* If it only waits for a CPU, this thread has often just taken that, and is most likely to in a long burst. */
-    if (pf2c_process_facts_is_runnable(carrier->state.tid) || !pf2c_latch_try(&carrier->latch)) return false;
+    /* It may only be waiting for a CPU, often the one that this thread has just taken. Counting that would favour long
+     * bursts. */
+    if (pf2c_os_is_runnable(native->tid) || !pf2c_spin_try(&native->lock, PF2C_LOCK_NATIVE_THREAD, 1)) return false;
 
-    if (carrier->thread == thread && carrier->state.holds_gvl && pf2c_latch_try(&thread->latch)) {
+    if (native->thread == thread && native->holds_gvl && pf2c_spin_try(&thread->lock, PF2C_LOCK_THREAD, 1)) {
         pf2c_event event = {thread, pf2c_clock_now(), {0, elapsed}, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
         if (thread->value &&
-            pf2c_records_take_stack(&event, (pf2c_walk){.still_clock = carrier->state.cpu_clock}, NULL)) {
-            pf2c_meter_stall(&carrier->state.meter, elapsed);
+            pf2c_records_take_stack(&event, (pf2c_walk){.still_clock = pf2c_os_cpu_clock(native->tid)}, NULL)) {
+            pf2c_meter_stall(&native->state.meter, elapsed);
         }
-        pf2c_latch_release(&thread->latch);
+        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
     }
-    pf2c_latch_release(&carrier->latch);
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
     return true;
 }

@@ -1,56 +1,142 @@
-#include "engine/sources/counters.h"
+/* The counters: the process's memory, and the figures of the GC and the JITs. The VM's are read where that is safe, and
+ * kept for the background thread to record. */
+#include <ruby.h>
 
-#include <ruby/version.h>
+#include "core/profile/metrics.h"
+#include "core/profile/stat_names.h"
+#include "engine/cruby/versions.h"
+#include "engine/drain/stats.h"
+#include "engine/sampler/source.h"
 
-#include "core/base/vector.h"
-#include "engine/sampler/sampler.h"
+enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, FIRST_OF_GC, COUNTERS = FIRST_OF_GC + 4 };
+enum { SMALLEST_CHANGE_BYTES = 64 * 1024 };
+static const int64_t SHORTEST_PERIOD = 50 * PF2C_MILLISECOND;
+static const int64_t JIT_PERIOD = PF2C_SECOND;
 
-static const char *const key_names[PF2C_LEVEL_COUNT] = {
-    [PF2C_LEVEL_HEAP_SLOTS] = "heap_available_slots", [PF2C_LEVEL_LIVE_SLOTS] = "heap_live_slots",
-    [PF2C_LEVEL_MINOR_GCS] = "minor_gc_count",        [PF2C_LEVEL_MAJOR_GCS] = "major_gc_count",
-    [PF2C_LEVEL_YJIT_CODE] = "code_region_size",      [PF2C_LEVEL_YJIT_MEMORY] = "yjit_alloc_size",
-    [PF2C_LEVEL_ZJIT_CODE] = "code_region_bytes",     [PF2C_LEVEL_ZJIT_MEMORY] = "zjit_alloc_bytes"};
+/* Those before FIRST_OF_GC are in bytes. */
+static const struct {
+    const char *name;
+    const char *key; /* in the VM's statistics */
+} counters[COUNTERS] = {
+    {PF2C_COUNTER_RSS},
+    {PF2C_COUNTER_OWN_MEMORY},
+    {PF2C_COUNTER_YJIT_CODE, "code_region_size"},
+    {PF2C_COUNTER_YJIT_MEMORY, "yjit_alloc_size"},
+    {PF2C_COUNTER_ZJIT_CODE, "code_region_bytes"},
+    {PF2C_COUNTER_ZJIT_MEMORY, "zjit_alloc_bytes"},
+    {PF2C_COUNTER_HEAP_SLOTS, "heap_available_slots"},
+    {PF2C_COUNTER_LIVE_SLOTS, "heap_live_slots"},
+    {PF2C_COUNTER_MINOR_GCS, "minor_gc_count"},
+    {PF2C_COUNTER_MAJOR_GCS, "major_gc_count"},
+};
 
-static VALUE keys[PF2C_LEVEL_COUNT];
-static _Atomic int64_t latest[PF2C_LEVEL_COUNT];
-static bool has_heap_figures;
+static VALUE keys[COUNTERS];
+static bool has_gc_figures;
+static _Atomic int64_t latest[COUNTERS];
 
-/* Asking for a figure that a collector lacks would raise. */
+/* Under the recording lock. */
+static struct {
+    uint32_t generation; /* of the recording: each starts with every counter */
+    int64_t values[COUNTERS];
+    int64_t time;
+    uint64_t ring_head;
+    int64_t next_jit_reading;
+} recorded;
+
+/* Asking for a figure that this GC lacks would raise. */
 static void learn_keys(void) {
     VALUE figures = rb_hash_new();
     rb_gc_stat(figures);
-    has_heap_figures = true;
-    for (int level = 0; level < PF2C_LEVEL_COUNT; level++) {
-        keys[level] = ID2SYM(rb_intern(key_names[level]));
-        rb_gc_register_mark_object(keys[level]);
-        if (level < PF2C_LEVEL_YJIT_CODE) has_heap_figures &= RB_FIXNUM_P(rb_hash_lookup(figures, keys[level]));
+    has_gc_figures = true;
+    for (int at = YJIT_CODE; at < COUNTERS; at++) {
+        keys[at] = ID2SYM(rb_intern(counters[at].key));
+        rb_gc_register_mark_object(keys[at]);
+        if (at >= FIRST_OF_GC) has_gc_figures &= RB_FIXNUM_P(rb_hash_lookup(figures, keys[at]));
     }
 }
 
-void pf2c_levels_read_heap(void) {
-    if (!keys[0]) learn_keys();
-    for (int level = 0; has_heap_figures && level < PF2C_LEVEL_YJIT_CODE; level++)
-        latest[level] = (int64_t)rb_gc_stat(keys[level]);
+static void read_gc(void) {
+    for (int at = FIRST_OF_GC; has_gc_figures && at < COUNTERS; at++) latest[at] = (int64_t)rb_gc_stat(keys[at]);
 }
 
-static void read_jit(const char *module, const char *method, pf2c_level first) {
+static void read_jit(const char *module, const char *method, int first) {
     VALUE jit = rb_path2class(module);
-    /* Ruby 3.3 can only give all of its figures at once. */
-    VALUE all = RUBY_API_VERSION_CODE < 30400 ? rb_funcallv(jit, rb_intern(method), 0, NULL) : Qnil;
-    for (pf2c_level level = first; level <= first + 1; level++) {
-        VALUE bytes = RB_TYPE_P(all, T_HASH)          ? rb_hash_lookup(all, keys[level])
-                      : RUBY_API_VERSION_CODE < 30400 ? Qnil
-                                                      : rb_funcallv(jit, rb_intern(method), 1, &keys[level]);
-        if (RB_FIXNUM_P(bytes)) latest[level] = RB_FIX2LONG(bytes);
+    VALUE all = PF2C_RUBY_JIT_STATS_TAKE_A_KEY ? Qnil : rb_funcallv(jit, rb_intern(method), 0, NULL);
+    for (int at = first; at <= first + 1; at++) {
+        VALUE bytes = PF2C_RUBY_JIT_STATS_TAKE_A_KEY ? rb_funcallv(jit, rb_intern(method), 1, &keys[at]) : Qnil;
+        if (RB_TYPE_P(all, T_HASH)) bytes = rb_hash_lookup(all, keys[at]);
+        if (RB_FIXNUM_P(bytes)) latest[at] = RB_FIX2LONG(bytes);
     }
 }
 
-void pf2c_levels_read_jits(void) {
-    if (!keys[0]) learn_keys();
-    if (pf2c_engine.yjit_is_on) read_jit("RubyVM::YJIT", "runtime_stats", PF2C_LEVEL_YJIT_CODE);
-    if (pf2c_engine.zjit_is_on) read_jit("RubyVM::ZJIT", "stats", PF2C_LEVEL_ZJIT_CODE);
+static void record_if_changed(pf2c_profile *profile, int at) {
+    int64_t value = latest[at], before = recorded.values[at];
+    bool is_bytes = at < FIRST_OF_GC;
+    bool has_changed = before < 0 || llabs(value - before) >= (is_bytes ? SMALLEST_CHANGE_BYTES : 1);
+    if (!has_changed || (is_bytes && value <= 0)) return;
+    pf2c_counter counter = {.time = pf2c_clock_microseconds(recorded.time), .value = value};
+    counter.name = pf2c_profile_intern_text(profile, counters[at].name);
+    counter.unit = pf2c_profile_intern_text(profile, is_bytes ? PF2C_UNIT_BYTES : PF2C_UNIT_COUNT);
+    pf2c_profile_add_counter(profile, counter);
+    recorded.values[at] = value;
 }
 
-int64_t pf2c_levels_latest(pf2c_level level) {
-    return latest[level];
+static void record(pf2c_sampler *sampler) {
+    pf2c_recording *recording = sampler->recording;
+    recorded.time = pf2c_clock_now();
+    recorded.ring_head = pf2c_ring_head(&sampler->ring);
+    if (pf2c_recording_is_backed_up(recording)) return;
+    latest[OWN_MEMORY] = pf2c_stats_measure_memory(sampler);
+    for (int at = 0; at < COUNTERS; at++) {
+        if (recorded.generation != recording->generation) recorded.values[at] = -1;
+        record_if_changed(&recording->profile, at);
+    }
+    recorded.generation = recording->generation;
+    if (recorded.time < recorded.next_jit_reading) return;
+    if (recorded.next_jit_reading && pf2c_vm_has_jit()) pf2c_sources_request_refresh_on_waking();
+    recorded.next_jit_reading = recorded.time + JIT_PERIOD;
 }
+
+/* A process that has made no sample since the last reading is idle, and its counters are too. */
+static bool is_due(void) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_sampler *sampler = pf2c_current_sampler;
+    bool is_busy = sampler && pf2c_ring_head(&sampler->ring) != recorded.ring_head;
+    bool is_due = is_busy && pf2c_clock_now() - recorded.time >= SHORTEST_PERIOD;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return is_due;
+}
+
+static void poll(bool has_gvl) {
+    if (!has_gvl && !is_due()) return;
+    if (has_gvl) read_gc();
+    latest[RSS] = pf2c_os_resident_bytes();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (pf2c_current_sampler) record(pf2c_current_sampler);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+    if (!keys[YJIT_CODE]) learn_keys();
+    read_gc();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    memset(&recorded, 0, sizeof recorded);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return true;
+}
+
+static void start(pf2c_sampler *sampler) {
+    poll(true);
+}
+
+static void refresh(bool wants_result) {
+    if (pf2c_vm.yjit_is_on) read_jit("RubyVM::YJIT", "runtime_stats", YJIT_CODE);
+    if (pf2c_vm.zjit_is_on) read_jit("RubyVM::ZJIT", "stats", ZJIT_CODE);
+}
+
+static void on_gc(pf2c_gc_event event) {
+    if (event == PF2C_GC_END_SWEEP && pf2c_is_sampling) read_gc();
+}
+
+const pf2c_sample_source pf2c_counters_source = {
+    .prepare = prepare, .start = start, .poll = poll, .refresh = refresh, .on_gc = on_gc};

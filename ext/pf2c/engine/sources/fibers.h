@@ -5,11 +5,10 @@
 
 #include <ruby.h>
 
-void pf2c_fiber_labels_init(void);
 /* Before a block is entered: from then on this Ractor's fibers are followed. */
 void pf2c_fiber_labels_prepare(void);
 
-/* The block of the fiber that a thread of this Ractor is in, or nil. An interrupt may raise from these two. */
+/* The block of the fiber that a thread of this Ractor is in, or zero. An interrupt may raise from these two. */
 VALUE pf2c_fiber_labels_of(VALUE thread);
 /* `thread` is the caller. */
 void pf2c_fiber_labels_set(VALUE thread, VALUE block);

@@ -1,98 +1,129 @@
 #include "engine/sources/gc.h"
 
-#include <errno.h>
+#include <ruby.h>
 
-#include "core/base/clock.h"
+#include "engine/cruby/heap.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/records.h"
-#include "engine/sources/counters.h"
-#include "engine/sources/retention.h"
+#include "engine/sources/gc_hook.h"
 
 /* The pause that starts a collection always gets a marker. The hundreds of steps that follow are sampled like the rest,
  * but only the longer ones get one. */
 static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
+enum { FEW_OBJECTS = 1000 };
 
-/* One collection runs at a time. */
-static pf2c_record_kind pause_kind;
+extern const pf2c_sample_source pf2c_gc_source;
+
 static VALUE major_by_key;
 static VALUE state_key;
 static VALUE marking_state;
-static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hooks see */
 
-static void enter_pause(pf2c_carrier *carrier) {
-    carrier->state.in_gc = true;
-    carrier->state.gc_start = pf2c_clock_now();
+/* One collection runs at a time. */
+static pf2c_record_kind pause_kind;
+static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hook sees */
+static atomic_bool needs_revival;
+
+/* With the GVL. */
+static bool finds_what_is_live;
+static bool awaits_exit;
+static int64_t objects_at_exit;
+
+static void enter_pause(pf2c_native_thread *native) {
+    native->state.in_gc = true;
+    native->state.gc_start = pf2c_clock_now();
 }
 
-static void exit_pause(pf2c_carrier *carrier) {
-    pf2c_event event = {.thread = carrier->thread, .end = pf2c_clock_now()};
+static void exit_pause(pf2c_native_thread *native) {
+    pf2c_event event = {.thread = native->thread, .end = pf2c_clock_now()};
     if (event.thread->sampling.has_deferred) {
         pf2c_records_take_stack(&event, (pf2c_walk){.ends_gc = true}, NULL);
-        pf2c_engine_count_cost(event.end);
+        pf2c_sampler_count_cost(native->state.sampler, event.end);
     }
-    event.weight.wall = carrier->state.in_gc ? event.end - carrier->state.gc_start : 0;
-    carrier->state.in_gc = false;
+    event.weight.wall = native->state.in_gc ? event.end - native->state.gc_start : 0;
+    native->state.in_gc = false;
     bool is_step = pause_kind == PF2C_RECORD_GC_MARK || pause_kind == PF2C_RECORD_GC_SWEEP;
-    if (!is_step || event.weight.wall >= SHORTEST_MARKER) pf2c_records_push(pause_kind, &event);
+    if (!is_step || event.weight.wall >= SHORTEST_MARKER) pf2c_records_push(pause_kind, &event, NULL);
 }
 
-static void on_own_carrier(void (*step)(pf2c_carrier *)) {
-    int saved_errno = errno;
-    pf2c_carrier *carrier = pf2c_gvl_hooks_enter();
-    if (carrier) {
-        step(carrier);
-        pf2c_gvl_hooks_leave(carrier);
-    }
-    errno = saved_errno;
+static void on_own_thread(void (*step)(pf2c_native_thread *)) {
+    pf2c_native_thread *native = pf2c_gvl_hooks_enter();
+    if (!native) return;
+    step(native);
+    pf2c_gvl_hooks_leave(native);
 }
 
-static void on_gc_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+static void set_phase(bool is_marking) {
+    pf2c_vm.gc_is_marking = is_marking;
+    seen_marking = is_marking ? rb_gc_count() : 0;
+}
+
+static void on_gc(pf2c_gc_event event) {
+    if (event == PF2C_GC_EXIT) seen_marking = 0;
+    if (!pf2c_is_sampling) return;
     switch (event) {
-    case RUBY_INTERNAL_EVENT_GC_ENTER:
-        /* Asked each time: a collection may have begun before the hooks, or in another Ractor. */
-        pf2c_engine.gc_is_marking = rb_gc_latest_gc_info(state_key) == marking_state;
-        pause_kind = pf2c_engine.gc_is_marking ? PF2C_RECORD_GC_MARK : PF2C_RECORD_GC_SWEEP;
-        seen_marking = pf2c_engine.gc_is_marking ? rb_gc_count() : 0;
-        on_own_carrier(enter_pause);
+    case PF2C_GC_ENTER:
+        /* The VM is asked each time, since the collection may have begun before the hook, or in another Ractor. */
+        set_phase(rb_gc_latest_gc_info(state_key) == marking_state);
+        pause_kind = pf2c_vm.gc_is_marking ? PF2C_RECORD_GC_MARK : PF2C_RECORD_GC_SWEEP;
+        on_own_thread(enter_pause);
         break;
-    case RUBY_INTERNAL_EVENT_GC_START:
+    case PF2C_GC_START:
         pause_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
-        pf2c_engine.gc_is_marking = true;
-        seen_marking = rb_gc_count();
+        set_phase(true);
         break;
-    case RUBY_INTERNAL_EVENT_GC_END_MARK:
-        pf2c_engine.gc_is_marking = false;
-        seen_marking = 0;
-        pf2c_retention_end_marking();
-        break;
-    case RUBY_INTERNAL_EVENT_GC_END_SWEEP: pf2c_levels_read_heap(); break;
-    case RUBY_INTERNAL_EVENT_GC_EXIT:
-        seen_marking = 0;
-        on_own_carrier(exit_pause);
-        break;
-    default: break;
+    case PF2C_GC_END_MARK: set_phase(false); break;
+    case PF2C_GC_END_SWEEP: break;
+    case PF2C_GC_EXIT: on_own_thread(exit_pause); break;
     }
 }
 
-void pf2c_gc_hooks_install(void) {
+bool pf2c_gc_hook_sees_marking(void) {
+    return seen_marking == rb_gc_count();
+}
+
+/* A collection that the hook does not see is in another Ractor, or means that freeing one has turned the hook off. */
+static void mark(void) {
+    if (!pf2c_is_sampling || !pf2c_vm.has_ractors || pf2c_gc_hook_sees_marking()) return;
+    needs_revival = true;
+    pf2c_sources_request_refresh();
+}
+
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
     major_by_key = ID2SYM(rb_intern("major_by"));
     state_key = ID2SYM(rb_intern("state"));
     marking_state = ID2SYM(rb_intern("marking"));
     /* The first call allocates, which a hook must not. */
     rb_gc_latest_gc_info(state_key);
-    pf2c_levels_read_heap();
-    /* A forked child still has its parent's. */
-    pf2c_gc_hooks_remove();
-    rb_add_event_hook(on_gc_event,
-                      RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_END_MARK |
-                          RUBY_INTERNAL_EVENT_GC_END_SWEEP | RUBY_INTERNAL_EVENT_GC_EXIT,
-                      Qnil);
+    finds_what_is_live = settings->retained || settings->malloc;
+    objects_at_exit = 0;
+    pf2c_gc_hook_listen(&pf2c_gc_source, true);
+    return true;
 }
 
-bool pf2c_gc_hooks_see_marking(void) {
-    return seen_marking == rb_gc_count();
+static void refresh(bool wants_result) {
+    bool collects = wants_result && finds_what_is_live &&
+                    (!objects_at_exit || pf2c_vm_heap_objects_made() - objects_at_exit >= FEW_OBJECTS);
+    if (atomic_exchange(&needs_revival, false) || collects) pf2c_gc_hook_revive();
+    if (collects) rb_funcallv(rb_mGC, rb_intern("start"), 0, NULL);
 }
 
-void pf2c_gc_hooks_remove(void) {
-    rb_remove_event_hook(on_gc_event);
+/* A recording that is left running stops only after the other threads have been killed, and have let go of their
+ * objects. So it collects now, and not again unless the program goes on to make more than a few. */
+static void collect_at_exit(VALUE unused) {
+    awaits_exit = false;
+    if (!pf2c_is_sampling) return;
+    refresh(true);
+    objects_at_exit = pf2c_vm_heap_objects_made();
 }
+
+static void start(pf2c_sampler *sampler) {
+    if (finds_what_is_live && !awaits_exit) rb_set_end_proc(collect_at_exit, Qnil);
+    awaits_exit |= finds_what_is_live;
+}
+
+static void stop(void) {
+    pf2c_gc_hook_listen(&pf2c_gc_source, false);
+}
+
+const pf2c_sample_source pf2c_gc_source = {
+    .prepare = prepare, .start = start, .refresh = refresh, .stop = stop, .mark = mark, .on_gc = on_gc};

@@ -1,132 +1,104 @@
-#include "engine/sources/objects.h"
-
+/* Samples Ruby objects as they are made, at geometric gaps: a fixed gap would favour one of two lines that take turns.
+ */
 #include <math.h>
-#include <ruby/version.h>
 
 #include "core/base/random.h"
+#include "core/profile/metrics.h"
 #include "engine/cruby/heap.h"
-#include "engine/cruby/object_hook_hazards.h"
 #include "engine/cruby/object_kinds.h"
+#include "engine/cruby/versions.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/counted.h"
-#include "engine/sampler/records.h"
+#include "engine/sources/object_hook.h"
 #include "engine/sources/retention.h"
 
-/* Where the hook runs in several Ractors, the VM holds its lock around it. */
+/* Whoever asks for samples this close together wants every one, more than speed. */
+enum { DENSE_INTERVAL = 100 };
+
+extern const pf2c_sample_source pf2c_objects_source;
+
 static struct {
-    int64_t countdown;
-    pf2c_stack_room room;
     int64_t interval; /* zero when stopped */
     double log_of_miss;
     uint64_t random;
+    uint32_t index;
     bool retains;
-    bool is_paused;
-    pf2c_notice pause_cause;
-    int64_t seen_at_zero; /* the VM's count of objects, once the countdown ends, if the hook sees them all */
+    int64_t unseen;        /* objects that the hook has not seen, as far as they have been accounted for */
+    uint64_t hook_changes; /* at that moment */
 } state;
 
-static void draw_gap(void) {
-    state.countdown =
-        state.interval == 1 ? 1 : 1 + (int64_t)(log(pf2c_random_share(&state.random)) / state.log_of_miss);
-    state.seen_at_zero += state.countdown;
+static const char *const *metrics(const pf2c_settings *settings) {
+    static const char *const made[] = {PF2C_METRIC_OBJECTS, PF2C_METRIC_OBJECT_BYTES, NULL};
+    static const char *const live[] = {PF2C_METRIC_OBJECTS,          PF2C_METRIC_OBJECT_BYTES,
+                                       PF2C_METRIC_RETAINED_OBJECTS, PF2C_METRIC_RETAINED_BYTES,
+                                       PF2C_METRIC_LIVE_BYTES,       NULL};
+    if (settings->retained) return live;
+    return settings->allocations ? made : NULL;
 }
 
-__attribute__((noinline)) static void sample(rb_trace_arg_t *event) {
-    /* A child that is not followed should not pay for its parent's recording. */
-    if (!pf2c_engine.active) pf2c_allocations_stop();
-    if (!state.interval) return;
-    draw_gap();
-    if (pf2c_own_calls_are_under_way()) return;
+static int64_t draw_gap(void) {
+    return state.interval <= 1 ? state.interval
+                               : 1 + (int64_t)(log(pf2c_random_share(&state.random)) / state.log_of_miss);
+}
 
-    VALUE object = rb_tracearg_object(event);
-    pf2c_counted counted = {.amount = {.source = PF2C_AMOUNT_OBJECTS,
+static int64_t on_object(pf2c_object object) {
+    if (!state.interval || pf2c_own_calls_are_under_way()) return draw_gap();
+    pf2c_counted counted = {.counts = {.source = state.index,
                                        .count = state.interval,
-                                       .bytes = state.interval * pf2c_heap_internals_slot_size(object)}};
+                                       .bytes = state.interval * pf2c_vm_heap_slot_size(object)}};
     counted.subject = pf2c_object_kinds_name(pf2c_object_kinds_of(object), &counted.kind);
-    if (state.retains && pf2c_retention_has_room()) counted.amount.allocation = pf2c_amounts_new_allocation();
-    if (pf2c_amounts_record(&counted, NULL) && counted.amount.allocation)
-        pf2c_retention_watch(object, counted.amount.allocation);
+    if (state.retains && pf2c_retention_has_room()) counted.counts.allocation = pf2c_counted_new_allocation();
+    if (pf2c_counted_record(&counted, NULL) && counted.counts.allocation)
+        pf2c_retention_watch(object, counted.counts.allocation);
+    return draw_gap();
 }
 
-static rb_event_hook_func_t hook(void);
-
-static void pause_for(pf2c_notice cause) {
-    state.is_paused = true;
-    state.pause_cause = cause;
-    rb_remove_event_hook(hook());
+static int64_t count_unseen(void) {
+    return pf2c_vm_heap_objects_made() - pf2c_object_hook.seen;
 }
 
-__attribute__((noinline)) static void count_if_room(rb_trace_arg_t *event) {
-    if (pf2c_stack_room_is_short(&state.room, event)) {
-        pause_for(PF2C_NOTICE_STACK_RAN_SHORT);
-    } else if (--state.countdown <= 0) {
-        sample(event);
-    }
-}
-
-static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
-    if (pf2c_stack_room_around(event) != state.room) {
-        count_if_room(event);
-    } else if (--state.countdown <= 0) {
-        sample(event);
-    }
-}
-
-static rb_event_hook_func_t hook(void) {
-    return (rb_event_hook_func_t)(void (*)(void))on_new_object;
-}
-
-static void add_hook(void) {
-    rb_add_event_hook2(hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
-                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
-}
-
-int64_t pf2c_allocations_made(void) {
-    return (int64_t)rb_gc_stat(ID2SYM(rb_intern("total_allocated_objects")));
-}
-
-void pf2c_allocations_start(int64_t interval, bool retains) {
-    pf2c_allocations_stop();
-    state.interval = interval;
-    state.log_of_miss = log1p(-1.0 / (double)interval);
+static void start(pf2c_sampler *sampler) {
+    if (!metrics(&sampler->settings)) return;
+    state.interval = sampler->settings.allocation_interval;
+    state.log_of_miss = log1p(-1.0 / (double)state.interval);
     state.random = pf2c_random_id();
-    state.retains = retains;
-    state.seen_at_zero = pf2c_allocations_made();
-    draw_gap();
-    if (PF2C_RACTORS_ARE_A_HAZARD && pf2c_engine.has_ractors) {
-        pause_for(PF2C_NOTICE_RACTORS_RAN);
-    } else {
-        add_hook();
-    }
+    state.index = pf2c_sources_index(&pf2c_objects_source);
+    state.retains = sampler->settings.retained;
+    state.unseen = count_unseen();
+    state.hook_changes = pf2c_object_hook.changes;
+    sampler->waits_for_room |= state.interval < DENSE_INTERVAL;
+    pf2c_object_hook_listen(&pf2c_objects_source, draw_gap());
 }
 
-void pf2c_allocations_stop(void) {
-    if (state.interval) rb_remove_event_hook(hook());
+/* Counts as lost what the hook has missed: in a pause, and on Ruby 3 in other Ractors. */
+static void poll(bool has_gvl) {
+    if (!has_gvl || !state.interval || !pf2c_counted_is_open()) return;
+    bool has_paused =
+        pf2c_object_hook.notice && (pf2c_object_hook.is_paused || pf2c_object_hook.changes != state.hook_changes);
+    state.hook_changes = pf2c_object_hook.changes;
+    if (!has_paused && !(PF2C_RUBY_HOOKS_MISS_RACTORS && pf2c_vm.has_ractors)) return;
+    int64_t missed = count_unseen() - state.unseen;
+    if (missed <= 0) return;
+    state.unseen += missed;
+    pf2c_counted_lose(&(pf2c_counts){.source = state.index, .count = missed});
+    pf2c_sampler_add_notice(has_paused ? pf2c_object_hook.notice
+                                       : "Ruby 3 hides the objects of other Ractors; their number is under [lost].");
+}
+
+/* The hook cannot be taken out here. It goes at the next sample, so a child that is not followed does not pay for it.
+ */
+static void after_fork_in_child(void) {
     state.interval = 0;
-    state.is_paused = false;
 }
 
-bool pf2c_allocations_are_paused(void) {
-    return state.is_paused;
+static void stop(void) {
+    state.interval = 0;
+    pf2c_object_hook_listen(&pf2c_objects_source, 0);
 }
 
-void pf2c_allocations_review(void) {
-    if (!state.interval) return;
-    if (pf2c_hazardous_ractors_run()) {
-        pause_for(PF2C_NOTICE_RACTORS_RAN);
-    } else if (state.is_paused && !ruby_stack_check()) {
-        pf2c_allocations_account_for_unseen();
-        state.is_paused = false;
-        add_hook();
-    }
-}
-
-void pf2c_allocations_account_for_unseen(void) {
-    bool misses_ractors = RUBY_API_VERSION_MAJOR < 4 && pf2c_engine.has_ractors;
-    if (!state.interval || (!state.is_paused && !misses_ractors)) return;
-    int64_t unseen = pf2c_allocations_made() - (state.seen_at_zero - state.countdown);
-    if (unseen <= 0) return;
-    state.seen_at_zero += unseen;
-    pf2c_records_lose_amount(&(pf2c_amount){.source = PF2C_AMOUNT_OBJECTS, .count = unseen});
-    pf2c_engine_notice(state.is_paused ? state.pause_cause : PF2C_NOTICE_UNSEEN_OBJECTS);
-}
+const pf2c_sample_source pf2c_objects_source = {.metrics = metrics,
+                                                .start = start,
+                                                .poll = poll,
+                                                .stop = stop,
+                                                .after_fork_in_child = after_fork_in_child,
+                                                .on_object = on_object};

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "engine/cruby/heap.h"
-#include "engine/drain/drain.h"
-#include "engine/sampler/sampler.h"
+#include "engine/sampler/source.h"
+#include "engine/sources/gc.h"
 
 enum { OBJECT_CAP = 1 << 22, PATH_BYTES_CAP = 1 << 20 };
 
@@ -24,7 +24,8 @@ static VALUE major_count_key;
 
 bool pf2c_retention_has_room(void) {
     if (watched.count < OBJECT_CAP && pf2c_vector_reserve(&watched, watched.count + 1)) return true;
-    pf2c_engine_notice(PF2C_NOTICE_TOO_MANY_OBJECTS);
+    pf2c_sampler_add_notice("Over 4 million sampled objects were alive, and the rest are missing from what is live. "
+                            "Raise allocation_interval.");
     return false;
 }
 
@@ -39,11 +40,7 @@ void pf2c_retention_watch(VALUE object, uint64_t allocation) {
         (watched_object){object, allocation, intern_path(rb_sourcefile()), rb_sourceline()};
 }
 
-void pf2c_retention_init(void) {
-    major_count_key = ID2SYM(rb_intern("major_gc_count"));
-}
-
-void pf2c_retention_forget(void) {
+static void forget(void) {
     pf2c_vector_free(&watched);
     pf2c_string_pool_free(&paths);
     old_count = 0;
@@ -57,10 +54,21 @@ void pf2c_retention_each(void (*visit)(VALUE object, const char *path, int line,
     }
 }
 
-void pf2c_retention_mark(bool hooks_run) {
-    if (hooks_run) return;
-    if (!pf2c_engine.active) pf2c_retention_forget();
-    if (watched.count && pf2c_engine.has_ractors) pf2c_engine_notice(PF2C_NOTICE_DEATHS_UNSEEN);
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+    major_count_key = ID2SYM(rb_intern("major_gc_count"));
+    forget();
+    return !settings->retained || pf2c_vm_heap_probe() ||
+           pf2c_error_set(error, "retained does not work with this Ruby's garbage collector");
+}
+
+/* If the hook will not see this marking end, nothing will say what dies: so then everything is kept alive. After a
+ * recording the list is freed here rather than at the stop, when another Ractor could be adding to it. */
+static void mark(void) {
+    if (pf2c_gc_hook_sees_marking()) return;
+    if (!pf2c_is_sampling) forget();
+    if (watched.count && pf2c_vm.has_ractors)
+        pf2c_sampler_add_notice(
+            "Ruby 3 hides the collections of other Ractors, so some objects were seen to die late.");
     for (size_t at = 0; at < watched.count; at++) rb_gc_mark(watched.items[at].object);
 }
 
@@ -71,27 +79,29 @@ static void keep(watched_object survivor, size_t *kept) {
     watched.items[old_count++] = survivor;
 }
 
-void pf2c_retention_end_marking(void) {
-    if (!watched.count) return;
+static void on_gc(pf2c_gc_event event) {
+    if (event != PF2C_GC_END_MARK || !watched.count) return;
     size_t majors = rb_gc_stat(major_count_key);
     if (majors != major_collections) old_count = 0;
     major_collections = majors;
 
     int64_t now = pf2c_clock_now();
     size_t kept = old_count;
-    pf2c_drain_lock();
-    pf2c_recording *recording = pf2c_drain_recording();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_sampler *sampler = pf2c_current_sampler;
     for (size_t at = old_count; at < watched.count; at++) {
-        if (pf2c_heap_internals_is_marked(watched.items[at].object)) {
+        if (pf2c_vm_heap_is_marked(watched.items[at].object)) {
             keep(watched.items[at], &kept);
-        } else if (recording) {
-            pf2c_recording_add_free(recording, watched.items[at].allocation, now);
+        } else if (sampler) {
+            pf2c_recording_add_free(sampler->recording, watched.items[at].allocation, now);
         }
     }
-    pf2c_drain_unlock();
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     watched.count = kept;
 }
 
-void pf2c_retention_follow_compaction(void) {
+static void compact(void) {
     for (size_t at = 0; at < watched.count; at++) watched.items[at].object = rb_gc_location(watched.items[at].object);
 }
+
+const pf2c_sample_source pf2c_retention_source = {.prepare = prepare, .mark = mark, .compact = compact, .on_gc = on_gc};

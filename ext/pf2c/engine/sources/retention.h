@@ -6,21 +6,12 @@
 #include <ruby.h>
 #include <stdbool.h>
 
-void pf2c_retention_init(void);
-
 /* These two are for the hook on new objects. */
 bool pf2c_retention_has_room(void);
 void pf2c_retention_watch(VALUE object, uint64_t allocation);
-/* Before a recording. After one, the next collection does it: no Ractor can be in the hook then. */
-void pf2c_retention_forget(void);
 
 /* The sampled objects that have outlived every collection so far, each with the line that made it. It also works in a
  * forked child. `visit` must not start one. */
 void pf2c_retention_each(void (*visit)(VALUE object, const char *path, int line, void *argument), void *argument);
-
-/* From the collector. Unless the hooks run, nothing will say what dies: so then everything is kept alive. */
-void pf2c_retention_mark(bool hooks_run);
-void pf2c_retention_end_marking(void);
-void pf2c_retention_follow_compaction(void);
 
 #endif

@@ -1,20 +1,12 @@
 #include "engine/sources/traces.h"
 
-#include <pthread.h>
-#include <ruby/debug.h>
-#include <ruby/thread.h>
-#include <ruby/version.h>
-#include <stdatomic.h>
-
-#include "core/base/clock.h"
-#include "core/base/memory.h"
-#include "core/base/spinlock.h"
 #include "core/base/table.h"
-#include "engine/cruby/layout.h"
-#include "engine/cruby/object_hook_hazards.h"
 #include "engine/cruby/object_kinds.h"
 #include "engine/os/own_calls.h"
-#include "engine/sources/libc_calls.h"
+#include "engine/sampler/gvl_hooks.h"
+#include "engine/sources/gc_hook.h"
+#include "engine/sources/libc_hooks.h"
+#include "engine/sources/object_hook.h"
 
 typedef struct {
     pf2c_object_kind kind;
@@ -29,20 +21,21 @@ struct pf2c_trace {
     pf2c_trace_figures figures;
     int64_t began;
     int64_t pause_began;
-    pthread_t carrier;
-    pf2c_thread_totals carrier_totals; /* as far as they are in the figures */
+    uint64_t hook_changes; /* the object hook's, when it began */
+    pthread_t native_thread;
+    pf2c_thread_totals native_totals; /* as far as they are in the figures */
     pf2c_table kinds;
     kind_count *last_kind;
 };
 
+extern const pf2c_sample_source pf2c_traces_source;
+
 static pf2c_trace *under_way;
-static pf2c_latch latch; /* for changing that list, and for reading it without the GVL */
+static pf2c_spinlock lock; /* for changing that list, and for reading it without the GVL */
 static bool has_libc_calls;
-static bool is_probing;
-static bool has_lost_hook;
-static pf2c_stack_room room;
-static bool shares_carriers;
-static _Thread_local VALUE carried __attribute__((tls_model("initial-exec")));
+static atomic_bool follows_switches;
+/* The Ruby thread that last ran on this native thread. */
+static _Thread_local VALUE running_here __attribute__((tls_model("initial-exec")));
 
 static pf2c_thread_totals read_totals(void) {
     return (pf2c_thread_totals){pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), pf2c_malloc_hooks_totals(),
@@ -50,7 +43,7 @@ static pf2c_thread_totals read_totals(void) {
 }
 
 static void add_totals(pf2c_trace *trace) {
-    pf2c_thread_totals now = read_totals(), *before = &trace->carrier_totals, *sum = &trace->figures.totals;
+    pf2c_thread_totals now = read_totals(), *before = &trace->native_totals, *sum = &trace->figures.totals;
     sum->cpu += now.cpu - before->cpu;
     sum->malloc.calls += now.malloc.calls - before->malloc.calls;
     sum->malloc.bytes += now.malloc.bytes - before->malloc.bytes;
@@ -60,27 +53,28 @@ static void add_totals(pf2c_trace *trace) {
     *before = now;
 }
 
-static void board_carrier(pf2c_trace *trace) {
-    trace->carrier = pthread_self();
-    trace->carrier_totals = read_totals();
+static void count_from_here(pf2c_trace *trace) {
+    trace->native_thread = pthread_self();
+    trace->native_totals = read_totals();
 }
 
-/* Under M:N a native thread's totals are a trace's only while it carries the trace's thread. It still does between
- * SUSPENDED and READY, if those are around a call without the GVL. */
-static void on_switch(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
-    bool is_resumed = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED, was_carried = carried == data->thread;
-    if (is_resumed) carried = data->thread;
-    if (!is_resumed && !was_carried) return;
-    pf2c_latch_take(&latch);
+/* With M:N threads, a native thread's totals belong to a trace only while it runs the trace's thread. It still does
+ * between SUSPENDED and READY, if those are around a call without the GVL. */
+static void on_thread(pf2c_thread_event event, pf2c_object thread) {
+    if (!follows_switches || event == PF2C_THREAD_STARTED || event == PF2C_THREAD_EXITED) return;
+    bool is_resumed = event == PF2C_THREAD_RESUMED;
+    if (is_resumed) running_here = thread;
+    if (running_here != thread) return;
+    pf2c_spin_lock(&lock, PF2C_LOCK_TRACES);
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
-        if (trace->thread != data->thread) continue;
+        if (trace->thread != thread) continue;
         if (is_resumed) {
-            board_carrier(trace);
-        } else if (pthread_equal(trace->carrier, pthread_self())) {
+            count_from_here(trace);
+        } else if (pthread_equal(trace->native_thread, pthread_self())) {
             add_totals(trace);
         }
     }
-    pf2c_latch_release(&latch);
+    pf2c_spin_unlock(&lock, PF2C_LOCK_TRACES);
 }
 
 static void count_object(pf2c_trace *trace, VALUE object) {
@@ -93,94 +87,35 @@ static void count_object(pf2c_trace *trace, VALUE object) {
     if (!trace->last_kind) trace->figures.has_vm_events = false;
 }
 
-static void drop_abandoned(void);
-static rb_event_hook_func_t object_hook(void);
-
-static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
-    VALUE thread = rb_thread_current();
-    if (!pf2c_internals_is_in_main_ractor(thread)) return;
-    VALUE object = rb_tracearg_object(event);
-    if (pf2c_stack_room_is_short(&room, event) || pf2c_is_hazardous_ractor(object)) {
-        has_lost_hook = true;
-        rb_remove_event_hook(object_hook());
-        return;
-    }
-    if (is_probing || pf2c_own_calls_are_under_way()) {
-        is_probing = false;
-        return;
-    }
-    bool has_abandoned = false;
-    for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
-        if (atomic_load_explicit(&trace->is_abandoned, memory_order_acquire)) {
-            has_abandoned = true;
-        } else if (trace->thread == thread) {
-            count_object(trace, object);
-        }
-    }
-    if (has_abandoned) drop_abandoned();
-}
-
-static rb_event_hook_func_t object_hook(void) {
-    return (rb_event_hook_func_t)(void (*)(void))on_new_object;
-}
-
-static void on_collection(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
-    VALUE thread = rb_thread_current();
-    if (!pf2c_internals_is_in_main_ractor(thread)) return;
+static void on_gc(pf2c_gc_event event) {
+    VALUE thread = under_way ? rb_thread_current() : 0;
+    if (!thread || !pf2c_vm_is_in_main_ractor(thread)) return;
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
         if (trace->thread != thread) continue;
-        if (event == RUBY_INTERNAL_EVENT_GC_START) {
-            trace->figures.collections++;
-        } else if (event == RUBY_INTERNAL_EVENT_GC_ENTER) {
-            trace->pause_began = pf2c_clock_now();
-        } else if (trace->pause_began) {
+        if (event == PF2C_GC_START) trace->figures.collections++;
+        if (event == PF2C_GC_ENTER) trace->pause_began = pf2c_clock_now();
+        if (event == PF2C_GC_EXIT && trace->pause_began) {
             trace->figures.gc_time += pf2c_clock_now() - trace->pause_began;
             trace->pause_began = 0;
         }
     }
 }
 
-static void add_hooks(bool is_safe) {
-    has_lost_hook = !is_safe;
-    if (!is_safe) return;
-    rb_add_event_hook(on_collection,
-                      RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
-    rb_add_event_hook2(object_hook(), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
-                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
-}
-
-static void remove_hooks(void) {
-    rb_remove_event_hook(object_hook());
-    rb_remove_event_hook(on_collection);
-}
-
-/* Ruby 3 stops calling the hooks when another Ractor is collected, or changes its own. */
-static bool vm_calls_hooks(void) {
-    if (RUBY_API_VERSION_MAJOR >= 4) return true;
-    is_probing = true;
-    rb_ary_hidden_new(0);
-    bool was_called = !is_probing;
-    is_probing = false;
-    return was_called;
-}
-
-static void check_hooks(void) {
-    if (!has_lost_hook && vm_calls_hooks()) return;
-    has_lost_hook = true;
-    for (pf2c_trace *trace = under_way; trace; trace = trace->next) trace->figures.has_vm_events = false;
-    remove_hooks();
+static void set_listening(bool listens) {
+    pf2c_gc_hook_listen(&pf2c_traces_source, listens);
+    pf2c_object_hook_listen(&pf2c_traces_source, listens);
 }
 
 static void unlink_trace(pf2c_trace *trace) {
     pf2c_trace **link = &under_way;
     while (*link && *link != trace) link = &(*link)->next;
-    pf2c_latch_take(&latch);
+    pf2c_spin_lock(&lock, PF2C_LOCK_TRACES);
     *link = trace->next;
-    pf2c_latch_release(&latch);
+    pf2c_spin_unlock(&lock, PF2C_LOCK_TRACES);
     trace->thread = 0;
     if (under_way) return;
-    remove_hooks();
-    pf2c_libc_calls_end_tracing();
+    set_listening(false);
+    pf2c_libc_hooks_end_tracing();
 }
 
 static void destroy(pf2c_trace *trace) {
@@ -188,18 +123,19 @@ static void destroy(pf2c_trace *trace) {
     pf2c_memory_free(trace);
 }
 
-static void drop_abandoned(void) {
+static int64_t on_object(pf2c_object object) {
+    VALUE thread = rb_thread_current();
+    if (!pf2c_vm_is_in_main_ractor(thread) || pf2c_own_calls_are_under_way()) return 1;
     for (pf2c_trace *trace = under_way, *next = NULL; trace; trace = next) {
         next = trace->next;
-        if (!trace->is_abandoned) continue;
-        unlink_trace(trace);
-        destroy(trace);
+        if (atomic_load_explicit(&trace->is_abandoned, memory_order_acquire)) {
+            unlink_trace(trace);
+            destroy(trace);
+        } else if (trace->thread == thread) {
+            count_object(trace, object);
+        }
     }
-}
-
-void pf2c_traces_init(void) {
-    const char *setting = getenv("RUBY_MN_THREADS");
-    shares_carriers = setting && strtol(setting, NULL, 10) > 0;
+    return under_way ? 1 : 0;
 }
 
 pf2c_trace *pf2c_traces_new(void) {
@@ -225,60 +161,59 @@ void pf2c_traces_release(pf2c_trace *trace) {
     }
 }
 
-static void each_carried(void (*visit)(pf2c_trace *)) {
+static void each_running_here(void (*visit)(pf2c_trace *)) {
     for (pf2c_trace *trace = under_way; trace; trace = trace->next) {
-        if (trace->thread == carried && pthread_equal(trace->carrier, pthread_self())) visit(trace);
+        if (trace->thread == running_here && pthread_equal(trace->native_thread, pthread_self())) visit(trace);
     }
 }
 
 static void before_fork(void) {
-    pf2c_latch_take(&latch);
-    each_carried(add_totals);
-    pf2c_latch_release(&latch);
+    pf2c_spin_lock(&lock, PF2C_LOCK_TRACES);
+    each_running_here(add_totals);
+    pf2c_spin_unlock(&lock, PF2C_LOCK_TRACES);
 }
 
-/* Its CPU clock starts from zero. */
+/* The child's CPU clock starts from zero. */
 static void after_fork_in_child(void) {
-    each_carried(board_carrier);
-    pf2c_latch_release(&latch);
+    lock = false;
+    each_running_here(count_from_here);
 }
 
-static void watch_carriers(void) {
-    static bool is_watching;
-    if (is_watching) return;
-    is_watching = true;
-    pthread_atfork(before_fork, NULL, after_fork_in_child);
-    if (!shares_carriers) return;
-    rb_internal_thread_add_event_hook(on_switch,
-                                      RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_SUSPENDED |
-                                          RUBY_INTERNAL_THREAD_EVENT_RESUMED,
-                                      NULL);
-}
+const pf2c_sample_source pf2c_traces_source = {.before_fork = before_fork,
+                                               .after_fork_in_child = after_fork_in_child,
+                                               .on_thread = on_thread,
+                                               .on_gc = on_gc,
+                                               .on_object = on_object};
 
 void pf2c_traces_begin(pf2c_trace *trace) {
-    bool is_safe = !pf2c_hazardous_ractors_run();
-    watch_carriers();
-    if (under_way) check_hooks();
-    if (!under_way || has_lost_hook) add_hooks(is_safe);
-    if (!under_way) has_libc_calls = pf2c_libc_calls_begin_tracing();
-    trace->figures = (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = !has_lost_hook};
-    trace->thread = carried = rb_thread_current();
+    pf2c_object_hook_review();
+    pf2c_object_hook_check();
+    if (!under_way) {
+        if (pf2c_vm.has_mn_threads) pf2c_gvl_hooks_install();
+        follows_switches = pf2c_vm.has_mn_threads;
+        has_libc_calls = pf2c_libc_hooks_begin_tracing();
+        set_listening(true);
+    }
+    trace->figures =
+        (pf2c_trace_figures){.has_libc_calls = has_libc_calls, .has_vm_events = !pf2c_object_hook.is_paused};
+    trace->hook_changes = pf2c_object_hook.changes;
+    trace->thread = running_here = rb_thread_current();
     trace->next = under_way;
-    pf2c_latch_take(&latch);
+    pf2c_spin_lock(&lock, PF2C_LOCK_TRACES);
     under_way = trace;
-    pf2c_latch_release(&latch);
+    pf2c_spin_unlock(&lock, PF2C_LOCK_TRACES);
     trace->began = pf2c_clock_now();
-    board_carrier(trace);
+    count_from_here(trace);
 }
 
 void pf2c_traces_end(pf2c_trace *trace) {
     if (!trace->thread) return;
     add_totals(trace);
     trace->figures.wall = pf2c_clock_now() - trace->began;
+    /* The check may set a collection off, which is not the trace's. */
     pf2c_trace_figures figures = trace->figures;
-    check_hooks();
-    /* The check may have set a collection off. */
-    figures.has_vm_events = trace->figures.has_vm_events;
+    pf2c_object_hook_check();
+    figures.has_vm_events &= trace->hook_changes == pf2c_object_hook.changes;
     trace->figures = figures;
     unlink_trace(trace);
 }

@@ -27,8 +27,6 @@ typedef struct {
     bool has_vm_events; /* objects and collections */
 } pf2c_trace_figures;
 
-void pf2c_traces_init(void);
-
 /* NULL when memory runs out. The holder marks it, and releases it whether or not it has ended. */
 pf2c_trace *pf2c_traces_new(void);
 void pf2c_traces_mark(const pf2c_trace *trace);

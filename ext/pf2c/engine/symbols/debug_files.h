@@ -1,5 +1,5 @@
 /* Finds a module's file and its separate debug file, on the local disk only. The caller closes what it gets.
- * Runs under the mutex of engine/symbols/symbols.h, once libdw is loaded. */
+ * Runs under PF2C_LOCK_SYMBOLS, once libdw is loaded. */
 #ifndef PF2C_ENGINE_SYMBOLS_DEBUG_FILES_H
 #define PF2C_ENGINE_SYMBOLS_DEBUG_FILES_H
 

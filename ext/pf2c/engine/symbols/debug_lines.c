@@ -21,7 +21,6 @@ void pf2c_debug_lines_abandon(void) {
 #include "engine/symbols/debug_files.h"
 #include "engine/symbols/demangle.h"
 #include "engine/symbols/libdw.h"
-#include "engine/symbols/symbol_text.h"
 
 enum { MODULES_KEPT = 16, FILE_SIZE_LIMIT = 256 << 20, NESTING_LIMIT = 64 };
 

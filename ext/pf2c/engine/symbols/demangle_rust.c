@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/vector.h"
-#include "engine/symbols/demangle.h"
+#include "engine/symbols/demangle_rust.h"
 
 enum { HASH_LENGTH = 17, NESTING_LIMIT = 48, STEP_LIMIT = 4096 };
 

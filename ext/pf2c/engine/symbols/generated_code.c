@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "core/profile/profile.h"
-#include "engine/symbols/symbol_text.h"
 
 enum { LARGE = 1 << 20, BEING_WRITTEN_LIMIT = 256 << 10, MALLOC_ARENA_ALIGNMENT = 64 << 20 };
 

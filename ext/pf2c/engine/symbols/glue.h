@@ -3,7 +3,7 @@
 #ifndef PF2C_ENGINE_SYMBOLS_GLUE_H
 #define PF2C_ENGINE_SYMBOLS_GLUE_H
 
-#include "engine/symbols/symbols.h"
+#include "engine/symbols/symbol.h"
 
 /* For a function of the interpreter's own module. */
 pf2c_symbol_kind pf2c_glue_kind_of(const char *name);

@@ -1,5 +1,5 @@
 /* elfutils' libdw and libelf, loaded when first needed so that a program that is not profiled does not pay for them.
- * Runs under the mutex of engine/symbols/symbols.h. */
+ * Runs under PF2C_LOCK_SYMBOLS. */
 #ifndef PF2C_ENGINE_SYMBOLS_LIBDW_H
 #define PF2C_ENGINE_SYMBOLS_LIBDW_H
 

@@ -7,7 +7,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/vector.h"
-#include "engine/symbols/symbols.h"
+#include "engine/symbols/symbol.h"
 
 enum {
     PF2C_PERF_MAP_LINE_SIZE = 512,       /* the rest of a longer line is dropped */

@@ -45,9 +45,7 @@ static void merge_aliases(pf2c_symbol_table *table) {
     table->rows.count = last + 1;
 }
 
-void pf2c_symbol_table_read(pf2c_symbol_table *table, const pf2c_module_facts *facts, const char *path) {
-    pf2c_symbol_table_add_from_file(table, facts, path);
-    if (table->rows.count == 0) pf2c_symbol_table_add_exported(table, facts);
+void pf2c_symbol_table_sort(pf2c_symbol_table *table) {
     if (table->rows.count == 0) return;
     qsort(table->rows.items, table->rows.count, sizeof(pf2c_symbol_row), by_start);
     merge_aliases(table);

@@ -1,5 +1,5 @@
 /* One module's functions, sorted by address. A zeroed table is empty, and its holder frees it. Addresses are those of
- * the module's file. Runs under the mutex of engine/symbols/symbols.h. */
+ * the module's file. Runs under PF2C_LOCK_SYMBOLS. */
 #ifndef PF2C_ENGINE_SYMBOLS_SYMBOL_TABLE_H
 #define PF2C_ENGINE_SYMBOLS_SYMBOL_TABLE_H
 
@@ -19,8 +19,8 @@ typedef struct {
     pf2c_buffer names;
 } pf2c_symbol_table;
 
-/* From the module's file or its debug file if libdw can; otherwise its exported names, from memory. */
-void pf2c_symbol_table_read(pf2c_symbol_table *table, const pf2c_module_facts *facts, const char *path);
+/* Once all rows have been added. */
+void pf2c_symbol_table_sort(pf2c_symbol_table *table);
 /* The last function that starts at or before the address, or NULL. */
 const pf2c_symbol_row *pf2c_symbol_table_before(const pf2c_symbol_table *table, uintptr_t address);
 size_t pf2c_symbol_table_bytes(const pf2c_symbol_table *table);
@@ -30,8 +30,9 @@ static inline const char *pf2c_symbol_table_name(const pf2c_symbol_table *table,
     return (const char *)table->names.bytes + row->name;
 }
 
-/* For its two sources, which are in files of their own. `info` is a symbol's st_info. */
+/* `info` is a symbol's st_info. */
 void pf2c_symbol_table_add(pf2c_symbol_table *table, uintptr_t start, uint64_t size, const char *name, uint8_t info);
+/* These two are in symbol_file.c and symbol_exports.c. */
 void pf2c_symbol_table_add_from_file(pf2c_symbol_table *table, const pf2c_module_facts *facts, const char *path);
 void pf2c_symbol_table_add_exported(pf2c_symbol_table *table, const pf2c_module_facts *facts);
 

@@ -1,8 +1,8 @@
 #include "engine/symbols/symbols.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
+#include "core/base/fork.h"
 #include "engine/os/fault_guard.h"
 #include "engine/os/own_calls.h"
 #include "engine/symbols/debug_lines.h"
@@ -11,9 +11,8 @@
 #include "engine/symbols/glue.h"
 #include "engine/symbols/libdw.h"
 #include "engine/symbols/symbol_table.h"
-#include "engine/symbols/symbol_text.h"
+#include "engine/unwind/calibration.h"
 #include "engine/unwind/cfi.h"
-#include "engine/unwind/unwind.h"
 
 enum { TABLES_KEPT = 128, TABLES_BUDGET = 32 << 20 };
 
@@ -22,7 +21,7 @@ typedef struct {
     pf2c_symbol_table table;
 } known_module;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Under PF2C_LOCK_SYMBOLS. */
 static struct {
     known_module modules[TABLES_KEPT]; /* the one used last comes first */
     pf2c_generated_code generated;
@@ -30,15 +29,14 @@ static struct {
 
 /* A child keeps what its parent had read, unless the fork caught that half-way through a change. */
 static void after_fork_in_child(void) {
-    if (pthread_mutex_trylock(&lock) != 0) {
-        memset(&known, 0, sizeof(known));
-        pf2c_debug_lines_abandon();
-    }
-    pthread_mutex_init(&lock, NULL);
+    if (pf2c_try_lock(PF2C_LOCK_SYMBOLS, 0)) return pf2c_unlock(PF2C_LOCK_SYMBOLS);
+    memset(&known, 0, sizeof(known));
+    pf2c_debug_lines_abandon();
+    pf2c_reset_lock(PF2C_LOCK_SYMBOLS);
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pf2c_fork_watch(PF2C_LOCK_SYMBOLS, (pf2c_fork_steps){.in_child = after_fork_in_child});
 }
 
 static void drop(known_module *module) {
@@ -61,7 +59,10 @@ static const pf2c_symbol_table *table_of(const pf2c_module_facts *facts, const c
     if (is_new) {
         drop(&known.modules[at]);
         known.modules[at].serial = facts->module.serial;
-        pf2c_symbol_table_read(&known.modules[at].table, facts, path);
+        pf2c_symbol_table *table = &known.modules[at].table;
+        pf2c_symbol_table_add_from_file(table, facts, path);
+        if (table->rows.count == 0) pf2c_symbol_table_add_exported(table, facts);
+        pf2c_symbol_table_sort(table);
     }
     known_module used = known.modules[at];
     memmove(known.modules + 1, known.modules, at * sizeof(known_module));
@@ -111,14 +112,14 @@ static pf2c_symbol_kind kind_of(const pf2c_module *module, uintptr_t address, co
     if (holds(module, pf2c_unwind_interpreter())) {
         return pf2c_unwind_is_glue(address) ? PF2C_SYMBOL_GLUE : pf2c_glue_kind_of(name);
     }
-    return holds(module, (uintptr_t)&lock) ? PF2C_SYMBOL_OWN : PF2C_SYMBOL_FUNCTION;
+    return holds(module, (uintptr_t)&known) ? PF2C_SYMBOL_OWN : PF2C_SYMBOL_FUNCTION;
 }
 
 void pf2c_symbols_prepare(void) {
     /* Whoever holds the lock may be waiting for a disk, and loads it anyway. */
-    if (pthread_mutex_trylock(&lock) != 0) return;
+    if (!pf2c_try_lock(PF2C_LOCK_SYMBOLS, 0)) return;
     pf2c_libdw_load(PF2C_LIBDW_NAME);
-    pthread_mutex_unlock(&lock);
+    pf2c_unlock(PF2C_LOCK_SYMBOLS);
 }
 
 void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_options options, pf2c_symbol *symbol) {
@@ -134,7 +135,7 @@ void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_op
         is_in_module = pf2c_modules_describe(address, generation, &facts, symbol->library);
     }
 
-    pthread_mutex_lock(&lock);
+    pf2c_lock(PF2C_LOCK_SYMBOLS);
     pf2c_own_calls_begin();
     if (is_in_module) {
         char name[PF2C_NAME_SIZE];
@@ -146,13 +147,13 @@ void pf2c_symbols_look_up(uintptr_t address, uint32_t generation, pf2c_symbol_op
         pf2c_generated_code_name(&known.generated, address, options, symbol);
     }
     pf2c_own_calls_end();
-    pthread_mutex_unlock(&lock);
+    pf2c_unlock(PF2C_LOCK_SYMBOLS);
 }
 
 void pf2c_symbols_forget(void) {
-    pthread_mutex_lock(&lock);
+    pf2c_lock(PF2C_LOCK_SYMBOLS);
     for (size_t at = 0; at < TABLES_KEPT; at++) drop(&known.modules[at]);
     pf2c_generated_code_free(&known.generated);
     pf2c_debug_lines_free();
-    pthread_mutex_unlock(&lock);
+    pf2c_unlock(PF2C_LOCK_SYMBOLS);
 }

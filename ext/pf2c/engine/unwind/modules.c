@@ -8,7 +8,6 @@
 
 #include "core/base/vector.h"
 #include "engine/os/loader_lock.h"
-#include "engine/unwind/module_scan.h"
 
 #define STILL_LOADED UINT32_MAX
 enum { UNLOADED_KEPT = 128, GENERATED_RANGES = 16 };

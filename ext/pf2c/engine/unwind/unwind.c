@@ -4,7 +4,6 @@
 
 #include "engine/os/fault_guard.h"
 #include "engine/unwind/cfi_cache.h"
-#include "engine/unwind/unwind_walk.h"
 
 enum { FRAME_SIZE_LIMIT = 64 << 20 };
 

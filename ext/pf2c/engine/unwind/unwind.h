@@ -4,9 +4,9 @@
 #ifndef PF2C_ENGINE_UNWIND_UNWIND_H
 #define PF2C_ENGINE_UNWIND_UNWIND_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <ucontext.h>
+#include <stddef.h>
+
+#include "engine/unwind/unwind_registers.h"
 
 enum { PF2C_UNWIND_DEPTH = 64 };
 
@@ -35,18 +35,28 @@ void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack);
  * up, so that the call is pf2c's own. */
 bool pf2c_unwind_hooked_call(pf2c_native_stack *stack);
 
-/* Calibration, which needs no symbols. It is for one thread, before any sample, and refreshes the modules itself.
- * `return_address` is __builtin_return_address(0) of the C method that makes the call. */
+/* For engine/unwind/calibration.h, which finds out where a walk should end. */
 
-/* From a C method that interpreted Ruby has called. False if no interpreter was found. */
-bool pf2c_unwind_calibrate(const void *return_address);
-/* Afterwards, from a C method that C has called (rb_funcallv) or a C block that C has yielded to (rb_block_call). The
- * VM pushes a frame there, so native frames beyond it belong to an older Ruby frame. */
-void pf2c_unwind_calibrate_callback(const void *return_address);
+enum { PF2C_FUNCTION_SET_LIMIT = 24 };
 
-/* Whether calibration saw the address's function between the interpreter and a C method. */
-bool pf2c_unwind_is_glue(uintptr_t address);
-/* An address in the interpreter, or 0. */
-uintptr_t pf2c_unwind_interpreter(void);
+typedef struct {
+    size_t count;
+    struct {
+        uintptr_t start;
+        uintptr_t end;
+    } ranges[PF2C_FUNCTION_SET_LIMIT];
+} pf2c_function_set;
+
+/* The functions at which a walk ends. The interpreter's loop comes first. */
+extern pf2c_function_set pf2c_unwind_boundaries;
+
+static inline bool pf2c_function_set_holds(const pf2c_function_set *set, uintptr_t address) {
+    for (size_t at = 0; at < set->count; at++) {
+        if (address >= set->ranges[at].start && address < set->ranges[at].end) return true;
+    }
+    return false;
+}
+
+void pf2c_unwind_walk(pf2c_registers *registers, const pf2c_function_set *boundaries, pf2c_native_stack *stack);
 
 #endif

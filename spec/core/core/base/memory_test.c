@@ -1,7 +1,6 @@
 #include "core/base/memory.h"
 
 #include <criterion/criterion.h>
-#include <unistd.h>
 
 Test(memory, counts_what_is_held) {
     char *block = pf2c_memory_zeroed(10, 100);
@@ -22,13 +21,4 @@ Test(memory, ends_a_copy_of_text) {
     char *copy = pf2c_memory_copy_text("abcdef", 3);
     cr_assert_str_eq(copy, "abc");
     pf2c_memory_free(copy);
-}
-
-Test(memory, maps_zeroed_pages_or_none) {
-    char *pages = pf2c_memory_map(1 << 20);
-    cr_assert_eq(pf2c_memory_resident(pages, 1 << 20), 0);
-    cr_assert_eq(pages[(1 << 20) - 1]++, 0);
-    cr_assert_eq(pf2c_memory_resident(pages, 1 << 20), sysconf(_SC_PAGESIZE));
-    pf2c_memory_unmap(pages, 1 << 20);
-    cr_assert_null(pf2c_memory_map((size_t)1 << 62));
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/vector.h"
+#include "engine/hooks/import_detours.h"
 #include "engine/hooks/import_table.h"
 #include "engine/symbols/mappings.h"
 #include "support/native_fixtures.h"
@@ -30,7 +31,9 @@ static const pf2c_import_group group = {imports, PF2C_COUNT_OF(imports)};
 
 static void set_hooks(bool are_in) {
     pf2c_error error;
-    cr_assert(pf2c_import_hooks_set((const pf2c_import_group *[]){&group}, are_in, &error), "%s", error.message);
+    cr_assert(
+        pf2c_import_hooks_set((const pf2c_import_group *[]){&group, &pf2c_import_detours}, are_in ? 2 : 0, &error),
+        "%s", error.message);
 }
 
 static void end(void) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "engine/hooks/import_detours.h"
 #include "engine/os/own_calls.h"
 
 /* The test program is the hooks' own module, so it asks for them. */
@@ -34,7 +35,7 @@ static void begin(void) {
     pf2c_error error;
     cr_assert_eq(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends), 0);
     pf2c_io_hooks_ignore(is_ignored);
-    cr_assert(pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_io_hooks}, 1, &error));
+    cr_assert(pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_io_hooks, &pf2c_import_detours}, 2, &error));
 }
 
 static void end(void) {

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "engine/hooks/import_detours.h"
 #include "engine/os/own_calls.h"
 
 /* The test program is the hooks' own module, so it asks for them. */
@@ -40,7 +41,8 @@ static int64_t live(void) {
 
 static void begin(void) {
     pf2c_error error;
-    cr_assert(pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_malloc_hooks}, 1, &error));
+    cr_assert(
+        pf2c_import_hooks_set((const pf2c_import_group *[]){&pf2c_malloc_hooks, &pf2c_import_detours}, 2, &error));
 }
 
 static void end(void) {

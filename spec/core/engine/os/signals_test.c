@@ -3,8 +3,8 @@
 
 #include "core/base/clock.h"
 #include "engine/os/fault_guard.h"
+#include "engine/os/os.h"
 #include "engine/os/signals.h"
-#include "engine/os/timer.h"
 
 static volatile sig_atomic_t last_value;
 
@@ -62,12 +62,12 @@ Test(signals, lets_a_foreign_signal_kill_as_it_would_have, .signal = SIGPROF) {
 Test(signals, come_from_a_cpu_timer_with_their_value) {
     pf2c_signal_claim claim = {0};
     pf2c_timer timer;
-    pid_t tid = pf2c_timer_own_tid();
+    pid_t tid = pf2c_os_thread_id();
     cr_assert(pf2c_signal_claim_free(&claim, on_signal, true));
-    cr_assert(pf2c_timer_create(&timer, pf2c_timer_cpu_clock(tid), tid, claim.number, 42));
-    pf2c_timer_set(&timer, PF2C_MILLISECOND, 0);
+    cr_assert(pf2c_os_create_timer(&timer, pf2c_os_cpu_clock(tid), tid, claim.number, 42));
+    pf2c_os_set_timer(&timer, PF2C_MILLISECOND, 0);
     while (!last_value && pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID) < 10 * PF2C_SECOND) continue;
-    pf2c_timer_delete(&timer);
+    pf2c_os_delete_timer(&timer);
     cr_assert_eq(last_value, 42);
 }
 

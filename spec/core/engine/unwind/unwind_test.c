@@ -1,4 +1,4 @@
-#include "engine/unwind/unwind.h"
+#include "engine/unwind/calibration.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>
@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "engine/unwind/unwind_walk.h"
 #include "support/native_fixtures.h"
 #include "support/unwind_oracle.h"
 

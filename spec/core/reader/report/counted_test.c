@@ -15,7 +15,7 @@ static void finish(void) {
     pf2c_profile_free(&profile);
 }
 
-TestSuite(text_amounts, .fini = finish);
+TestSuite(counted, .fini = finish);
 
 static pf2c_selection up_to(const char *metric, int64_t end) {
     pf2c_selection selection = pf2c_select_all(&profile);
@@ -53,7 +53,7 @@ static void sketch_leaks(void) {
     sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 40 * MB);
 }
 
-Test(text_amounts, leads_with_the_lines_that_hold_memory) {
+Test(counted, leads_with_the_lines_that_hold_memory) {
     sketch_leaks();
     const char *text = report(up_to("live-bytes", 0), NULL);
     assert_includes(text, "14.0 MB still live, of what was allocated in 2,000 ms\n"
@@ -65,13 +65,13 @@ Test(text_amounts, leads_with_the_lines_that_hold_memory) {
     assert_lacks(text, "churn");
 }
 
-Test(text_amounts, takes_live_to_mean_at_the_end_of_the_window) {
+Test(counted, takes_live_to_mean_at_the_end_of_the_window) {
     sketch_leaks();
     assert_includes(report(up_to("live-bytes", SECOND), NULL), "50.0 MB 78.1% 1 app.rb:12 churn Array\n");
     assert_lacks(report(up_to("live-bytes", SECOND + 1), NULL), "churn");
 }
 
-Test(text_amounts, accounts_for_the_growth_in_rss) {
+Test(counted, accounts_for_the_growth_in_rss) {
     sketch_leaks();
     assert_includes(report(up_to("live-bytes", 0), NULL),
                     "RSS grew by 20.0 MB, from 20.0 MB to 40.0 MB\n4.0 MB 20.0% objects still live (retained-bytes)\n"
@@ -83,7 +83,7 @@ Test(text_amounts, accounts_for_the_growth_in_rss) {
     assert_includes(report(late, NULL), "RSS did not grow: it went from 90.0 MB to 40.0 MB\n");
 }
 
-Test(text_amounts, says_when_more_is_live_than_rss_grew) {
+Test(counted, says_when_more_is_live_than_rss_grew) {
     sketch_init(&profile, "cpu");
     sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 20 * MB);
     keep_strings(104);
@@ -93,7 +93,7 @@ Test(text_amounts, says_when_more_is_live_than_rss_grew) {
                     "104.0% objects still live (retained-bytes)\nThat is more than RSS grew");
 }
 
-Test(text_amounts, names_the_option_that_would_explain_more) {
+Test(counted, names_the_option_that_would_explain_more) {
     sketch_init(&profile, "cpu");
     sketch_counter(&profile, PF2C_COUNTER_RSS, PF2C_UNIT_BYTES, 20 * MB);
     keep_strings(4);
@@ -104,7 +104,7 @@ Test(text_amounts, names_the_option_that_would_explain_more) {
     assert_includes(text, "too few samples to trust. Record for longer, or lower --allocation-interval.");
 }
 
-Test(text_amounts, stay_out_of_a_report_of_time_which_points_to_them) {
+Test(counted, stay_out_of_a_report_of_time_which_points_to_them) {
     sketch_leaks();
     const char *text = report(up_to("cpu", 0), NULL);
     assert_includes(text, "Duration 2,000 ms 2 samples");
@@ -112,14 +112,14 @@ Test(text_amounts, stay_out_of_a_report_of_time_which_points_to_them) {
     assert_includes(text, "--metric objects, retained-bytes, live-bytes, malloc-calls, malloc-live-bytes\n");
 }
 
-Test(text_amounts, gives_the_profilers_whole_memory_for_a_later_file) {
+Test(counted, gives_the_profilers_whole_memory_for_a_later_file) {
     sketch_leaks();
     pf2c_profile_add_stat(&profile, 0, PF2C_STAT_MEMORY_BYTES, 300000);
     sketch_counter(&profile, PF2C_COUNTER_OWN_MEMORY, PF2C_UNIT_BYTES, 5 * MB);
     assert_includes(report(up_to("cpu", 0), NULL), "5.0 MB of memory");
 }
 
-Test(text_amounts, groups_by_several_keys) {
+Test(counted, groups_by_several_keys) {
     sketch_init(&profile, "cpu");
     for (int at = 0; at < 3; at++) sketch_allocation(&profile, "main:1;a:5;new", "Hash", 1, 160);
     sketch_allocation(&profile, "main:2;a:5", "Hash", 1, 160);
@@ -146,7 +146,7 @@ static const char *compare(int64_t before_end, pf2c_text_diff_request *request) 
 }
 
 /* Both lines go from 400 samples to 425, but only one has kept its first 400. */
-Test(text_amounts, tells_growth_from_churn) {
+Test(counted, tells_growth_from_churn) {
     sketch_init(&profile, "cpu");
     keep_strings(400);
     for (int at = 0; at < 400; at++) sketch_allocation(&profile, "cache:9", "Hash", 1000, 40000);
@@ -168,7 +168,7 @@ Test(text_amounts, tells_growth_from_churn) {
     cr_assert_not(request.failed);
 }
 
-Test(text_amounts, compares_with_a_snapshot_that_holds_nothing) {
+Test(counted, compares_with_a_snapshot_that_holds_nothing) {
     sketch_init(&profile, "cpu");
     sketch_run(&profile, "main:1", SECOND);
     sketch_allocation(&profile, "grow:8", "malloc", 1, 8 * MB);

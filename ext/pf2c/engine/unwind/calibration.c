@@ -1,7 +1,8 @@
 /* Finds the interpreter by its place on the stack and its size: of the functions just above a C method, the loop that
  * holds every instruction is by far the largest, and its caller is the one that enters compiled code too. */
+#include "engine/unwind/calibration.h"
+
 #include "engine/unwind/cfi.h"
-#include "engine/unwind/unwind_walk.h"
 
 enum { FRAMES_SEARCHED = 8, SMALLEST_INTERPRETER = 12 * 1024 };
 

@@ -1,0 +1,51 @@
+#include "core/base/locks.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/clock.h"
+
+/* Each has a cache line of its own. */
+static struct {
+    _Alignas(64) pthread_mutex_t mutex;
+} mutexes[PF2C_MUTEX_COUNT] = {[0 ... PF2C_MUTEX_COUNT - 1] = {PTHREAD_MUTEX_INITIALIZER}};
+
+#ifdef PF2C_DEBUG
+/* Counts rather than bits, since a signal handler may take a second lock of the kind that it has interrupted. */
+static _Thread_local volatile int8_t held[PF2C_LOCK_COUNT] __attribute__((tls_model("initial-exec")));
+
+void pf2c_locks_check_order(pf2c_lock_name wanted) {
+    for (int name = (int)wanted; name < PF2C_LOCK_COUNT; name++) {
+        if (!held[name]) continue;
+        (void)fprintf(stderr, "pf2c: lock %d is wanted while lock %d is held\n", wanted, name);
+        abort();
+    }
+}
+
+void pf2c_locks_count_held(pf2c_lock_name name, int change) {
+    held[name] = (int8_t)(held[name] + change);
+}
+#endif
+
+void pf2c_lock(pf2c_lock_name name) {
+    pf2c_locks_check_order(name);
+    pthread_mutex_lock(&mutexes[name].mutex);
+    pf2c_locks_count_held(name, 1);
+}
+
+bool pf2c_try_lock(pf2c_lock_name name, int64_t patience) {
+    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + patience);
+    if (pthread_mutex_timedlock(&mutexes[name].mutex, &deadline) != 0) return false;
+    pf2c_locks_count_held(name, 1);
+    return true;
+}
+
+void pf2c_unlock(pf2c_lock_name name) {
+    pf2c_locks_count_held(name, -1);
+    pthread_mutex_unlock(&mutexes[name].mutex);
+}
+
+void pf2c_reset_lock(pf2c_lock_name name) {
+    pthread_mutex_init(&mutexes[name].mutex, NULL);
+}

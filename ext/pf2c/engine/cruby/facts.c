@@ -1,0 +1,3 @@
+#include "engine/cruby/facts.h"
+
+pf2c_vm_facts pf2c_vm;

@@ -1,0 +1,67 @@
+/* CRuby's private structures for threads and frames, checked against the running VM at load. Only this folder includes
+ * it. The probe needs the GVL; the rest only reads memory, and runs wherever the objects cannot move. */
+#ifndef PF2C_ENGINE_CRUBY_INTERNALS_H
+#define PF2C_ENGINE_CRUBY_INTERNALS_H
+
+#include <ruby.h>
+#include <stdbool.h>
+
+#include "engine/cruby/versions.h"
+
+/* The leading members of rb_control_frame_t, rb_execution_context_t and rb_thread_t, from vm_core.h. */
+typedef struct {
+    const void *pc;
+    VALUE *sp;
+    VALUE iseq;
+    VALUE self;
+    const VALUE *ep;
+    const void *block_code;
+    const void *jit_return;
+} cruby_frame;
+
+typedef struct {
+    VALUE *stack;
+    size_t stack_words;
+    cruby_frame *top;
+    const void *tag;
+    unsigned interrupts;
+    unsigned masked_interrupts;
+    const void *fiber;
+    const void *thread;
+#if PF2C_RUBY_CONTEXT_HAS_SERIALS
+    uint64_t serials[2];
+#endif
+    const void *thread_locals[3];
+    VALUE fiber_storage;
+} cruby_context;
+
+typedef struct {
+    void *list_links[2];
+    VALUE self;
+    const void *ractor;
+    const void *vm;
+    const void *native_thread;
+    cruby_context *context;
+} cruby_thread;
+
+enum { CRUBY_METHOD_SLOT = -2 }; /* of a frame's environment */
+enum { CRUBY_TIMER_INTERRUPT = 1, CRUBY_PENDING_INTERRUPT = 2, CRUBY_JOB_INTERRUPT = 4, CRUBY_TRAP_INTERRUPT = 8 };
+
+static inline const cruby_thread *pf2c_internals_of(VALUE thread) {
+    return RTYPEDDATA(thread)->data;
+}
+
+/* Call it while a Ruby file requires the extension. If it is false, nothing else here may be used. */
+bool pf2c_internals_probe(void);
+
+/* False before a thread begins and once it is ending. Ruby 3.3's walker runs off the end of such a stack:
+ * https://bugs.ruby-lang.org/issues/21441 */
+bool pf2c_internals_has_stack(VALUE thread);
+/* Whether a word from the VM's walker is an instruction sequence, or else a method entry. */
+bool pf2c_internals_is_code(VALUE word);
+bool pf2c_internals_is_method(VALUE word);
+/* The class or module that has a method, as its own or for its instances. Nil for a method of any other single object,
+ * and for code outside methods. */
+VALUE pf2c_internals_owner(VALUE frame);
+
+#endif

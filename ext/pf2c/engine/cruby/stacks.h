@@ -1,0 +1,45 @@
+/* Reads a Ruby thread's stack. The caller owns the memory, and sees to it that no collection runs and that the thread
+ * is stopped or is the caller. Safe in a signal handler. */
+#ifndef PF2C_ENGINE_CRUBY_STACKS_H
+#define PF2C_ENGINE_CRUBY_STACKS_H
+
+#include "engine/cruby/facts.h"
+
+/* One of the VM's frames, as it was at the last walk. */
+typedef struct {
+    const void *pc;
+    pf2c_object code;
+    pf2c_object method;
+    int depth; /* of the profile's stack, up to and with this frame */
+} pf2c_seen_frame;
+
+/* Finding each frame's method and line is most of the cost of a sample, so a walk leaves out the frames at the root
+ * that are as the last walk saw them:
+ *
+ *     root [ unchanged: not written ][ frames[depth - unchanged - 1] ... frames[0] ] leaf
+ */
+typedef struct {
+    pf2c_object *frames; /* leaf first */
+    int *lines;
+    int capacity;
+    int depth;
+    int unchanged;
+
+    pf2c_seen_frame *seen; /* root first */
+    int seen_capacity;     /* a deeper stack is walked whole */
+    int seen_count;        /* the caller zeroes it to have the next stack walked whole */
+} pf2c_vm_stack;
+
+/* Where the thread is, which decides what can be said of the line of compiled code at the top. */
+typedef struct {
+    uintptr_t interrupted_at; /* the instruction at which a signal caught the GVL's holder, or zero */
+    int (*line)(void);        /* pf2c_vm_current_line, if the caller holds the GVL and was called by Ruby code */
+} pf2c_vm_position;
+
+/* Once, at load, with the GVL. */
+void pf2c_vm_probe_stacks(void);
+/* False if it caught the VM in the middle of changing a frame. */
+bool pf2c_vm_walk(pf2c_object thread, pf2c_vm_position position, pf2c_vm_stack *stack);
+int pf2c_vm_current_line(void);
+
+#endif

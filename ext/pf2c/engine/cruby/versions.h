@@ -1,0 +1,29 @@
+/* Every way in which the engine treats one version of CRuby differently from another. */
+#ifndef PF2C_ENGINE_CRUBY_VERSIONS_H
+#define PF2C_ENGINE_CRUBY_VERSIONS_H
+
+#include <ruby/version.h>
+
+/* Someone has compared internals.h with this version's source. On a newer one the engine does without the speed-ups
+ * that rest on more than it can check at load: the incremental walk, and direct access to fiber storage. */
+#define PF2C_RUBY_LAYOUT_IS_KNOWN (RUBY_API_VERSION_CODE <= 40000)
+
+/* rb_execution_context_t has two serial numbers before its thread-local storage. */
+#define PF2C_RUBY_CONTEXT_HAS_SERIALS (RUBY_API_VERSION_CODE >= 40000)
+
+/* Compiled code stores its position only when it calls out. Ruby 3 then reports no line for the top frame; later
+ * versions report the stale one: https://github.com/ruby/ruby/pull/14311 */
+#define PF2C_RUBY_REPORTS_STALE_LINES (RUBY_API_VERSION_CODE >= 40000)
+
+/* Hooks on the GC and on new objects run only in the Ractor that added them, and freeing any Ractor turns them off
+ * until the next one is added: https://bugs.ruby-lang.org/issues/19112 */
+#define PF2C_RUBY_HOOKS_MISS_RACTORS (RUBY_API_VERSION_CODE < 40000)
+
+/* With a hook on new objects in, the VM takes its lock after it has made an object and before that is filled in.
+ * Another Ractor may collect meanwhile, which corrupts the heap. */
+#define PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS (RUBY_API_VERSION_CODE == 30400)
+
+/* A JIT can give one of its figures, rather than a Hash of all. */
+#define PF2C_RUBY_JIT_STATS_TAKE_A_KEY (RUBY_API_VERSION_CODE >= 30400)
+
+#endif

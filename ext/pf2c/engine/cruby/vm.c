@@ -1,0 +1,163 @@
+#include "engine/cruby/vm.h"
+
+#include <errno.h>
+#include <ruby/debug.h>
+#include <ruby/thread.h>
+
+#include "engine/cruby/internals.h"
+#include "engine/cruby/stacks.h"
+#include "engine/unwind/calibration.h"
+
+/* Exported by every Ruby, but declared only from 4.0 on. */
+extern int ruby_thread_has_gvl_p(void); // NOLINT(readability-redundant-declaration)
+
+static pf2c_vm_callbacks engine;
+static void (*thread_hook)(pf2c_thread_event, pf2c_object);
+static rb_postponed_job_handle_t job = POSTPONED_JOB_HANDLE_INVALID;
+static const void *main_ractor;
+static bool knows_fiber_storage;
+
+/* A walk of the heap calls this too, with a callback that may start a collection. It need not see what is pinned. */
+static void mark_root(void *unused) {
+    if (rb_during_gc()) engine.mark();
+}
+
+static void compact_root(void *unused) {
+    engine.compact();
+}
+
+static void free_root(void *unused) {
+    engine.teardown();
+}
+
+static void run_job(void *unused) {
+    /* Ruby leaves a stack overflow by a long jump, which must not find a lock held. The job is asked for again. */
+    if (ruby_stack_check()) return;
+    int saved_errno = errno;
+    engine.job();
+    errno = saved_errno;
+}
+
+static bool probe_fiber_storage(VALUE thread) {
+    const cruby_context *context = pf2c_internals_of(thread)->context;
+    if (!PF2C_RUBY_LAYOUT_IS_KNOWN || context->thread != pf2c_internals_of(thread)) return false;
+    VALUE fiber_class = rb_path2class("Fiber");
+    VALUE key = ID2SYM(rb_intern("pf2c_probe"));
+    rb_funcall(fiber_class, rb_intern("[]="), 2, key, thread);
+    bool is_there = RB_TYPE_P(context->fiber_storage, T_HASH) && rb_hash_delete(context->fiber_storage, key) == thread;
+    if (!is_there) rb_funcall(fiber_class, rb_intern("[]="), 2, key, Qnil);
+    return is_there;
+}
+
+bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
+    /* Without a write barrier, so that every collection marks it, and last of all. */
+    static const rb_data_type_t root_type = {
+        .wrap_struct_name = "Pf2c root",
+        .function = {.dmark = mark_root, .dfree = free_root, .dcompact = compact_root},
+        .flags = RUBY_TYPED_FREE_IMMEDIATELY};
+    engine = *callbacks;
+    rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &engine, &root_type));
+    job = rb_postponed_job_preregister(0, run_job, NULL);
+    main_ractor = pf2c_internals_of(rb_thread_main())->ractor;
+    const char *mn_threads = getenv("RUBY_MN_THREADS");
+    pf2c_vm.has_mn_threads = mn_threads && strtol(mn_threads, NULL, 10) > 0;
+    if (!pf2c_internals_probe()) return false;
+    pf2c_vm_probe_stacks();
+    knows_fiber_storage = probe_fiber_storage(rb_thread_current());
+    return job != POSTPONED_JOB_HANDLE_INVALID;
+}
+
+static VALUE calibrate_method(VALUE self) {
+    pf2c_unwind_calibrate_callback(__builtin_return_address(0));
+    return Qnil;
+}
+
+static VALUE calibrate_block(RB_BLOCK_CALL_FUNC_ARGLIST(element, unused)) {
+    pf2c_unwind_calibrate_callback(__builtin_return_address(0));
+    return Qnil;
+}
+
+void pf2c_vm_calibrate(const void *return_address) {
+    if (pf2c_vm.can_unwind || !pf2c_unwind_is_available() || !pf2c_unwind_calibrate(return_address)) return;
+    VALUE probe = rb_ary_new_from_args(1, Qnil);
+    rb_define_singleton_method(probe, "calibrate", calibrate_method, 0);
+    rb_funcallv(probe, rb_intern("calibrate"), 0, NULL);
+    rb_block_call(probe, rb_intern("reverse_each"), 0, NULL, calibrate_block, Qnil);
+    pf2c_vm.can_unwind = true;
+}
+
+void pf2c_vm_mark(pf2c_object object) {
+    rb_gc_mark(object);
+}
+
+bool pf2c_vm_is_collecting(void) {
+    return rb_during_gc();
+}
+
+void pf2c_vm_trigger_job(void) {
+    rb_postponed_job_trigger(job);
+}
+
+static VALUE call(VALUE work) {
+    ((void (*)(void))work)();
+    return Qnil;
+}
+
+/* The VM swallows whatever a job raises, so the program's own Thread#raise and #kill are held back until it is over. */
+bool pf2c_vm_run_in_job(void (*work)(void)) {
+    const unsigned held_back = CRUBY_TIMER_INTERRUPT | CRUBY_PENDING_INTERRUPT;
+    VALUE thread = rb_thread_current();
+    unsigned *mask = &pf2c_internals_of(thread)->context->masked_interrupts;
+    /* The VM masks exactly these two for a job. Anything else means that this is not the field. */
+    if (!pf2c_vm_is_in_main_ractor(thread) || *mask != (CRUBY_JOB_INTERRUPT | CRUBY_TRAP_INTERRUPT)) return false;
+    int raised = 0;
+    *mask |= held_back;
+    rb_protect(call, (VALUE)work, &raised);
+    *mask &= ~held_back;
+    return true;
+}
+
+static void on_thread_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
+    int saved_errno = errno;
+    switch (event) {
+    case RUBY_INTERNAL_THREAD_EVENT_STARTED: thread_hook(PF2C_THREAD_STARTED, data->thread); break;
+    case RUBY_INTERNAL_THREAD_EVENT_READY: thread_hook(PF2C_THREAD_READY, data->thread); break;
+    case RUBY_INTERNAL_THREAD_EVENT_RESUMED: thread_hook(PF2C_THREAD_RESUMED, data->thread); break;
+    case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: thread_hook(PF2C_THREAD_SUSPENDED, data->thread); break;
+    case RUBY_INTERNAL_THREAD_EVENT_EXITED: thread_hook(PF2C_THREAD_EXITED, data->thread); break;
+    default: break;
+    }
+    errno = saved_errno;
+}
+
+void pf2c_vm_hook_threads(void (*hook)(pf2c_thread_event event, pf2c_object thread)) {
+    if (thread_hook) return;
+    thread_hook = hook;
+    rb_internal_thread_add_event_hook(on_thread_event, RUBY_INTERNAL_THREAD_EVENT_MASK, NULL);
+}
+
+pf2c_object pf2c_vm_current_thread(void) {
+    return rb_thread_current();
+}
+
+pf2c_object pf2c_vm_main_thread(void) {
+    return rb_thread_main();
+}
+
+bool pf2c_vm_has_stack(pf2c_object thread) {
+    return pf2c_internals_has_stack(thread);
+}
+
+bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
+    return pf2c_internals_of(thread)->ractor == main_ractor;
+}
+
+bool pf2c_vm_is_in_blocking_region(void) {
+    return !ruby_thread_has_gvl_p();
+}
+
+pf2c_object pf2c_vm_fiber_storage(pf2c_object thread) {
+    const cruby_context *context = knows_fiber_storage ? pf2c_internals_of(thread)->context : NULL;
+    if (!context) return Qundef;
+    return RTEST(context->fiber_storage) ? context->fiber_storage : Qnil;
+}

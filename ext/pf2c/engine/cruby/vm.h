@@ -1,0 +1,53 @@
+/* What the engine asks of the VM, apart from stacks, names and labels. Each function needs the GVL unless it says
+ * otherwise. */
+#ifndef PF2C_ENGINE_CRUBY_VM_H
+#define PF2C_ENGINE_CRUBY_VM_H
+
+#include "engine/cruby/facts.h"
+
+/* What the VM calls for the life of the process. */
+typedef struct {
+    void (*job)(void);      /* the postponed job, with the GVL, in any Ractor */
+    void (*mark)(void);     /* in every collection, after the program's own objects */
+    void (*compact)(void);  /* after objects have moved */
+    void (*teardown)(void); /* as the VM ends; no Ruby may be called */
+} pf2c_vm_callbacks;
+
+/* Once, while a Ruby file requires the extension. False if this Ruby's insides are not as pf2c knows them. */
+bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks);
+/* Sets pf2c_vm.can_unwind. Call it from a C method that interpreted Ruby has called, with its return address. */
+void pf2c_vm_calibrate(const void *return_address);
+
+/* In the `mark` callback: keeps an object alive and in place. */
+void pf2c_vm_mark(pf2c_object object);
+/* These two are safe in a signal handler. The job will run on the caller, which must be a Ruby thread. */
+bool pf2c_vm_is_collecting(void);
+void pf2c_vm_trigger_job(void);
+/* In the job: runs work that calls Ruby, and drops what it raises. False, with nothing run, outside the main Ractor. */
+bool pf2c_vm_run_in_job(void (*work)(void));
+
+typedef enum {
+    PF2C_THREAD_STARTED,   /* on the thread that makes it */
+    PF2C_THREAD_READY,     /* it now waits for the GVL; on whichever thread wakes it */
+    PF2C_THREAD_RESUMED,   /* it has taken the GVL */
+    PF2C_THREAD_SUSPENDED, /* it is about to release the GVL */
+    PF2C_THREAD_EXITED,
+} pf2c_thread_event;
+
+/* The hook runs inside the VM's scheduler, so it may call no Ruby and allocate no object. There is only one, and it is
+ * never removed: on Ruby 3 removing one after a fork can hang. */
+void pf2c_vm_hook_threads(void (*hook)(pf2c_thread_event event, pf2c_object thread));
+
+pf2c_object pf2c_vm_current_thread(void);
+pf2c_object pf2c_vm_main_thread(void);
+/* False before a thread begins and once it is ending. */
+bool pf2c_vm_has_stack(pf2c_object thread);
+/* These two also run in that hook. */
+bool pf2c_vm_is_in_main_ractor(pf2c_object thread);
+/* Whether the caller is in C code that has released the GVL, rather than in the VM's own wait for it. */
+bool pf2c_vm_is_in_blocking_region(void);
+
+/* The Hash behind Fiber[] in the fiber that a thread is in; nil if it has none; undef if its place is not known. */
+pf2c_object pf2c_vm_fiber_storage(pf2c_object thread);
+
+#endif

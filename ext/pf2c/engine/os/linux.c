@@ -1,0 +1,198 @@
+#include "engine/os/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+/* Bare system calls, since libc's timers allocate and hide the id that the signal carries. */
+bool pf2c_os_create_timer(pf2c_timer *timer, clockid_t clock, pid_t tid, int signal, int value) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_int = value};
+    event.sigev_notify_thread_id = tid;
+    *timer = (pf2c_timer){0};
+    timer->exists = syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
+    return timer->exists;
+}
+
+static void set_timer(pf2c_timer *timer, int flags, int64_t first, int64_t period) {
+    if (!timer->exists) return;
+    struct itimerspec times = {.it_value = pf2c_clock_timespec(first), .it_interval = pf2c_clock_timespec(period)};
+    syscall(SYS_timer_settime, timer->id, flags, &times, NULL);
+    timer->period = period;
+}
+
+void pf2c_os_set_timer(pf2c_timer *timer, int64_t first, int64_t period) {
+    set_timer(timer, 0, first, period);
+}
+
+void pf2c_os_set_timer_at(pf2c_timer *timer, int64_t moment, int64_t period) {
+    set_timer(timer, TIMER_ABSTIME, moment, period);
+}
+
+void pf2c_os_delete_timer(pf2c_timer *timer) {
+    if (timer->exists) syscall(SYS_timer_delete, timer->id);
+    *timer = (pf2c_timer){0};
+}
+
+int pf2c_os_timer_overruns(const pf2c_timer *timer, const siginfo_t *info) {
+    return timer->exists && timer->id == info->si_timerid ? info->si_overrun : -1;
+}
+
+pid_t pf2c_os_thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
+}
+
+/* The kernel's encoding of a thread's clocks, as pthread_getcpuclockid makes it. */
+enum { PER_THREAD = 4, TICKED_TIME = 0, SCHEDULER_TIME = 2 };
+
+clockid_t pf2c_os_cpu_clock(pid_t tid) {
+    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD | SCHEDULER_TIME);
+}
+
+clockid_t pf2c_os_ticked_clock(pid_t tid) {
+    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD | TICKED_TIME);
+}
+
+void pf2c_os_wake(pf2c_wakeup *wakeup) {
+    if (!atomic_exchange(wakeup, 1)) syscall(SYS_futex, wakeup, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+void pf2c_os_sleep(pf2c_wakeup *wakeup, int64_t timeout) {
+    struct timespec time = pf2c_clock_timespec(timeout);
+    if (timeout > 0) syscall(SYS_futex, wakeup, FUTEX_WAIT_PRIVATE, 0, &time, NULL, 0);
+    atomic_store(wakeup, 0);
+}
+
+int64_t pf2c_os_kernel_tick(void) {
+    struct timespec tick = pf2c_clock_timespec(4 * PF2C_MILLISECOND);
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return pf2c_clock_nanoseconds(tick);
+}
+
+int pf2c_os_spare_signal(int number) {
+    /* Libraries that take a real-time signal count from either end, so start in the middle. */
+    int signal = SIGRTMIN + 9 + number;
+    return signal <= SIGRTMAX ? signal : 0;
+}
+
+bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    /* The thread inherits this mask. A fault must still reach the fault guard. */
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int failure = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    errno = failure;
+    return failure == 0;
+}
+
+void pf2c_os_name_thread(const char *name) {
+    pthread_setname_np(pthread_self(), name);
+}
+
+bool pf2c_os_join_thread(pthread_t thread, int64_t timeout) {
+    struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + timeout);
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0) return true;
+    pthread_detach(thread);
+    return false;
+}
+
+/* Reads as much of a file as fits, and ends it with a NUL. */
+static size_t read_start(const char *path, char *text, size_t size) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+    if (file >= 0) close(file);
+    if (length < 0) length = 0;
+    text[length] = '\0';
+    return (size_t)length;
+}
+
+int64_t pf2c_os_resident_bytes(void) {
+    char pages[128];
+    read_start("/proc/self/statm", pages, sizeof pages);
+    const char *second = strchr(pages, ' ');
+    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+bool pf2c_os_is_runnable(pid_t tid) {
+    char path[64];
+    char start[64]; /* the id, the name in brackets, and the state */
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", (int)tid);
+    read_start(path, start, sizeof start);
+    const char *name_end = strrchr(start, ')');
+    return name_end && strncmp(name_end, ") R", 3) == 0;
+}
+
+void pf2c_os_process_title(char *title, size_t size) {
+    char arguments[PATH_MAX];
+    const char *end = arguments + read_start("/proc/self/cmdline", arguments, sizeof arguments);
+    const char *slash = arguments[0] == '/' ? memrchr(arguments, '/', strcspn(arguments, " ")) : NULL;
+    size_t length = 0;
+    for (const char *at = slash ? slash + 1 : arguments; at < end && length < size - 1; at++) {
+        title[length++] = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    }
+    while (length && title[length - 1] == ' ') length--;
+    title[length] = '\0';
+}
+
+static int widen_to_segment(struct dl_phdr_info *module, size_t size, void *argument) {
+    pf2c_address_range *range = argument;
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || range->start - start >= segment->p_memsz) continue;
+        *range = (pf2c_address_range){start, start + segment->p_memsz};
+        return 1;
+    }
+    return 0;
+}
+
+pf2c_address_range pf2c_os_code_around(uintptr_t function) {
+    pf2c_address_range range = {function, function};
+    dl_iterate_phdr(widen_to_segment, &range);
+    return range;
+}
+
+void *pf2c_os_map(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) return NULL;
+    /* One touched byte would otherwise cost a huge page. */
+    (void)madvise(pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+void pf2c_os_unmap(void *pages, size_t size) {
+    if (pages) munmap(pages, size);
+}
+
+size_t pf2c_os_resident_part(void *pages, size_t size) {
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    size_t page_count = (size + page_size - 1) / page_size;
+    unsigned char *present = pf2c_memory_zeroed(page_count, 1);
+    size_t resident = 0;
+    if (present && mincore(pages, size, present) == 0) {
+        for (size_t page = 0; page < page_count; page++) resident += present[page] & 1 ? page_size : 0;
+    }
+    pf2c_memory_free(present);
+    return resident;
+}
+
+void pf2c_os_lock_while_open(int descriptor, off_t byte) {
+    fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+}

@@ -1,0 +1,83 @@
+/* All that recording needs of the operating system beyond POSIX. linux.c implements it. Native frames, the hooks on
+ * libc and heap dumps are optional, and keep their own knowledge of ELF and Linux. Times are nanoseconds. */
+#ifndef PF2C_ENGINE_OS_OS_H
+#define PF2C_ENGINE_OS_OS_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+/* These are safe in a signal handler. */
+
+/* A timer that signals one thread. A zeroed one does not exist, and none survives a fork. */
+typedef struct {
+    bool exists;
+    int id;
+    int64_t period; /* zero while it is off */
+} pf2c_timer;
+
+/* The signal carries `value` in si_value.sival_int. */
+bool pf2c_os_create_timer(pf2c_timer *timer, clockid_t clock, pid_t tid, int signal, int value);
+/* Zeros turn it off. */
+void pf2c_os_set_timer(pf2c_timer *timer, int64_t first, int64_t period);
+/* `moment` is a reading of the timer's clock. */
+void pf2c_os_set_timer_at(pf2c_timer *timer, int64_t moment, int64_t period);
+void pf2c_os_delete_timer(pf2c_timer *timer);
+/* How many ticks were missed before this signal, or -1 if it is not from that timer. */
+int pf2c_os_timer_overruns(const pf2c_timer *timer, const siginfo_t *info);
+
+pid_t pf2c_os_thread_id(void);
+/* The CPU clock of any thread of this process. */
+clockid_t pf2c_os_cpu_clock(pid_t tid);
+/* CPU time as most kernels count it for `top`: a whole tick for each kernel tick that finds the thread running. */
+clockid_t pf2c_os_ticked_clock(pid_t tid);
+
+/* Wakes one sleeping thread, and needs no descriptor. A zeroed one is ready. */
+typedef _Atomic uint32_t pf2c_wakeup;
+void pf2c_os_wake(pf2c_wakeup *wakeup);
+
+/* The rest is not for signal handlers. */
+
+/* Returns after `timeout`, or as soon as pf2c_os_wake has been called since the last sleep. */
+void pf2c_os_sleep(pf2c_wakeup *wakeup, int64_t timeout);
+/* The period of the kernel's scheduling tick. CPU timers fire no faster. */
+int64_t pf2c_os_kernel_tick(void);
+/* A signal that has no meaning of its own: the first for 0, and so on. Zero past the last. */
+int pf2c_os_spare_signal(int number);
+
+/* Starts a thread on which none of the program's signals can land. False sets errno. */
+bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Names the calling thread, for `top` and debuggers. */
+void pf2c_os_name_thread(const char *name);
+/* False if it has not ended in time. It is then detached. */
+bool pf2c_os_join_thread(pthread_t thread, int64_t timeout);
+
+/* These three give zero, false and no text if the system does not say. */
+int64_t pf2c_os_resident_bytes(void);
+/* Whether a thread runs or waits for a CPU, rather than sleeps. */
+bool pf2c_os_is_runnable(pid_t tid);
+/* The command line as `ps` shows it, less the program's directory, and cut to fit. */
+void pf2c_os_process_title(char *title, size_t size);
+
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+} pf2c_address_range;
+
+/* The code of the program or library that holds a function. */
+pf2c_address_range pf2c_os_code_around(uintptr_t function);
+
+/* Zeroed pages, which take no RAM until they are touched. NULL when memory runs out. */
+void *pf2c_os_map(size_t size);
+void pf2c_os_unmap(void *pages, size_t size);
+size_t pf2c_os_resident_part(void *pages, size_t size);
+
+/* Takes a shared lock on one byte of a file. A fork inherits it, and it lasts until every process has closed the file.
+ */
+void pf2c_os_lock_while_open(int descriptor, off_t byte);
+
+#endif

@@ -1,0 +1,37 @@
+#include "engine/sources/gc_hook.h"
+
+#include <errno.h>
+#include <ruby.h>
+
+static uint32_t listeners; /* a bit for each source */
+
+static pf2c_gc_event translate(rb_event_flag_t event) {
+    switch (event) {
+    case RUBY_INTERNAL_EVENT_GC_ENTER: return PF2C_GC_ENTER;
+    case RUBY_INTERNAL_EVENT_GC_START: return PF2C_GC_START;
+    case RUBY_INTERNAL_EVENT_GC_END_MARK: return PF2C_GC_END_MARK;
+    case RUBY_INTERNAL_EVENT_GC_END_SWEEP: return PF2C_GC_END_SWEEP;
+    default: return PF2C_GC_EXIT;
+    }
+}
+
+static void on_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+    int saved_errno = errno;
+    PF2C_CALL_SOURCES(on_gc, translate(event));
+    errno = saved_errno;
+}
+
+void pf2c_gc_hook_revive(void) {
+    rb_remove_event_hook(on_event);
+    if (!listeners) return;
+    rb_add_event_hook(on_event,
+                      RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_END_MARK |
+                          RUBY_INTERNAL_EVENT_GC_END_SWEEP | RUBY_INTERNAL_EVENT_GC_EXIT,
+                      Qnil);
+}
+
+void pf2c_gc_hook_listen(const pf2c_sample_source *source, bool listens) {
+    uint32_t bit = 1U << pf2c_sources_index(source), others = listeners & ~bit;
+    listeners = others | (listens ? bit : 0);
+    if (!others) pf2c_gc_hook_revive();
+}

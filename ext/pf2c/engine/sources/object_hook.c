@@ -1,0 +1,122 @@
+#include "engine/sources/object_hook.h"
+
+#include <ruby.h>
+#include <ruby/debug.h>
+#include <ruby/ractor.h>
+
+#include "engine/cruby/versions.h"
+#include "engine/os/own_calls.h"
+
+/* The VM runs the hook under its lock, deeper than anything else in a recursion, and hangs if the machine stack
+ * overflows there. So the room is checked for each new 8 kB of stack: half of the margin by which the VM warns. */
+enum { STACK_STEP_BITS = 13 };
+
+static const char STACK_RAN_SHORT[] = "A stack was about to overflow, so objects were not sampled until the next "
+                                      "collection; their number is under [lost].";
+static const char RACTORS_RAN[] = "Ruby 3.4 cannot sample objects safely while other Ractors run; the number of those "
+                                  "made meanwhile is under [lost].";
+
+/* Where the hook runs in several Ractors, the VM holds its lock around it. */
+pf2c_object_hook_status pf2c_object_hook;
+static int64_t due[PF2C_MAX_SOURCES]; /* by source: the value of `seen` that it waits for */
+static int64_t next_due;
+static uint32_t listeners; /* a bit for each source */
+static uintptr_t checked_stack;
+static bool is_in;
+
+static void on_new_object(VALUE unused, rb_trace_arg_t *event);
+
+static void put_in_or_out(void) {
+    rb_event_hook_func_t hook = (rb_event_hook_func_t)(void (*)(void))on_new_object;
+    bool is_wanted = listeners && !pf2c_object_hook.is_paused;
+    if (is_wanted == is_in) return;
+    is_in = is_wanted;
+    rb_remove_event_hook(hook);
+    if (!is_wanted) return;
+    rb_add_event_hook2(hook, RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
+                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+}
+
+/* NULL resumes it. */
+static void pause_for(const char *notice) {
+    pf2c_object_hook.changes += pf2c_object_hook.is_paused != (notice != NULL);
+    pf2c_object_hook.is_paused = notice != NULL;
+    if (notice) pf2c_object_hook.notice = notice;
+    put_in_or_out();
+}
+
+static void schedule(uint32_t source, int64_t gap) {
+    listeners = gap ? listeners | 1U << source : listeners & ~(1U << source);
+    due[source] = pf2c_object_hook.seen + gap;
+    next_due = INT64_MAX;
+    for (uint32_t left = listeners; left; left &= left - 1) {
+        if (due[__builtin_ctz(left)] < next_due) next_due = due[__builtin_ctz(left)];
+    }
+    put_in_or_out();
+}
+
+static bool is_hazardous_ractor(VALUE object) {
+    return PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS && RB_BUILTIN_TYPE(object) == RUBY_T_DATA && RBASIC(object)->klass &&
+           rb_class_inherited_p(RBASIC(object)->klass, rb_cRactor) == Qtrue;
+}
+
+/* The event lies on the stack, so its address tells how deep that is. */
+static uintptr_t stack_step(const rb_trace_arg_t *event) {
+    return (uintptr_t)event >> STACK_STEP_BITS;
+}
+
+__attribute__((noinline)) static void look_at(rb_trace_arg_t *event) {
+    if (stack_step(event) != checked_stack && ruby_stack_check()) return pause_for(STACK_RAN_SHORT);
+    checked_stack = stack_step(event);
+    VALUE object = rb_tracearg_object(event);
+    if (is_hazardous_ractor(object)) return pause_for(RACTORS_RAN);
+    for (uint32_t left = listeners; left; left &= left - 1) {
+        uint32_t source = (uint32_t)__builtin_ctz(left);
+        if (due[source] <= pf2c_object_hook.seen) schedule(source, pf2c_sources[source]->on_object(object));
+    }
+}
+
+static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
+    if (++pf2c_object_hook.seen >= next_due || stack_step(event) != checked_stack) look_at(event);
+}
+
+void pf2c_object_hook_listen(const pf2c_sample_source *source, int64_t gap) {
+    schedule(pf2c_sources_index(source), gap);
+}
+
+void pf2c_object_hook_review(void) {
+    if (PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS && rb_funcallv(rb_cRactor, rb_intern("count"), 0, NULL) != RB_INT2FIX(1)) {
+        pause_for(RACTORS_RAN);
+    } else if (pf2c_object_hook.is_paused && !ruby_stack_check()) {
+        pause_for(NULL);
+    }
+}
+
+void pf2c_object_hook_check(void) {
+    if (!is_in) return;
+    int64_t seen = pf2c_object_hook.seen;
+    pf2c_own_calls_begin();
+    rb_ary_hidden_new(0);
+    pf2c_own_calls_end();
+    if (pf2c_object_hook.seen != seen) return;
+    pf2c_object_hook.changes++;
+    is_in = false;
+    put_in_or_out();
+}
+
+static void refresh(bool wants_result) {
+    pf2c_object_hook_review();
+}
+
+/* Each collection is a chance to resume. */
+static void mark(void) {
+    if (pf2c_is_sampling && listeners && pf2c_object_hook.is_paused) pf2c_sources_request_refresh();
+}
+
+static void on_thread(pf2c_thread_event event, pf2c_object thread) {
+    if (!PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS || event != PF2C_THREAD_STARTED || !pf2c_is_sampling) return;
+    bool starts_ractor = !pf2c_vm_is_in_main_ractor(thread) && pf2c_vm_is_in_main_ractor(rb_thread_current());
+    if (starts_ractor) pf2c_sources_request_refresh();
+}
+
+const pf2c_sample_source pf2c_object_hook_source = {.refresh = refresh, .mark = mark, .on_thread = on_thread};

@@ -1,0 +1,422 @@
+#include "support/fake_vm.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/store/reader.h"
+#include "engine/cruby/label_blocks.h"
+#include "engine/cruby/names.h"
+#include "engine/sampler/counted.h"
+#include "engine/sampler/gvl_hooks.h"
+#include "engine/sources/table.h"
+
+enum { MOST_DEPTH = 3000, SMALLEST_FRAME_BYTES = 56 };
+
+/* Atomic, since the engine reads the stack of a thread that it has found asleep. */
+typedef struct {
+    atomic_int depth;
+    _Atomic pf2c_object frames[MOST_DEPTH];
+    atomic_int lines[MOST_DEPTH];
+} call_stack;
+
+typedef struct cell {
+    struct cell *next;
+    bool is_held;
+    bool is_marked;
+    bool is_string;
+    bool needs_gvl;
+    bool is_foreign;
+    char text[32];
+    call_stack *stack;
+    pf2c_label_block *block;
+} cell;
+
+static pthread_mutex_t gvl = PTHREAD_MUTEX_INITIALIZER;
+static cell *heap;
+static pf2c_object main_thread;
+static _Thread_local pf2c_object own_thread;
+static pf2c_vm_callbacks engine;
+static void (*_Atomic thread_hook)(pf2c_thread_event, pf2c_object);
+static atomic_bool is_collecting;
+static atomic_bool is_triggered;
+static pf2c_spool spool;
+
+fake_source_state fake_source;
+
+static cell *inside(pf2c_object object) {
+    return (cell *)object;
+}
+
+static void pause_for(long microseconds) {
+    struct timespec left = pf2c_clock_timespec(microseconds * PF2C_MICROSECOND);
+    while (nanosleep(&left, &left) != 0) continue;
+}
+
+/* The heap. */
+
+static pf2c_object make(cell model, const char *text) {
+    cell *made = malloc(sizeof *made);
+    *made = model;
+    made->next = heap;
+    made->is_held = true;
+    (void)snprintf(made->text, sizeof made->text, "%s", text);
+    heap = made;
+    return (pf2c_object)made;
+}
+
+pf2c_object fake_method(const char *name) {
+    return make((cell){0}, name);
+}
+
+pf2c_object fake_locked_method(const char *name) {
+    return make((cell){.needs_gvl = true}, name);
+}
+
+pf2c_object fake_foreign_method(const char *name) {
+    return make((cell){.is_foreign = true}, name);
+}
+
+pf2c_object fake_string(const char *text) {
+    return make((cell){.is_string = true}, text);
+}
+
+pf2c_object fake_labels(const char *key, const char *value) {
+    pf2c_label_block *block = calloc(1, sizeof *block + 2 * sizeof(pf2c_object));
+    block->depth = 1;
+    block->text_count = 2;
+    fake_drop(block->texts[0] = fake_string(key));
+    fake_drop(block->texts[1] = fake_string(value));
+    return make((cell){.block = block}, "");
+}
+
+static void announce(pf2c_thread_event event, pf2c_object thread) {
+    if (thread_hook) thread_hook(event, thread);
+}
+
+pf2c_object fake_thread(void) {
+    pf2c_object thread = make((cell){.stack = calloc(1, sizeof(call_stack))}, "");
+    announce(PF2C_THREAD_STARTED, thread);
+    return thread;
+}
+
+void fake_drop(pf2c_object object) {
+    inside(object)->is_held = false;
+}
+
+void pf2c_vm_mark(pf2c_object object) {
+    if (!object || object & 1 || inside(object)->is_marked) return;
+    cell *marked = inside(object);
+    marked->is_marked = true;
+    for (int at = 0; marked->stack && at < marked->stack->depth; at++) pf2c_vm_mark(marked->stack->frames[at]);
+    for (int at = 0; marked->block && at < marked->block->text_count; at++) pf2c_vm_mark(marked->block->texts[at]);
+}
+
+static size_t sweep(void) {
+    size_t left = 0;
+    for (cell **link = &heap; *link;) {
+        cell *each = *link;
+        if (each->is_marked) {
+            each->is_marked = false;
+            link = &each->next;
+            left++;
+        } else {
+            *link = each->next;
+            free(each->stack);
+            free(each->block);
+            free(each);
+        }
+    }
+    return left;
+}
+
+size_t fake_collect(void) {
+    is_collecting = true;
+    for (cell *each = heap; each; each = each->next) {
+        if (each->is_held) pf2c_vm_mark((pf2c_object)each);
+    }
+    engine.mark();
+    size_t left = sweep();
+    is_collecting = false;
+    return left;
+}
+
+/* Threads. */
+
+void fake_take_gvl(void) {
+    announce(PF2C_THREAD_READY, own_thread);
+    pthread_mutex_lock(&gvl);
+    announce(PF2C_THREAD_RESUMED, own_thread);
+}
+
+void fake_release_gvl(void) {
+    announce(PF2C_THREAD_SUSPENDED, own_thread);
+    pthread_mutex_unlock(&gvl);
+}
+
+void fake_sleep(long microseconds) {
+    fake_release_gvl();
+    pause_for(microseconds);
+    fake_take_gvl();
+}
+
+void fake_thread_begin(pf2c_object thread) {
+    own_thread = thread;
+    fake_take_gvl();
+}
+
+void fake_thread_end(void) {
+    announce(PF2C_THREAD_EXITED, own_thread);
+    fake_drop(own_thread);
+    pthread_mutex_unlock(&gvl);
+}
+
+void fake_boot(void) {
+    fake_thread_begin(main_thread = fake_thread());
+    pf2c_engine_init();
+}
+
+void fake_shut_down(void) {
+    engine.teardown();
+    sweep();
+}
+
+void fake_call(pf2c_object method, int line) {
+    call_stack *stack = inside(own_thread)->stack;
+    stack->frames[stack->depth] = method;
+    stack->lines[stack->depth] = line;
+    stack->depth++;
+}
+
+void fake_return(void) {
+    inside(own_thread)->stack->depth--;
+}
+
+int fake_depth(void) {
+    return inside(own_thread)->stack->depth;
+}
+
+bool fake_check_interrupts(void) {
+    if (!atomic_exchange(&is_triggered, false)) return false;
+    engine.job();
+    return true;
+}
+
+/* The interface of engine/cruby. */
+
+bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
+    engine = *callbacks;
+    return true;
+}
+
+bool pf2c_vm_is_collecting(void) {
+    return is_collecting;
+}
+
+void pf2c_vm_trigger_job(void) {
+    is_triggered = true;
+}
+
+bool pf2c_vm_run_in_job(void (*work)(void)) {
+    work();
+    return true;
+}
+
+void pf2c_vm_hook_threads(void (*hook)(pf2c_thread_event, pf2c_object)) {
+    thread_hook = hook;
+}
+
+pf2c_object pf2c_vm_current_thread(void) {
+    return own_thread;
+}
+
+pf2c_object pf2c_vm_main_thread(void) {
+    return main_thread;
+}
+
+bool pf2c_vm_has_stack(pf2c_object thread) {
+    return true;
+}
+
+bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
+    return true;
+}
+
+bool pf2c_vm_is_in_blocking_region(void) {
+    return true;
+}
+
+int pf2c_vm_current_line(void) {
+    return 0;
+}
+
+bool pf2c_vm_walk(pf2c_object thread, pf2c_vm_position position, pf2c_vm_stack *walked) {
+    const call_stack *stack = inside(thread)->stack;
+    walked->depth = stack->depth;
+    walked->unchanged = 0;
+    for (int at = 0; at < walked->depth; at++) {
+        walked->frames[walked->depth - 1 - at] = stack->frames[at];
+        walked->lines[walked->depth - 1 - at] = stack->lines[at];
+    }
+    return true;
+}
+
+bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {
+    const cell *named = inside(object);
+    /* The real VM may take its own lock here, and wait for a collection, which takes this one. */
+    if (has_gvl) pf2c_locks_check_order(PF2C_LOCK_RECORDING);
+    bool is_whole = has_gvl || !named->needs_gvl;
+    *name = (pf2c_vm_name){.is_string = named->is_string, .label.encoding = named->is_foreign ? "foreign" : NULL};
+    name->label.length = (size_t)sprintf(name->label.bytes, "%s", is_whole ? named->text : "(unnamed method)");
+    return is_whole;
+}
+
+void pf2c_vm_convert_text(pf2c_vm_text *text) {
+    if (!text->encoding) return;
+    pf2c_locks_check_order(PF2C_LOCK_LOADER);
+    for (size_t at = 0; at < text->length; at++) text->bytes[at] = (char)toupper(text->bytes[at]);
+}
+
+const char *pf2c_vm_string_bytes(pf2c_object string, size_t *length) {
+    *length = strlen(inside(string)->text);
+    return inside(string)->text;
+}
+
+pf2c_label_block *pf2c_label_block_of(pf2c_object block) {
+    return inside(block)->block;
+}
+
+/* The table of sources. */
+
+static void note(const char *call) {
+    size_t used = strlen(fake_source.calls);
+    (void)snprintf(fake_source.calls + used, sizeof fake_source.calls - used, "%s%s", used ? " " : "", call);
+}
+
+static const char *const *metrics(const pf2c_settings *settings) {
+    static const char *const names[] = {PF2C_METRIC_OBJECTS, PF2C_METRIC_OBJECT_BYTES, NULL};
+    return names;
+}
+
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+    note("prepare");
+    return !fake_source.refuses || pf2c_error_set(error, "refused");
+}
+
+static void start(pf2c_sampler *sampler) {
+    note("start");
+    pf2c_threads_add_outside_ruby(sampler);
+}
+
+static void poll(bool has_gvl) {
+    if (has_gvl) note("poll");
+    while (!has_gvl && fake_source.holds_background) pause_for(1000);
+}
+
+static void refresh(bool wants_result) {
+    note(wants_result ? "result" : "refresh");
+}
+
+static void stop(void) {
+    note("stop");
+}
+
+static void after_fork_in_child(void) {
+    note("child");
+}
+
+static const pf2c_sample_source source = {.metrics = metrics,
+                                          .prepare = prepare,
+                                          .start = start,
+                                          .poll = poll,
+                                          .refresh = refresh,
+                                          .stop = stop,
+                                          .after_fork_in_child = after_fork_in_child};
+const pf2c_sample_source *const pf2c_source_table[] = {&source, NULL};
+
+bool fake_allocate(pf2c_object class_name, const pf2c_native_stack *native) {
+    return pf2c_counted_record(&(pf2c_counted){{.count = 1, .bytes = 40}, class_name}, native);
+}
+
+/* Recordings. */
+
+bool fake_start(pf2c_settings settings, pf2c_error *error) {
+    if (settings.interval_ms == 0) settings.interval_ms = 1e7;
+    if (settings.flush_s == 0) settings.flush_s = 1e4;
+    pf2c_engine_request request = {settings, &spool, .vm_stack_bytes = (size_t)MOST_DEPTH * SMALLEST_FRAME_BYTES,
+                                   .ruby = "fake", .stdlib_directory = "/fake/"};
+    if (!pf2c_spool_open_temporary(&spool, "/tmp", error)) return false;
+    if (!pf2c_engine_start(&request, error)) {
+        pf2c_spool_close(&spool);
+        return false;
+    }
+    pf2c_gvl_hooks_adopt(own_thread, 0, false);
+    pf2c_engine_begin_counting();
+    return true;
+}
+
+bool fake_load(const pf2c_buffer *chunks, pf2c_profile *profile) {
+    pf2c_error error;
+    pf2c_profile_init(profile);
+    pf2c_reader *reader = pf2c_reader_new(profile);
+    pf2c_reader_input *input = pf2c_reader_open(reader, "fake");
+    bool is_whole = pf2c_reader_feed(input, chunks->bytes, chunks->size, &error) && pf2c_reader_finish(input, &error) &&
+                    pf2c_reader_warning_count(reader) == 0;
+    pf2c_reader_free(reader);
+    return is_whole;
+}
+
+/* Frees `unwritten`. */
+static bool load_with_file(pf2c_buffer *unwritten, pf2c_profile *profile) {
+    pf2c_error error;
+    pf2c_buffer chunks = {0};
+    bool is_read = pf2c_spool_read(&spool, &chunks, &error);
+    pf2c_buffer_append(&chunks, unwritten->bytes, unwritten->size);
+    is_read &= fake_load(&chunks, profile);
+    pf2c_buffer_free(&chunks);
+    pf2c_buffer_free(unwritten);
+    return is_read;
+}
+
+bool fake_snapshot(pf2c_profile *profile) {
+    pf2c_buffer unwritten = {0};
+    bool is_taken = pf2c_engine_snapshot(&unwritten);
+    return load_with_file(&unwritten, profile) && is_taken;
+}
+
+bool fake_stop(pf2c_profile *profile) {
+    pf2c_buffer unwritten = {0};
+    pf2c_error error;
+    pf2c_engine_refresh();
+    pf2c_engine *stopped = pf2c_engine_stop();
+    fake_source.holds_background = false;
+    bool is_saved = pf2c_engine_finish(stopped, &unwritten, &error) && !error.message[0];
+    is_saved &= load_with_file(&unwritten, profile);
+    pf2c_spool_close(&spool);
+    return is_saved;
+}
+
+void fake_describe_stack(const pf2c_profile *profile, uint32_t node, pf2c_buffer *text) {
+    if (node == 0) return;
+    const pf2c_node *top = pf2c_profile_node(profile, node);
+    char line[16];
+    (void)snprintf(line, sizeof line, ":%u", top->line);
+    fake_describe_stack(profile, top->parent, text);
+    if (top->parent) pf2c_buffer_append_text(text, ";");
+    pf2c_buffer_append_text(text, pf2c_profile_text(profile, pf2c_profile_frame(profile, top->frame)->name));
+    pf2c_buffer_append_text(text, line);
+}
+
+int64_t fake_weight(const pf2c_profile *profile, const char *metric, const char *stack) {
+    uint32_t id = pf2c_profile_find_metric(profile, metric);
+    int64_t sum = 0;
+    pf2c_buffer text = {0};
+    for (pf2c_sample_cursor cursor = {0}; pf2c_samples_next(&profile->samples, &cursor); text.size = 0) {
+        if (stack[0]) fake_describe_stack(profile, cursor.sample.node, &text);
+        pf2c_buffer_append(&text, "", 1);
+        if (strstr((const char *)text.bytes, stack)) sum += pf2c_sample_weight(&cursor.sample, id);
+    }
+    pf2c_buffer_free(&text);
+    return sum;
+}
