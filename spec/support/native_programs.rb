@@ -34,8 +34,9 @@ module NativePrograms
                     .push("-idirafter", File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby", "internal"))
   end
 
-  def self.build(fixture, library)
+  def self.build(fixture, library, *engine_sources)
     system("gcc", "-shared", "-fPIC", "-O2", "-g", "-fno-optimize-sibling-calls", *headers, "-o", library,
+           "-D_GNU_SOURCE", "-I#{File.expand_path("../../ext/pf2c", __dir__)}", *engine_sources,
            File.expand_path("../fixtures/native/#{fixture}.c", __dir__), exception: true)
   end
 

@@ -1,0 +1,34 @@
+#include "engine/os/os.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+
+Test(os, maps_zeroed_pages_or_none) {
+    char *pages = pf2c_os_map(1 << 20);
+    cr_assert_eq(pf2c_os_resident_part(pages, 1 << 20), 0);
+    cr_assert_eq(pages[(1 << 20) - 1]++, 0);
+    cr_assert_eq(pf2c_os_resident_part(pages, 1 << 20), sysconf(_SC_PAGESIZE));
+    pf2c_os_unmap(pages, 1 << 20);
+    cr_assert_null(pf2c_os_map((size_t)1 << 62));
+}
+
+Test(os, finds_the_code_around_a_function) {
+    pf2c_address_range libc = pf2c_os_code_around((uintptr_t)&getppid);
+    cr_assert((uintptr_t)&getuid >= libc.start && (uintptr_t)&getuid < libc.end);
+    cr_assert_neq(pf2c_os_code_around((uintptr_t)&pf2c_os_map).start, libc.start);
+}
+
+static void *sleep_until_woken(void *wakeup) {
+    pf2c_os_sleep(wakeup, 1000 * PF2C_SECOND);
+    return NULL;
+}
+
+Test(os, wakes_a_thread_whether_or_not_it_sleeps_yet) {
+    pf2c_wakeup wakeup = 0;
+    pthread_t thread;
+    cr_assert(pf2c_os_start_thread(&thread, sleep_until_woken, &wakeup));
+    pf2c_os_wake(&wakeup);
+    cr_assert(pf2c_os_join_thread(thread, 100 * PF2C_SECOND));
+}
