@@ -19,7 +19,7 @@ struct pf2c_engine {
     pf2c_writer writer;
     pf2c_background background;
     bool has_begun_counting;
-    bool keeps_sampler; /* for a hook that never left it */
+    bool keeps_sampler; /* a hook on libc was still using it at the stop, so it must not be freed */
 };
 
 static _Atomic(pf2c_engine *) current;
@@ -180,7 +180,7 @@ uint64_t pf2c_engine_open_window(void) {
     poll_sources();
     pf2c_drain_catch_up(false);
     uint64_t id = pf2c_writer_open_window(&current->writer);
-    /* Again, so that the window has its own first reading of each counter. */
+    /* Again, so that the window has its own first reading of RSS, the heap's size and the other counters. */
     poll_sources();
     return id;
 }

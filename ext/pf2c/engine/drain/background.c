@@ -86,8 +86,9 @@ static void set_density(schedule *schedule, int64_t now) {
     schedule->last_density = now;
 }
 
-/* False if this thread must stand in for the job. Triggering the job would throw a hot loop out of compiled code; and
- * it has missed its goal if it cannot run, during a long C call or in an idle process. */
+/* False if this thread must stand in for the job. That is so under a JIT, where a trigger would throw a hot loop out of
+ * compiled code; when the ring is filling; and when the job has not drained what it was last offered, during a long C
+ * call or in an idle process. */
 static bool leave_to_job(schedule *schedule, int64_t now) {
     pf2c_sampler *sampler = schedule->sampler;
     uint64_t tail = pf2c_ring_tail(&sampler->ring);
@@ -112,7 +113,7 @@ static bool stand_in(schedule *schedule, int64_t now, bool is_flush_due) {
     return true;
 }
 
-/* A period ends with a flush, since that accounts for the waits that are still going on. */
+/* A rotation period ends with a flush, since that accounts for the waits that are still going on. */
 static void flush_by_end_of_period(schedule *schedule, int64_t now) {
     int64_t left = pf2c_writer_period_left(schedule->writer);
     if (left >= schedule->next_flush - now || pf2c_recording_is_backed_up(schedule->writer->recording)) return;
@@ -131,7 +132,7 @@ static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due
     return pf2c_recording_is_full(recording) && !pf2c_recording_is_backed_up(recording);
 }
 
-/* Under the recording lock. Returns whether to end a chunk. */
+/* Under the recording lock. Returns whether to cut a chunk. */
 static bool do_what_is_due(schedule *schedule, bool is_early) {
     int64_t now = pf2c_clock_now();
     poll_stall(schedule, now);
@@ -177,7 +178,7 @@ static void flush(schedule *schedule) {
 }
 
 /* No native stack can be followed through code that has not been looked up. So when a tick meets such code the next
- * turn comes early, but only once a period. */
+ * turn comes early, but only once between two regular turns. */
 static bool meets_new_code(schedule *schedule, bool is_due) {
     pf2c_sampler *sampler = schedule->sampler;
     if (is_due) {
@@ -190,7 +191,7 @@ static bool meets_new_code(schedule *schedule, bool is_due) {
     return is_early;
 }
 
-/* False once the drain has been detached. */
+/* False once the recording has stopped. */
 static bool take_turn(schedule *schedule) {
     bool is_due = pf2c_clock_now() >= schedule->next_turn;
     bool is_early = meets_new_code(schedule, is_due);

@@ -5,8 +5,8 @@
 #include "core/base/random.h"
 #include "engine/cruby/vm.h"
 
-/* Where the frame at `position` from the root lies in what was walked, or -1 for the cut in a stack that is too deep.
- */
+/* Where the frame at `position` from the root lies in what was walked, or -1 for the gap that is left in the middle of
+ * a stack that is too deep. */
 static int walked_index(const pf2c_vm_stack *walked, int position) {
     if (walked->depth <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walked->depth - 1 - position;
     return position == PF2C_ROOT_DEPTH ? -1 : PF2C_MAX_DEPTH - 1 - position;
@@ -43,7 +43,7 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
     pf2c_record *record = pf2c_ring_reserve(&header.event.thread->sampler->ring, pf2c_record_size(&header));
     if (!record) return NULL;
     *record = header;
-    /* Acquire: pairs with the store that published the block. */
+    /* Acquire: the thread may have just made this label block, and its contents must be seen too. */
     record->labels = atomic_load_explicit(&header.event.thread->labels, memory_order_acquire);
     if (header.event.counted) *(pf2c_counted *)pf2c_record_counted(record) = *header.event.counted;
     if (native) {
@@ -123,7 +123,7 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     int top = walker->depth - 1;
     if (pushed && fingerprint && top >= 0)
         *fingerprint = pf2c_random_mix(walker->frames[top] ^ (uint64_t)walker->lines[top] << 48) ^ (uint64_t)top;
-    /* The next walk may lean only on frames that are in the ring, and so are pinned. */
+    /* The next walk may skip only the frames that the drain has been told of. */
     if (!pushed || top < 0) walker->walked.seen_count = 0;
     pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
 
@@ -145,7 +145,8 @@ void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2
 void pf2c_records_defer(const pf2c_event *event, const pf2c_native_stack *native) {
     pf2c_thread_sampling *sampling = &event->thread->sampling;
     sampling->has_deferred = true;
-    /* Nothing drains during a collection, however long it is. So past half the ring, its ticks are only added up. */
+    /* Nothing drains during a collection, however long it is. So past half the ring, its ticks are added up
+     * on the thread, and go into one sample with its next stack. */
     bool has_room = !pf2c_sampler_ring_passes(event->thread->sampler, 2);
     pf2c_record *record =
         has_room ? reserve((pf2c_record){.event = *event, .kind = PF2C_RECORD_NEXT_STACK}, native) : NULL;

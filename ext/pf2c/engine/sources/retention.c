@@ -15,7 +15,7 @@ typedef struct {
     int line;
 } watched_object;
 
-/* The old come first: only a major collection can free them. */
+/* Those of the GC's old generation come first: only a major collection can free them. */
 static PF2C_VECTOR(watched_object) watched;
 static size_t old_count;
 static size_t major_collections;
