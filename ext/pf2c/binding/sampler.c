@@ -11,7 +11,7 @@
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sources/fibers.h"
 
-enum { OTHER_TEXTS = 2 };
+enum { OTHER_TEXTS = 3 };
 
 static VALUE current_recording = Qnil;
 static VALUE current_spool = Qnil;
@@ -59,6 +59,7 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
         .truncates = RTEST(setting(given, "truncate")),
         .gzip = RTEST(setting(given, "gzip")),
         .vm_stack_bytes = NUM2SIZET(setting(given, "vm_stack_bytes")),
+        .program = pinned_text_of(setting(given, "program"), &next_pin),
         .ruby = pinned_text_of(setting(given, "ruby"), &next_pin),
         .stdlib_directory = pinned_text_of(setting(given, "stdlib_directory"), &next_pin),
         .labels = label_texts,

@@ -55,7 +55,8 @@ static pf2c_engine *new_engine(const pf2c_engine_request *request) {
     if (engine) engine->sampler = pf2c_sampler_new(&request->settings, request->vm_stack_bytes);
     if (engine && engine->sampler) {
         engine->sampler->recording = new_recording(request);
-        engine->writer = (pf2c_writer){engine->sampler->recording, request->spool, request->gzip};
+        engine->writer = (pf2c_writer){engine->sampler->recording, request->spool, request->gzip,
+                                       pf2c_title_rule_for(request->program, request->settings.command_line)};
         if (engine->writer.recording) engine->drain = pf2c_drain_new(engine->sampler, request->stdlib_directory);
         engine->background = (pf2c_background){engine->sampler, engine->drain, &engine->writer};
         if (engine->drain) return engine;
@@ -279,6 +280,7 @@ static void tear_down(void) {
 }
 
 void pf2c_engine_init(void) {
+    pf2c_title_init();
     pf2c_sources = pf2c_source_table;
     knows_this_ruby = pf2c_vm_init(&(pf2c_vm_callbacks){run_job, mark, compact, tear_down});
     PF2C_CALL_SOURCES(init);

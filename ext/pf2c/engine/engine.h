@@ -17,6 +17,7 @@ typedef struct {
     bool truncates;
     bool gzip;
     size_t vm_stack_bytes; /* the largest of a thread or a fiber */
+    const char *program;   /* with its script, and no argument */
     const char *ruby;
     const char *stdlib_directory;
     const char *const *labels; /* keys and values in turn */

@@ -37,6 +37,7 @@ module Pf2c
         help: "The mean gap between sampled bytes" },
       { name: :io, kind: :boolean, default: false, help: "Count and time system I/O calls" },
       { name: :mark_requires, kind: :boolean, default: false, help: "Put each require on the timeline" },
+      { name: :command_line, kind: :boolean, default: false, help: "Keep the arguments, which may hold secrets" },
       { name: :rotate_s, kind: :integer, allowed: 1..86_400, placeholder: "SECONDS",
         help: "Write a file for each period, in the directory out" },
       { name: :max_disk_mb, kind: :number, default: 256.0, allowed: 0.01..10_000_000, placeholder: "MB",

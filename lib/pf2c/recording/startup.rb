@@ -3,6 +3,7 @@
 require "rbconfig"
 
 require_relative "../boot/engine"
+require_relative "program"
 
 module Pf2c
   # What the engine has to be told about this Ruby when a recording starts.
@@ -12,7 +13,7 @@ module Pf2c
     class << self
       def settings(options)
         { options:, wall: options.time_mode == :wall, labels: options.labels.sort.flatten,
-          only_listed: options.threads != :all, ractors: Ractor.count > 1,
+          only_listed: options.threads != :all, ractors: Ractor.count > 1, program: Program::NAME,
           ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
           vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
       end

@@ -344,8 +344,12 @@ bool fake_allocate(pf2c_object class_name, const pf2c_native_stack *native) {
 bool fake_start(pf2c_settings settings, pf2c_error *error) {
     if (settings.interval_ms == 0) settings.interval_ms = 1e7;
     if (settings.flush_s == 0) settings.flush_s = 1e4;
-    pf2c_engine_request request = {settings, &spool, .vm_stack_bytes = (size_t)MOST_DEPTH * SMALLEST_FRAME_BYTES,
-                                   .ruby = "fake", .stdlib_directory = "/fake/"};
+    pf2c_engine_request request = {settings,
+                                   &spool,
+                                   .vm_stack_bytes = (size_t)MOST_DEPTH * SMALLEST_FRAME_BYTES,
+                                   .program = "ruby app.rb",
+                                   .ruby = "fake",
+                                   .stdlib_directory = "/fake/"};
     if (!pf2c_spool_open_temporary(&spool, "/tmp", error)) return false;
     if (!pf2c_engine_start(&request, error)) {
         pf2c_spool_close(&spool);

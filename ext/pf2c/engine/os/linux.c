@@ -140,16 +140,8 @@ bool pf2c_os_is_runnable(pid_t tid) {
     return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
-void pf2c_os_process_title(char *title, size_t size) {
-    char arguments[PATH_MAX];
-    const char *end = arguments + read_start("/proc/self/cmdline", arguments, sizeof arguments);
-    const char *slash = arguments[0] == '/' ? memrchr(arguments, '/', strcspn(arguments, " ")) : NULL;
-    size_t length = 0;
-    for (const char *at = slash ? slash + 1 : arguments; at < end && length < size - 1; at++) {
-        title[length++] = (char)((unsigned char)*at < ' ' ? ' ' : *at);
-    }
-    while (length && title[length - 1] == ' ') length--;
-    title[length] = '\0';
+size_t pf2c_os_command_line(char *words, size_t size) {
+    return read_start("/proc/self/cmdline", words, size);
 }
 
 static int widen_to_segment(struct dl_phdr_info *module, size_t size, void *argument) {

@@ -60,8 +60,8 @@ bool pf2c_os_join_thread(pthread_t thread, int64_t timeout);
 int64_t pf2c_os_resident_bytes(void);
 /* Whether a thread runs or waits for a CPU, rather than sleeps. */
 bool pf2c_os_is_runnable(pid_t tid);
-/* The command line as `ps` shows it, less the program's directory, and cut to fit. */
-void pf2c_os_process_title(char *title, size_t size);
+/* The arguments with a NUL after each, or the title that has replaced them. Cuts to fit, and gives the size. */
+size_t pf2c_os_command_line(char *words, size_t size);
 
 typedef struct {
     uintptr_t start;

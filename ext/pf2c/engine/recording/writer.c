@@ -8,7 +8,7 @@
 #include "core/base/sha256.h"
 #include "engine/os/os.h"
 
-enum { TITLE_BYTES = 200, MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
+enum { MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
 
 /* Digests are kept when the tables start afresh, or every period would read the program's source files again. */
 typedef struct {
@@ -54,8 +54,8 @@ void pf2c_writer_digest_sources(pf2c_writer *writer) {
 /* Returns with the recording lock held. Gives the time of the cut, or 0 if there was none. */
 static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
     /* The title is read each time, because servers name their workers after the fork. */
-    char title[TITLE_BYTES];
-    pf2c_os_process_title(title, sizeof title);
+    char title[PF2C_TITLE_BYTES];
+    pf2c_title_read(&writer->title, title);
 
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_recording *recording = writer->recording;

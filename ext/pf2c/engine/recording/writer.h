@@ -6,6 +6,7 @@
 
 #include "engine/recording/recording.h"
 #include "engine/recording/series.h"
+#include "engine/recording/title.h"
 #include "engine/recording/windows.h"
 
 /* A new file begins at this offset into all the bytes that were ever cut. */
@@ -14,11 +15,12 @@ typedef struct {
     int64_t period;
 } pf2c_file_break;
 
-/* It starts zeroed but for the first three. */
+/* It starts zeroed but for the first four. */
 typedef struct {
     pf2c_recording *recording;
     pf2c_spool *spool;
     bool gzip;
+    pf2c_title_rule title;
     pf2c_error error; /* why the last write failed */
 
     /* Under the recording lock. */

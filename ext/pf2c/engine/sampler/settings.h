@@ -9,6 +9,7 @@
 #define PF2C_ENGINE_OPTIONS(OPTION)                                                                                    \
     OPTION(double, interval_ms)                                                                                        \
     OPTION(double, flush_s)                                                                                            \
+    OPTION(bool, command_line)                                                                                         \
     OPTION(bool, native)                                                                                               \
     OPTION(bool, native_lines)                                                                                         \
     OPTION(bool, allocations)                                                                                          \
