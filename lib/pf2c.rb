@@ -17,6 +17,7 @@ require_relative "pf2c/trace"
 # A sampling profiler. docs/options.md lists the options.
 module Pf2c
   autoload :Middleware, "#{__dir__}/pf2c/middleware"
+  Late.read_ahead
 
   class << self
     # Starts the process's one recording.

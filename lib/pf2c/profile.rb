@@ -92,6 +92,8 @@ module Pf2c
         end
       end
     rescue StandardError => e
+      raise unless e.is_a?(Error) || output.caused?(e)
+
       raise WriteError.new(output.failure(e), profile: self)
     end
 

@@ -58,17 +58,39 @@ RSpec.describe "a recording that the system lets down", :aggregate_failures, :pr
         has_lived = live
         Pf2c.stop
       rescue Pf2c::WriteError => e
-        answer [has_lived, e.message, e.profile.class.name]
+        answer [has_lived, e.message]
+        e.profile.write("rescued.msgpack")
         Pf2c.start(out: "next.msgpack", interval_ms: 1)
       end
       afterwards
       sleep 0.01 until Pf2c::Profile.load("profile.msgpack").top(limit: nil).any? { _1.name == "Object#while_hung" }
       Pf2c.stop
     RUBY
-    expect(outcome).to match [true, /\Acannot write .*the disk does not answer/, "Pf2c::Profile"]
+    expect(outcome).to eq [true, "cannot write #{File.expand_path("profile.msgpack")}: the disk does not answer"]
     expect([stacks.ms("while_hung"), stacks("next.msgpack").ms("afterwards")]).to all(be > 100)
+    expect(stacks("rescued.msgpack").ms("while_hung")).to eq stacks.ms("while_hung")
+    expect(stats("rescued.msgpack")).to include(lost_ms: 0, notices: [])
     expect(stacks("next.msgpack").frames).not_to include("Object#while_hung")
     expect(stacks.frames).not_to include("Object#afterwards")
+  end
+
+  it "lets a timeout or a trap handler end the wait for a hung disk, and keeps the spool", :once do
+    outcome = answer_on_bad_disk(<<~RUBY)
+      require "timeout"
+      def stop_within(out, spool = "\#{out}.\#{$$}.msgpack")
+        Pf2c.start(out:, flush_s: 0.05)
+        with_disk(:hung, spool) do
+          started = now_ms
+          yield
+        rescue Timeout::Error, SystemExit => e
+          [e.class.name, now_ms - started < 15_000, File.exist?(spool), Pf2c.running?]
+        end
+      end
+      trap("USR1") { exit }
+      signal = -> { Thread.new { sleep 0.01 while Pf2c.running?; Process.kill("USR1", $$) } }
+      answer [stop_within("a.txt") { Timeout.timeout(0.5) { Pf2c.stop } }, stop_within("b.txt") { signal.call; Pf2c.stop }]
+    RUBY
+    expect(outcome).to eq(%w[Timeout::Error SystemExit].map { [_1, true, true, false] })
   end
 
   it "holds bounded memory while the disk stays full, says what it lost, and goes on", :once, :resident_size do

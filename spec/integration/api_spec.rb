@@ -72,7 +72,9 @@ RSpec.describe Pf2c, :programs, :tmpdir do
         thread.kill.join
       end
       expect(described_class).not_to be_running
-      expect(Dir.children(".")).to match_array(Array.new(20) { "#{_1}.json" })
+      # One that was killed while it wrote has left its spool.
+      expect(Dir.children(".").map { _1.sub(/\.\d+\.msgpack\z/, "") }.uniq)
+        .to match_array(Array.new(20) { "#{_1}.json" })
     end
 
     it "may outlast the block of another thread, whose recording it is a window on" do

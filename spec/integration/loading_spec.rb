@@ -63,6 +63,31 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     expect([*Dir["files/*.msgpack"].first, "window.msgpack"].map { File.size(_1) }).to match([be_positive] * 2)
   end
 
+  it "needs none of its files once it is loaded, as after chroot or setuid" do
+    FileUtils.cp_r(File.join(Programs::ROOT, "lib"), ".")
+    File.write("options.yml", "rotate_s: 60")
+    result = run(RbConfig.ruby, "-w", "-Ilib", "-rpf2c", program_file(<<~RUBY))
+      File.rename("lib", "gone")
+      Dir.chroot(".") if Process.euid.zero?
+      Pf2c.start(config: "options.yml", out: "files", mark_requires: true, heap_signal: "USR2")
+      %w[a.html a.pf2prof].each { |out| Pf2c.profile(out:) { Pf2c.trace { burn(1) } } }
+      Pf2c.stop
+      Pf2c::Profile.load("a.pf2prof").stats
+      Pf2c.start(time_mod: :wall) rescue puts $!.message
+    RUBY
+
+    expect(result).to have_attributes(output: /did you mean time_mode/, errors: "", status: be_success)
+    expect(File.read("a.html")).to include("pf2c/main.js", "</html>")
+  end
+
+  it "keeps a copy of every file that it loads late" do
+    late = Pf2c.const_get(:Late)
+    names = Dir["#{Programs::ROOT}/lib/**/*.rb"].flat_map { File.read(_1).scan(/Late\.require\("(.+?)"\)/) }.flatten
+
+    expect(names).to include("viewer/viewer")
+    expect(names.reject { late.files(File.dirname(_1)).key?("#{File.basename(_1)}.rb") }).to be_empty
+  end
+
   it "can be loaded in a trap handler, for every format" do
     names = %w[a.html a.pf2prof a.json a.txt a.pb.gz a.collapsed a.speedscope.json a.callgrind a.msgpack]
     answer_of(<<~RUBY)

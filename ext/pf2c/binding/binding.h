@@ -10,6 +10,7 @@
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 
 void pf2c_binding_define_config(VALUE native);
+void pf2c_binding_define_files(VALUE pf2c, VALUE native);
 void pf2c_binding_define_spool(VALUE native);
 void pf2c_binding_define_sampler(VALUE native);
 void pf2c_binding_define_model(VALUE native);

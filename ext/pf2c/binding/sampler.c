@@ -5,6 +5,7 @@
 
 #include "binding/binding.h"
 #include "binding/spool_object.h"
+#include "core/base/clock.h"
 #include "engine/cruby/names.h"
 #include "engine/cruby/vm.h"
 #include "engine/engine.h"
@@ -146,17 +147,33 @@ static VALUE sampler_close_window(VALUE self, VALUE id) {
     return Qnil;
 }
 
-typedef struct {
-    pf2c_engine *engine;
-    pf2c_buffer unwritten;
-    pf2c_error error;
-    bool has_ended;
-} finishing;
+/* The disk has 20 s to answer, or one if the program has been interrupted. */
+static const int64_t DISK_ROUND = 100 * PF2C_MILLISECOND;
+enum { DISK_ROUNDS = 200, DISK_ROUNDS_IF_INTERRUPTED = 10 };
 
-static void *finish(void *argument) {
-    finishing *job = argument;
-    job->has_ended = pf2c_engine_finish(job->engine, &job->unwritten, &job->error);
-    return job;
+static void *await_a_round(void *engine) {
+    pf2c_engine_await(engine, DISK_ROUND);
+    return NULL;
+}
+
+/* Runs the trap handlers. The caller has put other interrupts off. */
+static VALUE is_interrupted(VALUE unused) {
+    rb_thread_check_ints();
+    return rb_funcall(rb_cThread, rb_intern("pending_interrupt?"), 0);
+}
+
+/* Gives what rb_protect caught from a trap handler. */
+static int await_without_gvl(pf2c_engine *engine) {
+    int jump = 0;
+    for (int round = 1; round <= DISK_ROUNDS; round++) {
+        /* This form never raises; with an interrupt pending it does not call the function. */
+        int64_t deadline = pf2c_clock_now() + DISK_ROUND;
+        rb_nogvl(await_a_round, engine, NULL, NULL, RB_NOGVL_INTR_FAIL);
+        int64_t left = deadline - pf2c_clock_now();
+        if (pf2c_engine_await(engine, left > 0 ? left : 0)) break;
+        if (round >= DISK_ROUNDS_IF_INTERRUPTED && (RTEST(rb_protect(is_interrupted, Qnil, &jump)) || jump)) break;
+    }
+    return jump;
 }
 
 /* Returns the recording, the chunks that did not reach its file, why or nil, and whether the disk answers. */
@@ -165,13 +182,18 @@ static VALUE sampler_stop(VALUE self, VALUE keeps_gvl) {
     VALUE recording = current_recording;
     VALUE spool = current_spool;
     current_recording = current_spool = Qnil;
-    finishing job = {.engine = pf2c_engine_stop()};
-    /* This form never raises; with an interrupt pending it does not call the function. */
-    if (RTEST(keeps_gvl) || !rb_nogvl(finish, &job, NULL, NULL, RB_NOGVL_INTR_FAIL)) finish(&job);
-    pf2c_binding_spool(spool)->is_lent = !job.has_ended;
-    VALUE unwritten = pf2c_binding_take_bytes(&job.unwritten);
-    VALUE failure = job.error.message[0] ? rb_utf8_str_new_cstr(job.error.message) : Qnil;
-    return rb_ary_new_from_args(4, recording, unwritten, failure, job.has_ended ? Qtrue : Qfalse);
+    pf2c_engine *engine = pf2c_engine_stop();
+    if (RTEST(keeps_gvl)) pf2c_engine_await(engine, DISK_ROUNDS * DISK_ROUND);
+    int jump = RTEST(keeps_gvl) ? 0 : await_without_gvl(engine);
+
+    pf2c_buffer chunks = {0};
+    pf2c_error error;
+    bool has_ended = pf2c_engine_finish(engine, &chunks, &error);
+    pf2c_binding_spool(spool)->is_lent = !has_ended;
+    VALUE unwritten = pf2c_binding_take_bytes(&chunks);
+    if (jump) rb_jump_tag(jump);
+    VALUE failure = error.message[0] ? rb_utf8_str_new_cstr(error.message) : Qnil;
+    return rb_ary_new_from_args(4, recording, unwritten, failure, has_ended ? Qtrue : Qfalse);
 }
 
 /* In the child of a fork: gives the spool back to its object. */

@@ -210,11 +210,18 @@ pf2c_engine *pf2c_engine_stop(void) {
     return engine;
 }
 
+bool pf2c_engine_await(pf2c_engine *engine, int64_t timeout) {
+    return pf2c_background_join(&engine->background, timeout);
+}
+
 bool pf2c_engine_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error *error) {
-    bool has_ended = pf2c_background_join(&engine->background);
+    if (!pf2c_engine_await(engine, 0)) {
+        pthread_detach(engine->background.thread);
+        pf2c_writer_copy_without_file(&engine->writer, unwritten);
+        return pf2c_error_set(error, "%s: the disk does not answer", pf2c_spool_name(engine->writer.spool));
+    }
     pf2c_writer_copy_unwritten(&engine->writer, unwritten);
     error->message[0] = '\0';
-    if (!has_ended) return pf2c_error_set(error, "the disk does not answer");
     if (!engine->background.has_saved) *error = engine->writer.error;
     pf2c_spool_set_busy(engine->writer.spool, false);
     free_engine(engine);

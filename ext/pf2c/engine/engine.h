@@ -52,8 +52,12 @@ bool pf2c_engine_close_window(uint64_t id, pf2c_buffer *chunks);
 /* Ends the sampling. The background thread goes on to save, and the result is for pf2c_engine_finish. */
 pf2c_engine *pf2c_engine_stop(void);
 
-/* Without the GVL. Waits for the background thread, and frees the engine. What did not reach the file is appended to
- * `unwritten`, and `error` says why; else that is empty. False if the disk hangs, and the spool must stay open. */
+/* These two do not need the GVL. */
+
+/* Waits for the background thread to end, for so many nanoseconds at most. */
+bool pf2c_engine_await(pf2c_engine *engine, int64_t timeout);
+/* Frees the engine. What did not reach the file is appended to `unwritten`, and `error` says why; else that is empty.
+ * False if the background thread has not ended: it keeps the engine and the spool, and `unwritten` needs no file. */
 bool pf2c_engine_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error *error);
 
 #endif

@@ -1,32 +1,14 @@
 # frozen_string_literal: true
 
 require_relative "../errors"
+require_relative "sink"
 
 module Pf2c
   # Where a report goes: an IO, or a path. A regular file appears whole or not at all.
   class Output
     DESCRIPTOR_PATH = %r{\A/(?:dev|proc/self)/fd/(\d{1,9})\z}
     STANDARD_DESCRIPTORS = { "/dev/stdout" => 1, "/dev/stderr" => 2 }.freeze
-
-    # Hands bytes to an IO in the IO's own encoding, so that it does not try to convert them.
-    class Bytes
-      def initialize(io)
-        @io = io
-        @encoding = (io.external_encoding if io.respond_to?(:external_encoding)) || Encoding::BINARY
-      end
-
-      def write(bytes) = @io.write(bytes.dup.force_encoding(@encoding))
-
-      # Frees the string at once. That takes IO#syswrite, because IO#write leaves a shared copy until the next GC.
-      def write_and_free(bytes)
-        return write(bytes) unless @io.is_a?(IO) && IO.equal?(@io.method(:write).owner)
-
-        @io.flush
-        written = @io.syswrite(bytes)
-        write(bytes.byteslice(written..) || "") if written < bytes.bytesize
-        bytes.clear
-      end
-    end
+    FIFO_POLL_S = 0.02
 
     class << self
       # One line of valid UTF-8 that cannot drive a terminal. A no-break space, which looks like a space, shows too.
@@ -57,6 +39,7 @@ module Pf2c
 
       @io = is_path ? nil : target
       @path = target.respond_to?(:to_path) ? target.to_path : (target if is_path)
+      @faults = Faults.new
     end
 
     def gzip? = path.to_s.b.downcase.end_with?(".gz")
@@ -70,52 +53,69 @@ module Pf2c
       names.filter_map { |name| STANDARD_DESCRIPTORS[name] || name[DESCRIPTOR_PATH, 1]&.to_i }.first
     end
 
-    # Yields something to write bytes to.
+    # Yields a Sink.
     def open(&)
-      return write_to(@io, &) if @io
-
-      file = path.to_s
-      number = descriptor
-      return write_to_descriptor(number, &) if number
-      return write_in_place(file, &) if File.exist?(file) && !File.file?(file)
-
-      replace(File.realdirpath(file), &)
+      Native.surviving_size_limit { @io ? write_to(@io, &) : open_path(path.to_s, &) }
     end
+
+    # Whether the exception came of writing here, and not from Timeout, another thread or a trap handler.
+    def caused?(error) = @faults.include?(error)
 
     def failure(error) = "cannot write #{Output.printable(path || "the profile")}: #{Output.reason(error)}"
 
     private
 
+    def open_path(file, &)
+      number = @faults.watch { descriptor }
+      return write_to_descriptor(number, &) if number
+
+      real = @faults.watch { File.realdirpath(file) } if File.file?(file) || !File.exist?(file)
+      real && replaceable?(real) ? replace(real, &) : write_in_place(file, &)
+    end
+
     def write_to(io)
-      yield Bytes.new(io)
-      io.flush if io.respond_to?(:flush)
+      sink = Sink.new(io, @faults)
+      yield sink
+      sink.flush
     end
 
     def write_to_descriptor(descriptor, &)
-      $stdout.flush if descriptor == 1 && $stdout.respond_to?(:flush)
-      io = IO.for_fd(descriptor, "wb", autoclose: false)
-      io.sync = true
-      write_to(io, &)
+      Sink.new($stdout, @faults).flush if descriptor == 1
+      write_to(@faults.watch { IO.for_fd(descriptor, "wb", autoclose: false) }, &)
     end
 
-    def write_in_place(file, &) = File.open(file, "wb") { |io| write_to(io, &) }
+    def write_in_place(file, &)
+      io = nil #: File?
+      # A FIFO cannot be opened until it has a reader. The wait is here, where any interrupt gets through.
+      sleep FIFO_POLL_S until @faults.watch { io = open_without_waiting(file) }
+      write_to(io, &)
+    ensure
+      @faults.watch { io&.close }
+    end
+
+    def open_without_waiting(file)
+      File.new(file, File::WRONLY | File::CREAT | File::TRUNC | File::NONBLOCK, binmode: true)
+    rescue Errno::ENXIO
+      raise unless File.pipe?(file)
+    end
 
     # A file that cannot be replaced is opened instead, which either works or gives the true reason.
+    def replaceable?(file) = !File.exist?(file) || (File.writable?(file) && File.writable?(File.dirname(file)))
+
     def replace(file, &)
-      directory = File.dirname(file)
-      return write_in_place(file, &) if File.exist?(file) && !(File.writable?(file) && File.writable?(directory))
-
-      write_and_rename(File.join(directory, ".pf2c-#{Random.urandom(8).unpack1("H*")}.tmp"), file, &)
-    end
-
-    def write_and_rename(temporary, file, &)
-      File.open(temporary, "wbx") do |io|
-        io.chmod(File.stat(file).mode & 0o777) if File.exist?(file)
-        write_to(io, &)
+      temporary = File.join(File.dirname(file), ".pf2c-#{Random.urandom(8).unpack1("H*")}.tmp")
+      io = nil #: File?
+      @faults.watch do
+        io = File.new(temporary, "wbx")
+        io&.chmod(File.stat(file).mode & 0o777) if File.exist?(file)
       end
-      File.rename(temporary, file)
+      write_to(io, &)
+      @faults.watch { io&.close || File.rename(temporary, file) }
     ensure
-      File.unlink(temporary) if File.exist?(temporary)
+      Thread.handle_interrupt(Object => :never) do
+        @faults.watch { File.unlink(temporary) } if temporary && File.exist?(temporary)
+        @faults.watch { io&.close }
+      end
     end
   end
   private_constant :Output

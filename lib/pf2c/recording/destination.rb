@@ -54,6 +54,9 @@ module Pf2c
 
     def converted? = !@out.nil? && !spool?
 
+    # Whether writing it may wait for a reader.
+    def may_stall? = !regular_file?
+
     def regular_file?
       file = path
       return false if file.nil? || file.start_with?("/dev/std", "/proc/") || Output.new(file).descriptor

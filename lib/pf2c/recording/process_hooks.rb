@@ -113,7 +113,7 @@ module Pf2c
 
       def exiting
         @exit_anchor = nil
-        Recording.pause&.discard_spool
+        Recording.end_at_exit
       end
 
       def wrap(owner, name)

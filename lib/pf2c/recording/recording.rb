@@ -7,10 +7,13 @@ require_relative "../boot/late"
 require_relative "process_hooks"
 require_relative "../profile"
 require_relative "startup"
+require_relative "stopping"
 
 module Pf2c
   # One recording, as this process takes part in it. The engine holds the one that is running.
   class Recording
+    extend Stopping
+
     Sampler = Native::Sampler
     WINDOW_CUT_SHORT = "The recording ended before a Pf2c.profile block inside it, whose profile is cut short."
     OTHERS_GO_ON = "Other processes were still recording when this profile ended; their last samples are not in it."
@@ -28,46 +31,13 @@ module Pf2c
 
       def current = (Sampler.recording if Sampler.running?)
 
-      def stop = halt_for_good(:finish)
-
-      # Stops without making a Profile.
-      def leave = halt_for_good(:keep_bytes_for_windows)
-
       def snapshot
         Sampler.refresh
         recording = current or raise Error, "the profiler is not running"
         Profile.send(:from_bytes, recording.bytes_so_far)
       end
 
-      # Stops the running recording, if any, where there is nobody to raise to. Returns it, to be resumed.
-      def pause(saves: true)
-        return unless Sampler.running? && ProcessHooks.main_ractor?
-
-        Sampler.end_counting
-        Sampler.refresh if saves
-        halt(keeps_gvl: true).tap { |recording| recording.save_quietly if saves }
-      rescue Error
-        nil # another thread has just stopped it
-      end
-
       def follow_into_child = Sampler.disown&.continue_in_child
-
-      private
-
-      # A Timeout or a Thread#kill waits until the profile is safe.
-      def halt_for_good(last_step)
-        Sampler.end_counting # first, or our own objects are counted
-        Thread.handle_interrupt(Object => :never) do
-          Sampler.refresh
-          Sampler.recording&.note_what_goes_on
-          halt(keeps_gvl: false).public_send(last_step)
-        end
-      end
-
-      def halt(keeps_gvl:)
-        recording, unwritten, failure, answers = Sampler.stop(keeps_gvl)
-        recording.halted(unwritten, failure, answers)
-      end
     end
 
     attr_reader :options, :spool_path
@@ -153,21 +123,28 @@ module Pf2c
       self
     end
 
+    def take_profile
+      @profile = Profile.send(:from_bytes, @bytes = load_bytes)
+      @keeps_spool = converts?
+    end
+
     def finish
-      profile = @profile = Profile.send(:from_bytes, @bytes = load_bytes)
-      convert(profile) if converts?
+      profile = @profile
+      convert(profile) if profile && @keeps_spool && !(@hangs && spool_path)
       raise WriteError.new("cannot write #{Output.printable(@failure)}", profile:) if @failure
 
       profile
-    ensure
-      discard_spool
     end
 
     # The block of Pf2c.profile may itself have stopped it, or have returned in a child that is not followed.
     def stop_wherever_it_is = running? ? Recording.stop : @profile
 
     def save_quietly
-      convert(Profile.send(:from_bytes, load_bytes)) if converts?
+      return unless (@keeps_spool = converts?) && !(@hangs && spool_path)
+
+      profile = Profile.send(:from_bytes, load_bytes)
+      # The caller has put interrupts off, but a pipe may never be read.
+      Thread.handle_interrupt(Exception => @destination.may_stall? ? :immediate : :never) { convert(profile) }
     rescue Error
       nil # the spool stays, and can be reported on
     end
@@ -198,9 +175,12 @@ module Pf2c
     end
 
     def convert(profile)
-      @keeps_spool = true
       @destination.write(profile)
       @keeps_spool = false
+    rescue WriteError => e
+      raise unless spool_path
+
+      raise WriteError.new("#{e.message}; the recording is in #{Output.printable(spool_path)}", profile:)
     end
 
     def load_bytes

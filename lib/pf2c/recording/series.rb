@@ -73,6 +73,8 @@ module Pf2c
 
     def converted? = false
 
+    def may_stall? = false
+
     def spool_path = File.join(path, "*-#{@id}")
     alias shared_spool_path spool_path
 

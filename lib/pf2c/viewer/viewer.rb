@@ -6,7 +6,6 @@ require_relative "../output/formats"
 module Pf2c
   # Puts the files of this folder together as one page, which either holds its data or asks the server for it.
   module Viewer
-    DIRECTORY = __dir__.to_s
     STYLES = %w[theme.css layout.css panels.css].freeze
 
     # In Base64 nothing from a profile can be taken for markup. Browsers parse many pieces faster than one long text.
@@ -59,7 +58,7 @@ module Pf2c
 
       # A relative import means nothing in a data: URL, so each becomes a name in the import map.
       def scripts(nonce)
-        imports = Dir.glob("*.js", base: DIRECTORY).map do |name|
+        imports = Late.files("viewer").keys.grep(/\.js\z/).sort.map do |name|
           code = "#{read(name).gsub(%(from "./), %(from "pf2c/))}//# sourceURL=pf2c/#{name}\n"
           %("pf2c/#{name}": "data:text/javascript;base64,#{[code].pack("m0")}")
         end
@@ -75,7 +74,7 @@ module Pf2c
         io.write("</div>\n")
       end
 
-      def read(name) = File.binread(File.join(DIRECTORY, name))
+      def read(name) = Late.files("viewer").fetch(name)
     end
   end
   private_constant :Viewer

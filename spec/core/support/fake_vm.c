@@ -395,6 +395,7 @@ bool fake_stop(pf2c_profile *profile) {
     pf2c_engine_refresh();
     pf2c_engine *stopped = pf2c_engine_stop();
     fake_source.holds_background = false;
+    pf2c_engine_await(stopped, 100 * PF2C_SECOND);
     bool is_saved = pf2c_engine_finish(stopped, &unwritten, &error) && !error.message[0];
     is_saved &= load_with_file(&unwritten, profile);
     pf2c_spool_close(&spool);

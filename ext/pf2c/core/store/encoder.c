@@ -99,6 +99,16 @@ bool pf2c_encoder_encode(pf2c_encoder *encoder, const pf2c_profile *profile, pf2
     return false;
 }
 
+bool pf2c_encoder_encode_whole(const pf2c_encoder *encoder, const pf2c_profile *profile, pf2c_clock_pair clocks,
+                               pf2c_buffer *out) {
+    pf2c_encoder copy = {.recording = encoder->recording, .sequence = encoder->sequence};
+    pf2c_encoder_reset(&copy);
+    copy.reset = encoder->reset;
+    bool is_encoded = pf2c_encoder_encode(&copy, profile, clocks, out);
+    pf2c_vector_free(&copy.sent.threads);
+    return is_encoded;
+}
+
 /* In a small chunk, durations and nodes are nearly random, and make the rest compress worse. Stored uncompressed, they
  * often take no more room, and then load in a fraction of the time. */
 static bool compress(const draft_header *draft, const uint8_t *body, pf2c_buffer *out) {

@@ -25,6 +25,11 @@ void pf2c_encoder_reset(pf2c_encoder *encoder);
  * False when memory runs out. */
 bool pf2c_encoder_encode(pf2c_encoder *encoder, const pf2c_profile *profile, pf2c_clock_pair clocks, pf2c_buffer *out);
 
+/* The same, but with every row of the tables, and the encoder stays as it was. With these chunks before them, any since
+ * the last reset can be read. */
+bool pf2c_encoder_encode_whole(const pf2c_encoder *encoder, const pf2c_profile *profile, pf2c_clock_pair clocks,
+                               pf2c_buffer *out);
+
 /* Appends the finished form of what pf2c_encoder_encode gave to `out`; each chunk is one gzip member if asked.
  * False when memory runs out. */
 bool pf2c_encoder_seal(const pf2c_buffer *encoded, bool gzip, pf2c_buffer *out);

@@ -14,7 +14,6 @@ static const int64_t JOB_PERIOD = 250 * PF2C_MILLISECOND;
 static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection runs, or a name waits for the job */
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
 static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
-static const int64_t JOIN_TIMEOUT = 20 * PF2C_SECOND;
 enum {
     BYTES_PER_SKIPPED_RETRY = 1 << 20,
     EARLY_WRITE_BYTES = 1 << 20,
@@ -246,6 +245,7 @@ bool pf2c_background_start(pf2c_background *background, pf2c_error *error) {
            pf2c_error_from_errno(error, "cannot start the profiler's thread");
 }
 
-bool pf2c_background_join(pf2c_background *background) {
-    return pf2c_os_join_thread(background->thread, JOIN_TIMEOUT);
+bool pf2c_background_join(pf2c_background *background, int64_t timeout) {
+    if (!background->is_joined) background->is_joined = pf2c_os_join_thread(background->thread, timeout);
+    return background->is_joined;
 }

@@ -13,6 +13,7 @@ typedef struct {
     pf2c_drain *drain;
     pf2c_writer *writer;
     pthread_t thread;
+    bool is_joined;
     bool has_saved; /* everything reached the file; valid once the thread has been joined */
 } pf2c_background;
 
@@ -20,6 +21,6 @@ typedef struct {
  */
 bool pf2c_background_start(pf2c_background *background, pf2c_error *error);
 /* Without the GVL. False if the disk has not answered in time: the thread then goes on using what it has borrowed. */
-bool pf2c_background_join(pf2c_background *background);
+bool pf2c_background_join(pf2c_background *background, int64_t timeout);
 
 #endif

@@ -109,9 +109,7 @@ void pf2c_os_name_thread(const char *name) {
 
 bool pf2c_os_join_thread(pthread_t thread, int64_t timeout) {
     struct timespec deadline = pf2c_clock_timespec(pf2c_clock_read(CLOCK_REALTIME) + timeout);
-    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0) return true;
-    pthread_detach(thread);
-    return false;
+    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
 }
 
 /* Reads as much of a file as fits, and ends it with a NUL. */

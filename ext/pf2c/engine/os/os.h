@@ -53,7 +53,7 @@ int pf2c_os_spare_signal(int number);
 bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Names the calling thread, for `top` and debuggers. */
 void pf2c_os_name_thread(const char *name);
-/* False if it has not ended in time. It is then detached. */
+/* False if it has not ended in time. */
 bool pf2c_os_join_thread(pthread_t thread, int64_t timeout);
 
 /* These three give zero, false and no text if the system does not say. */

@@ -75,8 +75,13 @@ static int checked_descriptor(pf2c_spool *spool) {
     return descriptor;
 }
 
+const char *pf2c_spool_name(const pf2c_spool *spool) {
+    if (spool->rotation.directory) return spool->rotation.directory;
+    return spool->path ? spool->path : "the recording's temporary file";
+}
+
 static bool fail(const pf2c_spool *spool, pf2c_error *error) {
-    const char *name = spool->path ? spool->path : "the recording's temporary file";
+    const char *name = pf2c_spool_name(spool);
     return errno == EBADF ? pf2c_error_set(error, "%s: closed by the program", name)
                           : pf2c_error_from_errno(error, name);
 }

@@ -33,6 +33,9 @@ bool pf2c_spool_open_temporary(pf2c_spool *spool, const char *directory, pf2c_er
 bool pf2c_spool_open_rotating(pf2c_spool *spool, pf2c_rotation rotation, pf2c_error *error);
 void pf2c_spool_close(pf2c_spool *spool);
 
+/* For a message: its file, or its directory. */
+const char *pf2c_spool_name(const pf2c_spool *spool);
+
 /* Gives a descriptor a number that the program does not count on. A failure to open passes through. */
 int pf2c_spool_move_out_of_the_way(int descriptor);
 

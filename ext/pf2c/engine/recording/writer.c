@@ -51,6 +51,11 @@ void pf2c_writer_digest_sources(pf2c_writer *writer) {
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
+static pf2c_clock_pair read_clocks(void) {
+    return (pf2c_clock_pair){pf2c_clock_microseconds(pf2c_clock_read(CLOCK_REALTIME)),
+                             pf2c_clock_microseconds(pf2c_clock_now())};
+}
+
 /* Returns with the recording lock held. Gives the time of the cut, or 0 if there was none. */
 static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
     /* The title is read each time, because servers name their workers after the fork. */
@@ -63,8 +68,7 @@ static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
     if (!must && pf2c_recording_is_backed_up(recording)) return 0;
     if (writer->before_cut) writer->before_cut();
     if (!profile->failed) pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
-    pf2c_clock_pair now = {pf2c_clock_microseconds(pf2c_clock_read(CLOCK_REALTIME)),
-                           pf2c_clock_microseconds(pf2c_clock_now())};
+    pf2c_clock_pair now = read_clocks();
     size_t size = recording->unwritten.size;
     pf2c_recording_cut(recording, now);
     if (recording->unwritten.size > size)
@@ -98,6 +102,20 @@ static bool seal_unwritten(pf2c_writer *writer, pf2c_buffer *out, size_t *size) 
 bool pf2c_writer_copy_unwritten(pf2c_writer *writer, pf2c_buffer *out) {
     size_t size = SIZE_MAX;
     return seal_unwritten(writer, out, &size);
+}
+
+bool pf2c_writer_copy_without_file(pf2c_writer *writer, pf2c_buffer *out) {
+    pf2c_buffer encoded = {0};
+    pf2c_clock_pair now = read_clocks();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_recording *recording = writer->recording;
+    if (!recording->profile.failed) {
+        pf2c_profile_process(&recording->profile, 0)->end = now.monotonic;
+        pf2c_encoder_encode_whole(recording->encoder, &recording->profile, now, &encoded);
+    }
+    pf2c_buffer_append(&encoded, recording->unwritten.bytes, recording->unwritten.size);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return seal(&encoded, writer->gzip, out);
 }
 
 uint64_t pf2c_writer_open_window(pf2c_writer *writer) {

@@ -44,6 +44,8 @@ void pf2c_writer_digest_sources(pf2c_writer *writer);
 void pf2c_writer_cut(pf2c_writer *writer, bool must);
 /* Appends the chunks that may not be in the file yet. */
 bool pf2c_writer_copy_unwritten(pf2c_writer *writer, pf2c_buffer *out);
+/* For when the file cannot be read: the same with what has not been cut yet, and with all the tables. */
+bool pf2c_writer_copy_without_file(pf2c_writer *writer, pf2c_buffer *out);
 
 /* Keeps a copy of the chunks from now on, which can be read without the earlier ones. Gives an id, or 0 if it cannot.
  */
