@@ -8,6 +8,7 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
 
   let(:server) { PyroscopeStandIn.new }
   let(:soon) { { "Retry-After" => "0" } }
+  let(:not_stored) { "pushing IngestInput-pprof failed at least 1 live replicas required" }
 
   around do |example|
     saved = ENV.to_h
@@ -28,7 +29,26 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
 
   def push(*, to: server.url) = run_command("push", "--once", "--server", to, "--service", "shop", *, "profiles")
 
-  def cpu_taken = server.taken.select { _1.family == "process_cpu" }.map(&:totals)
+  def cpu_uploads = server.taken.select { _1.family == "process_cpu" }
+
+  def cpu_taken = cpu_uploads.map(&:totals)
+
+  def append_labelled(minute, sets)
+    FileUtils.mkdir_p("profiles")
+    SketchedProfile.new { |profile| sets.each { profile.add("work:1", 5, labels: _1) } }
+                   .write("profiles/#{name_of(minute)}")
+  end
+
+  # Follows the directory without waiting, until it has been gone through `rounds` times.
+  def follow(rounds)
+    run_command("push", "--help")
+    command = Pf2c.const_get(:CLI)::Push
+    allow_any_instance_of(command).to receive(:backoff).and_return(0.0)
+    allow_any_instance_of(command).to receive(:pause) do |_push, seconds|
+      throw :stop if seconds == command::POLL_S && (rounds -= 1).zero?
+    end
+    run_command("push", "--server", server.url, "--service", "shop", "profiles")
+  end
 
   it "sends each kind of metric under the type that Pyroscope knows, with names, labels and credentials" do
     append(0, "main:1;work:2", labels: { "http.route" => "/a,{b}", "__name__" => "x", "9é" => "y" })
@@ -85,12 +105,80 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
     expect(pieces.map { _1.profile["timeMs"] }.uniq.size).to eq 2
   end
 
-  it "tries the same bytes again after 429 and 5xx" do
+  it "fits the values, names and count of labels to Pyroscope's limits, and says so once" do
+    many = (1..30).to_h { ["k#{_1}", "v"] }
+    sets = [{ "long" => "a#{"é" * 2000}", "n" * 2000 => "v", "a.b" => "1", "a-b" => "2" }, many]
+    2.times { append_labelled(_1, sets) }
+    result = push("-q", "--label", "zone=eu")
+    expect([result.status, *result.err.lines]).to match [
+      0, /long has values that/, /nnn has its name cut/, /a_b stands for two/, *(25..30).map { /k#{_1} is left/ }
+    ]
+    expect(server.taken.map(&:labels)).to match(
+      [[include("long" => "a#{"é" * 1023}", "n" * 1024 => "v", "a_b" => "2"),
+        include("k1", "k24", "host", "zone").and(have_attributes(size: 30))]] * 4
+    )
+  end
+
+  it "lets no label of the program's be overridden" do
+    append_labelled(0, [{ "host" => "web-7" }, { "zone" => "us", "service_name" => "cart" }])
+    expect(push("-q", "--label", "zone=eu").err.lines).to match [/zone is set for the whole/, /service_name is set/]
+    expect(cpu_uploads.first.labels).to match [
+      include("host" => "web-7"),
+      include("host" => Socket.gethostname, "zone" => "eu", "exported_zone" => "us", "exported_service_name" => "cart")
+    ]
+  end
+
+  it "keeps the leaf of a stack that is too deep" do
+    frames = (1..1001).map { "m#{_1}" }
+    append(0, [frames, frames.first(1000)].map { |stack| stack.map { "#{_1}:1" }.join(";") })
+    expect(push("-q").err.lines).to match [/over 1,000 frames/]
+    expect(cpu_taken.first.keys).to eq [["[truncated]", *frames.last(999)].join(";"), frames.first(1000).join(";")]
+  end
+
+  it "leaves out a label that would use up the series, but not its samples" do
+    append_labelled(0, Array.new(1001) { { "request" => _1, "route" => "/", "trace_id" => _1 } })
+    expect(push("-q")).to have_attributes(status: 0, err: /\A.*request is left out from now on: it had 1001.*\n\z/)
+    expect(cpu_uploads.first.labels).to all(include("route", "trace_id").and(satisfy { !_1.key?("request") }))
+    expect(cpu_taken).to eq [{ "work" => 1001 * 5_000_000 }]
+  end
+
+  it "goes on without the most varied label once the series have run out" do
+    2.times { |minute| append_labelled(minute, Array.new(60) { { "user" => _1, "route" => "/" } }) }
+    server.script << [429, soon, "resource_exhausted: Maximum active series limit exceeded (5000/5000)"]
+    expect(push("-q").err.lines).to match [/skipped .*series limit/, /user is left out from now on/]
+    expect(server.taken.map { _1.labels.map { |set| set.slice("user", "route") } }).to eq [[{ "route" => "/" }]] * 3
+  end
+
+  it "sends what is behind an upload that keeps failing, and that one in the next run" do
+    2.times { append(_1, "work#{_1}:1") }
+    server.script.push(*[[500, soon, ""]] * 2)
+    expect(push("-q", "--retries", "1")).to have_attributes(status: 1, err: /put off #{name_of(0)} until the next run/)
+    expect(server.taken.map(&:family)).to eq %w[wall process_cpu wall]
+    expect([push.status, server.taken.size, cpu_taken.flat_map(&:keys)]).to eq [0, 4, %w[work1 work0]]
+  end
+
+  it "gives up on a server that fails one upload after another" do
+    3.times { append(_1, "work:1") }
+    server.script.push(*[[503, soon, ""]] * 6)
+    expect(push("--retries", "0")).to have_attributes(status: 1, err: /503; giving up/)
+    expect(server.requests.size).to eq 2
+  end
+
+  it "skips an upload that keeps failing only once the server has taken another" do
     append(0, "work:1")
-    server.script.push([429, { "Retry-After" => "Thu, 01 Jan 1970 00:00:00 GMT" }, ""], [503, soon, "busy"])
+    server.script.push(*[[500, {}, ""]] * 27, nil, *[[500, {}, ""]] * 9)
+    expect(follow(4).err.lines.grep_v(/trying again/))
+      .to match [/put off/, /put off/, /put off/, /sent/, /skipped .*takes other uploads/]
+    expect([server.requests.size, server.taken.map(&:family)]).to eq [37, %w[wall]]
+  end
+
+  it "tries the same bytes again after 408, 429, 5xx and a failure to store" do
+    append(0, "work:1")
+    server.script.push([429, { "Retry-After" => "Thu, 01 Jan 1970 00:00:00 GMT" }, ""], [503, soon, "busy"],
+                       [408, soon, ""], [422, soon, not_stored])
     result = push
-    expect(result.err.lines).to match [/answered 429; trying again in 0.1 s/, /503 \(busy\)/, /sent/]
-    expect([result.status, server.requests.first(3).map(&:body).uniq.size]).to eq [0, 1]
+    expect(result.err.lines).to match [/answered 429; trying again in 0.1 s/, /503 \(busy\)/, /408/, /422/, /sent/]
+    expect([result.status, server.requests.first(5).map(&:body).uniq.size]).to eq [0, 1]
   end
 
   it "does not wait for ever for an answer" do
@@ -125,21 +213,27 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
     append(0, "work:1")
     ENV["PYROSCOPE_AUTH_TOKEN"] = "s3cret"
     { [401, {}, "bad\n\e[2J Bearer s3cret"] => "401 (bad \\e[2J Bearer [hidden]); check the credentials",
-      [404, {}, ""] => "404; check the server's URL", [307, { "Location" => server.url }, ""] => "redirects",
-      [422, {}, "too old"] => "(too old); --skip-rejected" }.each do |answer, message|
+      [404, {}, ""] => "404; check the server's URL", [307, { "Location" => server.url }, ""] => "redirects" }
+      .each do |answer, message|
       server.script << answer
       expect(push).to refuse_with(1, message)
     end
-    expect(server.requests.map { _1.headers["authorization"] }).to eq ["Bearer s3cret"] * 4
+    expect(server.requests.map { _1.headers["authorization"] }).to eq ["Bearer s3cret"] * 3
   end
 
-  it "passes over a file that is no profile and, if asked, an upload that is rejected" do
+  it "passes over a file that is no profile and an upload that is rejected" do
     append(1, "work:1")
     File.write("profiles/#{name_of(0)}", "no profile " * 9)
-    server.script << [422, {}, "too old"]
-    result = push("--skip-rejected")
+    server.script << [422, {}, "pushing IngestInput-pprof failed invalid_argument: too old"]
+    result = push
     expect([result.status, *result.err.lines]).to match [1, /skipped #{name_of(0)}/, /skipped .*too old/, /sent/]
     expect([push, server.taken.map(&:family)]).to match [have_attributes(status: 0, err: ""), %w[wall]]
+  end
+
+  it "passes over an upload that the server fails to store, if asked" do
+    append(0, "work:1")
+    server.script << [422, {}, not_stored]
+    expect(push("--skip-rejected").err.lines).to match [/skipped .*live replicas/, /sent/]
   end
 
   it "refuses what is wrong before it sends anything" do
@@ -148,7 +242,8 @@ RSpec.describe "pf2c push", :once, :programs, :tmpdir do
     { %w[--service a{b}] => "service's name", %w[--label a-b=1] => "label's name", %w[--label a=b,c] => "comma",
       %w[--label a] => "KEY=VALUE", ["--tenant", "a\nb"] => "tenant", %w[--timeout 0] => "--timeout",
       %w[--ca-file none] => "https", %w[second] => "one directory", %w[--server 127.0.0.1] => "must be a URL",
-      %w[--server http://127.0.0.1:65536] => "must be a URL" }
+      %w[--server http://127.0.0.1:65536] => "must be a URL", %w[--label pyroscope_spy=a] => "Pyroscope's own",
+      (1..26).flat_map { ["--label", "k#{_1}=v"] } => "26 labels at most" }
       .each { |flags, cause| expect(push(*flags)).to refuse_with(2, cause) }
     expect(push(to: server.url.sub("//", "//me:s3cret@")).err).to include("not the URL").and(satisfy { !_1["s3cret"] })
     expect(run_command("push", server.url.sub("//", "//me:s3cret@"))).to refuse_with(2, "goes after --server")

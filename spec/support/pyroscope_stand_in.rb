@@ -28,6 +28,14 @@ class PyroscopeStandIn
 
     def profile_types = profile["types"].map { [family, *_1, *profile["periodType"]].join(":") }
 
+    # Of each sample, as Pyroscope merges them: those of the request win.
+    def labels
+      fixed = query["name"][/\{(.*)\}/, 1].split(",").to_h { _1.split("=", 2) }
+      own = { "__name__" => family, "__delta__" => "false", "pyroscope_spy" => query["spyName"],
+              "service_name" => query["name"][/[^{]*/] }
+      profile["samples"].map { _1["labels"].to_h.merge(fixed, own) }
+    end
+
     # {"root;leaf" => its first value}
     def totals
       profile["samples"].each_with_object(Hash.new(0)) do |sample, sums|

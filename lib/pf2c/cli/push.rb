@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "command"
+require_relative "push/failures"
 require_relative "push/follower"
 require_relative "push/journal"
 require_relative "push/pyroscope"
@@ -19,6 +20,8 @@ module Pf2c
       JOURNAL_NAME = ".pf2c-push"
       POLL_S = 2
       RETRIES_OF_ONE_RUN = 5
+      # Two or three minutes' worth.
+      RETRIES_BEFORE_PUTTING_OFF = 8
       LONGEST_BACKOFF_S = 60
       MOST_SECONDS = 3600
 
@@ -27,10 +30,12 @@ module Pf2c
         directory = one_directory(parse(argv, BANNER) { |parser| define_flags(parser) })
         target = Target.new(@chosen, ENV)
         say("warning: the credentials travel unencrypted, since the server's URL is not https") if target.exposed?
-        @server = Pyroscope.new(target)
+        @server = Pyroscope.new(target, retries_unstored: !@chosen[:skip_rejected])
+        @fitter = Fitter.new(target) { |note| say("warning: #{note}") }
+        @failures = Failures.new
         @journal = Journal.new(@chosen[:state] || File.join(directory, JOURNAL_NAME))
         until_told_to_stop { follow(directory) }
-        @has_skipped ? FAILURE : 0
+        @is_incomplete ? FAILURE : 0
       ensure
         @journal&.close
       end
@@ -44,7 +49,7 @@ module Pf2c
           ca_file: ["--ca-file FILE", "Trust these certificates in place of the system's"],
           state: ["--state FILE", "Where to note what was sent (default: DIRECTORY/#{JOURNAL_NAME})"],
           once: ["--once", "Send what there is, and exit"],
-          skip_rejected: ["--skip-rejected", "Go on after a profile that the server rejects, as for its age"],
+          skip_rejected: ["--skip-rejected", "Skip a profile that the server fails to store, without retrying"],
           quiet: ["-q", "--quiet", "Print only warnings and errors"] }
           .each { |name, switch| parser.on(*switch) { |value| @chosen[name] = value } }
         parser.on("--label KEY=VALUE", "A label for everything; may be repeated") { |pair| add_label(pair) }
@@ -102,7 +107,7 @@ module Pf2c
       end
 
       def follow(directory)
-        follower = Follower.new(directory, @journal)
+        follower = Follower.new(directory, @journal, @fitter)
         say_if_empty(directory, follower)
         loop do
           patiently { @journal.hold } if File.directory?(directory)
@@ -114,38 +119,60 @@ module Pf2c
       end
 
       def push(follower, name)
-        uploads = 0
-        follower.each_upload(name, method(:skip)) do |upload|
-          uploads += 1 if upload && deliver(upload, name)
-          patiently { @journal.save }
-          pause(0)
+        sent = 0
+        follower.each_upload(name, on_unreadable: method(:skip), on_progress: method(:save)) do |upload, place|
+          outcome = deliver(upload, name, place)
+          sent += 1 if outcome == :sent
+          outcome != :put_off
         end
-        say("sent #{name} in #{uploads} upload#{"s" unless uploads == 1}") if uploads.positive? && !@chosen[:quiet]
+        say("sent #{name} in #{sent} upload#{"s" unless sent == 1}") if sent.positive? && !@chosen[:quiet]
       end
 
-      def deliver(upload, name)
-        patiently { @server.ingest(upload) }
-        true
-      rescue Pyroscope::Rejected => e
-        raise Error, "#{name}: #{e.message}; --skip-rejected would pass over it" unless @chosen[:skip_rejected]
+      def save
+        patiently { @journal.save }
+        pause(0)
+      end
 
+      def deliver(upload, name, place)
+        patiently { @server.ingest(upload) }
+        @failures.note_success
+        :sent
+      rescue Pyroscope::Rejected => e
         skip("#{name}: #{e.message}")
-        false
+        @fitter.series_ran_out(upload) if e.is_a?(Pyroscope::OutOfSeries)
+        :skipped
+      rescue Pyroscope::Failed => e
+        put_off(name, place, e.message)
+      end
+
+      def put_off(name, place, cause)
+        verdict = @failures.judge([name, *place])
+        give_up(cause) if verdict == :server && retry_limit
+        return :skipped.tap { skip("#{name}: #{cause}, though it takes other uploads") } if verdict == :upload
+
+        say("warning: put off #{name} until #{@chosen[:once] ? "the next run" : "others are sent"}: #{cause}")
+        @is_incomplete = @chosen[:once]
+        :put_off
       end
 
       def skip(cause)
         say("warning: skipped #{cause}")
-        @has_skipped = @chosen[:once]
+        @is_incomplete = @chosen[:once]
       end
 
+      def give_up(cause) = raise(Error, "#{cause}; giving up, and the next run will go on from here")
+
+      def retry_limit = @chosen[:retries] || (RETRIES_OF_ONE_RUN if @chosen[:once])
+
+      # Raises Pyroscope::Failed if the server keeps answering with a failure.
       def patiently
-        most = @chosen[:retries] || (@chosen[:once] ? RETRIES_OF_ONE_RUN : Float::INFINITY)
         retries = 0
         begin
           yield
         rescue RetryableError => e
-          raise Error, "#{e.message}; giving up, and the next run will go on from here" if retries >= most
+          raise if e.is_a?(Pyroscope::Failed) && retries >= (retry_limit || RETRIES_BEFORE_PUTTING_OFF)
 
+          give_up(e.message) if retries >= (retry_limit || Float::INFINITY)
           seconds = e.retry_after || backoff(retries)
           say("warning: #{e.message}; trying again in #{seconds.round(1)} s")
           pause(seconds)

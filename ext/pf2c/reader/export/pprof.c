@@ -65,6 +65,7 @@ typedef struct {
     const pf2c_profile *profile;
     pf2c_sink *sink;
     bool is_series;
+    pf2c_pprof_depth depth; /* of a series */
     sample_type chosen;
     column columns[PF2C_MAX_METRICS];
     uint32_t column_count;
@@ -232,7 +233,10 @@ static void put_labels(writer *state, const sum *row) {
 
 static void emit_sample(writer *state, const sum *row) {
     uint32_t id = row->node;
+    uint32_t frames = 0;
     do {
+        if (++frames == state->depth.most_frames && pf2c_profile_node(state->profile, id)->parent != 0)
+            id = state->depth.root;
         const pf2c_node *node = pf2c_profile_node(state->profile, id);
         if (state->location_of[id] == 0) {
             state->location_of[id] = row_id(state, &state->locations, &(location){node->frame, node->line});
@@ -332,13 +336,15 @@ static void emit_tables(writer *state) {
     }
 }
 
-static bool write_profile(const pf2c_selection *selection, bool is_series, pf2c_sink *sink, pf2c_error *error) {
+static bool write_profile(const pf2c_selection *selection, bool is_series, pf2c_pprof_depth depth, pf2c_sink *sink,
+                          pf2c_error *error) {
     const pf2c_profile *profile = selection->profile;
     writer state = {
         .selection = selection,
         .profile = profile,
         .sink = sink,
         .is_series = is_series,
+        .depth = depth,
         .sums = PF2C_TABLE_KEYED(sum, weights),
         .locations = PF2C_TABLE_OF(location),
         .mappings = PF2C_TABLE_OF(uint32_t),
@@ -366,10 +372,10 @@ static bool write_profile(const pf2c_selection *selection, bool is_series, pf2c_
 
 bool pf2c_pprof_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                       pf2c_error *error) {
-    return write_profile(selection, false, sink, error);
+    return write_profile(selection, false, (pf2c_pprof_depth){0}, sink, error);
 }
 
-bool pf2c_pprof_write_series(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+bool pf2c_pprof_write_series(const pf2c_selection *selection, pf2c_pprof_depth depth, pf2c_sink *sink,
                              pf2c_error *error) {
-    return write_profile(selection, true, sink, error);
+    return write_profile(selection, true, depth, sink, error);
 }

@@ -1,5 +1,6 @@
 #include "reader/export/upload.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "core/base/gzip.h"
@@ -20,10 +21,12 @@ typedef struct {
     const pf2c_profile *from;
     pf2c_profile to;
     pf2c_copier copier;
+    pf2c_label_fitter labels;
     uint32_t metrics[PF2C_MAX_METRICS]; /* ids in `to`, by id in `from` */
     uint32_t wanted;                    /* a bit for each of those */
     pf2c_table stacks;
     size_t stack_bytes;
+    bool has_deep_stack;
 } excerpt;
 
 static void choose_metrics(excerpt *part, pf2c_metric_kind kind) {
@@ -37,35 +40,6 @@ static void choose_metrics(excerpt *part, pf2c_metric_kind kind) {
     }
 }
 
-/* [a-zA-Z_][a-zA-Z0-9_]*, and not with two underscores in front, which are Pyroscope's own. */
-static uint32_t copy_label_name(excerpt *part, uint32_t id) {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-    char name[PF2C_MAX_STRING_BYTES + 2] = "_";
-    char *end = name + 1;
-    for (const char *text = pf2c_profile_text(part->from, id); *text; text++)
-        *end++ = *(strchr(allowed, *text) ? text : "_");
-    *end = '\0';
-    const char *start = name[1] >= '0' && name[1] <= '9' ? name : name + 1;
-    while (start[0] == '_' && start[1] == '_') start++;
-    return pf2c_profile_intern_text(&part->to, start);
-}
-
-static uint32_t copy_labels(excerpt *part, uint32_t id) {
-    PF2C_VECTOR(pf2c_label) pairs = {0};
-    for (; id != 0; id = pf2c_profile_label(part->from, id)->parent)
-        part->to.failed |= !pf2c_vector_push(&pairs, *pf2c_profile_label(part->from, id));
-    part->stack_bytes += pairs.count * LABEL_BYTES;
-
-    uint32_t set = 0;
-    while (pairs.count > 0) {
-        pf2c_label pair = pairs.items[--pairs.count];
-        pf2c_label copy = {set, copy_label_name(part, pair.key), pf2c_copier_string(&part->copier, pair.value)};
-        set = pf2c_profile_intern_label(&part->to, copy);
-    }
-    pf2c_vector_free(&pairs);
-    return set;
-}
-
 static bool is_full(const excerpt *part) {
     size_t bytes = part->stack_bytes + part->to.strings.text.size + (size_t)part->to.nodes.count * LOCATION_BYTES +
                    (size_t)part->to.frames.count * FUNCTION_BYTES;
@@ -77,11 +51,15 @@ static uint32_t note_stack(excerpt *part, const pf2c_sample *sample) {
     uint32_t id = pf2c_table_find(&part->stacks, &row);
     if (id != PF2C_NO_ID) return ((const stack *)pf2c_table_row(&part->stacks, id))->copied_labels;
 
-    row.copied_labels = copy_labels(part, sample->labels);
+    row.copied_labels = pf2c_label_fitter_copy(&part->labels, sample->labels);
     part->to.failed |= pf2c_table_intern(&part->stacks, &row) == PF2C_NO_ID;
-    part->stack_bytes += STACK_BYTES;
-    for (uint32_t node = sample->node; node != 0; node = pf2c_profile_node(part->from, node)->parent)
-        part->stack_bytes += LEVEL_BYTES;
+    for (uint32_t set = row.copied_labels; set != 0; set = pf2c_profile_label(&part->to, set)->parent)
+        part->stack_bytes += LABEL_BYTES;
+    uint32_t depth = 0;
+    for (uint32_t node = sample->node; node != 0 && depth <= PF2C_UPLOAD_MOST_FRAMES; depth++)
+        node = pf2c_profile_node(part->from, node)->parent;
+    part->has_deep_stack |= depth > PF2C_UPLOAD_MOST_FRAMES;
+    part->stack_bytes += STACK_BYTES + (size_t)depth * LEVEL_BYTES;
     return row.copied_labels;
 }
 
@@ -118,12 +96,21 @@ static void set_time(pf2c_profile *profile, pf2c_upload *upload) {
     }
 }
 
-static bool write_excerpt(const pf2c_profile *profile, pf2c_buffer *out, pf2c_error *error) {
+/* Pyroscope would cut a deep stack itself, but from the leaf, which is where the time is spent. */
+static pf2c_pprof_depth limit_depth(excerpt *part, pf2c_upload *upload) {
+    static const char note[] = "stacks of over 1,000 frames lose their outermost ones";
+    if (part->has_deep_stack)
+        part->to.failed |= pf2c_string_pool_intern(&upload->notes, note, strlen(note)) == PF2C_NO_ID;
+    return (pf2c_pprof_depth){PF2C_UPLOAD_MOST_FRAMES,
+                              pf2c_profile_intern_own_node(&part->to, 0, "[truncated]", PF2C_CATEGORY_OTHER)};
+}
+
+static bool write_excerpt(const pf2c_profile *profile, pf2c_pprof_depth depth, pf2c_buffer *out, pf2c_error *error) {
     pf2c_selection all = pf2c_select_all(profile);
     all.metric = 0;
     pf2c_sink sink = pf2c_sink_to_buffer(out);
     pf2c_sink compressed = pf2c_gzip_open(&sink);
-    bool written = pf2c_pprof_write_series(&all, &(pf2c_export_options){0}, &compressed, error);
+    bool written = pf2c_pprof_write_series(&all, depth, &compressed, error);
     bool closed = pf2c_gzip_close(&compressed);
     closed &= pf2c_sink_close(&sink);
     return written && (closed || pf2c_error_no_memory(error));
@@ -133,14 +120,23 @@ bool pf2c_upload_write(const pf2c_profile *profile, pf2c_upload *upload, pf2c_bu
     excerpt part = {.from = profile, .stacks = PF2C_TABLE_KEYED(stack, copied_labels)};
     part.copier = pf2c_copier_new(profile, &part.to);
     if (pf2c_profile_init(&part.to)) choose_metrics(&part, upload->kind);
-    if (part.wanted) add_samples(&part, upload);
+    part.labels = (pf2c_label_fitter){profile, &part.to, &upload->rules, &upload->notes};
+    upload->has_host = pf2c_label_fitter_begin(&part.labels);
+    pf2c_pprof_depth depth = {0};
+    if (part.wanted) {
+        add_samples(&part, upload);
+        depth = limit_depth(&part, upload);
+        uint32_t varied = pf2c_label_fitter_most_varied(&part.labels, &upload->variety);
+        (void)snprintf(upload->varied_label, sizeof upload->varied_label, "%s", pf2c_profile_text(&part.to, varied));
+    }
 
     bool written = !part.to.failed || pf2c_error_no_memory(error);
     if (written && part.to.samples.count > 0) {
         set_time(&part.to, upload);
-        written = write_excerpt(&part.to, out, error);
+        written = write_excerpt(&part.to, depth, out, error);
     }
     pf2c_table_free(&part.stacks);
+    pf2c_label_fitter_free(&part.labels);
     pf2c_copier_free(&part.copier);
     pf2c_profile_free(&part.to);
     return written;

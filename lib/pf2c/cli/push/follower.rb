@@ -3,6 +3,7 @@
 require "zlib"
 
 require_relative "../../recording/series"
+require_relative "fitter"
 require_relative "journal"
 
 module Pf2c
@@ -10,26 +11,16 @@ module Pf2c
     class Push < Command
       # Finds what is new in a directory. Files only grow, so a sample is known by its position in its file.
       class Follower
-        # Gzipped pprof, and its span in microseconds since the epoch.
-        class Upload
-          attr_reader :body, :from, :to
-
-          def initialize(body, from, to)
-            @body = body
-            @from = from
-            @to = to
-          end
-        end
-
         # How long to wait after a period ends, so that every process has written its last samples.
         GRACE_S = 2
         # Pyroscope files an upload under one moment, and rejects an old one, so a long period is sent as it goes.
         LONGEST_WAIT_S = 60
         HEADER_BYTES = 29
 
-        def initialize(directory, journal)
+        def initialize(directory, journal, fitter)
           @directory = directory
           @journal = journal
+          @fitter = fitter
           @read_at = {}
         end
 
@@ -52,16 +43,17 @@ module Pf2c
           raise Error, "cannot read #{@directory}: #{Output.reason(e)}"
         end
 
-        # Yields each upload, already noted in the journal, which the block saves once it is sent; and nil at the end.
-        def each_upload(name, on_unreadable, &)
+        # Yields each upload, and its place in the file. If the block gives false, the rest of that kind of metric is
+        # left for the next time. `on_progress` is called whenever the journal has something new to save.
+        def each_upload(name, on_unreadable:, on_progress:, &)
           @read_at[name] = Time.now.to_i
           bytes = read(name) or return
           progress = progress_of(name, bytes)
           model = decode(bytes, name, on_unreadable)
-          progress.positions.each_index { |kind| each_of_kind(model, kind, name, progress, &) } if model
-          progress.bytes = bytes.bytesize
-          @journal.note(name, progress)
-          yield nil
+          on_done = -> { note(name, progress, on_progress) }
+          left = progress.positions.each_index.map { |kind| model && each_of_kind(model, kind, progress, on_done, &) }
+          progress.bytes = bytes.bytesize if left.none?
+          note(name, progress, on_progress)
         end
 
         private
@@ -99,12 +91,19 @@ module Pf2c
           nil
         end
 
-        def each_of_kind(model, kind, name, progress)
-          while (piece = Native::Upload.next(model, kind, progress.positions.fetch(kind), @journal.serial % 1000))
-            body, progress.positions[kind], from, to = piece
-            @journal.note(name, progress)
-            yield Upload.new(body, from, to)
+        # Gives the upload that was left for later, if any.
+        def each_of_kind(model, kind, progress, on_done)
+          while (upload = @fitter.cut(model, kind, progress.positions.fetch(kind), @journal.serial % 1000))
+            return upload unless yield upload, [kind, progress.positions.fetch(kind)]
+
+            progress.positions[kind] = upload.position
+            on_done.call
           end
+        end
+
+        def note(name, progress, on_progress)
+          @journal.note(name, progress)
+          on_progress.call
         end
       end
     end

@@ -14,6 +14,10 @@ module Pf2c
       class Pyroscope
         # The server will not take this profile, though it may take others.
         class Rejected < Error; end
+        # The tenant has all the series that it may. Waiting frees none while they are in use.
+        class OutOfSeries < Rejected; end
+        # The server answered with a failure that may pass. The cause may be the server, or this one upload.
+        class Failed < RetryableError; end
 
         BREAKDOWNS = [SystemCallError, IOError, SocketError, Timeout::Error, OpenSSL::SSL::SSLError, Net::ProtocolError,
                       Net::HTTPBadResponse, Net::HTTPHeaderSyntaxError].freeze
@@ -21,12 +25,16 @@ module Pf2c
         CHECK_ADDRESS = "check the server's URL"
         ADVICE = { 401 => CHECK_CREDENTIALS, 403 => CHECK_CREDENTIALS,
                    404 => CHECK_ADDRESS, 405 => CHECK_ADDRESS }.freeze
+        OUT_OF_SERIES = /series limit/i
+        # Pyroscope answers 422 to an invalid profile, but also when it cannot store a valid one.
+        NOT_STORED = /pushing IngestInput-pprof failed(?!.*invalid_argument)/m
         READ_BYTES = 16_384
         SHOWN_BYTES = 500
         LONGEST_WAIT_S = 3600
 
-        def initialize(target)
+        def initialize(target, retries_unstored:)
           @target = target
+          @retries_unstored = retries_unstored
           @address = "#{target.uri.host}:#{target.uri.port}"
           @certificates = target.ca_file&.then { |path| certificates_in(path) }
         end
@@ -51,7 +59,7 @@ module Pf2c
         end
 
         def request_for(upload)
-          query = URI.encode_www_form(name: @target.name, from: upload.from / 1_000_000,
+          query = URI.encode_www_form(name: @target.name(with_host: !upload.has_host), from: upload.from / 1_000_000,
                                       until: upload.to.ceildiv(1_000_000), format: "pprof", spyName: "pf2c")
           headers = { "Content-Type" => "application/octet-stream", "User-Agent" => "pf2c/#{VERSION}",
                       "Accept-Encoding" => "identity", **@target.headers }
@@ -82,13 +90,19 @@ module Pf2c
         def judge(response, text)
           status = response.code.to_i
           answer = "#{@address} answered #{status}#{detail(text)}"
+          raise OutOfSeries, answer if status == 429 && OUT_OF_SERIES.match?(text)
+          raise Failed.new(answer, retry_after: retry_after(response["Retry-After"])) if may_pass?(status, text)
+
           case status
           when 200..299 then nil
-          when 429, 500..599 then raise RetryableError.new(answer, retry_after: retry_after(response["Retry-After"]))
           when 400, 413, 422 then raise Rejected, answer
           when 300..399 then raise Error, "#{answer}; redirects are not followed, so #{CHECK_ADDRESS}"
           else raise Error, [answer, ADVICE[status]].compact.join("; ")
           end
+        end
+
+        def may_pass?(status, text)
+          status == 422 ? @retries_unstored && NOT_STORED.match?(text) : [408, 429].include?(status) || status >= 500
         end
 
         # Pyroscope's reason is at the end of a long chain of causes.

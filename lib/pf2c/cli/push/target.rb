@@ -12,27 +12,35 @@ module Pf2c
       class Target
         SERVICE_NAME = %r{\A[\w./-]+\z}
         LABEL_NAME = /\A(?!__)[a-zA-Z_]\w*\z/
+        # Pyroscope sets it, and rejects an upload that has it twice.
+        SPY_LABEL = "pyroscope_spy"
         # The name parameter has no way to escape these.
         LABEL_VALUE = /\A[^,{}[:cntrl:]]*\z/
-        LABEL_VALUE_BYTES = 2048
         TENANT = /\A[\w!.*'()-]{1,150}\z/
         TOKEN = /\A[!-~]+\z/
         PORTS = (1..65_535)
         LOOPBACK = /\A(?:localhost|127(?:\.\d+){3}|::1)\z/
 
-        attr_reader :uri, :proxy, :name, :headers, :ca_file, :timeout
+        attr_reader :uri, :proxy, :labels, :default_host, :headers, :ca_file, :timeout
 
         def initialize(chosen, env)
           @env = env
           @secrets = []
           @uri = ingest_uri(chosen[:server] || variable("SERVER_ADDRESS"))
           @proxy = find_proxy
-          @name = series_name(chosen[:service] || variable("APPLICATION_NAME"), chosen[:labels])
+          @service = checked_service(chosen[:service] || variable("APPLICATION_NAME"))
+          choose_labels(chosen[:labels])
           @headers = { "Authorization" => authorization,
                        "X-Scope-OrgID" => checked_tenant(chosen[:tenant] || variable("TENANT_ID")) }.compact
           @ca_file = chosen[:ca_file]
           @timeout = chosen[:timeout]
           raise UsageError, "--ca-file needs an https server" if ca_file && !tls?
+        end
+
+        # The host is left to samples that name their own, since a label here would override theirs.
+        def name(with_host:)
+          pairs = { "host" => (default_host if with_host) }.compact.merge(labels)
+          "#{@service}{#{pairs.map { |key, value| "#{key}=#{value}" }.join(",")}}"
         end
 
         def tls? = uri.scheme == "https"
@@ -79,24 +87,36 @@ module Pf2c
           raise UsageError, "#{uri.scheme}_proxy must be of the form http://[USER:PASSWORD@]HOST[:PORT]", cause: nil
         end
 
-        def series_name(service, labels)
+        def checked_service(service)
           raise UsageError, "name the service with --service NAME or PYROSCOPE_APPLICATION_NAME" unless service
-          unless SERVICE_NAME.match?(service)
-            raise UsageError, "a service's name may hold letters, digits and _ . / -, not \"#{service}\""
-          end
+          return service if SERVICE_NAME.match?(service) && service.bytesize <= Native::Upload::VALUE_BYTES
 
-          pairs = { "host" => Socket.gethostname }.merge(labels).filter_map { |key, value| checked_label(key, value) }
-          "#{service}{#{pairs.join(",")}}"
+          raise UsageError, "a service's name is up to 2,048 letters, digits and _ . / -, not \"#{service}\""
         end
 
-        def checked_label(key, value)
-          unless LABEL_NAME.match?(key)
-            raise UsageError, "a label's name is letters, digits and _, and starts with no digit or __; not \"#{key}\""
-          end
+        def choose_labels(given)
+          all = { "host" => Socket.gethostname }.merge(given)
+                                                .to_h { |key, value| [checked_key(key), checked_value(key, value)] }
+                                                .reject { |_key, value| value.empty? }
+          most = Native::Upload::MOST_LABELS
+          raise UsageError, "Pyroscope takes #{most} labels at most, host included" if all.size > most
 
+          @default_host = (all.delete("host") unless given.key?("host"))
+          @labels = all
+        end
+
+        def checked_key(key)
+          raise UsageError, "the label #{key} is Pyroscope's own" if key == SPY_LABEL
+          return key if LABEL_NAME.match?(key) && key.bytesize <= Native::Upload::NAME_BYTES
+
+          raise UsageError, "a label's name is up to 1,024 letters, digits and _, and starts with no digit or __; " \
+                            "not \"#{key}\""
+        end
+
+        def checked_value(key, value)
           text = value.dup.force_encoding(Encoding::UTF_8)
-          is_allowed = text.valid_encoding? && text.bytesize <= LABEL_VALUE_BYTES && LABEL_VALUE.match?(text)
-          return ("#{key}=#{text}" unless text.empty?) if is_allowed
+          fits = text.bytesize <= Native::Upload::VALUE_BYTES
+          return text if fits && text.valid_encoding? && LABEL_VALUE.match?(text)
 
           raise UsageError, "the label #{key} must be UTF-8 text without a comma or a brace, of 2,048 bytes at most"
         end
