@@ -11,7 +11,8 @@ module Pf2c
   module ActiveJobLabels
     def perform_now = Pf2c.label(job: self.class.name) { super() }
 
-    ::ActiveSupport.on_load(:active_job, yield: true) { |base| base.prepend(ActiveJobLabels) }
+    # Not prepended: a library that then wrapped perform_now with alias_method would recurse for ever.
+    ::ActiveSupport.on_load(:active_job, yield: true) { |base| base.include(ActiveJobLabels) }
   end
   private_constant :ActiveJobLabels
 end

@@ -6,6 +6,7 @@ return if defined?(Pf2c::Perf.frame)
 require_relative "boot/engine"
 return unless Pf2c.supported?
 
+require_relative "boot/wrapper"
 require_relative "perf/highlights"
 require_relative "perf/load_hook"
 require_relative "perf/main_script"
@@ -17,11 +18,6 @@ module Pf2c
   # Shows Ruby methods to Linux perf: each one that is loaded from now on runs in a machine frame named after it.
   # `frame(name) { }` is written in C, so that it adds no Ruby frame. See docs/perf.md.
   module Perf
-    module Forks
-      def _fork = super.tap { |pid| Native::Trampolines.follow_fork if pid.zero? }
-    end
-    private_constant :Forks
-
     class << self
       # Chooses the methods of the files that are loaded from now on. A keyword that is not given keeps its patterns.
       def configure(include: nil, exclude: nil)
@@ -47,7 +43,8 @@ module Pf2c
         LoadHook.install(@rewriter)
         MainScript.install(@rewriter) { |code| __main(code) }
         Highlights.install(@rewriter)
-        Process.singleton_class.prepend(Forks)
+        Wrapper.new(Process.singleton_class, :_fork, "",
+                    "ORIGINAL().tap { |pid| Native::Trampolines.follow_fork if pid == 0 }").install
         # A finalizer runs after every at_exit block, and those may hold the real work.
         ObjectSpace.define_finalizer(@exit_anchor = Object.new, ->(_id) { exiting })
       end

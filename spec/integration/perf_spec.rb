@@ -158,6 +158,39 @@ RSpec.describe "pf2c/perf", :tmpdir do
 
       expect(out).to eq("2\n5\n[[:other_hook, 1]]\n")
     end
+
+    # Each hook prints its number, and passes the file on.
+    hooks = {
+      "def" => "def ISEQ.load_iseq(_path) = print(NUMBER)",
+      "alias" => "class << ISEQ; alias oldNUMBER load_iseq; def load_iseq(to) = print(NUMBER) || oldNUMBER(to); end",
+      "prepend" => "ISEQ.singleton_class.prepend(Module.new { def load_iseq(path) = print(NUMBER) || super })"
+    }
+    ["def alias perf alias alias", "perf def alias prepend", "def prepend perf prepend"].each do |order|
+      it "asks each of them once: #{order}" do
+        steps = order.split.each_with_index.map { |step, number| hooks[step]&.gsub("NUMBER", number.to_s) || perf }
+        run = run_ruby("-w", "-e", <<~RUBY)
+          ISEQ = RubyVM::InstructionSequence
+          #{steps.join("\n")}
+          puts
+          require "tool"
+          p Pf2c::Perf.stats[:wrapped]
+        RUBY
+        numbers = order.split.each_with_index.filter_map { |step, number| number if hooks[step] }
+
+        expect([run.out.lines.last, run.err]).to eq ["#{numbers.reverse.join}1\n", ""]
+      end
+    end
+
+    it "follows a fork that a library wraps with an alias" do
+      child = perf_output(<<~RUBY)
+        class << Process; alias old_fork _fork; def _fork = old_fork; end
+        require "tool"
+        tool
+        puts Process.wait(fork {})
+      RUBY
+
+      expect(perf_names(Integer(child))).to eq ["Object#tool"]
+    end
   end
 
   it "repeats its entries for a fork and a daemon, but not for a child that runs another program" do

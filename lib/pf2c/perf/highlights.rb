@@ -8,17 +8,17 @@ module Pf2c
       class << self
         def install(rewriter)
           @rewriter = rewriter
-          ::ErrorHighlight.singleton_class.prepend(self) if defined?(::ErrorHighlight.spot)
+          return unless defined?(::ErrorHighlight)
+
+          Wrapper.new(::ErrorHighlight.singleton_class, :spot, "subject, **options", <<~RUBY).install
+            ORIGINAL(subject, **options) unless Perf.const_get(:Highlights).misleading?(subject, options)
+          RUBY
         end
 
-        def misleading?(location)
+        def misleading?(subject, options)
+          location = options[:backtrace_location] || (subject.backtrace_locations&.first if subject.is_a?(Exception))
           !location.nil? && Ractor.current == Ractor.main && @rewriter.rewritten?(location.path)
         end
-      end
-
-      def spot(subject, **options)
-        location = options[:backtrace_location] || (subject.backtrace_locations&.first if subject.is_a?(Exception))
-        super unless Highlights.misleading?(location)
       end
     end
     private_constant :Highlights

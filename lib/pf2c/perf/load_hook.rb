@@ -2,21 +2,33 @@
 
 module Pf2c
   module Perf
-    # Ruby asks RubyVM::InstructionSequence.load_iseq for the code of each file that it loads. Bootsnap answers there
-    # too, and asks nobody else: so this hook moves to the front again whenever another is prepended.
+    # Ruby asks RubyVM::InstructionSequence.load_iseq for the code of each file that it loads. Other hooks answer there
+    # too, and may ask nobody else, as Bootsnap does. So this one is no Wrapper: it is prepended, and moves to the front
+    # again whenever the others change.
     module LoadHook
       TARGET = RubyVM::InstructionSequence.singleton_class
       BOOTSNAP = "Bootsnap::CompileCache::ISeq"
 
-      module Front
+      # A library that chains with alias_method copies this method, and so calls it again for the same file. That call
+      # goes to the hook that the library would have copied without pf2c, which is kept as ORIGINAL.
+      FRONT = <<~RUBY
         def load_iseq(path)
-          return LoadHook.load(path) { super if defined?(super) } if Ractor.current == Ractor.main
+          return (ORIGINAL(path) if defined?(ORIGINAL())) if LoadHook.loading?(path)
 
-          super if defined?(super)
+          LoadHook.load(path) { super if defined?(super) }
+        end
+      RUBY
+
+      module DefinitionWatcher
+        private
+
+        def singleton_method_added(name)
+          LoadHook.move_to_front if name == :load_iseq
+          super
         end
       end
 
-      module Watcher
+      module PrependWatcher
         def prepend(*) = super.tap { LoadHook.move_to_front }
       end
 
@@ -24,26 +36,29 @@ module Pf2c
         def install(rewriter)
           @rewriter = rewriter
           move_to_front
-          TARGET.singleton_class.prepend(Watcher)
+          TARGET.include(DefinitionWatcher)
+          TARGET.extend(PrependWatcher)
         end
 
-        # A module cannot be prepended twice, but its copy can.
+        # A module cannot be prepended twice, so each move makes a new one.
         def move_to_front
           @front&.remove_method(:load_iseq)
-          @front = Front.dup.tap { |copy| copy.send(:prepend_features, TARGET) }
+          kept = Wrapper.new_name
+          TARGET.send(:private, TARGET.alias_method(kept, :load_iseq)) if TARGET.method_defined?(:load_iseq)
+          front = @front = Module.new
+          front.module_eval(FRONT.gsub("ORIGINAL", kept.name), Wrapper::FILE, 1)
+          front.send(:prepend_features, TARGET)
         end
 
-        # The block asks the other hooks. One that was chained with alias_method asks this one again.
-        def load(path, &)
-          return if Thread.current[:pf2c_loading] == path
+        def loading?(path) = Thread.current[:pf2c_loading] == path
 
+        # The block asks the other hooks.
+        def load(path, &)
           outer = Thread.current[:pf2c_loading]
-          begin
-            Thread.current[:pf2c_loading] = path
-            choose(path, &)
-          ensure
-            Thread.current[:pf2c_loading] = outer
-          end
+          Thread.current[:pf2c_loading] = path
+          Ractor.current == Ractor.main ? choose(path, &) : yield
+        ensure
+          Thread.current[:pf2c_loading] = outer
         end
 
         private

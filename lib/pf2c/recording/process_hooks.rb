@@ -1,45 +1,33 @@
 # frozen_string_literal: true
 
 require_relative "../boot/engine"
+require_relative "../boot/wrapper"
 
 module Pf2c
   # Keeps a recording right across what a program does to its own process. Installed by the first recording.
   module ProcessHooks
     JITS = %i[YJIT ZJIT].map { |name| RubyVM.const_get(name) if RubyVM.const_defined?(name, false) }.freeze
 
-    # Ruby's own way to follow forks.
-    module Forks
-      def _fork
-        super.tap { |pid| ProcessHooks.forked(pid) }
-      end
-    end
+    KERNELS = [Kernel, Kernel.singleton_class].freeze
+    PROCESS = Process.singleton_class
 
-    # Each takes the place of the method of its name, which stays as __pf2c_NAME. They are not prepended: a program that
-    # later wraps the same method with alias_method would recurse for ever.
-    module Wrappers
+    # Each row has the owners, a method's name and parameters, and the body of its wrapper.
+    METHODS = [
+      [[PROCESS], :_fork, "", "ORIGINAL().tap { |pid| ProcessHooks.forked(pid) }"],
       # The recording pauses, because a pending signal from one of its timers would kill the new program.
-      def exec(...) = ProcessHooks.paused { __pf2c_exec(...) }
-
-      def exit!(...) = ProcessHooks.paused { __pf2c_exit!(...) }
-
+      [[*KERNELS, PROCESS], :exec, "...", "ProcessHooks.paused { ORIGINAL(...) }"],
+      [[*KERNELS, PROCESS], :exit!, "...", "ProcessHooks.paused { ORIGINAL(...) }"],
       # Process.daemon forks without Process._fork (https://bugs.ruby-lang.org/issues/18911), and the parent leaves
       # without running finalizers.
-      def daemon(...) = ProcessHooks.paused(saves: false) { __pf2c_daemon(...) }
-
-      def trap(*arguments, &block)
-        number = ProcessHooks.release_signal(arguments.first)
-        has_handler = arguments.size == 2 || (arguments.size == 1 && block)
-        return __pf2c_trap(*arguments, &block) unless number && has_handler && ProcessHooks.shares?(number)
-
-        SignalHooks.replace(number, arguments.fetch(1) { block })
-      end
-
-      def enable(...) = __pf2c_enable(...).tap { ProcessHooks.note_jits }
-
-      def name=(name)
-        __send__(:"__pf2c_name=", name).tap { Native::Sampler.name_thread(self, self.name) }
-      end
-    end
+      [[PROCESS], :daemon, "...", "ProcessHooks.paused(saves: false) { ORIGINAL(...) }"],
+      [[*KERNELS, Signal.singleton_class], :trap, "*arguments, &block",
+       "ProcessHooks.trapping(arguments, block) { ORIGINAL(*arguments, &block) }"],
+      [[Thread], :name=, "name", "ORIGINAL(name).tap { ProcessHooks.named(self) }"],
+      [JITS.compact.map(&:singleton_class), :enable, "...", "ORIGINAL(...).tap { ProcessHooks.note_jits }"]
+    ].freeze
+    WRAPPERS = METHODS.flat_map do |owners, name, parameters, body|
+      owners.map { |owner| Wrapper.new(owner, name, parameters, body) }
+    end.freeze
 
     @forks = @ancestors_by_fork = @pauses = 0
     @shared_signals = []
@@ -51,17 +39,12 @@ module Pf2c
       def install
         note_jits
         save_at_exit
-        return if @installed
-
-        @installed = true
-        Process.singleton_class.prepend(Forks)
-        { Kernel => %i[exec exit! trap], Kernel.singleton_class => %i[exec exit! trap], Thread => %i[name=],
-          Process.singleton_class => %i[exec exit! daemon], Signal.singleton_class => %i[trap] }
-          .each { |owner, names| names.each { |name| wrap(owner, name) } }
-        JITS.each { |jit| wrap(jit.singleton_class, :enable) if jit.respond_to?(:enable) }
+        WRAPPERS.each(&:install)
       end
 
       def note_jits = Native::Sampler.note_jits(*JITS.map { |jit| jit&.enabled? })
+
+      def named(thread) = Native::Sampler.name_thread(thread, thread.name)
 
       # Pauses the recording around the block. Interrupts wait, or a main thread that ends could kill this one midway.
       def paused(saves: true)
@@ -88,12 +71,23 @@ module Pf2c
         return unless main_ractor?
 
         @forks += 1
-        return unless pid.zero?
+        return unless pid.equal?(0) # a stub may give anything
 
         @pauses = 0
         @ancestors_by_fork += 1
         Recording.follow_into_child
       end
+
+      # The block is the program's call of `trap`, which is not made for a shared signal.
+      def trapping(arguments, block)
+        number = release_signal(arguments.first)
+        has_handler = arguments.size == 2 || (arguments.size == 1 && block)
+        return yield unless number && has_handler && shares?(number)
+
+        SignalHooks.replace(number, arguments.fetch(1) { block })
+      end
+
+      private
 
       # Has the sampler stop using a signal that the program is about to trap. Gives the signal's number.
       def release_signal(signal)
@@ -101,8 +95,6 @@ module Pf2c
         Native::Sampler.vacate_signal(number) if number&.between?(1, 255)
         number
       end
-
-      private
 
       # A finalizer runs after every at_exit block, whenever that was registered, and those may hold the real work.
       def save_at_exit
@@ -114,19 +106,6 @@ module Pf2c
       def exiting
         @exit_anchor = nil
         Recording.end_at_exit
-      end
-
-      def wrap(owner, name)
-        original = owner.instance_method(name)
-        original = original.super_method while original && original.owner != owner
-        return unless original
-
-        is_private = owner.private_method_defined?(name, false)
-        owner.define_method(:"__pf2c_#{name}", original)
-        owner.alias_method(name, name) # keeps Ruby from warning of the redefinition
-        owner.define_method(name, Wrappers.instance_method(name))
-        owner.send(:private, :"__pf2c_#{name}")
-        owner.send(:private, name) if is_private
       end
     end
   end

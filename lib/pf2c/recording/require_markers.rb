@@ -6,20 +6,19 @@ module Pf2c
     Labels = Native::Labels
     STDLIB_DIRECTORY = "#{RbConfig::CONFIG["rubylibprefix"]}/".freeze
     NO_BASE = /\A\(eval(?: at .*)?\)\z/m
-    # `warn(uplevel:)` skips frames of such a file, as do the libraries that look for who required them.
-    FILE = "<internal:pf2c>"
+    RESOLVE = "path = RequireMarkers.resolve(path, ::Kernel.caller_locations(1, 1)&.first)\n"
+    MARK = <<~RUBY
+        started = Native::Labels.now
+        loaded = ORIGINAL(path)
+      ensure
+        RequireMarkers.mark(path, started, loaded) if started
+    RUBY
+    WRAPPERS = [Kernel, Kernel.singleton_class].flat_map do |owner|
+      [Wrapper.new(owner, :require, "path", MARK), Wrapper.new(owner, :require_relative, "path", RESOLVE + MARK)]
+    end.freeze
 
     class << self
-      def install
-        return if @is_installed
-
-        @is_installed = true
-        { Kernel => "instance", Kernel.singleton_class => "module" }.each do |owner, kind|
-          wrap(owner, :require, "__pf2c_#{kind}_require", "")
-          wrap(owner, :require_relative, "__pf2c_#{kind}_require_relative",
-               "path = RequireMarkers.resolve(path, ::Kernel.caller_locations(1, 1)&.first)")
-        end
-      end
+      def install = WRAPPERS.each(&:install)
 
       # As Ruby would have, had its caller not been the wrapper.
       def resolve(path, location)
@@ -43,27 +42,6 @@ module Pf2c
         return name unless name.start_with?("/")
 
         (Native.feature_of(name, STDLIB_DIRECTORY) || name).scrub.delete_prefix("#{Dir.pwd}/")
-      end
-
-      # Not by `prepend`: Bundler, Zeitwerk and Bootsnap chain with alias_method, which would then recurse for ever.
-      def wrap(owner, name, kept_as, prelude)
-        original = owner.instance_method(name)
-        original = original.super_method while original && original.owner != owner
-        return unless original
-
-        visibility = owner.private_method_defined?(name, false) ? "private" : "public"
-        owner.define_method(kept_as, original)
-        owner.class_eval(<<~RUBY, FILE, 1) # rubocop:disable Style/EvalWithLocation, Style/DocumentDynamicEvalDefinition
-          private :#{kept_as}
-          alias_method :#{name}, :#{name} # keeps Ruby from warning of the redefinition
-          #{visibility} def #{name}(path)
-            #{prelude}
-            started = Labels.now
-            loaded = #{kept_as}(path)
-          ensure
-            RequireMarkers.mark(path, started, loaded) if started
-          end
-        RUBY
       end
     end
   end
