@@ -5,10 +5,6 @@
 
 enum { FIRST_ROW = 12, ROW_SIZE = 8, ROWS_TRIED = 8 };
 
-static uintptr_t fetch(uintptr_t address) {
-    return address * 31 + 8;
-}
-
 static void unwind_at(const pf2c_module *module, uintptr_t address) {
     pf2c_cfi_function function;
     pf2c_cfi_rule rule;
@@ -17,7 +13,8 @@ static void unwind_at(const pf2c_module *module, uintptr_t address) {
     const uintptr_t places[] = {address, address + (function.end - address) / 2, function.end - 1};
     for (size_t at = 0; at < sizeof(places) / sizeof(*places); at++) {
         pf2c_registers registers = {.instruction = places[at]};
-        if (pf2c_cfi_compile(module, &function, places[at], &rule)) pf2c_cfi_apply(module, &rule, fetch, &registers);
+        if (pf2c_cfi_compile(module, &function, places[at], &rule))
+            pf2c_cfi_apply(module, &rule, &(pf2c_cfi_stack){0}, &registers);
     }
 }
 

@@ -44,7 +44,9 @@ typedef struct {
     cruby_context *context;
 } cruby_thread;
 
-enum { CRUBY_METHOD_SLOT = -2 }; /* of a frame's environment */
+/* A frame's `ep` points at the last of three slots. A block's environment points at the one around it, with a tag. */
+enum { CRUBY_METHOD_SLOT = -2, CRUBY_OUTER_SLOT = -1, CRUBY_FLAGS_SLOT = 0, CRUBY_ENVIRONMENT_SLOTS = 3 };
+enum { CRUBY_OUTERMOST_FLAG = 2, CRUBY_POINTER_TAG = 3 };
 enum { CRUBY_TIMER_INTERRUPT = 1, CRUBY_PENDING_INTERRUPT = 2, CRUBY_JOB_INTERRUPT = 4, CRUBY_TRAP_INTERRUPT = 8 };
 
 static inline const cruby_thread *pf2c_internals_of(VALUE thread) {

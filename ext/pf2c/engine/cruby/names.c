@@ -64,6 +64,20 @@ static void read_object(void *argument) {
                                          : read_frame(job->object, job->may_lock_vm, job->name);
 }
 
+static void read_symbol(void *unused) {
+    rb_id2str('+');
+}
+
+/* Once a Ractor has run, the VM takes its lock to read a symbol, and exports no way to ask whether one has. To take the
+ * lock it looks for the calling thread's Ractor, and on a thread that is not Ruby's that faults. */
+static void look_for_ractors(void) {
+    if (!pf2c_vm.has_ractors && !pf2c_fault_guard_run(read_symbol, NULL)) pf2c_vm.has_ractors = true;
+}
+
+void pf2c_vm_prepare_names(void) {
+    if (pf2c_fault_guard_is_first()) look_for_ractors();
+}
+
 bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {
     static const char placeholder[] = "(unnamed method)";
     copy_bytes(&name->owner, "", 0);
@@ -76,9 +90,8 @@ bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {
     reading job = {.object = object, .may_lock_vm = has_gvl || !pf2c_vm.has_ractors, .name = name};
     if (has_gvl || name->is_string) {
         read_object(&job);
-    } else if (pf2c_fault_guard_is_first() && !pf2c_fault_guard_run(read_object, &job)) {
-        /* A Ractor has started unseen: to take its lock the VM looked for this thread's Ractor, and there is none. */
-        pf2c_vm.has_ractors = true;
+    } else if (!pf2c_fault_guard_run(read_object, &job)) {
+        look_for_ractors();
     }
     RB_GC_GUARD(object);
     return job.is_whole;

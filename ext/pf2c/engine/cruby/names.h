@@ -1,6 +1,6 @@
 /* Copies the text that names a frame or a class, without allocating a Ruby object: so it can be done without the GVL,
- * for a process that is idle or in compiled code. The object must be pinned, and a caller without the GVL holds the
- * recording lock, outside a collection. Not for signal handlers. */
+ * for a process that is idle or in compiled code. A caller without the GVL holds the recording lock, outside a
+ * collection, so that the object neither moves nor dies. Not for signal handlers. */
 #ifndef PF2C_ENGINE_CRUBY_NAMES_H
 #define PF2C_ENGINE_CRUBY_NAMES_H
 
@@ -23,6 +23,9 @@ typedef struct {
     bool is_string; /* not a frame but a class's name, which is in `label` */
 } pf2c_vm_name;
 
+/* On the background thread, as it starts: finds out whether Ractors ran before the recording, while no other handler
+ * can see the fault that tells. */
+void pf2c_vm_prepare_names(void);
 /* False if a part takes the VM's lock to read, which only a Ruby thread can: `name` then has a placeholder for it. */
 bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name);
 /* Converts it to UTF-8 if it has an encoding. That may load a library, so the caller holds no lock. */
@@ -30,7 +33,7 @@ void pf2c_vm_convert_text(pf2c_vm_text *text);
 
 /* With the GVL and no lock: a String itself if it needs no conversion, else a frozen copy in UTF-8. */
 pf2c_object pf2c_vm_utf8_string(pf2c_object string);
-/* The bytes of a pinned String. */
+/* The bytes of a String that cannot move. */
 const char *pf2c_vm_string_bytes(pf2c_object string, size_t *length);
 
 #endif

@@ -3,24 +3,27 @@
 #include <ruby/debug.h>
 #include <string.h>
 
+#include "core/base/clock.h"
 #include "core/base/vector.h"
 #include "engine/cruby/internals.h"
 #include "engine/os/fault_guard.h"
 #include "engine/os/os.h"
 
-/* A made-up thread that shows the VM's walker one frame. It has two, since the VM skips the root of every stack. */
+/* An imitation of a thread, which shows the VM's walker one frame. It has two, since the VM skips the root of every
+ * stack. */
 typedef struct {
     struct RTypedData object;
     cruby_thread thread;
     cruby_context context;
     cruby_frame frames[2];
+    VALUE environment[CRUBY_ENVIRONMENT_SLOTS];
 } one_frame_thread;
 
 typedef struct {
     VALUE thread;
     pf2c_vm_position position;
     pf2c_vm_stack *stack;
-    const void **volatile revealed; /* read after a fault */
+    int64_t still_at; /* the thread's CPU time when the walk began, if it is another's */
     bool is_whole;
 } walk;
 
@@ -31,13 +34,34 @@ static bool is_compiled(const cruby_frame *frame) {
     return frame->iseq && frame->jit_return;
 }
 
+/* What was read of another thread's stack can be trusted only if that thread has not run since the walk began. */
+static bool is_still(const walk *walk) {
+    return !walk->position.still_clock || pf2c_clock_read(walk->position.still_clock) == walk->still_at;
+}
+
 /* YJIT does not store a new frame's instruction pointer, and the walker skips a frame whose pointer happens to be null,
- * as it is after a call to a C method. So store one, and return the slot to clear after the walk. */
-static const void **reveal(cruby_frame *top) {
-    if (top->pc || !is_compiled(top) || !pf2c_internals_is_code(top->iseq)) return NULL;
-    /* Any value will do: the walker reports no line for this frame, and so never follows the pointer. */
-    top->pc = top;
-    return &top->pc;
+ * as it is after a call to a C method. Any other value will do: the walker reports no line for this frame. */
+static void reveal(cruby_frame *top) {
+    if (!top->pc && is_compiled(top) && pf2c_internals_is_code(top->iseq)) top->pc = top;
+}
+
+/* The VM's walker looks for a frame's method along a chain of environments, and checks nothing. While the VM moves one
+ * to the heap, the old copy has an object in place of its flags, and the chain leads to a bad pointer. So the chain is
+ * followed here, and the copied frame gets one environment that has the answer. False if the chain is broken. */
+static bool shorten_environment(const walk *walk, one_frame_thread *copy) {
+    VALUE *shortened = copy->environment + CRUBY_ENVIRONMENT_SLOTS - 1;
+    const VALUE *environment = copy->frames[0].ep;
+    shortened[CRUBY_FLAGS_SLOT] = environment[CRUBY_FLAGS_SLOT] | CRUBY_OUTERMOST_FLAG;
+    for (;;) {
+        VALUE flags = environment[CRUBY_FLAGS_SLOT], outer = environment[CRUBY_OUTER_SLOT];
+        VALUE method = environment[CRUBY_METHOD_SLOT];
+        if (!RB_FIXNUM_P(flags) || (method && RB_SPECIAL_CONST_P(method)) || !is_still(walk)) return false;
+        shortened[CRUBY_METHOD_SLOT] = method;
+        if (flags & CRUBY_OUTERMOST_FLAG || pf2c_internals_is_method(method)) break;
+        environment = (const VALUE *)(outer & ~(VALUE)CRUBY_POINTER_TAG);
+    }
+    copy->frames[0].ep = shortened;
+    return true;
 }
 
 static void imitate(one_frame_thread *copy, VALUE thread) {
@@ -64,33 +88,41 @@ static void reverse(VALUE *frames, int *lines, int count) {
     }
 }
 
-/* Hands the VM's walker only the frames that differ from the last `known` ones. Returns how many it wrote. */
-static int walk_changes(VALUE thread, pf2c_vm_stack *stack, int known) {
-    const cruby_context *context = pf2c_internals_of(thread)->context;
+/* Hands the VM's walker, one by one, the frames that differ from the last `known` ones. Returns how many it wrote, or
+ * -1. */
+static int walk_changes(const walk *walk, const cruby_context *context, int known) {
+    pf2c_vm_stack *stack = walk->stack;
     const cruby_frame *root = (const cruby_frame *)(context->stack + context->stack_words) - 2;
     ptrdiff_t count = root - context->top + 1;
-    if (!walks_incrementally || count < 1 || count > stack->seen_capacity)
-        return rb_profile_thread_frames(thread, 0, stack->capacity, stack->frames, stack->lines);
+    if (!walks_incrementally || count > stack->capacity)
+        return rb_profile_thread_frames(walk->thread, 0, stack->capacity, stack->frames, stack->lines);
 
     /* The top frame is always looked at: compiled code does not keep its position up to date. */
+    bool is_remembered = count <= stack->seen_capacity;
     int at = 0;
-    while (at < known && at < count - 1 && is_as_seen(root - at, &stack->seen[at])) at++;
+    while (is_remembered && at < known && at < count - 1 && is_as_seen(root - at, &stack->seen[at])) at++;
     stack->unchanged = at ? stack->seen[at - 1].depth : 0;
 
     one_frame_thread copy;
-    imitate(&copy, thread);
+    imitate(&copy, walk->thread);
     cruby_frame *frame = copy.frames;
     int walked = 0;
     for (; at < count; at++) {
         *frame = root[-at];
-        /* Ruby 3 gives no line for a compiled frame at the top, and this one only seems to be there:
-         * https://github.com/ruby/ruby/pull/8415 */
-        if (at < count - 1) frame->jit_return = NULL;
+        pf2c_seen_frame seen = {frame->pc, frame->iseq, frame->ep[CRUBY_METHOD_SLOT]};
+        if (!shorten_environment(walk, &copy)) return -1;
+        if (at < count - 1) {
+            /* Ruby 3 gives no line for a compiled frame at the top, and this one only seems to be there:
+             * https://github.com/ruby/ruby/pull/8415 */
+            frame->jit_return = NULL;
+        } else if (walk->position.interrupted_at) {
+            reveal(frame);
+        }
         walked += rb_profile_thread_frames((VALUE)&copy.object, 0, 1, stack->frames + walked, stack->lines + walked);
-        stack->seen[at] =
-            (pf2c_seen_frame){frame->pc, frame->iseq, frame->ep[CRUBY_METHOD_SLOT], stack->unchanged + walked};
+        seen.depth = stack->unchanged + walked;
+        if (is_remembered) stack->seen[at] = seen;
     }
-    stack->seen_count = (int)count - 1;
+    stack->seen_count = is_remembered && count > 0 ? (int)count - 1 : 0;
     reverse(stack->frames, stack->lines, walked);
     return walked;
 }
@@ -110,25 +142,25 @@ static void read_stack(void *argument) {
     int known = stack->seen_count;
     stack->seen_count = stack->depth = stack->unchanged = 0;
     if (pf2c_internals_has_stack(walk->thread)) {
-        cruby_frame *top = pf2c_internals_of(walk->thread)->context->top;
-        if (walk->position.interrupted_at) walk->revealed = reveal(top);
-        int walked = walk_changes(walk->thread, stack, known);
+        const cruby_context *live = pf2c_internals_of(walk->thread)->context;
+        cruby_context context = {live->stack, live->stack_words, live->top};
+        int walked = is_still(walk) ? walk_changes(walk, &context, known) : -1;
+        if (walked < 0) return;
         stack->depth = stack->unchanged + walked;
-        if (has_stale_line(top, walk->position.interrupted_at)) stack->lines[0] = 0;
-        if (walk->position.line && walked && is_compiled(top)) stack->lines[0] = walk->position.line();
-        /* Marking anything else would crash the collection. */
+        if (has_stale_line(context.top, walk->position.interrupted_at)) stack->lines[0] = 0;
+        if (walk->position.line && walked && is_compiled(context.top)) stack->lines[0] = walk->position.line();
+        /* Asking for the name of anything else would abort the process. */
         for (int at = 0; at < walked; at++) {
             if (!pf2c_internals_is_method(stack->frames[at]) && !pf2c_internals_is_code(stack->frames[at])) return;
         }
     }
-    walk->is_whole = true;
+    walk->is_whole = is_still(walk);
 }
 
 bool pf2c_vm_walk(pf2c_object thread, pf2c_vm_position position, pf2c_vm_stack *stack) {
     walk walk = {.thread = thread, .position = position, .stack = stack};
-    bool survived = pf2c_fault_guard_run(read_stack, &walk);
-    if (walk.revealed) *walk.revealed = NULL;
-    return survived && walk.is_whole;
+    if (position.still_clock) walk.still_at = pf2c_clock_read(position.still_clock);
+    return is_still(&walk) && pf2c_fault_guard_run(read_stack, &walk) && walk.is_whole;
 }
 
 int pf2c_vm_current_line(void) {
@@ -151,7 +183,7 @@ void pf2c_vm_probe_stacks(void) {
     pf2c_vm_stack stack = {frames, lines, (int)most, .seen = pf2c_memory_zeroed(most, sizeof *stack.seen), (int)most};
     walks_incrementally = true;
     walks_incrementally = stack.seen && frames && lines &&
-                          walk_changes(thread, &stack, 0) ==
+                          walk_changes(&(walk){.thread = thread, .stack = &stack}, context, 0) ==
                               rb_profile_thread_frames(thread, 0, (int)most, frames + most, lines + most) &&
                           memcmp(frames, frames + most, most * sizeof *frames) == 0 &&
                           memcmp(lines, lines + most, most * sizeof *lines) == 0;

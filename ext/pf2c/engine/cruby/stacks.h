@@ -1,7 +1,9 @@
-/* Reads a Ruby thread's stack. The caller owns the memory, and sees to it that no collection runs and that the thread
- * is stopped or is the caller. Safe in a signal handler. */
+/* Reads a Ruby thread's stack. The caller owns the memory, and sees to it that no collection runs. It only reads, and
+ * follows no pointer that the VM has half written. Safe in a signal handler. */
 #ifndef PF2C_ENGINE_CRUBY_STACKS_H
 #define PF2C_ENGINE_CRUBY_STACKS_H
+
+#include <time.h>
 
 #include "engine/cruby/facts.h"
 
@@ -30,15 +32,16 @@ typedef struct {
     int seen_count;        /* the caller zeroes it to have the next stack walked whole */
 } pf2c_vm_stack;
 
-/* Where the thread is, which decides what can be said of the line of compiled code at the top. */
+/* Where the thread is. That decides, among other things, what can be said of the line of compiled code at the top. */
 typedef struct {
     uintptr_t interrupted_at; /* the instruction at which a signal caught the GVL's holder, or zero */
     int (*line)(void);        /* pf2c_vm_current_line, if the caller holds the GVL and was called by Ruby code */
+    clockid_t still_clock;    /* its CPU clock, if it is not the caller and might run: the walk then fails */
 } pf2c_vm_position;
 
 /* Once, at load, with the GVL. */
 void pf2c_vm_probe_stacks(void);
-/* False if it caught the VM in the middle of changing a frame. */
+/* False if it caught the VM in the middle of changing a frame, or if the thread ran. */
 bool pf2c_vm_walk(pf2c_object thread, pf2c_vm_position position, pf2c_vm_stack *stack);
 int pf2c_vm_current_line(void);
 

@@ -17,9 +17,10 @@ static rb_postponed_job_handle_t job = POSTPONED_JOB_HANDLE_INVALID;
 static const void *main_ractor;
 static bool knows_fiber_storage;
 
-/* A walk of the heap calls this too, with a callback that may start a collection. It need not see what is pinned. */
+/* A walk of the heap calls this too, with a callback that may start a collection. It need not see what is pinned.
+ * MMTk marks on threads of its own, and does not always say that it is collecting. */
 static void mark_root(void *unused) {
-    if (rb_during_gc()) engine.mark();
+    if (rb_during_gc() || !ruby_native_thread_p()) engine.mark();
 }
 
 static void compact_root(void *unused) {
@@ -50,7 +51,7 @@ static bool probe_fiber_storage(VALUE thread) {
 }
 
 bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
-    /* Without a write barrier, so that every collection marks it, and last of all. */
+    /* Without a write barrier, so that every collection marks it, and an incremental one again in its last step. */
     static const rb_data_type_t root_type = {
         .wrap_struct_name = "Pf2c root",
         .function = {.dmark = mark_root, .dfree = free_root, .dcompact = compact_root},

@@ -8,7 +8,7 @@
 /* What the VM calls for the life of the process. */
 typedef struct {
     void (*job)(void);      /* the postponed job, with the GVL, in any Ractor */
-    void (*mark)(void);     /* in every collection, after the program's own objects */
+    void (*mark)(void);     /* in every collection, and in the pause in which its marking ends */
     void (*compact)(void);  /* after objects have moved */
     void (*teardown)(void); /* as the VM ends; no Ruby may be called */
 } pf2c_vm_callbacks;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/profile/stat_names.h"
+#include "engine/cruby/names.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/source.h"
@@ -216,6 +217,7 @@ static void *run(void *argument) {
     pf2c_background *background = argument;
     pf2c_own_calls_begin();
     pf2c_os_name_thread("pf2c");
+    pf2c_vm_prepare_names();
     int64_t now = pf2c_clock_now();
     int64_t flush_period = llround(background->sampler->settings.flush_s * (double)PF2C_SECOND);
     schedule schedule = {.sampler = background->sampler,

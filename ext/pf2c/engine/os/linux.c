@@ -52,6 +52,17 @@ int pf2c_os_timer_overruns(const pf2c_timer *timer, const siginfo_t *info) {
     return timer->exists && timer->id == info->si_timerid ? info->si_overrun : -1;
 }
 
+/* The kernel reads a new signal mask before it checks what to do with it. No sandbox forbids this call, unlike those
+ * that are meant for reading memory. */
+bool pf2c_os_is_readable(uintptr_t address) {
+    const int no_such_operation = -1;
+    int saved_errno = errno;
+    bool is_readable =
+        syscall(SYS_rt_sigprocmask, no_such_operation, address, NULL, sizeof(uint64_t)) && errno != EFAULT;
+    errno = saved_errno;
+    return is_readable;
+}
+
 pid_t pf2c_os_thread_id(void) {
     return (pid_t)syscall(SYS_gettid);
 }

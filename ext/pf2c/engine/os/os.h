@@ -30,6 +30,9 @@ void pf2c_os_delete_timer(pf2c_timer *timer);
 /* How many ticks were missed before this signal, or -1 if it is not from that timer. */
 int pf2c_os_timer_overruns(const pf2c_timer *timer, const siginfo_t *info);
 
+/* Whether the eight bytes at an address can be read. It takes one quick system call, and keeps errno. */
+bool pf2c_os_is_readable(uintptr_t address);
+
 pid_t pf2c_os_thread_id(void);
 /* The CPU clock of any thread of this process. */
 clockid_t pf2c_os_cpu_clock(pid_t tid);

@@ -90,12 +90,8 @@ static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_
 static bool walk_thread(const pf2c_ruby_thread *thread, pf2c_walker *walker, pf2c_walk walk) {
     /* The walker is locked, so a collection that starts after this check waits for us before it moves anything. */
     if (!walk.ends_gc && pf2c_vm_is_collecting()) return false;
-    int64_t cpu = walk.still_clock ? pf2c_clock_read(walk.still_clock) : 0;
-    if (walk.still_clock && pf2c_clock_read(walk.still_clock) != cpu) return false;
-
     bool is_whole = pf2c_vm_walk(thread->value, walk.position, &walker->walked);
-    if (walk.still_clock && pf2c_clock_read(walk.still_clock) != cpu) return false;
-    if (!is_whole) pf2c_sampler_count(&thread->sampler->failed_walks, 1);
+    if (!is_whole && !walk.position.still_clock) pf2c_sampler_count(&thread->sampler->failed_walks, 1);
     return is_whole;
 }
 

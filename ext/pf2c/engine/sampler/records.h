@@ -1,8 +1,9 @@
 /* Puts samples into the ring: the one way in for ticks, waits and sources. The caller holds the thread's lock.
  * Everything here is safe in a signal handler.
  *
- * Every collection marks the objects in the ring (engine/drain/drain.c). A stack is taken only while its walker is
- * locked and no collection runs, and marking waits for every walker: so no frame moves or dies on its way in. */
+ * Every collection looks at the objects in the ring (engine/drain/collections.h). A stack is taken only while its
+ * walker is locked and no collection runs, and marking waits for every walker: so no frame moves or dies on its way in.
+ */
 #ifndef PF2C_ENGINE_SAMPLER_RECORDS_H
 #define PF2C_ENGINE_SAMPLER_RECORDS_H
 
@@ -80,7 +81,6 @@ static inline bool pf2c_record_is_marker(unsigned kind) {
 typedef struct {
     bool ends_gc; /* the caller is the collection, which has left everything in place */
     pf2c_vm_position position;
-    clockid_t still_clock; /* another thread's CPU clock: the stack counts only if it did not run meanwhile */
     const pf2c_native_stack *native;
 } pf2c_walk;
 

@@ -66,7 +66,7 @@ static void report(pf2c_ruby_thread *thread, uint32_t generation, bool final) {
      * so the stack counts only if its clock stands still. A final report comes from the GVL's holder. */
     pf2c_native_thread *native = thread->native;
     bool is_on_native = native && native->thread == thread;
-    pf2c_walk walk = {.still_clock = is_on_native && !final ? pf2c_os_cpu_clock(native->tid) : 0};
+    pf2c_walk walk = {.position.still_clock = is_on_native && !final ? pf2c_os_cpu_clock(native->tid) : 0};
     wait_account account = account_for(thread, pf2c_clock_now());
     bool has_stack =
         sampling->parked_generation == generation && sampling->has_recorded_stack && !thread->drained.has_lost_stack;
@@ -100,8 +100,8 @@ bool pf2c_waits_poll_stall(pf2c_native_thread *native, int64_t elapsed) {
 
     if (native->thread == thread && native->holds_gvl && pf2c_spin_try(&thread->lock, PF2C_LOCK_THREAD, 1)) {
         pf2c_event event = {thread, pf2c_clock_now(), {0, elapsed}, PF2C_STATE_RUNNING, PF2C_LEAF_NONE};
-        if (thread->value &&
-            pf2c_records_take_stack(&event, (pf2c_walk){.still_clock = pf2c_os_cpu_clock(native->tid)}, NULL)) {
+        if (thread->value && pf2c_records_take_stack(
+                                 &event, (pf2c_walk){.position.still_clock = pf2c_os_cpu_clock(native->tid)}, NULL)) {
             pf2c_meter_stall(&native->state.meter, elapsed);
         }
         pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);

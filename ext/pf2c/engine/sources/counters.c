@@ -8,7 +8,8 @@
 #include "engine/drain/stats.h"
 #include "engine/sampler/source.h"
 
-enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, FIRST_OF_GC, COUNTERS = FIRST_OF_GC + 4 };
+enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, FIRST_OF_GC };
+enum { HEAP_SLOTS = FIRST_OF_GC, LIVE_SLOTS, MINOR_GCS, MAJOR_GCS, COUNTERS };
 enum { SMALLEST_CHANGE_BYTES = 64 * 1024 };
 static const int64_t SHORTEST_PERIOD = 50 * PF2C_MILLISECOND;
 static const int64_t JIT_PERIOD = PF2C_SECOND;
@@ -25,12 +26,13 @@ static const struct {
     {PF2C_COUNTER_ZJIT_CODE, "code_region_bytes"},
     {PF2C_COUNTER_ZJIT_MEMORY, "zjit_alloc_bytes"},
     {PF2C_COUNTER_HEAP_SLOTS, "heap_available_slots"},
-    {PF2C_COUNTER_LIVE_SLOTS, "heap_live_slots"},
+    {PF2C_COUNTER_LIVE_SLOTS, "total_allocated_objects"}, /* less those freed */
     {PF2C_COUNTER_MINOR_GCS, "minor_gc_count"},
     {PF2C_COUNTER_MAJOR_GCS, "major_gc_count"},
 };
 
 static VALUE keys[COUNTERS];
+static VALUE freed_key;
 static bool has_gc_figures;
 static _Atomic int64_t latest[COUNTERS];
 
@@ -47,7 +49,8 @@ static struct {
 static void learn_keys(void) {
     VALUE figures = rb_hash_new();
     rb_gc_stat(figures);
-    has_gc_figures = true;
+    freed_key = ID2SYM(rb_intern("total_freed_objects"));
+    has_gc_figures = RB_FIXNUM_P(rb_hash_lookup(figures, freed_key));
     for (int at = YJIT_CODE; at < COUNTERS; at++) {
         keys[at] = ID2SYM(rb_intern(counters[at].key));
         rb_gc_register_mark_object(keys[at]);
@@ -55,8 +58,13 @@ static void learn_keys(void) {
     }
 }
 
+/* It runs in the GC's hook, so it asks only for figures that cannot fall below zero. heap_live_slots can, while Ractors
+ * have yet to report their objects: it then wraps round, and Ruby 3.4 aborts as it makes a Bignum of it. */
 static void read_gc(void) {
-    for (int at = FIRST_OF_GC; has_gc_figures && at < COUNTERS; at++) latest[at] = (int64_t)rb_gc_stat(keys[at]);
+    for (int at = FIRST_OF_GC; has_gc_figures && at < COUNTERS; at++) {
+        int64_t value = (int64_t)rb_gc_stat(keys[at]) - (at == LIVE_SLOTS ? (int64_t)rb_gc_stat(freed_key) : 0);
+        if (value >= 0) latest[at] = value;
+    }
 }
 
 static void read_jit(const char *module, const char *method, int first) {

@@ -17,6 +17,7 @@ extern const pf2c_sample_source pf2c_gc_source;
 static VALUE major_by_key;
 static VALUE state_key;
 static VALUE marking_state;
+static bool has_phases; /* a collector other than CRuby's own, such as MMTk, raises if it is asked for them */
 
 /* One collection runs at a time. */
 static pf2c_record_kind pause_kind;
@@ -59,7 +60,7 @@ static void set_phase(bool is_marking) {
 
 static void on_gc(pf2c_gc_event event) {
     if (event == PF2C_GC_EXIT) seen_marking = 0;
-    if (!pf2c_is_sampling) return;
+    if (!pf2c_is_sampling || !has_phases) return;
     switch (event) {
     case PF2C_GC_ENTER:
         /* The VM is asked each time, since the collection may have begun before the hook, or in another Ractor. */
@@ -88,12 +89,17 @@ static void mark(void) {
     pf2c_sources_request_refresh();
 }
 
-static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+static void init(void) {
     major_by_key = ID2SYM(rb_intern("major_by"));
     state_key = ID2SYM(rb_intern("state"));
     marking_state = ID2SYM(rb_intern("marking"));
-    /* The first call allocates, which a hook must not. */
-    rb_gc_latest_gc_info(state_key);
+    /* The first call also allocates, which a hook must not. */
+    VALUE latest = rb_gc_latest_gc_info(rb_hash_new());
+    has_phases = RB_TYPE_P(latest, T_HASH) && rb_hash_lookup2(latest, major_by_key, Qundef) != Qundef &&
+                 rb_hash_lookup2(latest, state_key, Qundef) != Qundef;
+}
+
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
     finds_what_is_live = settings->retained || settings->malloc;
     objects_at_exit = 0;
     pf2c_gc_hook_listen(&pf2c_gc_source, true);
@@ -126,4 +132,4 @@ static void stop(void) {
 }
 
 const pf2c_sample_source pf2c_gc_source = {
-    .prepare = prepare, .start = start, .refresh = refresh, .stop = stop, .mark = mark, .on_gc = on_gc};
+    .init = init, .prepare = prepare, .start = start, .refresh = refresh, .stop = stop, .mark = mark, .on_gc = on_gc};

@@ -52,17 +52,23 @@ typedef struct {
     uint8_t last_in_block;
 } pf2c_cfi_rule;
 
-/* Reads a word of the stack. */
-typedef uintptr_t pf2c_cfi_fetch(uintptr_t address);
+/* The memory that rules read. Hand-written tables can be wrong, so it is checked first. It starts zeroed. */
+typedef struct {
+    uintptr_t readable_page; /* the last that was checked */
+    bool has_failed;
+} pf2c_cfi_stack;
+
+/* Reads a word, or fails and gives zero. */
+uintptr_t pf2c_cfi_fetch(pf2c_cfi_stack *stack, uintptr_t address);
 
 bool pf2c_cfi_find(const pf2c_module *module, uintptr_t address, pf2c_cfi_function *function);
 bool pf2c_cfi_compile(const pf2c_module *module, const pf2c_cfi_function *function, uintptr_t address,
                       pf2c_cfi_rule *rule);
 /* Turns a frame's registers into its caller's. The instruction becomes 0 at a thread's first frame. */
-bool pf2c_cfi_apply(const pf2c_module *module, const pf2c_cfi_rule *rule, pf2c_cfi_fetch *fetch,
+bool pf2c_cfi_apply(const pf2c_module *module, const pf2c_cfi_rule *rule, pf2c_cfi_stack *stack,
                     pf2c_registers *registers);
 /* `*value` is what the expression's stack starts with, and then its result. */
-bool pf2c_cfi_evaluate(pf2c_cursor expression, const pf2c_registers *registers, pf2c_cfi_fetch *fetch,
+bool pf2c_cfi_evaluate(pf2c_cursor expression, const pf2c_registers *registers, pf2c_cfi_stack *stack,
                        uintptr_t *value);
 
 #endif

@@ -75,7 +75,7 @@ static uint64_t combine(machine *state, uint8_t opcode) {
     }
 }
 
-static uint64_t produce(machine *state, uint8_t opcode, const pf2c_registers *registers, pf2c_cfi_fetch *fetch) {
+static uint64_t produce(machine *state, uint8_t opcode, const pf2c_registers *registers, pf2c_cfi_stack *stack) {
     pf2c_cursor *code = &state->code;
     if (opcode >= LIT0 && opcode < LIT0 + NUMBERED_COUNT) return opcode - LIT0;
     if (opcode >= BREG0 && opcode < BREG0 + NUMBERED_COUNT) {
@@ -83,7 +83,7 @@ static uint64_t produce(machine *state, uint8_t opcode, const pf2c_registers *re
     }
     uint64_t top = opcode == DEREF || opcode == DUP || opcode == PLUS_UCONST ? pop(state) : 0;
     switch (opcode) {
-    case DEREF: return code->failed ? 0 : fetch(top);
+    case DEREF: return code->failed ? 0 : pf2c_cfi_fetch(stack, top);
     case DUP: push(state, top); return top;
     case PLUS_UCONST: return top + pf2c_cursor_uleb(code);
     case CONST1U: return pf2c_cursor_byte(code);
@@ -100,7 +100,7 @@ static uint64_t produce(machine *state, uint8_t opcode, const pf2c_registers *re
     }
 }
 
-bool pf2c_cfi_evaluate(pf2c_cursor expression, const pf2c_registers *registers, pf2c_cfi_fetch *fetch,
+bool pf2c_cfi_evaluate(pf2c_cursor expression, const pf2c_registers *registers, pf2c_cfi_stack *stack,
                        uintptr_t *value) {
     if (expression.end - expression.at > EXPRESSION_SIZE_LIMIT) return false;
     machine state = {.code = expression, .stack = {*value}, .depth = 1};
@@ -109,7 +109,7 @@ bool pf2c_cfi_evaluate(pf2c_cursor expression, const pf2c_registers *registers, 
         if (opcode == DROP) {
             pop(&state);
         } else if (opcode != NOP) {
-            push(&state, produce(&state, opcode, registers, fetch));
+            push(&state, produce(&state, opcode, registers, stack));
         }
     }
     *value = pop(&state);

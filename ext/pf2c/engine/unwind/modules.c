@@ -8,6 +8,7 @@
 
 #include "core/base/vector.h"
 #include "engine/os/loader_lock.h"
+#include "engine/os/os.h"
 
 #define STILL_LOADED UINT32_MAX
 enum { UNLOADED_KEPT = 128, GENERATED_RANGES = 16 };
@@ -216,6 +217,7 @@ bool pf2c_modules_find(uintptr_t address, pf2c_module *module) {
 __attribute__((no_sanitize_address)) bool pf2c_modules_is_in_place(const pf2c_module *module) {
     if (!module->stamp_at) return true;
     uint64_t now[2], then[2];
+    if (!pf2c_os_is_readable(module->stamp_at)) return false;
     memcpy(now, (const void *)module->stamp_at, sizeof(now));
     memcpy(then, module->stamp, sizeof(then));
     return now[0] == then[0] && now[1] == then[1];

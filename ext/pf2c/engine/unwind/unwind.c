@@ -15,14 +15,7 @@ typedef struct {
     pf2c_native_stack *stack;
 } walk;
 
-/* A stack is full of the sanitizer's red zones. */
-__attribute__((no_sanitize_address)) static uintptr_t fetch(uintptr_t address) {
-    uintptr_t word;
-    __builtin_memcpy(&word, (const void *)address, sizeof(word));
-    return word;
-}
-
-/* The stack is kept ready to be returned, since any read may fault. */
+/* The stack is kept ready to be returned, since reading a library that is being unloaded may fault. */
 static void end_at(pf2c_native_stack *stack, pf2c_unwind_end end, uintptr_t address) {
     stack->end = (uint8_t)end;
     stack->end_address = address;
@@ -55,6 +48,7 @@ static pf2c_unwind_end walk_frames(const walk *walk) {
     pf2c_native_stack *stack = walk->stack;
     pf2c_registers *registers = walk->registers;
     pf2c_module module = {0};
+    pf2c_cfi_stack memory = {0};
     bool was_interrupted = true;
     while (registers->instruction) {
         /* A return address follows its call, which may be the last instruction of its function. */
@@ -71,7 +65,7 @@ static pf2c_unwind_end walk_frames(const walk *walk) {
         if (!pf2c_cfi_cache_rule(&module, address, was_interrupted, &rule)) return PF2C_UNWIND_FAILED;
         if (rule.kinds[PF2C_CFI_RETURN_ADDRESS] == PF2C_CFI_UNDEFINED) break;
         uintptr_t stack_pointer = registers->values[pf2c_processor.stack_pointer];
-        if (!pf2c_cfi_apply(&module, &rule, fetch, registers) ||
+        if (!pf2c_cfi_apply(&module, &rule, &memory, registers) ||
             !made_progress(&rule, was_interrupted, registers->values[pf2c_processor.stack_pointer] - stack_pointer)) {
             return PF2C_UNWIND_FAILED;
         }
