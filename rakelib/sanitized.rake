@@ -28,7 +28,7 @@ task sanitized: :compile_sanitized do
   engine_directory = File.join(copy, "lib/pf2c", RUBY_VERSION[/\A\d+\.\d+/])
   rm_rf [copy, reports], verbose: false
   mkdir_p [engine_directory, reports], verbose: false
-  cp_r %w[.rspec docs exe lib spec], copy, verbose: false
+  cp_r %w[.rspec docs exe ext lib spec], copy, verbose: false
   cp File.join(build, "pf2c.so"), engine_directory, verbose: false
 
   # Reports go to files, since not every example looks at how each of its processes ended.

@@ -75,7 +75,7 @@ RSpec.describe "Pf2c::Options", :tmpdir do
 
     it "takes one thread or any list of them" do
       [Thread.current, [Thread.current] * 2, Set[Thread.current]].each do |threads|
-        expect(resolve(threads:).threads).to eq [Thread.current]
+        expect(resolve(threads:).threads).to eq [Thread.current.__id__]
       end
     end
 

@@ -21,7 +21,7 @@ static void step(uint64_t *random) {
     accepted += fake_allocate(0, NULL);
     for (int64_t until = pf2c_clock_now() + 30 * PF2C_MICROSECOND; pf2c_clock_now() < until;) continue;
     int64_t chance = pf2c_random_below(random, 20);
-    if (chance == 0) fake_collect();
+    if (chance == 0) fake_collect((fake_collection)pf2c_random_below(random, FAKE_COLLECTION_KINDS));
     if (chance < 5) fake_sleep(50 * chance);
     fake_check_interrupts();
     pf2c_gvl_hooks_set_labels(pf2c_vm_current_thread(), 0);

@@ -12,7 +12,6 @@ static void free_holder(void *trace) {
     pf2c_traces_release(trace);
 }
 
-/* Without a write barrier: the hook for new objects adds classes to it. */
 static const rb_data_type_t holder_type = {.wrap_struct_name = "Pf2c trace",
                                            .function = {.dmark = mark_holder, .dfree = free_holder},
                                            .flags = RUBY_TYPED_FREE_IMMEDIATELY};

@@ -109,13 +109,14 @@ module Pf2c
         is_stream ? value : path(value, "a path or an IO")
       end
 
+      # Their ids, so that a recording does not keep a thread that has ended, and its value, alive.
       def threads(value)
         return :all if [:all, "all"].include?(value)
 
         threads = value.is_a?(Enumerable) ? value.to_a : [value]
         raise ArgumentError, "threads is empty, so nothing would be sampled" if threads.empty?
 
-        threads.map { expect(Thread, _1, ":all or a list of threads") }.uniq.freeze
+        threads.map { expect(Thread, _1, ":all or a list of threads").__id__ }.uniq.freeze
       end
 
       def labels(value) = add_labels({}, expect(Hash, value, "a Hash"))

@@ -21,7 +21,7 @@ module Pf2c
       # The caller comes last, so that none of this is in the profile.
       def adopt_threads(listed)
         Native::Sampler.notice(RACTORS_ARE_LATE) if Ractor.count > 1
-        threads = listed.is_a?(Array) ? listed : Thread.list
+        threads = Thread.list.select { |thread| !listed.is_a?(Array) || listed.include?(thread.__id__) }
         threads.partition { |thread| !thread.equal?(Thread.current) }.flatten.each do |thread|
           Native::Sampler.adopt(thread, thread.native_thread_id, thread.status == "run")
           Native::Sampler.name_thread(thread, thread.name)

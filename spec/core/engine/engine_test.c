@@ -84,6 +84,8 @@ Test(engine, leaves_a_child_no_recording_and_the_parent_all_of_its_own) {
     fake_source.holds_background = true;
     start_recording((pf2c_settings){0});
     allocate_in(fake_method("parent"));
+    /* ASan's allocator stays locked in a child that was forked while another thread was inside it. */
+    WAIT_UNTIL(fake_source.has_held_background);
     pid_t child = fork();
     if (child == 0) {
         pf2c_error error;

@@ -8,6 +8,7 @@
 #include "core/store/reader.h"
 #include "engine/cruby/label_blocks.h"
 #include "engine/cruby/names.h"
+#include "engine/drain/drain.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sources/table.h"
@@ -25,6 +26,9 @@ typedef struct cell {
     struct cell *next;
     bool is_held;
     bool is_marked;
+    bool is_pinned;
+    bool is_old;
+    struct cell *moved_to;
     bool is_string;
     bool needs_gvl;
     bool is_foreign;
@@ -83,11 +87,13 @@ pf2c_object fake_string(const char *text) {
 }
 
 pf2c_object fake_labels(const char *key, const char *value) {
-    pf2c_label_block *block = calloc(1, sizeof *block + 2 * sizeof(pf2c_object));
+    size_t ends[] = {strlen(key), strlen(key) + strlen(value)};
+    pf2c_label_block *block = calloc(1, sizeof *block + 2 * sizeof(uint32_t) + ends[1] + 1);
     block->depth = 1;
     block->text_count = 2;
-    fake_drop(block->texts[0] = fake_string(key));
-    fake_drop(block->texts[1] = fake_string(value));
+    block->text_ends[0] = (uint32_t)ends[0];
+    block->text_ends[1] = (uint32_t)ends[1];
+    (void)sprintf((char *)(block->text_ends + 2), "%s%s", key, value);
     return make((cell){.block = block}, "");
 }
 
@@ -105,12 +111,35 @@ void fake_drop(pf2c_object object) {
     inside(object)->is_held = false;
 }
 
+/* Whatever the program or the engine marks stays in place too. */
 void pf2c_vm_mark(pf2c_object object) {
-    if (!object || object & 1 || inside(object)->is_marked) return;
+    if (!object || object & 1 || inside(object)->is_pinned) return;
     cell *marked = inside(object);
-    marked->is_marked = true;
+    marked->is_marked = marked->is_pinned = true;
     for (int at = 0; marked->stack && at < marked->stack->depth; at++) pf2c_vm_mark(marked->stack->frames[at]);
-    for (int at = 0; marked->block && at < marked->block->text_count; at++) pf2c_vm_mark(marked->block->texts[at]);
+}
+
+pf2c_object pf2c_vm_location(pf2c_object object) {
+    return object && !(object & 1) && inside(object)->moved_to ? (pf2c_object)inside(object)->moved_to : object;
+}
+
+static pf2c_fate fate_of(pf2c_object object) {
+    if (!inside(object)->is_marked) return PF2C_DIES;
+    return inside(object)->is_old ? PF2C_LIVES_OLD : PF2C_LIVES;
+}
+
+static pf2c_fate dies(pf2c_object object) {
+    return PF2C_DIES;
+}
+
+/* Moves the old objects that nobody has pinned. The sweep frees their old places. */
+static void compact(void) {
+    for (cell *each = heap; each; each = each->next) {
+        if (!each->is_marked || each->is_pinned || each->stack || each->block) continue;
+        each->moved_to = inside(make(*each, each->text));
+        each->moved_to->is_held = each->is_marked = false;
+    }
+    engine.compact();
 }
 
 static size_t sweep(void) {
@@ -118,7 +147,8 @@ static size_t sweep(void) {
     for (cell **link = &heap; *link;) {
         cell *each = *link;
         if (each->is_marked) {
-            each->is_marked = false;
+            each->is_marked = each->is_pinned = false;
+            each->is_old = true;
             link = &each->next;
             left++;
         } else {
@@ -131,12 +161,17 @@ static size_t sweep(void) {
     return left;
 }
 
-size_t fake_collect(void) {
+size_t fake_collect(fake_collection kind) {
+    bool spares_old = kind == FAKE_MINOR || kind == FAKE_COMPACTING;
     is_collecting = true;
     for (cell *each = heap; each; each = each->next) {
         if (each->is_held) pf2c_vm_mark((pf2c_object)each);
+        each->is_marked |= each->is_old && spares_old;
     }
     engine.mark();
+    pf2c_drain_let_go(kind == FAKE_UNSEEN ? (pf2c_marking){dies, .forgets_all = true}
+                                          : (pf2c_marking){fate_of, spares_old});
+    if (kind == FAKE_COMPACTING) compact();
     size_t left = sweep();
     is_collecting = false;
     return left;
@@ -268,7 +303,7 @@ void pf2c_vm_prepare_names(void) {
 bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {
     const cell *named = inside(object);
     /* The real VM may take its own lock here, and wait for a collection, which takes this one. */
-    if (has_gvl) pf2c_locks_check_order(PF2C_LOCK_RECORDING);
+    if (has_gvl && !is_collecting) pf2c_locks_check_order(PF2C_LOCK_RECORDING);
     bool is_whole = has_gvl || !named->needs_gvl;
     *name = (pf2c_vm_name){.is_string = named->is_string, .label.encoding = named->is_foreign ? "foreign" : NULL};
     name->label.length = (size_t)sprintf(name->label.bytes, "%s", is_whole ? named->text : "(unnamed method)");
@@ -314,7 +349,10 @@ static void start(pf2c_sampler *sampler) {
 
 static void poll(bool has_gvl) {
     if (has_gvl) note("poll");
-    while (!has_gvl && fake_source.holds_background) pause_for(1000);
+    while (!has_gvl && fake_source.holds_background) {
+        fake_source.has_held_background = true;
+        pause_for(1000);
+    }
 }
 
 static void refresh(bool wants_result) {
@@ -335,7 +373,8 @@ static const pf2c_sample_source source = {.metrics = metrics,
                                           .poll = poll,
                                           .refresh = refresh,
                                           .stop = stop,
-                                          .after_fork_in_child = after_fork_in_child};
+                                          .after_fork_in_child = after_fork_in_child,
+                                          .compact = pf2c_drain_follow_moves};
 const pf2c_sample_source *const pf2c_source_table[] = {&source, NULL};
 
 bool fake_allocate(pf2c_object class_name, const pf2c_native_stack *native) {

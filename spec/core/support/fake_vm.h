@@ -1,5 +1,5 @@
 /* Stands in for engine/cruby and for the table of sources, so that the real engine runs without Ruby, under the
- * sanitizers. Its collector really frees what nobody marks, so an object that the engine fails to pin is a use after
+ * sanitizers. Its collector really frees what nobody marks, so an object that the engine keeps too long is a use after
  * free. Everything needs the fake GVL unless it says otherwise. */
 #ifndef PF2C_SUPPORT_FAKE_VM_H
 #define PF2C_SUPPORT_FAKE_VM_H
@@ -22,8 +22,11 @@ pf2c_object fake_string(const char *text);
 pf2c_object fake_labels(const char *key, const char *value);
 pf2c_object fake_thread(void);
 void fake_drop(pf2c_object object);
+/* The third is one whose end of marking the engine does not see. The fourth is a minor one that moves old objects. */
+typedef enum { FAKE_MAJOR, FAKE_MINOR, FAKE_UNSEEN, FAKE_COMPACTING, FAKE_COLLECTION_KINDS } fake_collection;
+
 /* Returns how many objects are left. */
-size_t fake_collect(void);
+size_t fake_collect(fake_collection kind);
 
 /* Without the GVL: makes the calling native thread run this Ruby thread, and takes the GVL. */
 void fake_thread_begin(pf2c_object thread);
@@ -47,6 +50,7 @@ typedef struct {
     char calls[256];
     bool refuses;
     atomic_bool holds_background; /* its poll does not return, so the background thread does nothing */
+    atomic_bool has_held_background;
 } fake_source_state;
 
 extern fake_source_state fake_source;

@@ -13,6 +13,8 @@ extern size_t rb_obj_gc_flags(VALUE object, ID *flags, size_t capacity) __attrib
 extern const metadata_entry *rb_gc_object_metadata(VALUE object) __attribute__((weak));
 
 static ID marked_id;
+static VALUE major_by_key;
+static bool shows_marks;
 
 static bool has_flag(VALUE object, ID flag) {
     ID flags[MOST_FLAGS];
@@ -36,10 +38,21 @@ static bool reports(VALUE object, ID name) {
     return rb_gc_object_metadata ? has_metadata(object, name) : has_flag(object, name);
 }
 
-bool pf2c_vm_heap_probe(void) {
+/* The first call of each of the VM's functions interns names, which a hook must not. */
+void pf2c_vm_heap_probe(void) {
     marked_id = rb_intern("marked");
-    /* The first call interns names, which a hook must not. */
-    return (rb_gc_object_metadata || rb_obj_gc_flags) && reports(rb_ary_new(), rb_intern("wb_protected"));
+    major_by_key = ID2SYM(rb_intern("major_by"));
+    VALUE latest = rb_gc_latest_gc_info(rb_hash_new());
+    shows_marks = RB_TYPE_P(latest, T_HASH) && rb_hash_lookup2(latest, major_by_key, Qundef) != Qundef &&
+                  (rb_gc_object_metadata || rb_obj_gc_flags) && reports(rb_ary_new(), rb_intern("wb_protected"));
+}
+
+bool pf2c_vm_heap_shows_marks(void) {
+    return shows_marks;
+}
+
+bool pf2c_vm_heap_is_in_major_collection(void) {
+    return !NIL_P(rb_gc_latest_gc_info(major_by_key));
 }
 
 bool pf2c_vm_heap_is_marked(VALUE object) {

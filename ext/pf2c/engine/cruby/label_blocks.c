@@ -1,11 +1,19 @@
 #include "engine/cruby/label_blocks.h"
 
 #include <ruby.h>
+#include <string.h>
 
 #include "engine/cruby/names.h"
 
+/* A profile cuts a string at the last whole character within its limit, and must see that there was more. */
+enum { MOST_TEXT_BYTES = PF2C_MAX_STRING_BYTES + 4 };
+
+/* It lies on the stack, which keeps the strings in place. */
 typedef struct {
-    VALUE texts[2 * PF2C_BLOCK_MAX_PAIRS];
+    struct {
+        VALUE string; /* or zero, for text in a block */
+        pf2c_label_text text;
+    } items[2 * PF2C_BLOCK_MAX_PAIRS + 1];
     size_t count;
 } text_list;
 
@@ -15,9 +23,7 @@ static VALUE block_class;
 static void mark_block(void *data) {
     const pf2c_label_block *block = data;
     rb_gc_mark(block->parent);
-    rb_gc_mark(block->name);
     rb_gc_mark(block->added);
-    for (size_t at = 0; at < block->text_count; at++) rb_gc_mark(block->texts[at]);
 }
 
 static const rb_data_type_t block_type = {.wrap_struct_name = "Pf2c labels",
@@ -37,8 +43,7 @@ pf2c_label_block *pf2c_label_block_of(VALUE block) {
 
 static VALUE text_of(VALUE value) {
     if (RB_SYMBOL_P(value)) value = rb_sym2str(value);
-    if (!RB_TYPE_P(value, T_STRING) || !RB_OBJ_FROZEN_RAW(value)) value = rb_str_new_frozen(rb_obj_as_string(value));
-    return pf2c_vm_utf8_string(value);
+    return pf2c_vm_utf8_string(RB_TYPE_P(value, T_STRING) ? value : rb_obj_as_string(value));
 }
 
 static int add_pair(VALUE key, VALUE value, VALUE argument) {
@@ -47,8 +52,9 @@ static int add_pair(VALUE key, VALUE value, VALUE argument) {
     VALUE key_text = NIL_P(value) ? Qnil : text_of(key);
     /* In a profile an empty key stands for an open block. */
     if (NIL_P(key_text) || RSTRING_LEN(key_text) == 0) return ST_CONTINUE;
-    list->texts[list->count++] = key_text;
-    list->texts[list->count++] = text_of(value);
+    list->items[list->count++].string = key_text;
+    VALUE value_text = text_of(value);
+    list->items[list->count++].string = value_text;
     return ST_CONTINUE;
 }
 
@@ -59,15 +65,33 @@ static void list_pairs(text_list *list, VALUE pairs) {
     rb_hash_foreach(pairs, add_pair, (VALUE)list);
 }
 
-static VALUE new_block(VALUE parent, VALUE name, const text_list *list) {
-    VALUE object =
-        rb_data_typed_object_zalloc(block_class, sizeof(pf2c_label_block) + list->count * sizeof(VALUE), &block_type);
+/* Only once every to_s has run, since one could change the strings before it. */
+static size_t find_bytes(text_list *list) {
+    size_t total = 0;
+    for (size_t at = 0; at < list->count; at++) {
+        VALUE string = list->items[at].string;
+        pf2c_label_text *text = &list->items[at].text;
+        if (string) *text = (pf2c_label_text){RSTRING_PTR(string), (size_t)RSTRING_LEN(string)};
+        if (text->length > MOST_TEXT_BYTES) text->length = MOST_TEXT_BYTES;
+        total += text->length;
+    }
+    return total;
+}
+
+static VALUE new_block(VALUE parent, text_list *list) {
+    size_t size = sizeof(pf2c_label_block) + list->count * sizeof(uint32_t) + find_bytes(list);
+    VALUE object = rb_data_typed_object_zalloc(block_class, size, &block_type);
     pf2c_label_block *block = pf2c_label_block_of(object);
     RB_OBJ_WRITE(object, &block->parent, parent);
-    RB_OBJ_WRITE(object, &block->name, name);
     block->depth = parent ? pf2c_label_block_of(parent)->depth + 1 : 1;
     block->text_count = (uint16_t)list->count;
-    for (size_t at = 0; at < list->count; at++) RB_OBJ_WRITE(object, &block->texts[at], list->texts[at]);
+    /* Again, since making the block may have moved the string whose bytes another shares. */
+    find_bytes(list);
+    char *bytes = (char *)(block->text_ends + list->count);
+    for (uint32_t at = 0, end = 0; at < list->count; at++) {
+        memcpy(bytes + end, list->items[at].text.bytes, list->items[at].text.length);
+        block->text_ends[at] = end += (uint32_t)list->items[at].text.length;
+    }
     return object;
 }
 
@@ -78,7 +102,7 @@ VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
     /* Threads that start one another for ever would make an endless chain. */
     if (parent && pf2c_label_block_of(parent)->depth == PF2C_BLOCK_MAX_DEPTH)
         parent = pf2c_label_block_of(parent)->parent;
-    VALUE block = new_block(parent, 0, &list);
+    VALUE block = new_block(parent, &list);
     atomic_init(&pf2c_label_block_of(block)->is_open, true);
     return block;
 }
@@ -86,31 +110,40 @@ VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
 VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs) {
     text_list list;
     list_pairs(&list, pairs);
-    return new_block(0, text_of(name), &list);
+    VALUE name_text = text_of(name);
+    list.items[list.count++].string = name_text;
+    return new_block(0, &list);
 }
 
-static void merge(text_list *list, const VALUE *texts, size_t count) {
-    for (size_t from = 0; from < count; from += 2) {
+static bool is_same(pf2c_label_text one, pf2c_label_text other) {
+    return one.length == other.length && memcmp(one.bytes, other.bytes, one.length) == 0;
+}
+
+static void merge(text_list *list, const text_list *newer) {
+    for (size_t from = 0; from < newer->count; from += 2) {
         size_t at = 0;
-        while (at < list->count && !RTEST(rb_str_equal(list->texts[at], texts[from]))) at += 2;
+        while (at < list->count && !is_same(list->items[at].text, newer->items[from].text)) at += 2;
         if (at == 2 * (size_t)PF2C_BLOCK_MAX_PAIRS) continue;
         if (at == list->count) list->count += 2;
-        list->texts[at] = texts[from];
-        list->texts[at + 1] = texts[from + 1];
+        list->items[at] = newer->items[from];
+        list->items[at + 1] = newer->items[from + 1];
     }
 }
 
 void pf2c_label_blocks_amend(VALUE block, VALUE pairs) {
-    text_list given;
+    text_list given, merged;
     list_pairs(&given, pairs);
     if (!pf2c_label_block_of(block)->is_open) return;
 
-    text_list merged;
-    merged.count = 0;
     VALUE earlier = pf2c_label_block_of(block)->added;
-    if (earlier) merge(&merged, pf2c_label_block_of(earlier)->texts, pf2c_label_block_of(earlier)->text_count);
-    merge(&merged, given.texts, given.count);
-    VALUE added = new_block(0, 0, &merged);
+    merged.count = earlier ? pf2c_label_block_of(earlier)->text_count : 0;
+    for (size_t at = 0; at < merged.count; at++) {
+        merged.items[at].string = 0;
+        merged.items[at].text = pf2c_label_block_text(pf2c_label_block_of(earlier), at);
+    }
+    find_bytes(&given);
+    merge(&merged, &given);
+    VALUE added = new_block(0, &merged);
     /* Release: the drain that sees the pointer, or the new count, sees the pairs. */
     atomic_store_explicit(&pf2c_label_block_of(block)->added, added, memory_order_release);
     RB_OBJ_WRITTEN(block, earlier, added);

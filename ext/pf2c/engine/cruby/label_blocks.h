@@ -1,7 +1,10 @@
-/* The labels of one Pf2c.label block, or the data of one mark, as a Ruby object. Making one interns nothing: records
- * pin it as they do frames, and the drain reads it only if a sample needs it. Changing one needs the GVL. */
+/* The labels of one Pf2c.label block, or the data of one mark, as a Ruby object. It has its own copy of the text, so
+ * records can pin it without keeping anything of the program's alive. The drain reads it only if a sample needs it.
+ * Changing one needs the GVL. */
 #ifndef PF2C_ENGINE_CRUBY_LABEL_BLOCKS_H
 #define PF2C_ENGINE_CRUBY_LABEL_BLOCKS_H
+
+#include <stddef.h>
 
 #include "engine/cruby/facts.h"
 
@@ -11,7 +14,6 @@ typedef struct {
     /* When its request ended, or zero. Threads that the request happened to start lose the labels then. */
     _Atomic int64_t expired_at;
     pf2c_object parent;        /* the enclosing block, or zero */
-    pf2c_object name;          /* a mark's, else zero */
     _Atomic pf2c_object added; /* a block with what has been added to this one, or zero */
     atomic_bool is_open;       /* more may be added */
     uint16_t depth;
@@ -24,8 +26,20 @@ typedef struct {
     uint32_t announced_additions;
     _Atomic uint32_t additions;
 
-    pf2c_object texts[]; /* frozen UTF-8 strings: keys and values in turn */
+    /* Keys and values in turn, and last a mark's name, in UTF-8. This is where each ends, and their bytes follow. */
+    uint32_t text_ends[];
 } pf2c_label_block;
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+} pf2c_label_text;
+
+static inline pf2c_label_text pf2c_label_block_text(const pf2c_label_block *block, size_t at) {
+    uint32_t start = at ? block->text_ends[at - 1] : 0;
+    return (pf2c_label_text){(const char *)(block->text_ends + block->text_count) + start,
+                             block->text_ends[at] - start};
+}
 
 void pf2c_label_blocks_init(pf2c_object class);
 

@@ -4,6 +4,7 @@
 #include <ruby/debug.h>
 #include <ruby/thread.h>
 
+#include "engine/cruby/heap.h"
 #include "engine/cruby/internals.h"
 #include "engine/cruby/stacks.h"
 #include "engine/unwind/calibration.h"
@@ -62,6 +63,7 @@ bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
     main_ractor = pf2c_internals_of(rb_thread_main())->ractor;
     const char *mn_threads = getenv("RUBY_MN_THREADS");
     pf2c_vm.has_mn_threads = mn_threads && strtol(mn_threads, NULL, 10) > 0;
+    pf2c_vm_heap_probe();
     if (!pf2c_internals_probe()) return false;
     pf2c_vm_probe_stacks();
     knows_fiber_storage = probe_fiber_storage(rb_thread_current());
@@ -89,6 +91,10 @@ void pf2c_vm_calibrate(const void *return_address) {
 
 void pf2c_vm_mark(pf2c_object object) {
     rb_gc_mark(object);
+}
+
+pf2c_object pf2c_vm_location(pf2c_object object) {
+    return rb_gc_location(object);
 }
 
 bool pf2c_vm_is_collecting(void) {

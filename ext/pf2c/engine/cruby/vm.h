@@ -20,6 +20,8 @@ void pf2c_vm_calibrate(const void *return_address);
 
 /* In the `mark` callback: keeps an object alive and in place. */
 void pf2c_vm_mark(pf2c_object object);
+/* In the `compact` callback: where a live object is now. */
+pf2c_object pf2c_vm_location(pf2c_object object);
 /* These two are safe in a signal handler. The job will run on the caller, which must be a Ruby thread. */
 bool pf2c_vm_is_collecting(void);
 void pf2c_vm_trigger_job(void);

@@ -14,7 +14,7 @@ static const int64_t TURN_PERIOD = 100 * PF2C_MILLISECOND;
 static const int64_t JOB_PERIOD = 250 * PF2C_MILLISECOND;
 static const int64_t RETRY_DELAY = 2 * PF2C_MILLISECOND; /* while a collection runs, or a name waits for the job */
 static const int64_t MOST_FLUSH_DELAY = 100 * PF2C_MILLISECOND;
-static const int64_t UNPIN_PERIOD = 60 * PF2C_SECOND;
+static const int64_t RENAME_PERIOD = 60 * PF2C_SECOND; /* a class can get its name after its methods have run */
 enum {
     BYTES_PER_SKIPPED_RETRY = 1 << 20,
     EARLY_WRITE_BYTES = 1 << 20,
@@ -34,7 +34,7 @@ typedef struct {
     int64_t next_turn;
     int64_t next_job;
     int64_t next_flush;
-    int64_t next_unpin;
+    int64_t next_rename;
     int64_t next_write;
     int64_t cpu_reported;
     uint64_t job_goal; /* the ring position that the job was last asked to reach */
@@ -144,9 +144,9 @@ static bool do_what_is_due(schedule *schedule, bool is_early) {
         pf2c_profile_add_notice(&schedule->writer->recording->profile,
                                 "Another handler took the profiler's signal, so it moved to a free one.");
     }
-    if (now >= schedule->next_unpin) {
-        pf2c_drain_unpin(schedule->drain);
-        schedule->next_unpin = now + UNPIN_PERIOD;
+    if (now >= schedule->next_rename) {
+        pf2c_drain_forget_names(schedule->drain);
+        schedule->next_rename = now + RENAME_PERIOD;
     }
     bool is_flush_due = now >= schedule->next_flush;
     bool is_drained = (!is_flush_due && leave_to_job(schedule, now)) || stand_in(schedule, now, is_flush_due);
@@ -229,7 +229,7 @@ static void *run(void *argument) {
                          .last_density = now,
                          .next_turn = now + earliest(TURN_PERIOD, flush_period),
                          .next_flush = now + flush_period,
-                         .next_unpin = now + UNPIN_PERIOD};
+                         .next_rename = now + RENAME_PERIOD};
     pf2c_writer_begin(schedule.writer);
     /* At once, so that the file is a profile however soon the process is killed. */
     flush(&schedule);

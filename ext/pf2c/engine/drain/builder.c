@@ -84,9 +84,7 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record) {
     pf2c_profile *profile = &builder->recording->profile;
     pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
     if (record->kind == PF2C_RECORD_MARK) {
-        pf2c_object mark = pf2c_record_counted(record)->subject;
-        marker.name = pf2c_frame_names_intern_string(profile, pf2c_label_block_of(mark)->name);
-        marker.data = pf2c_label_sets_intern_data(&builder->label_sets, mark);
+        pf2c_label_sets_describe_mark(&builder->label_sets, pf2c_record_counted(record)->subject, &marker);
         marker.category = PF2C_CATEGORY_MARK;
     } else {
         marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
@@ -106,7 +104,10 @@ static uint32_t class_of(pf2c_builder *builder, const pf2c_counted *counted) {
     if (!counted->subject) return pf2c_profile_intern_text(profile, counted->kind ? counted->kind : "");
     /* The name may have been forgotten while the record waited for its stack. */
     const pf2c_named_frame *known = pf2c_frame_names_find(&builder->names, counted->subject);
-    return known ? known->id : pf2c_frame_names_intern_string(profile, counted->subject);
+    if (known) return known->id;
+    size_t length = 0;
+    const char *name = pf2c_vm_string_bytes(counted->subject, &length);
+    return pf2c_profile_intern_bytes(profile, name, length);
 }
 
 static void add_counted(pf2c_builder *builder, const pf2c_record *record, pf2c_sample sample) {

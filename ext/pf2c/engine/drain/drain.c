@@ -2,8 +2,7 @@
 
 #include "core/profile/stat_names.h"
 #include "engine/cruby/vm.h"
-#include "engine/drain/builder.h"
-#include "engine/drain/stack_tree.h"
+#include "engine/drain/collections.h"
 #include "engine/drain/stats.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/waits.h"
@@ -12,6 +11,7 @@ struct pf2c_drain {
     pf2c_sampler *sampler;
     pf2c_builder builder;
     pf2c_stack_tree tree;
+    pf2c_collections collections;
     uint64_t followed;  /* the ring position up to which the tree has seen the records */
     uint64_t looked_up; /* and that up to which their native addresses have names */
 };
@@ -40,6 +40,8 @@ pf2c_drain *pf2c_drain_new(pf2c_sampler *sampler, const char *stdlib_directory) 
     pf2c_drain *drain = pf2c_memory_zeroed(1, sizeof *drain);
     if (!drain) return NULL;
     drain->sampler = sampler;
+    drain->collections.builder = &drain->builder;
+    drain->collections.tree = &drain->tree;
     if (pf2c_builder_init(&drain->builder, sampler, stdlib_directory) &&
         pf2c_stack_tree_init(&drain->tree, &drain->builder.names))
         return drain;
@@ -49,6 +51,7 @@ pf2c_drain *pf2c_drain_new(pf2c_sampler *sampler, const char *stdlib_directory) 
 
 void pf2c_drain_free(pf2c_drain *drain) {
     if (!drain) return;
+    pf2c_dead_names_free(&drain->collections.dead_names);
     pf2c_stack_tree_free(&drain->tree);
     pf2c_builder_free(&drain->builder);
     pf2c_memory_free(drain);
@@ -94,21 +97,22 @@ static bool learn_address(pass *pass) {
  * collection. And converting its encoding may load a library. */
 static bool read_name(pass *pass, pf2c_vm_name *name) {
     pf2c_sampler *sampler = pass->drain->sampler;
-    bool is_whole = pass->has_gvl || pf2c_vm_read_name(pass->unknown_object, false, name);
+    bool is_dead = pf2c_is_stand_in(pass->unknown_object), uses_gvl = pass->has_gvl && !is_dead;
+    if (is_dead) pf2c_dead_names_read(&pass->drain->collections.dead_names, pass->unknown_object, name);
+    bool is_whole = is_dead || uses_gvl || pf2c_vm_read_name(pass->unknown_object, false, name);
     if (!is_whole && !pass->may_guess) {
         sampler->job = PF2C_JOB_NEEDED;
         return false;
     }
-    if (pass->has_gvl || name->owner.encoding || name->label.encoding || name->path.encoding) {
-        uint64_t tail = pf2c_ring_tail(&sampler->ring);
+    if (uses_gvl || name->owner.encoding || name->label.encoding || name->path.encoding) {
+        uint64_t collections = pass->drain->collections.count;
         uint64_t attachment = unlock();
-        if (pass->has_gvl) pf2c_vm_read_name(pass->unknown_object, true, name);
+        if (uses_gvl) pf2c_vm_read_name(pass->unknown_object, true, name);
         pf2c_vm_convert_text(&name->owner);
         pf2c_vm_convert_text(&name->label);
         pf2c_vm_convert_text(&name->path);
         if (!lock_again(pass, attachment)) return false;
-        /* If another thread has drained the record meanwhile, the object may be dead. */
-        if (tail != pf2c_ring_tail(&sampler->ring)) return true;
+        if (collections != pass->drain->collections.count) return true;
     }
     pass->has_guessed |= !is_whole;
     pf2c_frame_names_learn(&pass->drain->builder.names, pass->unknown_object, name);
@@ -198,7 +202,7 @@ bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess) {
     count_pass(&pass, PF2C_STAT_BACKGROUND_DRAINS);
     /* Later samples should get the real name. */
     if (pass.has_guessed) {
-        pf2c_drain_unpin(drain);
+        pf2c_drain_forget_names(drain);
         pf2c_stack_tree_forget_nodes(&drain->tree);
     }
     return is_done;
@@ -237,49 +241,28 @@ void pf2c_drain_settle(void) {
     pf2c_stats_report(attached->sampler);
 }
 
-void pf2c_drain_unpin(pf2c_drain *drain) {
+void pf2c_drain_forget_names(pf2c_drain *drain) {
     pf2c_frame_names_forget(&drain->builder.names);
-}
-
-static void mark_record(const pf2c_record *record) {
-    pf2c_vm_mark(record->labels);
-    if (record->event.counted) pf2c_vm_mark(pf2c_record_counted(record)->subject);
-    for (size_t at = 0; at < record->added; at++) pf2c_vm_mark(record->frames[at]);
-}
-
-static void mark_thread(const pf2c_ruby_thread *thread) {
-    pf2c_vm_mark(thread->value);
-    if (thread->value) pf2c_vm_mark(thread->labels);
-    pf2c_vm_mark(thread->drained.last_running_labels);
-    const pf2c_buffer *waiting = &thread->drained.awaiting_stack;
-    for (size_t at = 0; at < waiting->size; at += pf2c_record_size((const void *)(waiting->bytes + at)))
-        mark_record((const void *)(waiting->bytes + at));
-}
-
-static void mark_ring(pf2c_sampler *sampler) {
-    for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) {
-        pf2c_spin_lock(&sampler->walkers[at].lock, PF2C_LOCK_WALKER);
-        pf2c_spin_unlock(&sampler->walkers[at].lock, PF2C_LOCK_WALKER);
-    }
-    /* A record that another thread is still writing has no frames, but hides those behind it until it is done. */
-    uint64_t end = pf2c_ring_head(&sampler->ring);
-    for (uint64_t position = pf2c_ring_tail(&sampler->ring); position < end;) {
-        const pf2c_record *record = pf2c_ring_next(&sampler->ring, &position);
-        if (record) mark_record(record);
-        if (!record) nanosleep(&(struct timespec){.tv_nsec = PF2C_MICROSECOND}, NULL);
-    }
 }
 
 void pf2c_drain_mark(void) {
     pf2c_lock(PF2C_LOCK_RECORDING);
-    if (attached) {
-        /* Threads first: one that ends meanwhile, in another Ractor, leaves its labels in the ring. */
-        pf2c_ruby_thread *thread = NULL;
-        for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
-        mark_ring(attached->sampler);
-        pf2c_stack_tree_mark(&attached->tree);
-        pf2c_frame_names_mark(&attached->builder.names);
-        pf2c_label_sets_mark(&attached->builder.label_sets);
-    }
+    if (attached) pf2c_collections_mark(&attached->collections);
     pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
+void pf2c_drain_let_go(pf2c_marking marking) {
+    pf2c_own_calls_begin();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (attached) pf2c_collections_let_go(&attached->collections, marking);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    pf2c_own_calls_end();
+}
+
+void pf2c_drain_follow_moves(void) {
+    pf2c_own_calls_begin();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (attached) pf2c_collections_follow_moves(&attached->collections);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    pf2c_own_calls_end();
 }

@@ -1,12 +1,13 @@
-/* Moves records from the ring into the current recording, and keeps their objects alive until then. As a rule the
+/* Moves records from the ring into the current recording. As a rule the
  * postponed job does it. The background thread stands in (engine/drain/background.h), and whoever asks for a result
  * drains what is left. Not for signal handlers.
  *
- * Marking takes the recording lock. So whoever holds that, and finds no collection running, may read pinned objects
+ * Marking takes the recording lock. So whoever holds that, and finds no collection running, may read the ring's objects
  * without the GVL: none will move or die. */
 #ifndef PF2C_ENGINE_DRAIN_DRAIN_H
 #define PF2C_ENGINE_DRAIN_DRAIN_H
 
+#include "engine/drain/frame_names.h"
 #include "engine/sampler/sampler.h"
 
 typedef struct pf2c_drain pf2c_drain;
@@ -22,8 +23,8 @@ void pf2c_drain_attach(pf2c_drain *drain);
 bool pf2c_drain_is_attached(const pf2c_drain *drain);
 /* Brings the threads' rows, the losses and the stats up to date, before a chunk is cut. */
 void pf2c_drain_settle(void);
-/* Lets go of the frames that are pinned only to save naming them again. */
-void pf2c_drain_unpin(pf2c_drain *drain);
+/* Has every frame's name read again when it is next needed. */
+void pf2c_drain_forget_names(pf2c_drain *drain);
 
 /* The next two are for the background thread. They let go of the lock to read symbols, so the drain may be detached
  * when they return. */
@@ -39,7 +40,9 @@ bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess);
 void pf2c_drain_in_job(void);
 /* Drains everything, for a caller that wants a result. With `reports_waits`, also the waits that are still going on. */
 void pf2c_drain_catch_up(bool reports_waits);
-/* In a collection. */
+/* The steps of engine/drain/collections.h. */
 void pf2c_drain_mark(void);
+void pf2c_drain_let_go(pf2c_marking marking);
+void pf2c_drain_follow_moves(void);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/profile/paths.h"
-#include "engine/cruby/vm.h"
+#include "engine/drain/dead_names.h"
 
 enum { FEWEST_HASH_DIGITS = 10 };
 
@@ -37,7 +37,7 @@ static bool is_labelled(const pf2c_vm_name *text, const char *label) {
     return is_copy_of(&text->label, label);
 }
 
-static uint32_t traits_of(const pf2c_vm_name *text) {
+static uint16_t traits_of(const pf2c_vm_name *text) {
     if (!text->is_c_method) return text->owner.length ? PF2C_FRAME_IS_METHOD : 0;
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__frame")) return PF2C_FRAME_WRAPS;
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__main")) return PF2C_FRAME_RUNS_MAIN;
@@ -92,12 +92,6 @@ static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
     return id;
 }
 
-uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, pf2c_object string) {
-    size_t length = 0;
-    const char *bytes = pf2c_vm_string_bytes(string, &length);
-    return pf2c_profile_intern_bytes(profile, bytes, length);
-}
-
 static uint32_t intern_frame(const pf2c_frame_names *names, const pf2c_vm_name *text) {
     pf2c_profile *profile = &names->recording->profile;
     pf2c_buffer buffer = {0};
@@ -129,7 +123,8 @@ static void follow_generation(pf2c_frame_names *names) {
 const pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object) {
     follow_generation(names);
     uint32_t id = pf2c_table_find(&names->known, &object);
-    return id == PF2C_NO_ID ? NULL : pf2c_table_row(&names->known, id);
+    const pf2c_named_frame *named = id == PF2C_NO_ID ? NULL : pf2c_table_row(&names->known, id);
+    return named && !named->is_dead ? named : NULL;
 }
 
 void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name) {
@@ -138,14 +133,29 @@ void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const p
     pf2c_named_frame named = {.object = object, .traits = traits_of(name)};
     named.id = name->is_string ? pf2c_profile_intern_bytes(profile, name->label.bytes, name->label.length)
                                : intern_frame(names, name);
-    profile->failed |= pf2c_table_intern(&names->known, &named) == PF2C_NO_ID;
+    uint32_t id = pf2c_table_intern(&names->known, &named);
+    profile->failed |= id == PF2C_NO_ID;
+    if (id == PF2C_NO_ID) return;
+    /* The row may be that of a dead object at the same address. */
+    pf2c_named_frame *row = pf2c_table_row(&names->known, id);
+    names->dead_count -= row->is_dead;
+    *row = named;
 }
 
 void pf2c_frame_names_forget(pf2c_frame_names *names) {
     pf2c_table_free(&names->known);
+    names->dead_count = 0;
 }
 
-void pf2c_frame_names_mark(const pf2c_frame_names *names) {
-    for (uint32_t id = 0; id < names->known.count; id++)
-        pf2c_vm_mark(((const pf2c_named_frame *)pf2c_table_row(&names->known, id))->object);
+void pf2c_frame_names_forget_dying(pf2c_frame_names *names, pf2c_marking marking) {
+    for (uint32_t id = 0; id < names->known.count && !marking.forgets_all; id++) {
+        pf2c_named_frame *row = pf2c_table_row(&names->known, id);
+        if (row->is_dead || (row->is_old && marking.spares_old)) continue;
+        pf2c_fate fate = pf2c_is_stand_in(row->object) ? PF2C_DIES : marking.fate_of(row->object);
+        row->is_old = fate == PF2C_LIVES_OLD;
+        row->is_dead = fate == PF2C_DIES;
+        names->dead_count += row->is_dead;
+    }
+    /* A table cannot drop rows, so once most of them are dead the living are learnt again. */
+    if (marking.forgets_all || names->dead_count > names->known.count / 2) pf2c_frame_names_forget(names);
 }

@@ -1,5 +1,5 @@
-/* Names Ruby frames as a backtrace would, and remembers the name of each frame and class. It pins what it remembers.
- * The drain owns it, and calls it under the recording lock. */
+/* Names Ruby frames as a backtrace would, and remembers the name of each frame and class. It keeps none of them
+ * alive. The drain owns it, and calls it under the recording lock. */
 #ifndef PF2C_ENGINE_DRAIN_FRAME_NAMES_H
 #define PF2C_ENGINE_DRAIN_FRAME_NAMES_H
 
@@ -17,14 +17,26 @@ typedef enum {
 typedef struct {
     pf2c_object object;
     uint32_t id; /* of a frame in the profile; or of a string, for a class's name */
-    uint32_t traits;
+    uint16_t traits;
+    bool is_old;
+    bool is_dead;
 } pf2c_named_frame;
+
+typedef enum { PF2C_DIES, PF2C_LIVES, PF2C_LIVES_OLD } pf2c_fate;
+
+/* What a collection has found. */
+typedef struct {
+    pf2c_fate (*fate_of)(pf2c_object object);
+    bool spares_old;  /* it is a minor one */
+    bool forgets_all; /* `fate_of` is only for the frames that have yet to be drained */
+} pf2c_marking;
 
 typedef struct {
     pf2c_recording *recording;
     char *stdlib_directory;
     uint32_t generation; /* of the recording */
     pf2c_table known;
+    uint32_t dead_count; /* of its rows */
 } pf2c_frame_names;
 
 /* False when memory runs out; free it all the same. */
@@ -35,10 +47,9 @@ void pf2c_frame_names_free(pf2c_frame_names *names);
 const pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object);
 void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name);
 void pf2c_frame_names_forget(pf2c_frame_names *names);
-void pf2c_frame_names_mark(const pf2c_frame_names *names);
+/* Stand-ins (engine/drain/dead_names.h) are forgotten too. */
+void pf2c_frame_names_forget_dying(pf2c_frame_names *names, pf2c_marking marking);
 
-/* Interns the bytes of a pinned String. */
-uint32_t pf2c_frame_names_intern_string(pf2c_profile *profile, pf2c_object string);
 /* Ruby calls the top level of a file that pf2c/perf rewrote "<compiled>". From now on such frames get their usual
  * names. `main_script` is that file's real path if it is rewritten too, else NULL. Needs no lock. */
 void pf2c_frame_names_expect_rewritten(const char *main_script);

@@ -6,7 +6,6 @@
 #include "core/base/random.h"
 #include "engine/cruby/label_blocks.h"
 #include "engine/cruby/vm.h"
-#include "engine/drain/frame_names.h"
 
 enum { SET_CAP = 4096, PAIR_CAP = 512, WATCH_CAP = 4096 };
 
@@ -39,9 +38,8 @@ static void hash_pairs(chain *chain, pf2c_object block) {
     if (!block) return;
     const pf2c_label_block *pairs = pf2c_label_block_of(block);
     for (size_t at = 0; at < pairs->text_count; at++) {
-        size_t length = 0;
-        const char *text = pf2c_vm_string_bytes(pairs->texts[at], &length);
-        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(text, length));
+        pf2c_label_text text = pf2c_label_block_text(pairs, at);
+        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(text.bytes, text.length));
     }
     chain->text_count += pairs->text_count;
 }
@@ -60,17 +58,22 @@ static uint32_t overflow_set(const pf2c_recording *recording, pf2c_profile *prof
     return pf2c_profile_intern_label(profile, label);
 }
 
-static pf2c_label intern_pair(pf2c_profile *profile, const pf2c_object *texts) {
-    pf2c_label label = {.key = pf2c_frame_names_intern_string(profile, texts[0])};
-    label.value = pf2c_frame_names_intern_string(profile, texts[1]);
+static uint32_t intern_text(pf2c_profile *profile, const pf2c_label_block *block, size_t at) {
+    pf2c_label_text text = pf2c_label_block_text(block, at);
+    return pf2c_profile_intern_bytes(profile, text.bytes, text.length);
+}
+
+static pf2c_label intern_pair(pf2c_profile *profile, const pf2c_label_block *block, size_t at) {
+    pf2c_label label = {.key = intern_text(profile, block, at)};
+    label.value = intern_text(profile, block, at + 1);
     return label;
 }
 
 static uint32_t add_pairs(pf2c_profile *profile, uint32_t set, pf2c_object block) {
     if (!block) return set;
     const pf2c_label_block *pairs = pf2c_label_block_of(block);
-    for (size_t at = 0; at < pairs->text_count; at += 2) {
-        pf2c_label label = intern_pair(profile, &pairs->texts[at]);
+    for (size_t at = 0; at + 1 < pairs->text_count; at += 2) {
+        pf2c_label label = intern_pair(profile, pairs, at);
         label.parent = set;
         set = pf2c_profile_intern_label(profile, label);
     }
@@ -95,8 +98,8 @@ static void announce(pf2c_label_sets *sets, pf2c_label_block *block, bool has_ne
 
     pf2c_profile *profile = &sets->recording->profile;
     const pf2c_label_block *pairs = pf2c_label_block_of(added);
-    for (size_t at = 0; at < pairs->text_count; at += 2) {
-        pf2c_label label = intern_pair(profile, &pairs->texts[at]);
+    for (size_t at = 0; at + 1 < pairs->text_count; at += 2) {
+        pf2c_label label = intern_pair(profile, pairs, at);
         pf2c_profile_amend_labels(profile, intern_placeholder(profile, block), label.key, label.value);
     }
 }
@@ -141,8 +144,10 @@ uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block) {
     return sets->last_set;
 }
 
-uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, pf2c_object mark) {
-    return add_pairs(&sets->recording->profile, 0, mark);
+void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker) {
+    const pf2c_label_block *block = pf2c_label_block_of(mark);
+    marker->name = intern_text(&sets->recording->profile, block, block->text_count - 1U);
+    marker->data = add_pairs(&sets->recording->profile, 0, mark);
 }
 
 void pf2c_label_sets_announce(pf2c_label_sets *sets) {

@@ -23,8 +23,8 @@ void pf2c_label_sets_free(pf2c_label_sets *sets);
 
 /* The set of a block, or of zero, on top of the recording's own labels. */
 uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block);
-/* The data of a mark. */
-uint32_t pf2c_label_sets_intern_data(pf2c_label_sets *sets, pf2c_object mark);
+/* Fills in the marker's name and data. */
+void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker);
 /* Records what has been added to the watched blocks. */
 void pf2c_label_sets_announce(pf2c_label_sets *sets);
 

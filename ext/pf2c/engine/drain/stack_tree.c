@@ -1,7 +1,5 @@
 #include "engine/drain/stack_tree.h"
 
-#include "engine/cruby/vm.h"
-
 typedef struct pf2c_stack_level {
     pf2c_object frame;
     int line;
@@ -90,8 +88,9 @@ pf2c_object pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t walker, uint32
     return 0;
 }
 
-void pf2c_stack_tree_mark(const pf2c_stack_tree *tree) {
-    for (const pf2c_followed_stack *stack = tree->stacks; stack < tree->stacks + PF2C_WALKER_COUNT; stack++) {
-        for (size_t depth = 0; depth < stack->levels.count; depth++) pf2c_vm_mark(stack->levels.items[depth].frame);
+void pf2c_stack_tree_each_frame(pf2c_stack_tree *tree, pf2c_frame_visitor *visit, void *argument) {
+    pf2c_stack_tree_forget_nodes(tree);
+    for (pf2c_followed_stack *stack = tree->stacks; stack < tree->stacks + PF2C_WALKER_COUNT; stack++) {
+        for (size_t depth = 0; depth < stack->levels.count; depth++) visit(&stack->levels.items[depth].frame, argument);
     }
 }

@@ -1,5 +1,5 @@
-/* Turns the ring's stacks of Ruby frames into nodes of a recording's stack tree. It pins the last stack of each walker,
- * which the next record leans on. The drain owns it, and calls it under the recording lock. */
+/* Turns the ring's stacks of Ruby frames into nodes of a recording's stack tree. It holds the last stack of each
+ * walker, since a record has only what differs from that. The drain owns it, and calls it under the recording lock. */
 #ifndef PF2C_ENGINE_DRAIN_STACK_TREE_H
 #define PF2C_ENGINE_DRAIN_STACK_TREE_H
 
@@ -27,6 +27,9 @@ void pf2c_stack_tree_follow(pf2c_stack_tree *tree, const pf2c_record *record);
 pf2c_object pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t walker, uint32_t *node);
 /* Has every stack resolved again from its root. */
 void pf2c_stack_tree_forget_nodes(pf2c_stack_tree *tree);
-void pf2c_stack_tree_mark(const pf2c_stack_tree *tree);
+
+typedef void pf2c_frame_visitor(pf2c_object *frame, void *argument);
+/* The visitor may change them. */
+void pf2c_stack_tree_each_frame(pf2c_stack_tree *tree, pf2c_frame_visitor *visit, void *argument);
 
 #endif

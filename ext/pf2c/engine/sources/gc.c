@@ -14,10 +14,8 @@ enum { FEW_OBJECTS = 1000 };
 
 extern const pf2c_sample_source pf2c_gc_source;
 
-static VALUE major_by_key;
 static VALUE state_key;
 static VALUE marking_state;
-static bool has_phases; /* a collector other than CRuby's own, such as MMTk, raises if it is asked for them */
 
 /* One collection runs at a time. */
 static pf2c_record_kind pause_kind;
@@ -60,7 +58,8 @@ static void set_phase(bool is_marking) {
 
 static void on_gc(pf2c_gc_event event) {
     if (event == PF2C_GC_EXIT) seen_marking = 0;
-    if (!pf2c_is_sampling || !has_phases) return;
+    /* Another collector, such as MMTk, raises if it is asked for its phase. */
+    if (!pf2c_is_sampling || !pf2c_vm_heap_shows_marks()) return;
     switch (event) {
     case PF2C_GC_ENTER:
         /* The VM is asked each time, since the collection may have begun before the hook, or in another Ractor. */
@@ -69,7 +68,7 @@ static void on_gc(pf2c_gc_event event) {
         on_own_thread(enter_pause);
         break;
     case PF2C_GC_START:
-        pause_kind = NIL_P(rb_gc_latest_gc_info(major_by_key)) ? PF2C_RECORD_MINOR_GC : PF2C_RECORD_MAJOR_GC;
+        pause_kind = pf2c_vm_heap_is_in_major_collection() ? PF2C_RECORD_MAJOR_GC : PF2C_RECORD_MINOR_GC;
         set_phase(true);
         break;
     case PF2C_GC_END_MARK: set_phase(false); break;
@@ -90,13 +89,8 @@ static void mark(void) {
 }
 
 static void init(void) {
-    major_by_key = ID2SYM(rb_intern("major_by"));
     state_key = ID2SYM(rb_intern("state"));
     marking_state = ID2SYM(rb_intern("marking"));
-    /* The first call also allocates, which a hook must not. */
-    VALUE latest = rb_gc_latest_gc_info(rb_hash_new());
-    has_phases = RB_TYPE_P(latest, T_HASH) && rb_hash_lookup2(latest, major_by_key, Qundef) != Qundef &&
-                 rb_hash_lookup2(latest, state_key, Qundef) != Qundef;
 }
 
 static bool prepare(const pf2c_settings *settings, pf2c_error *error) {

@@ -18,9 +18,7 @@ typedef struct {
 /* Those of the GC's old generation come first: only a major collection can free them. */
 static PF2C_VECTOR(watched_object) watched;
 static size_t old_count;
-static size_t major_collections;
 static pf2c_string_pool paths;
-static VALUE major_count_key;
 
 bool pf2c_retention_has_room(void) {
     if (watched.count < OBJECT_CAP && pf2c_vector_reserve(&watched, watched.count + 1)) return true;
@@ -55,9 +53,8 @@ void pf2c_retention_each(void (*visit)(VALUE object, const char *path, int line,
 }
 
 static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
-    major_count_key = ID2SYM(rb_intern("major_gc_count"));
     forget();
-    return !settings->retained || pf2c_vm_heap_probe() ||
+    return !settings->retained || pf2c_vm_heap_shows_marks() ||
            pf2c_error_set(error, "retained does not work with this Ruby's garbage collector");
 }
 
@@ -81,9 +78,7 @@ static void keep(watched_object survivor, size_t *kept) {
 
 static void on_gc(pf2c_gc_event event) {
     if (event != PF2C_GC_END_MARK || !watched.count) return;
-    size_t majors = rb_gc_stat(major_count_key);
-    if (majors != major_collections) old_count = 0;
-    major_collections = majors;
+    if (pf2c_vm_heap_is_in_major_collection()) old_count = 0;
 
     int64_t now = pf2c_clock_now();
     size_t kept = old_count;

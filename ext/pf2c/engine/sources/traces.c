@@ -1,5 +1,9 @@
 #include "engine/sources/traces.h"
 
+#include <ruby/encoding.h>
+#include <string.h>
+
+#include "core/base/string_pool.h"
 #include "core/base/table.h"
 #include "engine/cruby/object_kinds.h"
 #include "engine/os/own_calls.h"
@@ -13,6 +17,12 @@ typedef struct {
     int64_t count;
 } kind_count;
 
+typedef struct {
+    uint32_t name;
+    int encoding;
+    int64_t count;
+} name_count;
+
 struct pf2c_trace {
     pf2c_trace *next;
     VALUE thread; /* while it is under way */
@@ -24,8 +34,11 @@ struct pf2c_trace {
     uint64_t hook_changes; /* the object hook's, when it began */
     pthread_t native_thread;
     pf2c_thread_totals native_totals; /* as far as they are in the figures */
+    /* Objects are counted by class until the next collection, and from then on by name: the class may die in it. */
     pf2c_table kinds;
     kind_count *last_kind;
+    pf2c_string_pool names;
+    pf2c_table named;
 };
 
 extern const pf2c_sample_source pf2c_traces_source;
@@ -87,6 +100,33 @@ static void count_object(pf2c_trace *trace, VALUE object) {
     if (!trace->last_kind) trace->figures.has_vm_events = false;
 }
 
+static name_count *row_for_name(pf2c_trace *trace, pf2c_object_kind kind) {
+    const char *text = NULL;
+    VALUE name = pf2c_object_kinds_name(kind, &text);
+    name_count row = {.encoding = name ? RB_ENCODING_GET_INLINED(name) : rb_usascii_encindex()};
+    row.name = name ? pf2c_string_pool_intern(&trace->names, RSTRING_PTR(name), (size_t)RSTRING_LEN(name))
+                    : pf2c_string_pool_intern(&trace->names, text, strlen(text));
+    uint32_t id = row.name == PF2C_NO_ID ? PF2C_NO_ID : pf2c_table_intern(&trace->named, &row);
+    return id == PF2C_NO_ID ? NULL : pf2c_table_row(&trace->named, id);
+}
+
+static void let_go_of_classes(pf2c_trace *trace) {
+    pf2c_own_calls_begin();
+    for (uint32_t id = 0; id < trace->kinds.count; id++) {
+        const kind_count *counted = pf2c_table_row(&trace->kinds, id);
+        name_count *row = row_for_name(trace, counted->kind);
+        if (row) row->count += counted->count;
+        if (!row) trace->figures.has_vm_events = false;
+    }
+    pf2c_table_free(&trace->kinds);
+    trace->last_kind = NULL;
+    pf2c_own_calls_end();
+}
+
+static void mark(void) {
+    for (pf2c_trace *trace = under_way; trace; trace = trace->next) let_go_of_classes(trace);
+}
+
 static void on_gc(pf2c_gc_event event) {
     VALUE thread = under_way ? rb_thread_current() : 0;
     if (!thread || !pf2c_vm_is_in_main_ractor(thread)) return;
@@ -120,6 +160,8 @@ static void unlink_trace(pf2c_trace *trace) {
 
 static void destroy(pf2c_trace *trace) {
     pf2c_table_free(&trace->kinds);
+    pf2c_string_pool_free(&trace->names);
+    pf2c_table_free(&trace->named);
     pf2c_memory_free(trace);
 }
 
@@ -140,17 +182,14 @@ static int64_t on_object(pf2c_object object) {
 
 pf2c_trace *pf2c_traces_new(void) {
     pf2c_trace *trace = pf2c_memory_zeroed(1, sizeof *trace);
-    if (trace) trace->kinds = PF2C_TABLE_KEYED(kind_count, count);
+    if (!trace) return NULL;
+    trace->kinds = PF2C_TABLE_KEYED(kind_count, count);
+    trace->named = PF2C_TABLE_KEYED(name_count, count);
     return trace;
-}
-
-static const kind_count *row_at(const pf2c_trace *trace, uint32_t id) {
-    return pf2c_table_row(&trace->kinds, id);
 }
 
 void pf2c_traces_mark(const pf2c_trace *trace) {
     rb_gc_mark(trace->thread);
-    for (uint32_t id = 0; id < trace->kinds.count; id++) rb_gc_mark(row_at(trace, id)->kind);
 }
 
 void pf2c_traces_release(pf2c_trace *trace) {
@@ -181,6 +220,7 @@ static void after_fork_in_child(void) {
 
 const pf2c_sample_source pf2c_traces_source = {.before_fork = before_fork,
                                                .after_fork_in_child = after_fork_in_child,
+                                               .mark = mark,
                                                .on_thread = on_thread,
                                                .on_gc = on_gc,
                                                .on_object = on_object};
@@ -215,6 +255,7 @@ void pf2c_traces_end(pf2c_trace *trace) {
     pf2c_object_hook_check();
     figures.has_vm_events &= trace->hook_changes == pf2c_object_hook.changes;
     trace->figures = figures;
+    let_go_of_classes(trace);
     unlink_trace(trace);
 }
 
@@ -224,11 +265,11 @@ const pf2c_trace_figures *pf2c_traces_figures(const pf2c_trace *trace) {
 
 VALUE pf2c_traces_objects(const pf2c_trace *trace) {
     VALUE counts = rb_hash_new();
-    for (uint32_t id = 0; id < trace->kinds.count; id++) {
-        const kind_count *row = row_at(trace, id);
-        const char *stand_in = NULL;
-        VALUE name = pf2c_object_kinds_name(row->kind, &stand_in);
-        if (!name) name = rb_interned_str_cstr(stand_in);
+    for (uint32_t id = 0; id < trace->named.count; id++) {
+        const name_count *row = pf2c_table_row(&trace->named, id);
+        VALUE name =
+            rb_enc_str_new(pf2c_string_pool_text(&trace->names, row->name),
+                           (long)pf2c_string_pool_length(&trace->names, row->name), rb_enc_from_index(row->encoding));
         rb_hash_aset(counts, name, LL2NUM(NUM2LL(rb_hash_lookup2(counts, name, INT2FIX(0))) + row->count));
     }
     return counts;

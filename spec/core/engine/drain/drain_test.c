@@ -53,7 +53,7 @@ Test(drain, gives_each_sample_its_stack_whoever_drains_it_and_whatever_dies_mean
         cr_assert(fake_allocate(class_name, NULL));
         fake_drop(class_name);
         int64_t chance = pf2c_random_below(&random, 200);
-        if (chance < 10) fake_collect();
+        if (chance < 10) fake_collect((fake_collection)pf2c_random_below(&random, FAKE_COLLECTION_KINDS));
         if (chance == 10 || chance == 11) run_job();
         if (chance == 12) WAIT_UNTIL(ring_is_empty());
         if (chance == 13) pf2c_engine_open_window();
@@ -73,8 +73,8 @@ Test(drain, gives_each_sample_its_stack_whoever_drains_it_and_whatever_dies_mean
     pf2c_buffer_free(&stack);
 }
 
-Test(drain, keeps_the_objects_in_the_ring_alive_and_lets_go_at_the_end) {
-    size_t before = fake_collect();
+Test(drain, lets_a_frame_in_the_ring_die_and_pins_only_what_holds_nothing) {
+    size_t before = fake_collect(FAKE_MAJOR);
     start_without_background((pf2c_settings){0});
     pf2c_object objects[] = {fake_method("doomed"), fake_string("Doomed"), fake_labels("route", "/doomed")};
     pf2c_gvl_hooks_set_labels(pf2c_vm_current_thread(), objects[2]);
@@ -83,10 +83,10 @@ Test(drain, keeps_the_objects_in_the_ring_alive_and_lets_go_at_the_end) {
     fake_return();
     pf2c_gvl_hooks_set_labels(pf2c_vm_current_thread(), 0);
     for (size_t at = 0; at < PF2C_COUNT_OF(objects); at++) fake_drop(objects[at]);
-    cr_assert_eq(fake_collect(), before + 5);
+    cr_assert_eq(fake_collect(FAKE_MAJOR), before + 2);
     stop_recording();
 
-    cr_assert_eq(fake_collect(), before);
+    cr_assert_eq(fake_collect(FAKE_MAJOR), before);
     cr_assert_eq(objects_under("doomed:7"), 1);
     cr_assert_neq(pf2c_string_pool_find(&profile.strings, "Doomed", 6), PF2C_NO_ID);
     cr_assert_str_eq(pf2c_profile_text(&profile, pf2c_profile_label(&profile, 1)->value), "/doomed");

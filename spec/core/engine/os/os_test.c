@@ -1,6 +1,8 @@
 #include "engine/os/os.h"
 
 #include <criterion/criterion.h>
+#include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
@@ -31,4 +33,17 @@ Test(os, wakes_a_thread_whether_or_not_it_sleeps_yet) {
     cr_assert(pf2c_os_start_thread(&thread, sleep_until_woken, &wakeup));
     pf2c_os_wake(&wakeup);
     cr_assert(pf2c_os_join_thread(thread, 100 * PF2C_SECOND));
+}
+
+Test(os, knows_what_can_be_read_and_keeps_errno) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *pages = pf2c_os_map(2 * page);
+    cr_assert_eq(mprotect(pages + page, page, PROT_NONE), 0);
+    errno = EDOM;
+    cr_assert(pf2c_os_is_readable((uintptr_t)pages + page - 8));
+    cr_assert_not(pf2c_os_is_readable((uintptr_t)pages + page - 4));
+    cr_assert_not(pf2c_os_is_readable(0));
+    cr_assert_not(pf2c_os_is_readable(UINTPTR_MAX - 8));
+    cr_assert_eq(errno, EDOM);
+    pf2c_os_unmap(pages, 2 * page);
 }

@@ -8,6 +8,7 @@
 
 #include "support/native_fixtures.h"
 #include "support/unwind_oracle.h"
+#include "engine/os/fault_guard.h"
 
 TestSuite(unwind, .init = fixtures_begin, .fini = fixtures_end);
 
@@ -87,7 +88,8 @@ static void walk_with_wild_stack(pf2c_registers *registers, void *stack) {
     pf2c_unwind_walk(registers, &pf2c_unwind_boundaries, stack);
 }
 
-Test(unwind, keeps_what_it_had_before_a_fault) {
+Test(unwind, keeps_what_it_had_before_a_bad_address_and_needs_no_fault_to_find_that) {
+    pf2c_fault_guard_remove();
     pf2c_modules_refresh();
     pf2c_native_stack stack;
     pf2c_registers_lend(walk_with_wild_stack, &stack);

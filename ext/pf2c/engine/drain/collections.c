@@ -1,0 +1,90 @@
+#include "engine/drain/collections.h"
+
+#include "engine/cruby/vm.h"
+
+typedef struct {
+    pf2c_collections *collections;
+    pf2c_marking marking;
+} letting_go;
+
+typedef struct {
+    pf2c_frame_visitor *visit;
+    void *argument;
+} frame_visit;
+
+static void each_record(pf2c_ring *ring, void (*visit)(pf2c_record *, void *), void *argument) {
+    /* A record that another thread is still writing has no frames, but hides those behind it until it is done. */
+    uint64_t end = pf2c_ring_head(ring);
+    for (uint64_t position = pf2c_ring_tail(ring); position < end;) {
+        pf2c_record *record = pf2c_ring_next(ring, &position);
+        if (record) visit(record, argument);
+        if (!record) nanosleep(&(struct timespec){.tv_nsec = PF2C_MICROSECOND}, NULL);
+    }
+}
+
+static void visit_frames(pf2c_record *record, void *argument) {
+    const frame_visit *visit = argument;
+    for (size_t at = 0; at < record->added; at++) visit->visit(&record->frames[at], visit->argument);
+}
+
+static void each_frame(const pf2c_collections *collections, pf2c_frame_visitor *visit, void *argument) {
+    each_record(&collections->builder->sampler->ring, visit_frames, &(frame_visit){visit, argument});
+    pf2c_stack_tree_each_frame(collections->tree, visit, argument);
+}
+
+static void mark_record(pf2c_record *record, void *unused) {
+    pf2c_vm_mark(record->labels);
+    if (record->event.counted) pf2c_vm_mark(pf2c_record_counted(record)->subject);
+}
+
+static void mark_thread(const pf2c_ruby_thread *thread) {
+    pf2c_vm_mark(thread->value);
+    if (thread->value) pf2c_vm_mark(thread->labels);
+    pf2c_vm_mark(thread->drained.last_running_labels);
+    const pf2c_buffer *waiting = &thread->drained.awaiting_stack;
+    for (size_t at = 0; at < waiting->size; at += pf2c_record_size((const void *)(waiting->bytes + at)))
+        mark_record((void *)(waiting->bytes + at), NULL);
+}
+
+/* Waits for the walks that are under way. The next ones start from the root, for a new frame may take the address of
+ * one that dies. */
+static void restart_walkers(pf2c_sampler *sampler) {
+    for (pf2c_walker *walker = sampler->walkers; walker < sampler->walkers + PF2C_WALKER_COUNT; walker++) {
+        pf2c_spin_lock(&walker->lock, PF2C_LOCK_WALKER);
+        walker->depth = walker->walked.seen_count = 0;
+        pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
+    }
+}
+
+void pf2c_collections_mark(const pf2c_collections *collections) {
+    /* Threads first: one that ends meanwhile, in another Ractor, leaves its labels in the ring. */
+    pf2c_ruby_thread *thread = NULL;
+    for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
+    restart_walkers(collections->builder->sampler);
+    each_record(&collections->builder->sampler->ring, mark_record, NULL);
+    pf2c_label_sets_mark(&collections->builder->label_sets);
+}
+
+static void replace_if_dying(pf2c_object *frame, void *argument) {
+    const letting_go *job = argument;
+    if (*frame == PF2C_TRUNCATED || pf2c_is_stand_in(*frame) || job->marking.fate_of(*frame) != PF2C_DIES) return;
+    *frame = pf2c_dead_names_add(&job->collections->dead_names, *frame);
+    job->collections->stand_ins_end = pf2c_ring_head(&job->collections->builder->sampler->ring);
+}
+
+void pf2c_collections_let_go(pf2c_collections *collections, pf2c_marking marking) {
+    collections->count++;
+    if (pf2c_ring_tail(&collections->builder->sampler->ring) >= collections->stand_ins_end)
+        pf2c_dead_names_free(&collections->dead_names);
+    pf2c_frame_names_forget_dying(&collections->builder->names, marking);
+    each_frame(collections, replace_if_dying, &(letting_go){collections, marking});
+}
+
+static void follow_move(pf2c_object *frame, void *unused) {
+    *frame = pf2c_vm_location(*frame);
+}
+
+void pf2c_collections_follow_moves(pf2c_collections *collections) {
+    pf2c_frame_names_forget(&collections->builder->names);
+    each_frame(collections, follow_move, NULL);
+}
