@@ -48,7 +48,7 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
   it "tells when the file could not take the profile" do
     program = program_file("burn(200); puts 'ok'")
     result = pf2c("record", "-q", "--interval-ms", "1", RbConfig.ruby, program, rlimit_fsize: 500)
-    expect(result).to have_attributes(output: "ok\n", errors: /may be incomplete/,
+    expect(result).to have_attributes(output: "ok\n", errors: /\Apf2c: profile.msgpack is incomplete: .*too large\n\z/,
                                       status: have_attributes(exitstatus: 1))
   end
 

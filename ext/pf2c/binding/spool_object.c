@@ -3,6 +3,7 @@
 #include "binding/binding.h"
 
 #include "core/base/memory.h"
+#include "engine/recording/series.h"
 
 static void free_spool(void *data) {
     pf2c_spool_object *object = data;
@@ -23,7 +24,6 @@ static VALUE new_closed(VALUE klass) {
     VALUE self = rb_data_typed_object_wrap(klass, NULL, &spool_type);
     pf2c_spool_object *object = pf2c_memory_zeroed(1, sizeof *object);
     if (!object) rb_memerror();
-    object->spool.descriptor = -1;
     RTYPEDDATA_DATA(self) = object;
     return self;
 }
@@ -33,6 +33,14 @@ static VALUE spool_open(VALUE klass, VALUE path, VALUE create) {
     pf2c_error error;
     if (!pf2c_spool_open(&pf2c_binding_spool(self)->spool, StringValueCStr(path), RTEST(create), &error))
         pf2c_binding_raise(&error);
+    return self;
+}
+
+static VALUE spool_beside(VALUE klass, VALUE out) {
+    VALUE self = new_closed(klass);
+    pf2c_error error;
+    if (*StringValueCStr(out) != '/') rb_raise(rb_eArgError, "the path is not absolute");
+    if (!pf2c_spool_open_beside(&pf2c_binding_spool(self)->spool, RSTRING_PTR(out), &error)) pf2c_binding_raise(&error);
     return self;
 }
 
@@ -50,7 +58,8 @@ static VALUE spool_rotating(VALUE klass, VALUE directory, VALUE id, VALUE period
     if (rotation.period_s < 1) rb_raise(rb_eArgError, "a period lasts a second or more");
     rotation.directory = StringValueCStr(directory);
     pf2c_error error;
-    if (!pf2c_spool_open_rotating(&pf2c_binding_spool(self)->spool, rotation, &error)) pf2c_binding_raise(&error);
+    if (!pf2c_spool_open_rotating(&pf2c_binding_spool(self)->spool, &rotation, &error)) pf2c_binding_raise(&error);
+    pf2c_series_open(&pf2c_binding_spool(self)->spool.rotation);
     return self;
 }
 
@@ -84,6 +93,36 @@ static VALUE spool_open_elsewhere(VALUE self) {
     return pf2c_spool_is_open_elsewhere(&pf2c_binding_spool(self)->spool) ? Qtrue : Qfalse;
 }
 
+static VALUE spool_claim(VALUE self) {
+    return pf2c_spool_claim(&pf2c_binding_spool(self)->spool) ? Qtrue : Qfalse;
+}
+
+static VALUE spool_path(VALUE self) {
+    const char *path = pf2c_binding_spool(self)->spool.path;
+    return path ? rb_filesystem_str_new_cstr(path) : Qnil;
+}
+
+static VALUE spool_descriptor(VALUE self) {
+    return INT2NUM(pf2c_held_file_descriptor(&pf2c_binding_spool(self)->spool.file));
+}
+
+static pf2c_loss_listener listener_at(VALUE address) {
+    pf2c_loss_listener listener;
+    (void)snprintf(listener.text, sizeof listener.text, "%s", StringValueCStr(address));
+    return listener;
+}
+
+static VALUE spool_report_to(VALUE self, VALUE address) {
+    pf2c_binding_spool(self)->spool.listener = listener_at(address);
+    return Qnil;
+}
+
+static VALUE spool_report_loss(VALUE klass, VALUE address, VALUE reason) {
+    pf2c_loss_listener listener = listener_at(address);
+    pf2c_loss_report(&listener, 0, StringValueCStr(reason));
+    return Qnil;
+}
+
 static VALUE spool_close(VALUE self) {
     pf2c_spool_object *object = pf2c_binding_spool(self);
     if (!object->is_lent) pf2c_spool_close(&object->spool);
@@ -94,10 +133,16 @@ void pf2c_binding_define_spool(VALUE native) {
     VALUE klass = rb_define_class_under(native, "Spool", rb_cObject);
     rb_undef_alloc_func(klass);
     rb_define_singleton_method(klass, "open", spool_open, 2);
+    rb_define_singleton_method(klass, "beside", spool_beside, 1);
     rb_define_singleton_method(klass, "temporary", spool_temporary, 1);
     rb_define_singleton_method(klass, "rotating", spool_rotating, 4);
     rb_define_method(klass, "read", pf2c_binding_read_spool, 0);
     rb_define_method(klass, "busy_elsewhere?", spool_busy_elsewhere, 0);
     rb_define_method(klass, "open_elsewhere?", spool_open_elsewhere, 0);
+    rb_define_method(klass, "claim", spool_claim, 0);
+    rb_define_method(klass, "path", spool_path, 0);
+    rb_define_method(klass, "descriptor", spool_descriptor, 0);
+    rb_define_method(klass, "report_to", spool_report_to, 1);
+    rb_define_singleton_method(klass, "report_loss", spool_report_loss, 2);
     rb_define_method(klass, "close", spool_close, 0);
 }

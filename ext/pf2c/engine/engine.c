@@ -218,7 +218,9 @@ bool pf2c_engine_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error 
     if (!pf2c_engine_await(engine, 0)) {
         pthread_detach(engine->background.thread);
         pf2c_writer_copy_without_file(&engine->writer, unwritten);
-        return pf2c_error_set(error, "%s: the disk does not answer", pf2c_spool_name(engine->writer.spool));
+        pf2c_error_set(error, "%s: the disk does not answer", pf2c_spool_name(engine->writer.spool));
+        pf2c_loss_report(&engine->writer.spool->listener, 0, error->message);
+        return false;
     }
     pf2c_writer_copy_unwritten(&engine->writer, unwritten);
     error->message[0] = '\0';

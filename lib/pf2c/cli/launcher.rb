@@ -1,9 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "claim"
 require_relative "cli"
+require_relative "loss_listener"
 require_relative "../recording/series"
 require_relative "../recording/whole_program"
 require_relative "preload"
+require_relative "preloaders"
 require_relative "signal_relay"
 
 module Pf2c
@@ -20,30 +23,35 @@ module Pf2c
         end
       end
 
-      # The MessagePack file that grows, and the name that the user knows the result by.
-      attr_reader :path, :name
-      # What a rotating recording has in place of that file.
+      # What a rotating recording has in place of one file.
       attr_reader :series
 
       def initialize(options, command)
         @options = options
         @command = command
         @relay = SignalRelay.new([options.toggle_signal, options.heap_signal].compact)
+        @listener = LossListener.new
+        @preloaders = Preloaders.new
         Extras.check(options)
-        destination = @destination = Destination.for_program(options)
-        @series = destination if destination.is_a?(Series)
-        @name = options.out || (series ? Destination::DEFAULT_DIRECTORY : Destination::DEFAULT_OUT)
-        @path = destination.shared_spool_path
-        begin_file(destination) if destination.is_a?(Destination)
+        case (destination = Destination.for_program(options))
+        when Series then @series = destination
+        else @claim = Claim.new(out || Destination::DEFAULT_OUT, destination)
+        end
       rescue ArgumentError => e
         raise UsageError, e.message
       end
+
+      # The MessagePack file that grows.
+      def path = @claim&.path || series&.shared_spool_path.to_s
+
+      # The name that the user knows the result by.
+      def name = @claim&.name || out || Destination::DEFAULT_DIRECTORY
 
       # Gives the command's Process::Status.
       def run
         # Named twice, it never goes through a shell.
         program = @command.fetch(0)
-        @relay.run { Process.spawn(environment, [program, program], *@command.drop(1)) }
+        @listener.listen { @relay.run { Process.spawn(environment, [program, program], *@command.drop(1)) } }
       rescue SystemCallError => e
         abandon
         raise LaunchError.new(@command.first, e)
@@ -51,48 +59,51 @@ module Pf2c
 
       def signals = @relay.received
 
-      def recorded? = !File.size?(path).nil?
+      # The rest is for when the command has ended.
 
-      # Whether a process that outlived the command, such as a daemon, goes on recording.
-      def still_recording?
-        spool = Native::Spool.open(path, false)
-        spool.open_elsewhere?
-      ensure
-        spool&.close
+      def recorded?
+        @claim&.recover
+        !File.size?(path).nil?
+      rescue SystemCallError => e
+        raise Error, Output.new(path).failure(e)
       end
 
-      def converted? = @destination.converted?
+      # Why the profile is not where it was asked for, or may lack the job.
+      def warnings = [@claim&.warning, *@preloaders.warnings].compact
+
+      # A sentence, if a process could not save all that it recorded.
+      def loss
+        first, *others = @listener.losses
+        return unless first
+
+        count = (others.map(&:pid).uniq - [first.pid]).size
+        "#{Output.printable(name)} is incomplete: samples of process #{first.pid}" \
+          "#{" and #{count} more" if count.positive?} were lost: #{Output.printable(first.reason)}"
+      end
+
+      def still_recording? = @claim&.still_recording? || false
+
+      def converted? = @claim&.destination&.converted? || false
 
       def convert(profile)
-        @destination.write(profile)
+        @claim&.destination&.write(profile)
         File.unlink(path) unless still_recording?
       end
 
       # Leaves the directory as it was.
-      def abandon
-        File.unlink(path) if File.exist?(path)
-        previous = @previous
-        File.rename("#{previous}.old", previous) if previous
-      end
+      def abandon = @claim&.abandon
+
+      # Lets another recording have the name.
+      def release = @claim&.release
 
       private
 
-      def begin_file(destination)
-        file = destination.path
-        put_aside(file) if file && destination.regular_file? && File.size?(file)
-        File.binwrite(path, "")
-      end
-
-      def put_aside(file)
-        previous = @previous = File.realpath(file)
-        File.rename(previous, "#{previous}.old")
-      rescue SystemCallError => e
-        raise Error, "cannot keep the previous #{name} as #{name}.old: #{Output.reason(e)}"
-      end
+      def out = String.try_convert(@options.out)
 
       def environment
         resolved = [WholeProgram::ONLY_PID, "PF2C_OUT", "PF2C_FORMAT", "PF2C_CONFIG"].to_h { [_1, nil] }
-        { **@options.to_env, **Preload.environment("pf2c_preload.rb"), **resolved, WholeProgram::JOIN => path }
+        { **@options.to_env, **Preload.environment("pf2c_preload.rb"), **Preloaders.environment, **resolved,
+          WholeProgram::JOIN => path, LossReport::VARIABLE => @listener.address }
       end
     end
   end

@@ -18,7 +18,6 @@ module Pf2c
 
       TEXT
       CONFIG_FILE = ".pf2c.yml"
-      PROBE_BYTES = 8192
 
       def initialize(out:, err:)
         @out = out
@@ -66,21 +65,23 @@ module Pf2c
         say("idle; kill -#{signal} #{Process.pid} starts and stops profiling") if signal && !@quiet
       end
 
+      # Gives whether nothing was lost.
       def save(launcher)
         series = launcher.series
-        return sum_up(series, launcher.name).nil? if series
-
-        problem = warn_of_disk(launcher.path)
-        launcher.recorded? ? keep(launcher) : give_up(launcher, problem)
-        problem.nil?
+        loss = launcher.loss
+        series ? sum_up(series, launcher) : keep(launcher)
+        loss.nil?
       rescue Error => e
         say(launcher.converted? ? "#{e.message}; the recording is in #{launcher.path}" : e.message)
         false
+      ensure
+        [*launcher.warnings, *loss].each { say(_1) }
+        launcher.release
       end
 
-      def give_up(launcher, problem)
+      def give_up(launcher)
         launcher.abandon
-        say_nothing_was_recorded unless problem
+        say_nothing_was_recorded unless launcher.loss
       end
 
       def say_nothing_was_recorded
@@ -89,42 +90,39 @@ module Pf2c
             "the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})")
       end
 
-      # Without reading the files, which may hold days. Gives what is wrong with the disk, if anything.
-      def sum_up(series, name)
+      # Without reading the files, which may hold days.
+      def sum_up(series, launcher)
         count = series.files.size
-        problem = warn_of_disk(series.path)
-        say_nothing_was_recorded if count.zero? && !problem
-        say("wrote #{name}: #{count} file#{"s" unless count == 1}") if count.positive? && !@quiet
-        problem
+        return give_up(launcher) if count.zero?
+
+        say("wrote #{launcher.name}: #{count} file#{"s" unless count == 1}") if sums_up?(launcher)
       end
 
-      def warn_of_disk(path)
-        disk_problem(path).tap { |problem| say("the profile may be incomplete: #{problem}") if problem }
-      end
+      def sums_up?(launcher) = !@quiet && launcher.loss.nil?
 
       def keep(launcher)
-        profile = Profile.load(launcher.path) if launcher.converted? || !@quiet
-        still_recording = launcher.still_recording?
-        launcher.convert(profile) if profile && launcher.converted?
-        say("wrote #{launcher.name}: #{Summary.line(profile)}") if profile && !@quiet
-        return unless still_recording && (launcher.converted? || !@quiet)
+        return give_up(launcher) unless launcher.recorded?
+        return unless launcher.converted? || sums_up?(launcher)
 
-        say("a process that outlived the command is still recording into #{launcher.path}")
+        profile = Profile.load(launcher.path)
+        still_recording = launcher.still_recording?
+        convert(launcher, profile) if launcher.converted?
+        say_what_was_written(launcher, profile) if sums_up?(launcher)
+        say("a process that outlived the command is still recording into #{launcher.path}") if still_recording
       end
 
-      # The program is never told that its profile could not be written, so look for the cause here.
-      def disk_problem(path)
-        limit = Process.getrlimit(:FSIZE).first
-        return "#{path} has reached the limit of ulimit -f" if File.size(path) >= limit
+      def convert(launcher, profile)
+        launcher.convert(profile)
+      rescue SignalException
+        say("interrupted; the recording is in #{launcher.path}")
+        raise
+      end
 
-        probe = File.join(File.directory?(path) ? path : File.dirname(path), ".pf2c-#{Process.pid}.probe")
-        Output.new(probe).open { |io| io.write("\0" * [PROBE_BYTES, limit].min) }
-        File.unlink(probe)
-        nil
-      rescue Errno::ENOSPC, Errno::EDQUOT, Errno::ENOENT => e
-        "#{path}: #{Output.reason(e)}"
-      rescue SystemCallError
-        nil # only the probe is in trouble
+      def say_what_was_written(launcher, profile)
+        say("wrote #{launcher.name}: #{Summary.line(profile)}")
+        return unless profile.stats[:notices].include?(Recording::FILE_IS_SHARED)
+
+        say("that includes another program, which recorded into the same file by itself")
       end
 
       def say(message)

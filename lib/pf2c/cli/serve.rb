@@ -94,7 +94,7 @@ module Pf2c
           keep(launcher, served)
           ended = "the command has ended and #{launcher.name} is saved"
           terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
-          ChildStatus.pass_on(status, out, err)
+          status.success? && launcher.loss ? FAILURE : ChildStatus.pass_on(status, out, err)
         end
       end
 
@@ -104,10 +104,13 @@ module Pf2c
       def keep(launcher, served)
         unless launcher.recorded?
           launcher.abandon
-          raise Error, "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
+          raise Error, launcher.loss ||
+                       "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
         end
         served.end_recording # first, since converting removes the file
         launcher.convert(Profile.load(launcher.path)) if launcher.converted?
+        [*launcher.warnings, launcher.loss].compact.each { say(_1) }
+        launcher.release
       end
 
       def load_base

@@ -26,6 +26,7 @@ module Pf2c
         events = Thread::Queue.new
         previous = listen(events)
         start_witness
+        witness_answers? # its traps are set by then
         pid = yield
         Thread.new { events << Process.wait2(pid) }
         relay_until_exit(events, pid)

@@ -38,7 +38,7 @@ module Pf2c
       end
     end
 
-    attr_reader :path
+    attr_reader :path, :format
 
     # `out` is nil, a path or an IO.
     def initialize(out, format, fallback_format)
@@ -80,7 +80,13 @@ module Pf2c
       File.absolute_path(candidates.find { |name| File.directory?(name) && File.writable?(name) } || "/tmp")
     end
 
-    def open_spool(path, create) = path ? Native::Spool.open(path, create) : Native::Spool.temporary(scratch)
+    # A recording that is converted shares the spool of any other that goes to the same file.
+    def open_spool(name, role)
+      return Native::Spool.temporary(scratch) unless name
+      return Native::Spool.beside(path.to_s) if role == :leads && converted? && name == spool_path
+
+      Native::Spool.open(name, role != :joins)
+    end
 
     # A Series gives the chunks of its earlier files here. One file has none beside its spool.
     def read_back(_since) = nil

@@ -4,6 +4,7 @@ require_relative "destination"
 require_relative "../boot/engine"
 require_relative "extras"
 require_relative "../boot/late"
+require_relative "loss_report"
 require_relative "process_hooks"
 require_relative "../profile"
 require_relative "startup"
@@ -47,8 +48,9 @@ module Pf2c
     def initialize(options, destination, spool_path:, role: :leads)
       @options = options
       @destination = destination
-      @spool_path = spool_path
-      @spool = destination.open_spool(spool_path, role != :joins)
+      @spool = destination.open_spool(spool_path, role)
+      @spool_path = @spool.path || spool_path
+      LossReport.address&.then { @spool.report_to(_1) } unless role == :leads
       @role = role
       @root = role != :joins
       @unwritten = "".b
@@ -57,8 +59,8 @@ module Pf2c
 
     def start
       Extras.install(options)
-      is_shared = @role == :leads && @spool.busy_elsewhere?
-      run(truncate: @role == :leads && !is_shared)
+      is_shared = @role == :leads && @spool.open_elsewhere?
+      run(truncate: @role == :leads)
       Sampler.notice(FILE_IS_SHARED) if is_shared
       self
     rescue Error
@@ -94,8 +96,9 @@ module Pf2c
     def resume
       @destination.take_back
       run(truncate: false)
-    rescue Error
-      nil # the program has started a recording of its own meanwhile, or the system refuses
+    rescue Error => e
+      # The program may have started a recording of its own meanwhile.
+      LossReport.tell(e) unless @role == :leads || Sampler.running?
     end
 
     def continue_in_child
@@ -152,7 +155,7 @@ module Pf2c
     def discard_spool
       path = @spool_path
       is_spent = @destination.converted? && !@keeps_spool && @role != :adds
-      File.unlink(path) if path && is_spent && !@spool.busy_elsewhere?
+      File.unlink(path) if path && is_spent && !@spool.busy_elsewhere? && !@spool.open_elsewhere?
     rescue SystemCallError
       nil # another process ended at the same moment
     ensure
@@ -184,7 +187,10 @@ module Pf2c
     end
 
     def load_bytes
-      @hangs ? @unwritten : (@destination.read_back(@windows.first&.from) || @spool.read) << @unwritten
+      return @unwritten if @hangs
+
+      earlier = @destination.read_back(@windows.first&.from)
+      (earlier ? earlier << @spool.read : @spool.read) << @unwritten
     rescue Error => e
       @failure = e.message
       @unwritten

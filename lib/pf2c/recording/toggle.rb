@@ -32,6 +32,8 @@ module Pf2c
 
     def switch_on
       @recording = Recording.new(@options, @destination, spool_path: @spool_path, role: :adds).start
+    rescue Error => e
+      LossReport.tell(e)
     end
 
     def switch_off(recording)

@@ -24,8 +24,8 @@ module Pf2c
         Extras.check(options)
         destination = Destination.for_program(options)
         spool_path = destination.shared_spool_path
-        ENV.update(JOIN => spool_path, "PF2C_OUT" => destination.path)
-        start(options, destination, spool_path, :leads)
+        ENV.update("PF2C_OUT" => destination.path, LossReport::VARIABLE => nil)
+        ENV[JOIN] = start(options, destination, spool_path, :leads)
       rescue Error, ArgumentError => e
         abort "pf2c: #{Output.printable(e.message)}" # the program has not begun
       end
@@ -34,20 +34,23 @@ module Pf2c
       def join(spool_path)
         return unless ENV.fetch(ONLY_PID, Process.pid.to_s) == Process.pid.to_s
 
+        LossReport.address = ENV.fetch(LossReport::VARIABLE, nil)
         options = Options.resolve({})
         destination = Destination.joining(spool_path, options)
         start(options, destination, spool_path, :joins)
-      rescue Error, ArgumentError
-        nil
+      rescue Error, ArgumentError => e
+        LossReport.tell(e)
       end
 
+      # Gives the path of the spool that is used.
       def start(options, destination, spool_path, role)
         ENV[ONLY_PID] = Process.pid.to_s unless options.children
         signal = options.toggle_signal
-        return Recording.new(options, destination, spool_path:, role:).start unless signal
+        return Recording.new(options, destination, spool_path:, role:).start.spool_path unless signal
 
         require_relative "toggle"
         Toggle.new(options, destination, spool_path).listen(signal)
+        spool_path
       end
     end
   end

@@ -5,11 +5,14 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/futex.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
@@ -194,6 +197,24 @@ size_t pf2c_os_resident_part(void *pages, size_t size) {
     return resident;
 }
 
-void pf2c_os_lock_while_open(int descriptor, off_t byte) {
-    fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+bool pf2c_os_lock_while_open(int descriptor, off_t byte, bool is_exclusive) {
+    struct flock lock = {.l_type = is_exclusive ? F_WRLCK : F_RDLCK, .l_start = byte, .l_len = 1};
+    return fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || errno != EAGAIN;
+}
+
+bool pf2c_os_is_locked_while_open(int descriptor, off_t byte) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void pf2c_os_send_message(const char *socket_name, const char *text) {
+    int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (sender < 0) return;
+    /* A name that starts with a NUL is in the abstract namespace. */
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s", socket_name);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1));
+    setsockopt(sender, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
+    sendto(sender, text, strlen(text), MSG_NOSIGNAL, (const struct sockaddr *)&address, size);
+    close(sender);
 }

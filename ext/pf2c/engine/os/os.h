@@ -79,8 +79,13 @@ void *pf2c_os_map(size_t size);
 void pf2c_os_unmap(void *pages, size_t size);
 size_t pf2c_os_resident_part(void *pages, size_t size);
 
-/* Takes a shared lock on one byte of a file. A fork inherits it, and it lasts until every process has closed the file.
- */
-void pf2c_os_lock_while_open(int descriptor, off_t byte);
+/* Takes a lock on one byte of a file, or changes its kind. A fork inherits it, and it lasts until every process has
+ * closed the file. False if the lock of another opening of the file is in the way. */
+bool pf2c_os_lock_while_open(int descriptor, off_t byte, bool is_exclusive);
+/* Whether another opening of the file holds such a lock. */
+bool pf2c_os_is_locked_while_open(int descriptor, off_t byte);
+
+/* Sends one datagram to a local socket that has a name but no file. It waits a second at most. */
+void pf2c_os_send_message(const char *socket_name, const char *text);
 
 #endif

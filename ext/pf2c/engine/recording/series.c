@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +16,7 @@ enum {
     PARTS_IN_BUDGET = 8,
     LARGEST_PART_BYTES = 32 * 1000 * 1000,
     MOST_PARTS = 1000000,
+    NAME_BYTES = 128,
 };
 
 int64_t pf2c_series_period_at(const pf2c_rotation *rotation, int64_t wall) {
@@ -46,28 +46,35 @@ static struct tm calendar_of(int64_t seconds) {
     }
 }
 
-static bool name_file(const pf2c_rotation *rotation, const pf2c_series_file *file, char path[PATH_MAX]) {
+static void name_file(const pf2c_rotation *rotation, const pf2c_series_file *file, char name[NAME_BYTES]) {
     char part[sizeof ".4294967295"] = "";
     if (file->part) (void)snprintf(part, sizeof part, ".%u", file->part);
     struct tm time = calendar_of(file->period);
-    errno = ENAMETOOLONG;
-    return snprintf(path, PATH_MAX, "%s/pf2c-%04d%02d%02dT%02d%02d%02dZ-%llds-%08x%s.msgpack", rotation->directory,
-                    time.tm_year, time.tm_mon + 1, time.tm_mday + 1, time.tm_hour, time.tm_min, time.tm_sec,
-                    (long long)rotation->period_s, rotation->id, part) < PATH_MAX;
+    (void)snprintf(name, NAME_BYTES, "pf2c-%04d%02d%02dT%02d%02d%02dZ-%llds-%08x%s.msgpack", time.tm_year,
+                   time.tm_mon + 1, time.tm_mday + 1, time.tm_hour, time.tm_min, time.tm_sec,
+                   (long long)rotation->period_s, rotation->id, part);
 }
 
-static int open_file(const char *path, int more_flags) {
-    return pf2c_spool_move_out_of_the_way(open(path, OPEN_FLAGS | more_flags, 0666));
+static int open_file(int directory, const char *name, int more_flags) {
+    if (directory < 0) return -1;
+    return pf2c_held_file_move_out_of_the_way(openat(directory, name, OPEN_FLAGS | more_flags, 0666));
+}
+
+static void close_if_open(int descriptor) {
+    if (descriptor >= 0) close(descriptor);
 }
 
 static bool read_head(int descriptor, uint8_t head[PF2C_CHUNK_HEADER_BYTES]) {
     return pread(descriptor, head, PF2C_CHUNK_HEADER_BYTES, 0) == PF2C_CHUNK_HEADER_BYTES;
 }
 
-pf2c_series_file_state pf2c_series_look_at(const pf2c_rotation *rotation, const pf2c_series_file *file) {
+pf2c_series_file_state pf2c_series_look_at(pf2c_rotation *rotation, const pf2c_series_file *file) {
     if (!file->is_begun) return PF2C_SERIES_FILE_HAS_ROOM;
-    char path[PATH_MAX];
-    int descriptor = name_file(rotation, file, path) ? open_file(path, 0) : -1;
+    char name[NAME_BYTES];
+    name_file(rotation, file, name);
+    int directory = pf2c_rotation_open_directory(rotation);
+    int descriptor = open_file(directory, name, 0);
+    close_if_open(directory);
     if (descriptor < 0) return PF2C_SERIES_FILE_IS_GONE;
 
     uint8_t head[PF2C_CHUNK_HEADER_BYTES];
@@ -80,30 +87,31 @@ pf2c_series_file_state pf2c_series_look_at(const pf2c_rotation *rotation, const 
 }
 
 /* A worker that has changed its user may not be let into its master's part. */
-static bool can_join(const pf2c_rotation *rotation, const char *path) {
+static bool can_join(const pf2c_rotation *rotation, int directory, const char *name) {
     struct stat status;
-    if (lstat(path, &status) != 0) return true;
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return true;
     return S_ISREG(status.st_mode) && !is_full(rotation, &status) &&
-           (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) == 0 || errno != EACCES);
+           (faccessat(directory, name, R_OK | W_OK, AT_EACCESS) == 0 || errno != EACCES);
 }
 
-static void make_directories_for(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
-static int open_to_append(const pf2c_rotation *rotation, pf2c_series_file *file, char path[PATH_MAX]) {
+static int open_to_append(pf2c_rotation *rotation, int directory, pf2c_series_file *file, char name[NAME_BYTES]) {
+    if (directory < 0) return -1;
     for (;; file->part++) {
-        if (!name_file(rotation, file, path)) return -1;
-        if (file->is_begun || file->part == MOST_PARTS || can_join(rotation, path)) break;
+        name_file(rotation, file, name);
+        if (file->is_begun || file->part == MOST_PARTS || can_join(rotation, directory, name)) break;
     }
-    int descriptor = open_file(path, O_CREAT);
-    if (descriptor >= 0 || errno != ENOENT) return descriptor;
-    make_directories_for(path);
-    return open_file(path, O_CREAT);
+    int descriptor = open_file(directory, name, O_CREAT);
+    if (pf2c_held_file_keep(&rotation->last_file, descriptor)) rotation->has_overrun = false;
+    return descriptor;
+}
+
+void pf2c_series_open(pf2c_rotation *rotation) {
+    char name[NAME_BYTES];
+    pf2c_series_file file = {.period = pf2c_series_period_at(rotation, pf2c_clock_read(CLOCK_REALTIME))};
+    int directory = pf2c_rotation_open_directory(rotation);
+    close_if_open(open_to_append(rotation, directory, &file, name));
+    close_if_open(directory);
+    rotation->first_period = file.period;
 }
 
 static int64_t size_of(int descriptor) {
@@ -111,26 +119,52 @@ static int64_t size_of(int descriptor) {
     return fstat(descriptor, &status) == 0 ? status.st_size : -1;
 }
 
-bool pf2c_series_append(const pf2c_rotation *rotation, pf2c_series_file *file, const pf2c_buffer *chunks,
-                        pf2c_error *error) {
-    char path[PATH_MAX];
-    int descriptor = open_to_append(rotation, file, path);
-    if (descriptor < 0) {
-        /* Or a file that has been closed to this process would hold the backlog up for good. */
-        if (errno == EACCES) file->is_begun = false;
-        return pf2c_error_from_errno(error, rotation->directory);
-    }
-
-    pf2c_series_budget_spend(rotation, strrchr(path, '/') + 1, size_of(descriptor), (int64_t)chunks->size);
+/* Gives how much was written. If that is too little, errno says why. */
+static ssize_t write_chunks(int descriptor, const pf2c_buffer *chunks) {
     ssize_t written = write(descriptor, chunks->bytes, chunks->size);
-    bool is_whole = written == (ssize_t)chunks->size;
-    if (is_whole && !file->is_begun) file->is_begun = read_head(descriptor, file->head);
-    if (!is_whole) {
-        if (written >= 0) errno = ENOSPC;
-        pf2c_error_from_errno(error, rotation->directory);
-        /* A file that holds only the beginning of a chunk is no profile. */
-        if (size_of(descriptor) == (written < 0 ? 0 : written)) unlink(path);
+    if (written != (ssize_t)chunks->size) pf2c_spool_explain_short_write(descriptor, written);
+    return written;
+}
+
+/* Such a process cannot delete files either, so this one may not grow past the limit for the whole directory. */
+static bool append_to_last_file(pf2c_rotation *rotation, pf2c_series_file *file, const pf2c_buffer *chunks,
+                                pf2c_error *error) {
+    int descriptor = pf2c_held_file_descriptor(&rotation->last_file);
+    struct stat status;
+    file->is_refused = fstat(descriptor, &status) == 0 && status.st_nlink > 0 &&
+                       status.st_size + (int64_t)chunks->size <= rotation->most_bytes;
+    rotation->has_overrun |= file->is_refused;
+    errno = EACCES;
+    return (file->is_refused && write_chunks(descriptor, chunks) == (ssize_t)chunks->size) ||
+           pf2c_error_from_errno(error, rotation->directory);
+}
+
+static bool append_in(pf2c_rotation *rotation, int directory, pf2c_series_file *file, const pf2c_buffer *chunks,
+                      pf2c_error *error) {
+    char name[NAME_BYTES];
+    int descriptor = open_to_append(rotation, directory, file, name);
+    if (descriptor < 0 && errno == EACCES) {
+        file->is_begun = false;
+        return append_to_last_file(rotation, file, chunks, error);
     }
+    if (descriptor < 0 && errno == EBADF)
+        return pf2c_error_set(error, "%s: closed by the program, after chroot", rotation->directory);
+    if (descriptor < 0) return pf2c_error_from_errno(error, rotation->directory);
+
+    pf2c_series_budget_spend(rotation, directory, name, size_of(descriptor), (int64_t)chunks->size);
+    ssize_t written = write_chunks(descriptor, chunks);
+    bool is_whole = written == (ssize_t)chunks->size || pf2c_error_from_errno(error, rotation->directory);
+    if (is_whole && !file->is_begun) file->is_begun = read_head(descriptor, file->head);
+    /* A file that holds only the beginning of a chunk is no profile. */
+    if (!is_whole && size_of(descriptor) == (written < 0 ? 0 : written)) unlinkat(directory, name, 0);
     close(descriptor);
+    return is_whole;
+}
+
+bool pf2c_series_append(pf2c_rotation *rotation, pf2c_series_file *file, const pf2c_buffer *chunks, pf2c_error *error) {
+    if (file->is_refused) return append_to_last_file(rotation, file, chunks, error);
+    int directory = pf2c_rotation_open_directory(rotation);
+    bool is_whole = append_in(rotation, directory, file, chunks, error);
+    close_if_open(directory);
     return is_whole;
 }

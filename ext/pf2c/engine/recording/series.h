@@ -3,8 +3,7 @@
  *     pf2c-20260102T030400Z-60s-1a2b3c4d.msgpack      the period's start and length, and the recording's id
  *     pf2c-20260102T030400Z-60s-1a2b3c4d.1.msgpack    its next part, if that one grew large
  *
- * No descriptor stays open between calls, so the directory may go and come back. Everything here may wait for a disk.
- * Owns no memory. Not for signal handlers. */
+ * Everything here may wait for a disk. Owns no memory. Not for signal handlers. */
 #ifndef PF2C_ENGINE_RECORDING_SERIES_H
 #define PF2C_ENGINE_RECORDING_SERIES_H
 
@@ -16,6 +15,7 @@ typedef struct {
     int64_t period; /* its start, in seconds since the epoch */
     uint32_t part;
     bool is_begun;
+    bool is_refused; /* the process may not write it, so its chunks go to the rotation's last file */
     uint8_t head[PF2C_CHUNK_HEADER_BYTES]; /* tells it from a later file of the same name; an inode is reused at once */
 } pf2c_series_file;
 
@@ -23,9 +23,10 @@ typedef enum { PF2C_SERIES_FILE_HAS_ROOM, PF2C_SERIES_FILE_IS_FULL, PF2C_SERIES_
 
 /* The start of the period that holds a reading of the wall clock, in nanoseconds. */
 int64_t pf2c_series_period_at(const pf2c_rotation *rotation, int64_t wall);
-pf2c_series_file_state pf2c_series_look_at(const pf2c_rotation *rotation, const pf2c_series_file *file);
+/* Makes the present period's file ahead of its first chunk, since the program's next step may be setuid or chroot. */
+void pf2c_series_open(pf2c_rotation *rotation);
+pf2c_series_file_state pf2c_series_look_at(pf2c_rotation *rotation, const pf2c_series_file *file);
 /* In one write, after making the directory if it is missing, and room in it. After a failure a part may be there. */
-bool pf2c_series_append(const pf2c_rotation *rotation, pf2c_series_file *file, const pf2c_buffer *chunks,
-                        pf2c_error *error);
+bool pf2c_series_append(pf2c_rotation *rotation, pf2c_series_file *file, const pf2c_buffer *chunks, pf2c_error *error);
 
 #endif

@@ -44,11 +44,16 @@ static bool is_ours(const char *name) {
 }
 
 /* Gives the blocks in use. */
-static int64_t list(DIR *directory, const char *spared, listing *files) {
+static int64_t list(int directory, const char *spared, listing *files) {
+    int copy = pf2c_held_file_move_out_of_the_way(fcntl(directory, F_DUPFD_CLOEXEC, 0));
+    DIR *stream = copy < 0 ? NULL : fdopendir(copy);
+    if (copy >= 0 && !stream) close(copy);
+    if (!stream) return 0;
+
     int64_t blocks = 0;
-    for (const struct dirent *found; (found = readdir(directory));) { // NOLINT(concurrency-mt-unsafe): our own stream
+    for (const struct dirent *found; (found = readdir(stream));) { // NOLINT(concurrency-mt-unsafe): our own stream
         struct stat status;
-        if (!is_ours(found->d_name) || fstatat(dirfd(directory), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (!is_ours(found->d_name) || fstatat(directory, found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode)) {
             continue;
         }
@@ -57,6 +62,7 @@ static int64_t list(DIR *directory, const char *spared, listing *files) {
         blocks += file.blocks;
         if (strcmp(file.name, spared) != 0 && !pf2c_vector_push(files, file)) break;
     }
+    closedir(stream);
     return blocks;
 }
 
@@ -68,15 +74,14 @@ static int by_age(const void *one, const void *other) {
 }
 
 /* Gives the blocks that are then in use, with those that are `wanted`. */
-static int64_t prune(DIR *directory, const char *spared, int64_t wanted, int64_t most) {
+static int64_t prune(int directory, const char *spared, int64_t wanted, int64_t most) {
     listing files = {0};
     int64_t blocks = wanted + list(directory, spared, &files);
     if (blocks > most && files.count) {
         qsort(files.items, files.count, sizeof *files.items, by_age);
         for (size_t at = 0; at < files.count && blocks > most - most / SLACK_DIVISOR; at++) {
             /* Another process may be deleting the same files. */
-            if (unlinkat(dirfd(directory), files.items[at].name, 0) == 0 || errno == ENOENT)
-                blocks -= files.items[at].blocks;
+            if (unlinkat(directory, files.items[at].name, 0) == 0 || errno == ENOENT) blocks -= files.items[at].blocks;
         }
     }
     pf2c_vector_free(&files);
@@ -91,23 +96,15 @@ static bool add_to_usage(int usage, int64_t blocks, int64_t most) {
            fstat(usage, &status) == 0 && status.st_size > blocks && status.st_size <= most;
 }
 
-static DIR *open_directory(const char *path) {
-    int descriptor = pf2c_spool_move_out_of_the_way(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (descriptor >= 0 && !directory) close(descriptor);
-    return directory;
-}
-
-void pf2c_series_budget_spend(const pf2c_rotation *rotation, const char *name, int64_t size, int64_t growth) {
+void pf2c_series_budget_spend(const pf2c_rotation *rotation, int directory, const char *name, int64_t size,
+                              int64_t growth) {
     int64_t wanted = blocks_of(size + growth) - blocks_of(size);
-    DIR *directory = wanted > 0 ? open_directory(rotation->directory) : NULL;
-    if (!directory) return;
+    if (wanted <= 0) return;
 
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK;
-    int usage = pf2c_spool_move_out_of_the_way(openat(dirfd(directory), USAGE_NAME, flags, 0666));
+    int usage = pf2c_held_file_move_out_of_the_way(openat(directory, USAGE_NAME, flags, 0666));
     int64_t most = rotation->most_bytes / BLOCK_BYTES;
     if (!add_to_usage(usage, wanted, most) && ftruncate(usage, prune(directory, name, wanted, most)) != 0)
-        unlinkat(dirfd(directory), USAGE_NAME, 0);
+        unlinkat(directory, USAGE_NAME, 0);
     if (usage >= 0) close(usage);
-    closedir(directory);
 }

@@ -4,9 +4,10 @@
 #ifndef PF2C_ENGINE_RECORDING_SERIES_BUDGET_H
 #define PF2C_ENGINE_RECORDING_SERIES_BUDGET_H
 
-#include "engine/recording/spool.h"
+#include "engine/recording/rotation.h"
 
 /* Before the file `name`, of `size` bytes, grows by `growth`. That file is never deleted. */
-void pf2c_series_budget_spend(const pf2c_rotation *rotation, const char *name, int64_t size, int64_t growth);
+void pf2c_series_budget_spend(const pf2c_rotation *rotation, int directory, const char *name, int64_t size,
+                              int64_t growth);
 
 #endif

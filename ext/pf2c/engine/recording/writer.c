@@ -10,6 +10,9 @@
 
 enum { MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
 
+static const char NO_NEW_FILES[] =
+    "A process was not allowed to make files in the directory, so it went on in its last.";
+
 /* Digests are kept when the tables start afresh, or every period would read the program's source files again. */
 typedef struct {
     uint64_t path_hash;
@@ -65,6 +68,7 @@ static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_recording *recording = writer->recording;
     pf2c_profile *profile = &recording->profile;
+    writer->has_dropped |= pf2c_recording_is_backed_up(recording) && pf2c_recording_is_overfull(recording);
     if (!must && pf2c_recording_is_backed_up(recording)) return 0;
     if (writer->before_cut) writer->before_cut();
     if (!profile->failed) pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
@@ -144,7 +148,7 @@ bool pf2c_writer_close_window(pf2c_writer *writer, uint64_t window, pf2c_buffer 
     return is_open && seal(&encoded, false, out);
 }
 
-static const pf2c_rotation *rotation_of(const pf2c_writer *writer) {
+static pf2c_rotation *rotation_of(const pf2c_writer *writer) {
     return writer->spool->rotation.directory ? &writer->spool->rotation : NULL;
 }
 
@@ -153,7 +157,10 @@ static int64_t period_now(const pf2c_writer *writer) {
 }
 
 void pf2c_writer_begin(pf2c_writer *writer) {
-    if (rotation_of(writer)) writer->file.period = writer->period = period_now(writer);
+    pf2c_rotation *rotation = rotation_of(writer);
+    if (!rotation) return;
+    writer->file.period = writer->period = rotation->first_period ? rotation->first_period : period_now(writer);
+    rotation->first_period = 0;
 }
 
 void pf2c_writer_free(pf2c_writer *writer) {
@@ -222,7 +229,7 @@ static bool write_up_to(pf2c_writer *writer, size_t size) {
     return true;
 }
 
-bool pf2c_writer_write(pf2c_writer *writer) {
+static bool write_all(pf2c_writer *writer) {
     while (writer->breaks.count > 0) {
         pf2c_file_break next = writer->breaks.items[0];
         if (!write_up_to(writer, (size_t)(next.offset - writer->written))) return false;
@@ -231,4 +238,26 @@ bool pf2c_writer_write(pf2c_writer *writer) {
         memmove(writer->breaks.items, writer->breaks.items + 1, --writer->breaks.count * sizeof next);
     }
     return write_up_to(writer, SIZE_MAX);
+}
+
+bool pf2c_writer_write(pf2c_writer *writer) {
+    bool is_written = write_all(writer);
+    const pf2c_loss_listener *listener = &writer->spool->listener;
+    if (!is_written && !writer->loss_key) {
+        writer->loss_key = pf2c_random_id();
+        pf2c_loss_report(listener, writer->loss_key, writer->error.message);
+    } else if (is_written && writer->loss_key) {
+        pf2c_loss_report(listener, writer->loss_key, "");
+        writer->loss_key = 0;
+    }
+
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    bool has_dropped = writer->has_dropped;
+    if (writer->file.is_refused && !writer->recording->profile.failed)
+        pf2c_profile_add_notice(&writer->recording->profile, NO_NEW_FILES);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    if (has_dropped && !writer->has_reported_drop)
+        pf2c_loss_report(listener, 0, writer->error.message[0] ? writer->error.message : "the disk fell behind");
+    writer->has_reported_drop = has_dropped;
+    return is_written;
 }

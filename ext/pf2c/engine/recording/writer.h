@@ -27,10 +27,13 @@ typedef struct {
     void (*before_cut)(void); /* brings the recording up to date; NULL once the sampling has ended */
     pf2c_windows windows;
     pf2c_table digests;
+    bool has_dropped; /* the backlog was full, so samples were refused */
 
     /* For the background thread alone. */
     int64_t period; /* of the samples that are being taken */
     uint64_t written;
+    uint64_t loss_key; /* of the report that the file is behind, or 0 while it is not */
+    bool has_reported_drop;
     pf2c_series_file file;
     PF2C_VECTOR(pf2c_file_break) breaks;
 } pf2c_writer;
@@ -59,7 +62,7 @@ void pf2c_writer_begin(pf2c_writer *writer);
 int64_t pf2c_writer_period_left(const pf2c_writer *writer);
 /* As pf2c_writer_cut, and ends the file too if it is large, or if this `ends_period`. */
 void pf2c_writer_cut_for_file(pf2c_writer *writer, bool must, bool ends_period);
-/* What it cannot write stays for the next try. */
+/* What it cannot write stays for the next try. The spool's listener is told of that, and again when it is over. */
 bool pf2c_writer_write(pf2c_writer *writer);
 
 #endif

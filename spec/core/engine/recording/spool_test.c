@@ -40,7 +40,7 @@ Test(spool, never_writes_into_a_file_that_took_its_descriptor) {
     char byte = 0;
     cr_assert(append("one"));
     cr_assert_eq(pipe2(other, O_NONBLOCK), 0);
-    cr_assert_geq(dup2(other[1], spool.descriptor), 0);
+    cr_assert_geq(dup2(other[1], spool.file.descriptor), 0);
     cr_assert(append("two"));
     assert_holds("onetwo");
     cr_assert_eq(read(other[0], &byte, 1), -1);
@@ -49,7 +49,7 @@ Test(spool, never_writes_into_a_file_that_took_its_descriptor) {
 Test(spool, says_when_the_program_has_closed_a_file_with_no_name) {
     pf2c_spool_close(&spool);
     cr_assert(pf2c_spool_open_temporary(&spool, "/tmp", &error));
-    close(spool.descriptor);
+    close(spool.file.descriptor);
     cr_assert_not(append("one"));
     cr_assert_str_eq(error.message, "the recording's temporary file: closed by the program");
 }
@@ -75,4 +75,22 @@ Test(spool, is_still_in_use_after_the_program_has_read_the_file) {
     close(open(path, O_RDONLY));
     cr_assert(append("one"));
     cr_assert(looks_busy_to_a_child());
+}
+
+Test(spool, is_neither_claimed_nor_emptied_while_another_opening_has_it) {
+    pf2c_spool other;
+    cr_assert(pf2c_spool_claim(&spool) && append("one"));
+    cr_assert_not(pf2c_spool_is_open_elsewhere(&spool));
+    cr_assert(pf2c_spool_open(&other, path, false, &error));
+    cr_assert_not(pf2c_spool_claim(&other));
+    cr_assert(pf2c_spool_truncate(&other, &error) && pf2c_spool_is_open_elsewhere(&spool));
+    assert_holds("one");
+    pf2c_spool_close(&other);
+    cr_assert(pf2c_spool_truncate(&spool, &error));
+    assert_holds("");
+}
+
+Test(spool, is_not_claimed_once_it_has_left_its_path) {
+    unlink(path);
+    cr_assert_not(pf2c_spool_claim(&spool));
 }

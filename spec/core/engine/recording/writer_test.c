@@ -76,6 +76,23 @@ Test(writer, keeps_what_it_cannot_write_and_writes_it_once_later) {
     cr_assert_eq(writer.recording->unwritten.size, 0);
 }
 
+Test(writer, gives_what_is_not_in_the_file_with_the_tables_that_are) {
+    add_time("work", 1);
+    pf2c_writer_cut(&writer, false);
+    cr_assert(pf2c_writer_write(&writer));
+    add_time("work", 10);
+    pf2c_writer_cut(&writer, false);
+    add_time("work", 100);
+
+    pf2c_buffer chunks = {0};
+    cr_assert(pf2c_writer_copy_without_file(&writer, &chunks) && fake_load(&chunks, &profile));
+    cr_assert_eq(fake_weight(&profile, PF2C_METRIC_CPU, "work"), 110);
+    pf2c_buffer_free(&chunks);
+    pf2c_writer_cut(&writer, false);
+    cr_assert(pf2c_writer_write(&writer));
+    cr_assert_eq(cpu_in(&spool, "work"), 111);
+}
+
 Test(writer, cuts_no_chunk_and_opens_no_window_while_the_file_is_far_behind) {
     for (int number = 0; !pf2c_recording_is_backed_up(writer.recording); number++) {
         char name[4000];
@@ -95,7 +112,7 @@ Test(writer, cuts_no_chunk_and_opens_no_window_while_the_file_is_far_behind) {
 
 Test(writer, begins_a_file_that_stands_alone_when_the_last_one_is_deleted) {
     pf2c_spool_close(&spool);
-    cr_assert(pf2c_spool_open_rotating(&spool, (pf2c_rotation){directory, 1, 86400, 1 << 30}, &error));
+    cr_assert(pf2c_spool_open_rotating(&spool, &(pf2c_rotation){directory, 1, 86400, 1 << 30}, &error));
     pf2c_writer_begin(&writer);
     for (int round = 0; round < 2; round++) {
         fixture_shell("rm -f %s/*", directory);
