@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-desc "Take 10 million samples under every stress (about 15 minutes; RUBIES=path,path SAMPLES=N RUN_S=60)"
+desc "Take 10 million samples under every stress (about half an hour; RUBIES=path,path SAMPLES=N RUN_S=60)"
 task :soak do
   cached = Dir[File.join(ENV.fetch("PF2C_CACHE") { File.join(Dir.home, ".cache/pf2c") }, "ruby-*/bin/ruby")]
   rubies = ENV["RUBIES"]&.split(",") || (cached.empty? ? [RbConfig.ruby] : cached)

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 # Runs soak_program.rb on each Ruby given, with each of its JITs, until they have taken SAMPLES between them.
-# It fails on a crash, a hang, a frame that was named after its death, or a profiler whose memory keeps growing.
+# It fails on a crash, a hang, a frame that was named after its death, a fault that another library's handler saw, or
+# too much memory: by the profiler's own count, or beside a control that does the same rounds without pf2c.
 #
 #   [SAMPLES=10000000] [RUN_S=60] ruby soak.rb RUBY...
 require "etc"
@@ -14,56 +15,78 @@ require_relative "../support/native_programs"
 
 class SoakRun
   LIB = File.expand_path("../../lib", __dir__)
+  PROGRAM = File.join(__dir__, "soak_program.rb")
   SECONDS = Integer(ENV.fetch("RUN_S", 60))
   # The tables grow until they start afresh, and a new one sits beside the old for a moment.
   MOST_PROFILER_MB = 40
+  MOST_MB_ABOVE_CONTROL = 15
   # Whatever takes a dead frame's place would show as a name from no source file of this program.
-  LIVE_NAME = /\A(?:\[.*\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|[A-Z][\w:]*[#.].+)\z/
+  LIVE_NAME = /\A(?:\[.*\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|perform|[A-Z][\w:]*[#.].+)\z/
 
   attr_reader :samples, :faults
 
-  def initialize(ruby, *settings)
+  def initialize(ruby, jit, threading, *settings)
     @ruby = ruby
+    @jit = jit
+    @threading = threading
     @settings = settings
     @faults = []
     @samples = 0
+    @summary = []
   end
 
   def run
     Dir.mktmpdir("pf2c-soak") do |directory|
+      @env = { "RUBY_MN_THREADS" => ("1" if @threading == "m:n"), "LD_PRELOAD" => libraries(directory).join(" ") }
       file = File.join(directory, "soak.msgpack")
-      output, status = launch(file)
-      # A thread that crashes while the process exits may not change its status.
-      is_clean = status.success? && output.match?(/\A[\d ]+\n\z/)
-      is_clean ? judge(Pf2c::Profile.load(file), output) : faults << "#{status}\n#{output.lines.first(60).join}"
+      profiled = launch(file, SECONDS, *@settings) or next
+      judge(Pf2c::Profile.load(file))
+      faults << "another handler saw #{profiled[:faults]} faults" unless profiled[:faults].zero?
+      control = launch("control", profiled[:resident_kb].size) or next
+      compare_memory(profiled[:resident_kb], control[:resident_kb])
     end
     self
   end
 
   def to_s
-    "#{`#{@ruby} -e "print RUBY_VERSION"`} #{@settings.join(" ")}: #{samples} samples; #{@summary} #{faults.join("; ")}"
+    name = [`#{@ruby} -e "print RUBY_VERSION"`, @jit, @threading, *@settings].join(" ")
+    ["#{name}: #{["#{samples} samples", *@summary].join(", ")}", *faults.map { "  FAILED: #{_1}" }].join("\n")
   end
 
   private
 
-  def launch(file)
-    jit, *arguments = @settings
-    bad_disk = File.join(File.dirname(file), "bad_disk.so").tap { NativePrograms.build("bad_disk", _1) }
-    env = { "RUBY_MN_THREADS" => ("1" if arguments.include?("m:n")), "LD_PRELOAD" => bad_disk }
-    Open3.capture2e(env, "timeout", "-s", "SEGV", "-k", "10", (SECONDS + 120).to_s,
-                    @ruby, jit, "-I", LIB, File.join(__dir__, "soak_program.rb"), file, SECONDS.to_s, *arguments)
+  def libraries(directory)
+    %w[bad_disk fault_counter].map { |name| File.join(directory, "#{name}.so").tap { NativePrograms.build(name, _1) } }
   end
 
-  def judge(profile, output)
+  # What the program answered, or nil if it failed.
+  def launch(*arguments)
+    output, status = Open3.capture2e(@env, "timeout", "-s", "SEGV", "-k", "10", ((2 * SECONDS) + 120).to_s,
+                                     @ruby, @jit, "-I", LIB, PROGRAM, @threading, *arguments.map(&:to_s))
+    # A thread that crashes while the process exits may not change its status.
+    return JSON.parse(output, symbolize_names: true) if status.success? && output.match?(/\A\{.*\}\n\z/)
+
+    faults << "#{"the control, " if arguments.first == "control"}#{status}\n#{output.lines.first(60).join}"
+    nil
+  end
+
+  def judge(profile)
     @samples = profile.stats[:samples]
     check_names(profile.top(limit: nil).map(&:name))
     own_mb = most_profiler_bytes(profile) / 1e6
     faults << "the profiler held #{own_mb.round} MB" if own_mb > MOST_PROFILER_MB
-    @summary = "lost #{profile.stats[:lost_ms].round} ms, #{profile.stats[:failed_walks]} failed walks, " \
-               "profiler #{own_mb.round} MB, RSS by quarter #{quarters(output.split.map { Integer(_1) / 1024 })} MB"
+    @summary.push("lost #{profile.stats[:lost_ms].round} ms", "#{profile.stats[:failed_walks]} failed walks",
+                  "profiler #{own_mb.round} MB")
   end
 
-  def quarters(sizes) = sizes.each_slice((sizes.size / 4.0).ceil).map(&:max).join(" ")
+  def compare_memory(*sizes_kb)
+    profiled, control = sizes_kb.map { |sizes| sizes.map { _1 * 1024 / 1e6 } }
+    excess = profiled.max - control.max
+    faults << "RSS was #{excess.round(1)} MB above the control's" if excess > MOST_MB_ABOVE_CONTROL
+    @summary << "RSS by quarter #{quarters(profiled)} MB (control #{quarters(control)})"
+  end
+
+  def quarters(sizes) = sizes.each_slice((sizes.size / 4.0).ceil).map { _1.max.round }.join(" ")
 
   def check_names(names)
     faults << "dead frames: #{names.grep_v(LIVE_NAME).first(5)}" unless names.all?(LIVE_NAME)
@@ -89,7 +112,7 @@ jits = ARGV.flat_map do |ruby|
 end
 plans = %w[native ractors m:n].cycle.lazy.with_index.flat_map do |threading, lap|
   jits.each_with_index.map do |jit, place|
-    SoakRun.new(*jit, (lap + place).even? ? "cpu" : "wall", threading, ((lap + place) % 3).zero? ? "time" : "all")
+    SoakRun.new(*jit, threading, (lap + place).even? ? "cpu" : "wall", ((lap + place) % 3).zero? ? "time" : "all")
   end
 end
 wanted = Integer(ENV.fetch("SAMPLES", 10_000_000))

@@ -1,16 +1,38 @@
 # frozen_string_literal: true
 
 # One process of the soak: it does all that has broken profilers, at once, while it streams samples at 10 kHz to OUT.
-# The last line of its output is its resident size in kB after each round.
+# It prints JSON: its resident size in kB after each round, and the faults that another library's handler saw.
+# A control does a given number of the same rounds without pf2c.
 #
-#   LD_PRELOAD=bad_disk.so ruby soak_program.rb OUT SECONDS TIME_MODE native|ractors|m:n time|all
-require "pf2c"
+#   export LD_PRELOAD="bad_disk.so fault_counter.so"
+#   ruby soak_program.rb native|ractors|m:n OUT SECONDS TIME_MODE time|all
+#   ruby soak_program.rb native|ractors|m:n control ROUNDS
 require "zlib"
 require_relative "../fixtures/work"
 
+threading, out, length, time_mode, sources = ARGV
+IS_CONTROL = out == "control"
+
+if IS_CONTROL
+  module Pf2c
+    def self.label(**) = yield
+    def self.mark(*, **) = yield
+    def self.add_label(**) = nil
+    def self.trace = yield
+  end
+else
+  require "pf2c"
+end
+
 class Soak
+  module Role
+    def perform = burn(1)
+  end
+
+  Job = Struct.new(:payload)
+
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             hang_disk snapshot pipe trace].freeze
+             churn_singletons hang_disk snapshot pipe trace].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
@@ -32,7 +54,12 @@ class Soak
     end
   end
 
-  def self.ractor_job = Pf2c.label(in: :ractor) { 20_000.times.sum { [_1, _1.to_s].size } }
+  def self.faults = libc("fault_counter_count").call
+
+  # The long strings start collections from malloc, whose sweeps do not stop the other Ractors.
+  def self.ractor_job
+    Pf2c.label(in: :ractor) { 5000.times.sum { |number| [Array.new(20) { "s#{_1}" }, "s#{number}" * 200].size } }
+  end
 
   private
 
@@ -42,6 +69,14 @@ class Soak
            .new.send("doomed_#{number}")
     end
     GC.compact
+  end
+
+  # A sampled method leads to its singleton class, and that to its object: a profiler that holds one holds a payload.
+  def churn_singletons
+    20.times do
+      Job.new("x" * 250_000).extend(Role).perform
+      Job.new("x" * 250_000).tap { |job| def job.perform = burn(1) }.perform
+    end
   end
 
   def churn_threads
@@ -92,35 +127,47 @@ class Soak
     end
   end
 
-  def hang_disk = with_disk(:hung, @out) { doom_methods && allocate }
+  def hang_disk = IS_CONTROL ? doom_and_allocate : with_disk(:hung, @out) { doom_and_allocate }
+
+  def doom_and_allocate = doom_methods && allocate
 
   def fork_child
     return unless (@round % 4).zero?
 
-    _, status = Process.wait2(fork { doom_methods && churn_threads })
+    child = fork do
+      before = Soak.faults
+      doom_methods && churn_threads
+      abort "another handler saw a child's faults" unless Soak.faults == before
+    end
+    _, status = Process.wait2(child)
     abort "a child failed: #{status}" unless status.success?
   end
 
   # Early only: a snapshot holds the whole file, which would hide whether memory is flat.
-  def snapshot = @round < 5 && Pf2c.snapshot.stats
+  def snapshot = !IS_CONTROL && @round < 5 && Pf2c.snapshot.stats
 
-  def run_ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }.each { _1.respond_to?(:value) ? _1.value : _1.take }
+  def run_ractors
+    ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }
+    allocate
+    ractors.each { _1.respond_to?(:value) ? _1.value : _1.take }
+  end
 end
 
-out, seconds, time_mode, threading, sources = ARGV
 every_source = { retained: true, allocation_interval: 200, malloc: true, malloc_interval: 32_768, io: true }
 Warning[:experimental] = false
 GC.auto_compact = true
 soak = Soak.new(out, threading)
-deadline = now_ms + (Float(seconds) * 1000)
-resident = []
-Pf2c.start(out:, interval_ms: 0.1, flush_s: 0.25, time_mode:, **(every_source if sources == "all").to_h)
-while now_ms < deadline
+deadline = now_ms + (Float(length) * 1000)
+resident_kb = []
+options = { out:, interval_ms: 0.1, flush_s: 0.25, time_mode:, **(every_source if sources == "all").to_h }
+Pf2c.start(**options) unless IS_CONTROL
+abort "the fault handler was refused" unless libc("fault_counter_install").call.zero?
+while IS_CONTROL ? resident_kb.size < Integer(length) : now_ms < deadline
   soak.round
-  resident << File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1]
+  resident_kb << Integer(File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1])
 end
-Pf2c.stop
-puts resident.join(" ")
-$stdout.flush
-# With shared native threads CRuby's own scheduler can crash as the VM is torn down, with no profiler too.
-exit!(true) if threading == "m:n"
+Pf2c.stop unless IS_CONTROL
+answer(resident_kb:, faults: Soak.faults)
+# As it exits, CRuby frees the Ractor of a shared native thread that may still be ending, and can crash, with no
+# profiler too (https://github.com/ruby/ruby/pull/17736).
+exit!(true) unless threading == "native"
