@@ -44,9 +44,19 @@ typedef struct {
     cruby_context *context;
 } cruby_thread;
 
+/* Those of rb_iseq_t and its body. */
+typedef struct {
+    VALUE header[2];
+    const struct {
+        int type;
+        unsigned size;
+        const VALUE *instructions;
+    } * body;
+} cruby_code;
+
 /* A frame's `ep` points at the last of three slots. A block's environment points at the one around it, with a tag. */
 enum { CRUBY_METHOD_SLOT = -2, CRUBY_OUTER_SLOT = -1, CRUBY_FLAGS_SLOT = 0, CRUBY_ENVIRONMENT_SLOTS = 3 };
-enum { CRUBY_OUTERMOST_FLAG = 2, CRUBY_POINTER_TAG = 3 };
+enum { CRUBY_OUTERMOST_FLAG = 2, CRUBY_C_FRAME_FLAG = 0x80, CRUBY_LEAST_FLAGS = 0x11110001, CRUBY_OUTER_TAG = 1 };
 enum { CRUBY_TIMER_INTERRUPT = 1, CRUBY_PENDING_INTERRUPT = 2, CRUBY_JOB_INTERRUPT = 4, CRUBY_TRAP_INTERRUPT = 8 };
 
 static inline const cruby_thread *pf2c_internals_of(VALUE thread) {

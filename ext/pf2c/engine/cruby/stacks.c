@@ -45,8 +45,13 @@ static void reveal(cruby_frame *top) {
     if (!top->pc && is_compiled(top) && pf2c_internals_is_code(top->iseq)) top->pc = top;
 }
 
+/* Flags and small Integers have the same tag, so a low address is checked. */
+static bool is_environment(uintptr_t address) {
+    return address % sizeof(VALUE) == 0 && (address > UINT32_MAX || pf2c_os_is_readable(address));
+}
+
 /* The VM's walker looks for a frame's method along a chain of environments, and checks nothing. While the VM moves one
- * to the heap, the old copy has an object in place of its flags, and the chain leads to a bad pointer. So the chain is
+ * to the heap, or calls a continuation, the chain can lead to a bad pointer. So the chain is
  * followed here, and the copied frame gets one environment that has the answer. False if the chain is broken. */
 static bool shorten_environment(const walk *walk, one_frame_thread *copy) {
     VALUE *shortened = copy->environment + CRUBY_ENVIRONMENT_SLOTS - 1;
@@ -55,12 +60,25 @@ static bool shorten_environment(const walk *walk, one_frame_thread *copy) {
     for (;;) {
         VALUE flags = environment[CRUBY_FLAGS_SLOT], outer = environment[CRUBY_OUTER_SLOT];
         VALUE method = environment[CRUBY_METHOD_SLOT];
-        if (!RB_FIXNUM_P(flags) || (method && RB_SPECIAL_CONST_P(method)) || !is_still(walk)) return false;
+        if (!RB_FIXNUM_P(flags) || flags < CRUBY_LEAST_FLAGS || !is_still(walk)) return false;
+        if (method && !RB_TYPE_P(method, T_IMEMO)) return false;
         shortened[CRUBY_METHOD_SLOT] = method;
         if (flags & CRUBY_OUTERMOST_FLAG || pf2c_internals_is_method(method)) break;
-        environment = (const VALUE *)(outer & ~(VALUE)CRUBY_POINTER_TAG);
+        if (!is_environment(outer - CRUBY_OUTER_TAG)) return false;
+        environment = (const VALUE *)(outer - CRUBY_OUTER_TAG);
     }
     copy->frames[0].ep = shortened;
+    return true;
+}
+
+/* Calling a continuation copies other frames over the stack, so one can have its position in another's code. It is then
+ * passed off as compiled, for which the walker looks up no line. False if it has no code at all. */
+static bool check_position(cruby_frame *frame) {
+    if (!frame->pc || frame->ep[CRUBY_FLAGS_SLOT] & CRUBY_C_FRAME_FLAG) return true;
+    if (!pf2c_internals_is_code(frame->iseq)) return false;
+    const cruby_code *code = (const cruby_code *)frame->iseq;
+    uintptr_t offset = (uintptr_t)frame->pc - (uintptr_t)code->body->instructions;
+    if (offset > code->body->size * sizeof(VALUE)) frame->jit_return = frame;
     return true;
 }
 
@@ -118,6 +136,7 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
         } else if (walk->position.interrupted_at) {
             reveal(frame);
         }
+        if (!check_position(frame)) return -1;
         walked += rb_profile_thread_frames((VALUE)&copy.object, 0, 1, stack->frames + walked, stack->lines + walked);
         seen.depth = stack->unchanged + walked;
         if (is_remembered) stack->seen[at] = seen;

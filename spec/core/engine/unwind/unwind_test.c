@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "engine/os/fault_guard.h"
 #include "support/native_fixtures.h"
 #include "support/unwind_oracle.h"
-#include "engine/os/fault_guard.h"
 
 TestSuite(unwind, .init = fixtures_begin, .fini = fixtures_end);
 
