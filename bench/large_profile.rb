@@ -10,7 +10,7 @@ module Bench
     ROOT = File.expand_path("..", __dir__)
     DIRECTORY = File.join(ROOT, "tmp", "bench")
     GENERATOR = File.join(DIRECTORY, "large_profile")
-    SOURCES = "{bench/support/large_profile,ext/pf2c/core/{base/*,profile/{profile,samples,frees}," \
+    SOURCES = "{bench/support/large_profile,ext/pf2c/core/{base/*,profile/{profile,samples,frees,deferred}," \
               "store/{encoder*,packer,layout,chunk}}}.c"
     REPORT = <<~RUBY
       at_exit { warn File.read("/proc/self/status")[/^VmHWM:.*/] }

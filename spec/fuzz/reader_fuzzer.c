@@ -33,7 +33,7 @@ static void repair_headers(uint8_t *at, const uint8_t *end) {
 static bool load(pf2c_profile *profile, const uint8_t *bytes, size_t size, size_t memory_limit) {
     pf2c_profile_init(profile);
     pf2c_reader *reader = pf2c_reader_new(profile);
-    pf2c_reader_limit_memory(reader, memory_limit);
+    pf2c_decoder_limit_memory(pf2c_reader_decoder(reader), memory_limit);
     pf2c_reader_input *input = pf2c_reader_open(reader, "input");
     pf2c_error error;
     size_t half = size / 2;

@@ -8,7 +8,10 @@
 
 /* Raises Pf2c::Error. */
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
+/* The same, after a fault of a spill. */
+_Noreturn void pf2c_binding_raise_unreadable(void);
 
+void pf2c_binding_define_bytes(VALUE native);
 void pf2c_binding_define_config(VALUE native);
 void pf2c_binding_define_files(VALUE pf2c, VALUE native);
 void pf2c_binding_define_spool(VALUE native);

@@ -3,6 +3,7 @@
 RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE native = rb_define_module_under(pf2c, "Native");
+    pf2c_binding_define_bytes(native);
     pf2c_binding_define_config(native);
     pf2c_binding_define_files(pf2c, native);
     pf2c_binding_define_spool(native);

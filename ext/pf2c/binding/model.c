@@ -14,8 +14,8 @@ static void free_model(void *data) {
 
 static size_t size_of_model(const void *data) {
     const pf2c_profile *profile = &((const pf2c_model *)data)->profile;
-    return sizeof(pf2c_model) + profile->samples.packed.size + profile->strings.text.size +
-           (size_t)profile->frees.pages.count * profile->frees.pages.row_size +
+    return sizeof(pf2c_model) + profile->samples.packed.tail.size + pf2c_list_memory(&profile->markers) +
+           profile->strings.text.size + profile->frees.times.tail.size +
            (size_t)profile->nodes.count * (sizeof(pf2c_node) + 2 * sizeof(pf2c_index_slot));
 }
 
@@ -29,11 +29,56 @@ pf2c_model *pf2c_binding_model(VALUE model) {
     return rb_check_typeddata(model, &model_type);
 }
 
+static void start_empty(pf2c_model *model) {
+    model->reader = pf2c_profile_init(&model->profile) ? pf2c_reader_new(&model->profile) : NULL;
+    if (!model->reader) rb_memerror();
+}
+
+static void begin_change(pf2c_model *model) {
+    if (model->users > 0) {
+        pf2c_error error;
+        pf2c_error_set(&error, "the profile cannot grow while a report of it is being written");
+        pf2c_binding_raise(&error);
+    }
+    model->generation++;
+}
+
 static VALUE model_new(VALUE klass) {
     pf2c_model *model = NULL;
     VALUE self = TypedData_Make_Struct(klass, pf2c_model, &model_type, model);
-    if (pf2c_profile_init(&model->profile)) model->reader = pf2c_reader_new(&model->profile);
-    if (!model->reader) rb_memerror();
+    start_empty(model);
+    return self;
+}
+
+static pf2c_decoder *decoder_of(VALUE self) {
+    return pf2c_reader_decoder(pf2c_binding_model(self)->reader);
+}
+
+static VALUE model_keep_times(VALUE self, VALUE from, VALUE to, VALUE start) {
+    pf2c_read_times times = {NIL_P(from) ? 0 : NUM2LL(from), NIL_P(to) ? INT64_MAX : NUM2LL(to),
+                             NIL_P(start) ? INT64_MAX : NUM2LL(start)};
+    pf2c_decoder_keep_times(decoder_of(self), times);
+    return self;
+}
+
+static VALUE model_keep_label(VALUE self, VALUE key, VALUE value) {
+    const char *key_text = StringValueCStr(key);
+    if (!pf2c_decoder_keep_label(decoder_of(self), key_text, StringValueCStr(value))) rb_memerror();
+    return self;
+}
+
+static VALUE model_assumed_start(VALUE self) {
+    return LL2NUM(pf2c_decoder_assumed_start(decoder_of(self)));
+}
+
+/* Frees what the profile holds now, and not at the next collection. */
+static VALUE model_clear(VALUE self) {
+    pf2c_model *model = pf2c_binding_model(self);
+    begin_change(model);
+    pf2c_reader_free(model->reader);
+    pf2c_profile_free(&model->profile);
+    pf2c_vector_free(&model->inputs);
+    start_empty(model);
     return self;
 }
 
@@ -47,12 +92,7 @@ static VALUE model_open(VALUE self, VALUE name) {
 static pf2c_reader_input *input_to_read(pf2c_model *model, VALUE number) {
     size_t position = NUM2SIZET(number);
     if (position >= model->inputs.count) rb_raise(rb_eIndexError, "no such input");
-    if (model->users > 0) {
-        pf2c_error error;
-        pf2c_error_set(&error, "the profile cannot grow while a report of it is being written");
-        pf2c_binding_raise(&error);
-    }
-    model->generation++;
+    begin_change(model);
     return model->inputs.items[position].input;
 }
 
@@ -68,10 +108,12 @@ static VALUE model_feed(VALUE self, VALUE number, VALUE bytes) {
     pf2c_model *model = pf2c_binding_model(self);
     pf2c_reader_input *input = input_to_read(model, number);
     pf2c_error error;
+    uint64_t faults = pf2c_spill_faults();
     if (!pf2c_reader_feed(input, (const uint8_t *)RSTRING_PTR(bytes), (size_t)RSTRING_LEN(bytes), &error)) {
         pf2c_binding_raise(&error);
     }
     RB_GC_GUARD(bytes);
+    if (pf2c_spill_faults() != faults) pf2c_binding_raise_unreadable();
     account(model);
     return self;
 }
@@ -129,8 +171,10 @@ static VALUE model_metrics(VALUE self) {
     return metrics;
 }
 
+/* Nil if the profile has deferred some. */
 static VALUE model_label_pairs(VALUE self) {
     const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    if (profile->deferred.links.count > 0) return Qnil;
     VALUE pairs = rb_ary_new_capa(profile->labels.count);
     for (uint32_t id = 1; id < profile->labels.count; id++) {
         const pf2c_label *label = pf2c_profile_label(profile, id);
@@ -185,6 +229,10 @@ void pf2c_binding_define_model(VALUE native) {
     VALUE model = rb_define_class_under(native, "Model", rb_cObject);
     rb_undef_alloc_func(model);
     rb_define_singleton_method(model, "new", model_new, 0);
+    rb_define_method(model, "keep_times", model_keep_times, 3);
+    rb_define_method(model, "keep_label", model_keep_label, 2);
+    rb_define_method(model, "assumed_start", model_assumed_start, 0);
+    rb_define_method(model, "clear", model_clear, 0);
     rb_define_method(model, "open", model_open, 1);
     rb_define_method(model, "feed", model_feed, 2);
     rb_define_method(model, "finish", model_finish, 1);

@@ -4,6 +4,7 @@
 #include <ruby/thread.h>
 
 #include "binding/binding.h"
+#include "binding/bytes_object.h"
 #include "binding/spool_object.h"
 #include "core/base/clock.h"
 #include "engine/cruby/names.h"
@@ -129,7 +130,7 @@ static VALUE sampler_snapshot(VALUE self) {
     pf2c_buffer buffer = {0};
     pf2c_engine_snapshot(&buffer);
     VALUE unwritten = pf2c_binding_take_bytes(&buffer);
-    return rb_str_buf_append(pf2c_binding_read_spool(current_spool), unwritten);
+    return pf2c_binding_append_bytes(pf2c_binding_read_spool(current_spool), unwritten);
 }
 
 /* An id, or nil if the chunks cannot be kept. */

@@ -98,6 +98,7 @@ void pf2c_binding_stream(VALUE selection, VALUE io, pf2c_binding_work work, void
     pf2c_sink sink = pf2c_sink_to_function(write_to_io, &state);
     pf2c_error error;
 
+    uint64_t faults = pf2c_spill_faults();
     model->users++;
     bool done = work(&watched, context, &sink, &error);
     sink.failed |= !done;
@@ -106,6 +107,7 @@ void pf2c_binding_stream(VALUE selection, VALUE io, pf2c_binding_work work, void
     RB_GC_GUARD(selection);
 
     if (state.jump) rb_jump_tag(state.jump);
+    if (pf2c_spill_faults() != faults) pf2c_binding_raise_unreadable();
     if (done && !closed) pf2c_error_no_memory(&error);
     if (!closed) pf2c_binding_raise(&error);
 }

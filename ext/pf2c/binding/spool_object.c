@@ -1,6 +1,7 @@
 /* Pf2c::Native::Spool: the file that a recording appends to. */
 #include "binding/spool_object.h"
 #include "binding/binding.h"
+#include "binding/bytes_object.h"
 
 #include "core/base/memory.h"
 #include "engine/recording/series.h"
@@ -78,11 +79,12 @@ VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer) {
 }
 
 VALUE pf2c_binding_read_spool(VALUE self) {
-    pf2c_buffer bytes = {0};
+    VALUE bytes = pf2c_binding_new_bytes();
     pf2c_error error;
-    if (pf2c_spool_read(&pf2c_binding_spool(self)->spool, &bytes, &error)) return pf2c_binding_take_bytes(&bytes);
-    pf2c_buffer_free(&bytes);
-    pf2c_binding_raise(&error);
+    bool is_read = pf2c_spool_read(&pf2c_binding_spool(self)->spool, pf2c_binding_bytes(bytes), &error);
+    pf2c_binding_account_bytes(bytes);
+    if (!is_read) pf2c_binding_raise(&error);
+    return bytes;
 }
 
 static VALUE spool_busy_elsewhere(VALUE self) {

@@ -12,6 +12,7 @@ typedef struct {
 } pf2c_spool_object;
 
 pf2c_spool_object *pf2c_binding_spool(VALUE self);
+/* The whole file, as Native::Bytes. */
 VALUE pf2c_binding_read_spool(VALUE self);
 /* A binary String of the bytes. Frees the buffer. */
 VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer);

@@ -62,7 +62,7 @@ module Pf2c
         raise UsageError, "name a profile to read, such as profile.msgpack" if paths.empty?
 
         files = paths.map { |path| path == "-" ? "/dev/stdin" : path }
-        model = progress.during("Reading") { Loader.load(files) { |share| progress.show(share) } }
+        model = progress.during("Reading") { Loader.load(files, filter) { |share| progress.show(share) } }
         model.warnings.each { |warning| err.puts "pf2c: warning: #{Output.printable(warning)}" }
         model
       end

@@ -27,6 +27,14 @@ module Pf2c
     # A byte for each frame of the model: 1 where the block holds for its name and file.
     def self.frame_flags(model) = model.frames.map { |name, file| yield(name, file) ? 1 : 0 }.pack("C*")
 
+    # Has an empty model leave out events as it reads. It still needs #select. `from` counts from the start of the
+    # profile, which a later chunk may move, so it applies only to input that can be read again with that `start`.
+    def narrow(model, rereadable:, start: nil)
+      from, to = [(@from if rereadable), @to].map { |offset| offset && [offset, LATEST_TIME].min }
+      model.keep_times(from, to, start) if from || to
+      @labels.each { |key, value| model.keep_label(key, value) }
+    end
+
     def select(model)
       selection = Native::Selection.new(model)
       metric = @metric
@@ -40,9 +48,9 @@ module Pf2c
 
     # Names a wanted label that the profile does not have, and those that it has.
     def missing_label(model)
-      pairs = @labels.empty? ? @labels : model.label_pairs
-      key, value = (@labels - pairs).first
-      return unless key
+      pairs = model.label_pairs if @labels.any?
+      key, value = (@labels - pairs).first if pairs
+      return unless pairs && key
 
       values = pairs.filter_map { |own_key, own_value| own_value if own_key == key }.uniq
       return "the profile has no label #{key} (it has #{some_of(pairs.map(&:first).uniq)})" if values.empty?

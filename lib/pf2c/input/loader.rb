@@ -14,15 +14,19 @@ module Pf2c
     PROFILE_NAME = /\A[^.].*\.msgpack(?:\.gz)?\z/m
 
     class << self
-      # Yields the share that is done, now and then.
-      def load(paths, &on_progress)
-        model = Native::Model.new
+      # Leaves out what `filter` would, as far as that shows while reading. Yields the share that is done, now and then.
+      def load(paths, filter = nil, &on_progress)
         named = paths.map { |path| checked(path) }
         files = named.flat_map { |path| files_of(path) }
-        files.each_with_index do |file, position|
-          read_file(model, file, !named.include?(file)) { |share| on_progress&.call((position + share) / files.size) }
-        end
-        model
+        model = Native::Model.new
+        filter&.narrow(model, rereadable: files.all? { |file| File.file?(file) })
+        read_files(model, files, named, on_progress)
+        start = model.span[0]
+        return model unless filter && model.assumed_start > start
+
+        # A later chunk moved the start, from which --from counts.
+        filter.narrow(model.clear, rereadable: true, start:)
+        read_files(model, files, named, on_progress)
       end
 
       # A directory stands for the profiles in it. An empty file is skipped, as its recording has just begun.
@@ -43,7 +47,20 @@ module Pf2c
         model
       end
 
+      # `bytes` is a String or Native::Bytes.
+      def each_piece(bytes)
+        0.step(bytes.bytesize - 1, PIECE_BYTES) { |at| yield bytes.byteslice(at, PIECE_BYTES) || "" }
+      end
+
       private
+
+      def read_files(model, files, named, on_progress)
+        given = named.to_h { |path| [path, true] }
+        files.each_with_index do |file, position|
+          read_file(model, file, !given[file]) { |share| on_progress&.call((position + share) / files.size) }
+        end
+        model
+      end
 
       def checked(path)
         File.path(path)
@@ -83,7 +100,7 @@ module Pf2c
 
       def feed_all(model, bytes, name)
         input = model.open(name)
-        0.step(bytes.bytesize - 1, PIECE_BYTES) { |at| model.feed(input, bytes.byteslice(at, PIECE_BYTES) || "") }
+        each_piece(bytes) { |piece| model.feed(input, piece) }
         model.finish(input)
       end
     end

@@ -2,16 +2,18 @@
 
 require_relative "../boot/engine"
 require_relative "../errors"
-require_relative "../output/formats"
 require_relative "../output/output"
+require_relative "loader"
 
 module Pf2c
   # Profiles in Ruby's Marshal format. pf2's are a Hash, which is converted without Marshal.load. Ours are chunks after
   # a short prefix, which the reader steps over.
   module Pf2prof
     MAX_BYTES = Native::MAX_PF2PROF_BYTES
+    # Marshal writes a length as it does a small Integer.
+    LONGEST_DUMP = (2**30) - 1
     HASH_PREFIX = "\x04\x08{".b.freeze
-    STRING_PREFIX = "\x04\x08\"".b.freeze
+    INTEGER_PREFIX = "\x04\x08i".b.freeze
     PROFILE_PREFIX = "\x04\x08u:\x12Pf2c::Profile".b.freeze
 
     class << self
@@ -25,10 +27,12 @@ module Pf2c
 
       # Writes what Marshal.dump gives for a Profile of the selection.
       def write(selection, io)
-        chunks = Formats::Buffer.new
+        chunks = Native::Bytes.new
         selection.export("msgpack", chunks, {})
-        io.write(PROFILE_PREFIX)
-        io.write(Marshal.dump(chunks.bytes).delete_prefix(STRING_PREFIX))
+        raise Error, "the profile is too large for pf2prof; write it as msgpack" if chunks.bytesize > LONGEST_DUMP
+
+        io.write(PROFILE_PREFIX + Marshal.dump(chunks.bytesize).delete_prefix(INTEGER_PREFIX))
+        Loader.each_piece(chunks) { |piece| io.write(piece) }
       end
     end
   end

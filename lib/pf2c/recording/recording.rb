@@ -86,7 +86,8 @@ module Pf2c
     # The files are read second: a chunk that is written in between is in both, and counts once.
     def bytes_so_far(since = nil)
       bytes = Sampler.snapshot
-      @destination.read_back(since)&.concat(bytes) || bytes
+      earlier = @destination.read_back(since)
+      earlier ? earlier << bytes : bytes
     end
 
     # Nil while another thread is stopping the recording.

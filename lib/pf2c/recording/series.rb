@@ -95,8 +95,8 @@ module Pf2c
     def read_back(since)
       now = Process.clock_gettime(Process::CLOCK_REALTIME, :second)
       from = [now - @period_s, since ? since / 1_000_000 : now].min || now
-      files.each_with_object("".b) do |file, bytes|
-        bytes << File.binread(File.join(path, file.name)) if file.to > from
+      files.each_with_object(Native::Bytes.new) do |file, bytes|
+        IO.copy_stream(File.join(path, file.name), bytes) if file.to > from
       rescue SystemCallError
         next # it has just been deleted
       end

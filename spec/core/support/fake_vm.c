@@ -416,11 +416,11 @@ bool fake_load(const pf2c_buffer *chunks, pf2c_profile *profile) {
 /* Frees `unwritten`. */
 static bool load_with_file(pf2c_buffer *unwritten, pf2c_profile *profile) {
     pf2c_error error;
-    pf2c_buffer chunks = {0};
+    pf2c_spill chunks = {0};
     bool is_read = pf2c_spool_read(&spool, &chunks, &error);
-    pf2c_buffer_append(&chunks, unwritten->bytes, unwritten->size);
-    is_read &= fake_load(&chunks, profile);
-    pf2c_buffer_free(&chunks);
+    pf2c_buffer_append(&chunks.tail, unwritten->bytes, unwritten->size);
+    is_read &= fake_load(&chunks.tail, profile);
+    pf2c_spill_free(&chunks);
     pf2c_buffer_free(unwritten);
     return is_read;
 }

@@ -153,7 +153,8 @@ void random_profile(pf2c_profile *profile, uint64_t seed, unsigned processes, si
 }
 
 static void describe_text(pf2c_sink *out, const pf2c_profile *profile, uint32_t id) {
-    pf2c_sink_format(out, " '%s'", pf2c_profile_text(profile, id));
+    pf2c_text_space space;
+    pf2c_sink_format(out, " '%s'", pf2c_profile_value(profile, id, &space));
 }
 
 static void describe_owner(pf2c_sink *out, const char *kind, const pf2c_profile *profile, uint32_t process) {
@@ -167,9 +168,9 @@ static void describe_on_thread(pf2c_sink *out, const char *kind, const pf2c_prof
 }
 
 static void describe_labels(pf2c_sink *out, const pf2c_profile *profile, uint32_t id) {
-    for (; id; id = pf2c_profile_label(profile, id)->parent) {
-        describe_text(out, profile, pf2c_profile_label(profile, id)->key);
-        describe_text(out, profile, pf2c_profile_label(profile, id)->value);
+    for (; id; id = pf2c_profile_pair(profile, id).parent) {
+        describe_text(out, profile, pf2c_profile_pair(profile, id).key);
+        describe_text(out, profile, pf2c_profile_pair(profile, id).value);
     }
 }
 
@@ -202,7 +203,8 @@ static void describe_events(pf2c_sink *out, const pf2c_profile *profile) {
         describe_sample(out, profile, &cursor.sample);
     }
     for (size_t at = 0; at < profile->markers.count; at++) {
-        const pf2c_marker *marker = &profile->markers.items[at];
+        pf2c_marker row = pf2c_profile_marker(profile, at);
+        const pf2c_marker *marker = &row;
         describe_on_thread(out, "marker", profile, marker->thread);
         pf2c_sink_format(out, " %ld+%ld kind %u", marker->start, marker->duration, marker->category);
         describe_text(out, profile, marker->name);
@@ -217,7 +219,7 @@ static void describe_events(pf2c_sink *out, const pf2c_profile *profile) {
         pf2c_sink_format(out, " #%lu %ld", freed.allocation, freed.time);
     }
     for (size_t at = 0; at < profile->counters.count; at++) {
-        const pf2c_counter *counter = &profile->counters.items[at];
+        const pf2c_counter *counter = pf2c_list_row(&profile->counters, at);
         describe_owner(out, "counter", profile, counter->process);
         pf2c_sink_format(out, " %ld %ld", counter->time, counter->value);
         describe_text(out, profile, counter->name);

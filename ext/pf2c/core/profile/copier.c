@@ -30,16 +30,19 @@ static uint32_t remember(pf2c_copier *copier, pf2c_table *known, copied pair) {
 }
 
 uint32_t pf2c_copier_string(pf2c_copier *copier, uint32_t id) {
-    return id ? pf2c_profile_intern_text(copier->to, pf2c_profile_text(copier->from, id)) : 0;
+    pf2c_text_space space;
+    return id ? pf2c_profile_intern_text(copier->to, pf2c_profile_value(copier->from, id, &space)) : 0;
 }
 
-_Static_assert(offsetof(pf2c_node, parent) == 0 && offsetof(pf2c_label, parent) == 0, "a row starts with its parent");
+static uint32_t parent_of(const pf2c_copier *copier, const pf2c_table *known, uint32_t id) {
+    return known == &copier->nodes ? pf2c_profile_node(copier->from, id)->parent
+                                   : pf2c_profile_pair(copier->from, id).parent;
+}
 
 /* Climbs to the nearest row that has been copied, then copies on the way back down. */
-static uint32_t copy_chain(pf2c_copier *copier, const pf2c_table *rows, pf2c_table *known, uint32_t id,
-                           link_copier copy_link) {
+static uint32_t copy_chain(pf2c_copier *copier, pf2c_table *known, uint32_t id, link_copier copy_link) {
     uint32_t parent = 0;
-    for (; id != 0; id = *(const uint32_t *)pf2c_table_row(rows, id)) {
+    for (; id != 0; id = parent_of(copier, known, id)) {
         uint32_t found = recall(known, id);
         if (found != PF2C_NO_ID) {
             parent = found;
@@ -65,7 +68,7 @@ static uint32_t copy_node(pf2c_copier *copier, uint32_t id, uint32_t copied_pare
 }
 
 static uint32_t copy_label(pf2c_copier *copier, uint32_t id, uint32_t copied_parent) {
-    pf2c_label label = *pf2c_profile_label(copier->from, id);
+    pf2c_label label = pf2c_profile_pair(copier->from, id);
     label.parent = copied_parent;
     label.key = pf2c_copier_string(copier, label.key);
     label.value = pf2c_copier_string(copier, label.value);
@@ -73,11 +76,11 @@ static uint32_t copy_label(pf2c_copier *copier, uint32_t id, uint32_t copied_par
 }
 
 uint32_t pf2c_copier_node(pf2c_copier *copier, uint32_t id) {
-    return copy_chain(copier, &copier->from->nodes, &copier->nodes, id, copy_node);
+    return copy_chain(copier, &copier->nodes, id, copy_node);
 }
 
 uint32_t pf2c_copier_labels(pf2c_copier *copier, uint32_t id) {
-    return copy_chain(copier, &copier->from->labels, &copier->labels, id, copy_label);
+    return copy_chain(copier, &copier->labels, id, copy_label);
 }
 
 uint32_t pf2c_copier_process(pf2c_copier *copier, uint32_t id) {

@@ -1,8 +1,9 @@
-/* When each sampled allocation was freed. Ids rise one by one, so neighbours share a page, and a free takes about 11
- * bytes. The holder frees it. Not for signal handlers. */
+/* When each sampled allocation was freed. Ids rise one by one, so neighbours share a page, and a free takes about 2
+ * bytes besides its time. The holder frees it. Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_FREES_H
 #define PF2C_CORE_PROFILE_FREES_H
 
+#include "core/base/spill.h"
 #include "core/base/table.h"
 
 #define PF2C_NEVER_FREED INT64_MAX
@@ -15,6 +16,7 @@ typedef struct {
 
 typedef struct {
     pf2c_table pages;
+    pf2c_spill times; /* by page, then by slot */
     size_t count;
 } pf2c_frees;
 

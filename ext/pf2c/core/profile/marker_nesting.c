@@ -1,25 +1,60 @@
 #include "core/profile/marker_nesting.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    pf2c_nested_marker *own;
+    pf2c_marker marker;
+    uint64_t position;
+} listed_marker;
+
+typedef struct {
+    pf2c_nested_marker own;
     int64_t covered_until; /* the markers of fibers may overlap */
 } open_marker;
+
+/* The program's names that share a first word. */
+typedef struct {
+    listed_marker first;
+    uint32_t names;
+} family;
+
+typedef struct {
+    const pf2c_profile *profile;
+    pf2c_string_pool words;
+    uint32_t *word_of;            /* by name, plus one */
+    PF2C_VECTOR(family) families; /* by word */
+    uint32_t *open_by_name;
+    PF2C_VECTOR(open_marker) open;
+    pf2c_marker_visitor visit;
+    void *context;
+} nesting;
 
 static int64_t end_of(const pf2c_marker *marker) {
     return marker->start + marker->duration;
 }
 
-/* A marker is added when it ends, so of two with the same span the later holds the earlier. `self` is its position. */
+/* A marker is added when it ends, so of two with the same span the later holds the earlier. */
 static int outermost_first(const void *left_row, const void *right_row) {
-    const pf2c_nested_marker *left = left_row;
-    const pf2c_nested_marker *right = right_row;
+    const listed_marker *left = left_row;
+    const listed_marker *right = right_row;
     if (left->marker.thread != right->marker.thread) return left->marker.thread < right->marker.thread ? -1 : 1;
     if (left->marker.start != right->marker.start) return left->marker.start < right->marker.start ? -1 : 1;
     if (left->marker.duration != right->marker.duration) return left->marker.duration > right->marker.duration ? -1 : 1;
-    return left->self > right->self ? -1 : 1;
+    return left->position > right->position ? -1 : 1;
+}
+
+static bool join_family(nesting *state, const listed_marker *listed) {
+    uint32_t *word = &state->word_of[listed->marker.name];
+    if (*word == 0) {
+        const char *text = pf2c_profile_text(state->profile, listed->marker.name);
+        *word = pf2c_string_pool_intern(&state->words, text, strcspn(text, " ")) + 1;
+        if (*word == 0) return false;
+        if (*word > state->families.count) return pf2c_vector_push(&state->families, (family){*listed, 1});
+        state->families.items[*word - 1].names++;
+    }
+    family *own = &state->families.items[*word - 1];
+    if (outermost_first(listed, &own->first) < 0) own->first = *listed;
+    return true;
 }
 
 static bool holds(const pf2c_marker *outer, const pf2c_marker *inner) {
@@ -29,67 +64,63 @@ static bool holds(const pf2c_marker *outer, const pf2c_marker *inner) {
 static void cover(open_marker *parent, const pf2c_marker *child) {
     int64_t from = child->start > parent->covered_until ? child->start : parent->covered_until;
     if (end_of(child) <= from) return;
-    parent->own->self -= end_of(child) - from;
+    parent->own.self -= end_of(child) - from;
     parent->covered_until = end_of(child);
 }
 
-static bool nest(pf2c_nested_markers *markers, uint32_t *open_by_name) {
-    PF2C_VECTOR(open_marker) open = {0};
-    bool fits = true;
-    for (size_t at = 0; fits && at < markers->count; at++) {
-        pf2c_nested_marker *own = &markers->items[at];
-        own->self = own->marker.duration;
-        if (own->marker.category != PF2C_CATEGORY_MARK) continue;
-        while (open.count > 0 && !holds(&open.items[open.count - 1].own->marker, &own->marker)) {
-            open_by_name[open.items[--open.count].own->family]--;
-        }
-        if (open.count > 0) cover(&open.items[open.count - 1], &own->marker);
-        own->is_repeated = open_by_name[own->family]++ > 0;
-        fits = pf2c_vector_push(&open, (open_marker){own, own->marker.start});
-    }
-    pf2c_vector_free(&open);
-    return fits;
+static bool close_innermost(nesting *state) {
+    const pf2c_nested_marker *own = &state->open.items[--state->open.count].own;
+    state->open_by_name[own->family]--;
+    return state->visit(state->context, own);
 }
 
-typedef struct {
-    uint32_t first_name;
-    uint32_t names;
-} family;
+static bool nest(nesting *state, const pf2c_marker *marker) {
+    pf2c_nested_marker own = {.marker = *marker, .self = marker->duration, .family = marker->name};
+    uint32_t word = marker->category == PF2C_CATEGORY_MARK ? state->word_of[marker->name] : 0;
+    if (word == 0) return state->visit(state->context, &own);
 
-static bool find_families(pf2c_nested_markers *markers, const pf2c_profile *profile) {
-    pf2c_string_pool words = {0};
-    uint32_t *word_of = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *word_of); /* by name, plus one */
-    family *families = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *families); /* by word */
-    bool fits = word_of && families;
-    for (size_t at = 0; fits && at < markers->count; at++) {
-        uint32_t name = markers->items[at].marker.name;
-        if (word_of[name] || markers->items[at].marker.category != PF2C_CATEGORY_MARK) continue;
-        const char *text = pf2c_profile_text(profile, name);
-        word_of[name] = pf2c_string_pool_intern(&words, text, strcspn(text, " ")) + 1;
-        fits = word_of[name] != 0;
-        if (fits && families[word_of[name] - 1].names++ == 0) families[word_of[name] - 1].first_name = name;
+    const family *kin = &state->families.items[word - 1];
+    own.is_by_word = kin->names > 1;
+    own.family = kin->first.marker.name;
+    while (state->open.count > 0 && !holds(&state->open.items[state->open.count - 1].own.marker, marker)) {
+        if (!close_innermost(state)) return false;
     }
-    for (size_t at = 0; fits && at < markers->count; at++) {
-        pf2c_nested_marker *own = &markers->items[at];
-        uint32_t word = word_of[own->marker.name];
-        own->is_by_word = own->marker.category == PF2C_CATEGORY_MARK && families[word - 1].names > 1;
-        own->family = own->is_by_word ? families[word - 1].first_name : own->marker.name;
-    }
-    pf2c_memory_free(families);
-    pf2c_memory_free(word_of);
-    pf2c_string_pool_free(&words);
-    return fits;
+    if (state->open.count > 0) cover(&state->open.items[state->open.count - 1], marker);
+    own.is_repeated = state->open_by_name[own.family]++ > 0;
+    return pf2c_vector_push(&state->open, (open_marker){own, marker->start});
 }
 
-bool pf2c_marker_nesting_find(pf2c_nested_markers *markers, const pf2c_selection *selection) {
+static bool walk(nesting *state, const pf2c_selection *selection, pf2c_sorter *sorter) {
+    listed_marker listed;
+    for (size_t at = 0; pf2c_select_next_marker(selection, &at, &listed.marker);) {
+        listed.position = at;
+        pf2c_sorter_add(sorter, &listed);
+        if (listed.marker.category == PF2C_CATEGORY_MARK && !join_family(state, &listed)) return false;
+    }
+    for (const listed_marker *next; (next = pf2c_sorter_next(sorter));) {
+        if (!nest(state, &next->marker)) return false;
+        if (!pf2c_select_step(selection, sorter->taken, sorter->sorted.count)) break;
+    }
+    while (state->open.count > 0) {
+        if (!close_innermost(state)) return false;
+    }
+    return !sorter->failed;
+}
+
+bool pf2c_marker_nesting_walk(const pf2c_selection *selection, pf2c_marker_visitor visit, void *context) {
     const pf2c_profile *profile = selection->profile;
-    for (size_t at = 0; at < profile->markers.count; at++) {
-        pf2c_nested_marker own = {.marker = profile->markers.items[at], .self = (int64_t)at};
-        if (pf2c_select_marker(selection, &own.marker) && !pf2c_vector_push(markers, own)) return false;
-    }
-    if (markers->count > 1) qsort(markers->items, markers->count, sizeof *markers->items, outermost_first);
-    uint32_t *open_by_name = pf2c_memory_zeroed(profile->strings.starts.count, sizeof *open_by_name);
-    bool done = open_by_name && find_families(markers, profile) && nest(markers, open_by_name);
-    pf2c_memory_free(open_by_name);
+    nesting state = {.profile = profile,
+                     .word_of = pf2c_memory_zeroed(profile->strings.starts.count, sizeof(uint32_t)),
+                     .open_by_name = pf2c_memory_zeroed(profile->strings.starts.count, sizeof(uint32_t)),
+                     .visit = visit,
+                     .context = context};
+    pf2c_sorter sorter = PF2C_SORTER_OF(listed_marker, outermost_first, profile->spill_limit);
+    bool done = state.word_of && state.open_by_name && walk(&state, selection, &sorter);
+    pf2c_sorter_free(&sorter);
+    pf2c_string_pool_free(&state.words);
+    pf2c_vector_free(&state.families);
+    pf2c_vector_free(&state.open);
+    pf2c_memory_free(state.word_of);
+    pf2c_memory_free(state.open_by_name);
     return done;
 }

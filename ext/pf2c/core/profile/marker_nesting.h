@@ -1,5 +1,5 @@
-/* The markers of a selection, and how they lie within each other on their threads. The holder frees the list with
- * pf2c_vector_free. Not for signal handlers. */
+/* The markers of a selection, and how they lie within each other on their threads. No state.
+ * Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_MARKER_NESTING_H
 #define PF2C_CORE_PROFILE_MARKER_NESTING_H
 
@@ -14,9 +14,10 @@ typedef struct {
     bool is_repeated; /* it is within another of its family */
 } pf2c_nested_marker;
 
-typedef PF2C_VECTOR(pf2c_nested_marker) pf2c_nested_markers;
+/* False stops the walk. */
+typedef bool (*pf2c_marker_visitor)(void *context, const pf2c_nested_marker *own);
 
-/* Fills an empty list. False when memory runs out. */
-bool pf2c_marker_nesting_find(pf2c_nested_markers *markers, const pf2c_selection *selection);
+/* Visits each marker once, in no useful order. False if memory runs out or the visitor says so. */
+bool pf2c_marker_nesting_walk(const pf2c_selection *selection, pf2c_marker_visitor visit, void *context);
 
 #endif

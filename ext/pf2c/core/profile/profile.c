@@ -27,7 +27,10 @@ bool pf2c_profile_init(pf2c_profile *profile) {
         .threads = PF2C_TABLE_KEYED(pf2c_thread, tid),
         .stats = PF2C_TABLE_KEYED(pf2c_stat, value),
         .notices = PF2C_TABLE_OF(uint32_t),
+        .markers = PF2C_LIST_OF(pf2c_marker, 0),
+        .counters = PF2C_LIST_OF(pf2c_counter, 0),
         .frees = pf2c_frees_new(),
+        .deferred = pf2c_deferred_new(0),
     };
     pf2c_profile_intern_text(profile, "");
     pf2c_profile_intern_frame(profile, (pf2c_frame){0});
@@ -36,10 +39,17 @@ bool pf2c_profile_init(pf2c_profile *profile) {
     return !profile->failed;
 }
 
+void pf2c_profile_spill_after(pf2c_profile *profile, size_t bytes) {
+    profile->spill_limit = profile->samples.packed.limit = profile->frees.times.limit = bytes;
+    profile->markers.packed.limit = profile->counters.packed.limit = bytes;
+    pf2c_deferred *deferred = &profile->deferred;
+    deferred->text.limit = deferred->strings.packed.limit = deferred->links.packed.limit = bytes;
+}
+
 void pf2c_profile_clear_events(pf2c_profile *profile) {
     pf2c_samples_free(&profile->samples);
-    pf2c_vector_free(&profile->markers);
-    pf2c_vector_free(&profile->counters);
+    pf2c_list_free(&profile->markers);
+    pf2c_list_free(&profile->counters);
     pf2c_table_free(&profile->stats);
     pf2c_frees_clear(&profile->frees);
     pf2c_vector_free(&profile->amendments);
@@ -47,6 +57,7 @@ void pf2c_profile_clear_events(pf2c_profile *profile) {
 
 void pf2c_profile_free(pf2c_profile *profile) {
     pf2c_profile_clear_events(profile);
+    pf2c_deferred_free(&profile->deferred);
     pf2c_string_pool_free(&profile->strings);
     pf2c_table_free(&profile->frames);
     pf2c_table_free(&profile->nodes);
@@ -111,6 +122,19 @@ uint32_t pf2c_profile_find_metric(const pf2c_profile *profile, const char *name)
     return pf2c_table_find(&profile->metrics, &key);
 }
 
+pf2c_label pf2c_profile_pair(const pf2c_profile *profile, uint32_t set) {
+    if (!pf2c_is_deferred(set)) return *pf2c_profile_label(profile, set);
+    pf2c_deferred_link link = pf2c_deferred_link_of(&profile->deferred, set);
+    return (pf2c_label){link.parent, link.key, link.value};
+}
+
+_Static_assert((int)PF2C_MAX_STRING_BYTES <= (int)PF2C_SPILL_LARGEST_VIEW, "any string can be deferred");
+
+const char *pf2c_profile_value(const pf2c_profile *profile, uint32_t value, pf2c_text_space *space) {
+    if (!pf2c_is_deferred(value)) return pf2c_profile_text(profile, value);
+    return pf2c_deferred_string(&profile->deferred, value, space->text);
+}
+
 uint32_t pf2c_profile_intern_process(pf2c_profile *profile, const pf2c_process *process) {
     return intern_or_none(profile, &profile->processes, process);
 }
@@ -128,11 +152,11 @@ void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample) {
 }
 
 void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker) {
-    profile->failed |= !pf2c_vector_push(&profile->markers, marker);
+    profile->failed |= !pf2c_list_add(&profile->markers, &marker);
 }
 
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter) {
-    profile->failed |= !pf2c_vector_push(&profile->counters, counter);
+    profile->failed |= !pf2c_list_add(&profile->counters, &counter);
 }
 
 void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed) {

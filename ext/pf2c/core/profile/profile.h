@@ -9,6 +9,7 @@
 
 #include "core/base/string_pool.h"
 #include "core/base/table.h"
+#include "core/profile/deferred.h"
 #include "core/profile/frees.h"
 #include "core/profile/metrics.h"
 #include "core/profile/samples.h"
@@ -107,7 +108,7 @@ typedef struct {
     uint32_t thread;
     uint32_t name;
     uint32_t category;
-    uint32_t data;   /* a label set */
+    uint32_t data;   /* a label set, which may be deferred: read it with pf2c_profile_pair */
     uint32_t labels; /* the set that enclosed it */
     uint32_t node;   /* its stack, or 0 */
 } pf2c_marker;
@@ -140,16 +141,22 @@ typedef struct {
     pf2c_table stats;     /* keyed by process and name */
     pf2c_table notices;   /* string ids: what the recording wants its reader to know */
     pf2c_samples samples;
-    PF2C_VECTOR(pf2c_marker) markers;
-    PF2C_VECTOR(pf2c_counter) counters;
+    pf2c_list markers;
+    pf2c_list counters;
     pf2c_frees frees;
     PF2C_VECTOR(pf2c_amendment) amendments; /* only while recording */
+    pf2c_deferred deferred;
+    size_t spill_limit;     /* for the events, and for whatever a report gathers from them; 0 for none */
+    size_t skipped_samples; /* left out by a filter while the profile was read */
+    size_t skipped_markers;
     bool failed;
 } pf2c_profile;
 
 /* False when memory runs out; free it all the same. */
 bool pf2c_profile_init(pf2c_profile *profile);
 void pf2c_profile_free(pf2c_profile *profile);
+/* Lets each kind of event take this many bytes, and sends the rest to temporary files. */
+void pf2c_profile_spill_after(pf2c_profile *profile, size_t bytes);
 /* Forgets samples, markers, counters, stats, frees and amendments, and keeps the tables that they point into. */
 void pf2c_profile_clear_events(pf2c_profile *profile);
 
@@ -197,6 +204,26 @@ static inline const pf2c_node *pf2c_profile_node(const pf2c_profile *profile, ui
 
 static inline const pf2c_label *pf2c_profile_label(const pf2c_profile *profile, uint32_t id) {
     return (const pf2c_label *)profile->labels.rows + id;
+}
+
+/* Room for a string that may have to be fetched. */
+typedef struct {
+    char text[PF2C_MAX_STRING_BYTES + 1];
+} pf2c_text_space;
+
+/* These two take deferred ids as well. A key is never deferred. */
+pf2c_label pf2c_profile_pair(const pf2c_profile *profile, uint32_t set);
+const char *pf2c_profile_value(const pf2c_profile *profile, uint32_t value, pf2c_text_space *space);
+
+static inline pf2c_marker pf2c_profile_marker(const pf2c_profile *profile, size_t at) {
+    pf2c_marker marker = *(const pf2c_marker *)pf2c_list_row(&profile->markers, at);
+    marker.data = pf2c_samples_labels(&profile->samples, marker.data);
+    marker.labels = pf2c_samples_labels(&profile->samples, marker.labels);
+    return marker;
+}
+
+static inline pf2c_counter pf2c_profile_counter(const pf2c_profile *profile, size_t at) {
+    return *(const pf2c_counter *)pf2c_list_row(&profile->counters, at);
 }
 
 static inline const pf2c_source *pf2c_profile_source(const pf2c_profile *profile, uint32_t id) {

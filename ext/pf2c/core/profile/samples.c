@@ -48,7 +48,7 @@ static inline uint64_t next_weight(const pf2c_sample *sample, uint32_t *left) {
 }
 
 bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
-    uint8_t *at = pf2c_buffer_room(&samples->packed, LARGEST_SAMPLE);
+    uint8_t *at = pf2c_spill_room(&samples->packed, LARGEST_SAMPLE);
     if (!at) return false;
 
     uint64_t subject = (uint64_t)sample->class_name << 1 | (sample->allocation != 0);
@@ -63,7 +63,7 @@ bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
         uint64_t first = next_weight(sample, &left);
         at = put_pair(at, first, next_weight(sample, &left));
     }
-    samples->packed.size = (size_t)(at - samples->packed.bytes);
+    samples->packed.tail.size = (size_t)(at - samples->packed.tail.bytes);
     samples->last_start = sample->start;
     samples->count++;
     return true;
@@ -98,8 +98,10 @@ static inline pair take_pair(const uint8_t **at) {
 }
 
 bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) {
-    if (cursor->offset >= samples->packed.size) return false;
-    const uint8_t *at = samples->packed.bytes + cursor->offset;
+    if (cursor->offset >= pf2c_spill_size(&samples->packed)) return false;
+    const uint8_t *first = pf2c_spill_view(&samples->packed, cursor->offset);
+    if (!first) return false;
+    const uint8_t *at = first;
     pf2c_sample *sample = &cursor->sample;
 
     uint32_t shape = (uint32_t)take(&at);
@@ -121,12 +123,12 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
         left &= left - 1;
         if (left) sample->weights[__builtin_ctz(left)] = add_difference(sample->duration, weights.second);
     }
-    cursor->offset = (size_t)(at - samples->packed.bytes);
+    cursor->offset += (size_t)(at - first);
     return true;
 }
 
 void pf2c_samples_free(pf2c_samples *samples) {
-    pf2c_buffer_free(&samples->packed);
+    pf2c_spill_free(&samples->packed);
     pf2c_vector_free(&samples->late_labels);
-    *samples = (pf2c_samples){0};
+    *samples = (pf2c_samples){.packed = samples->packed};
 }

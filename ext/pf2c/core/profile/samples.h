@@ -3,13 +3,13 @@
 #ifndef PF2C_CORE_PROFILE_SAMPLES_H
 #define PF2C_CORE_PROFILE_SAMPLES_H
 
-#include "core/base/buffer.h"
+#include "core/base/spill.h"
 #include "core/base/vector.h"
 
 enum { PF2C_MAX_METRICS = 16 };
 
-/* A sample may be added with this bit in its `labels`. The rest is then a position in `late_labels`, and the sample is
- * read back with the set that stands there by then. */
+/* A sample or a marker may be added with this bit in a label set. The rest is then a position in `late_labels`, and it
+ * is read back with the set that stands there by then. */
 #define PF2C_LATE_LABELS (UINT32_C(1) << 31)
 
 /* The numbers are stored in profile files. */
@@ -46,7 +46,7 @@ static inline void pf2c_sample_set_weight(pf2c_sample *sample, uint32_t metric, 
 }
 
 typedef struct {
-    pf2c_buffer packed;
+    pf2c_spill packed;
     size_t count;
     int64_t last_start;
     PF2C_VECTOR(uint32_t) late_labels;
@@ -66,6 +66,7 @@ typedef struct {
 bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample);
 /* Moves the next sample into `cursor->sample`. False at the end. */
 bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor);
+/* Keeps the limit of the spill. */
 void pf2c_samples_free(pf2c_samples *samples);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "core/profile/names.h"
 
-enum { SAMPLES_BETWEEN_REPORTS = 1 << 16 };
-
 __extension__ typedef __int128 wide_integer;
 
 static uint32_t default_metric(const pf2c_profile *profile) {
@@ -153,9 +151,10 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
     const pf2c_samples *samples = &selection->profile->samples;
     const pf2c_sample *sample = &cursor->position.sample;
     while (pf2c_samples_next(samples, &cursor->position)) {
-        if (++cursor->steps % SAMPLES_BETWEEN_REPORTS == 0 &&
-            !pf2c_select_carry_on(selection, (double)cursor->position.offset / (double)samples->packed.size)) {
-            cursor->position.offset = samples->packed.size;
+        if (++cursor->steps % PF2C_STEPS_BETWEEN_REPORTS == 0 &&
+            !pf2c_select_carry_on(selection,
+                                  (double)cursor->position.offset / (double)pf2c_spill_size(&samples->packed))) {
+            cursor->position.offset = pf2c_spill_size(&samples->packed);
             return NULL;
         }
         if (is_dropped(selection->dropped_threads, sample->thread) ||
@@ -193,6 +192,16 @@ bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker) {
     marker->start = span.from;
     marker->duration = span.to - span.from;
     return true;
+}
+
+bool pf2c_select_next_marker(const pf2c_selection *selection, size_t *position, pf2c_marker *marker) {
+    size_t count = selection->profile->markers.count;
+    while (*position < count) {
+        if (!pf2c_select_step(selection, *position, count)) return false;
+        *marker = pf2c_profile_marker(selection->profile, (*position)++);
+        if (pf2c_select_marker(selection, marker)) return true;
+    }
+    return false;
 }
 
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread) {
@@ -244,6 +253,16 @@ const char *pf2c_select_metric_unit(const pf2c_selection *selection) {
 bool pf2c_select_is_by_timer(const pf2c_selection *selection) {
     return strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0 &&
            !pf2c_metrics_is_counted(pf2c_select_metric_name(selection));
+}
+
+bool pf2c_select_sorted(const pf2c_selection *selection, pf2c_sorter *sorter, pf2c_list *rows) {
+    *rows = (pf2c_list){.row_size = sorter->sorted.row_size, .packed.limit = selection->profile->spill_limit};
+    for (const void *row; (row = pf2c_sorter_next(sorter));) {
+        sorter->failed = !pf2c_list_add(rows, row);
+        if (!pf2c_select_step(selection, rows->count, sorter->sorted.count)) break;
+    }
+    pf2c_sorter_free(sorter);
+    return !sorter->failed;
 }
 
 bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass) {

@@ -5,7 +5,10 @@
 #define PF2C_CORE_PROFILE_SELECT_H
 
 #include "core/base/error.h"
+#include "core/base/sorter.h"
 #include "core/profile/profile.h"
+
+enum { PF2C_STEPS_BETWEEN_REPORTS = 1 << 16 };
 
 /* Hears of long work now and then. Once `report` answers false, `cancelled` is set and every walk ends early. */
 typedef struct {
@@ -64,6 +67,8 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
 /* Whether the marker passes the filters and touches the window; it is then cut to the window. One without a stack
  * passes those that look at stacks. */
 bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker);
+/* The next marker that passes, in the order in which they were added. `*position` starts at zero. */
+bool pf2c_select_next_marker(const pf2c_selection *selection, size_t *position, pf2c_marker *marker);
 /* Whether a thread is selected and lived in the window. */
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);
 /* Whether no selected sample weighs anything. */
@@ -84,6 +89,15 @@ static inline bool pf2c_select_is_live(const pf2c_selection *selection) {
 
 /* For long work other than pf2c_select_next, which calls it itself. False once the work is cancelled. */
 bool pf2c_select_carry_on(const pf2c_selection *selection, double share_of_pass);
+
+/* The same, for each of `count` small steps. */
+static inline bool pf2c_select_step(const pf2c_selection *selection, size_t step, size_t count) {
+    return (step + 1) % PF2C_STEPS_BETWEEN_REPORTS != 0 ||
+           pf2c_select_carry_on(selection, step < count ? (double)step / (double)count : 1);
+}
+
+/* Moves the sorter's rows into a new list, and frees the sorter. False when memory runs out. */
+bool pf2c_select_sorted(const pf2c_selection *selection, pf2c_sorter *sorter, pf2c_list *rows);
 
 /* Sums stop at the largest value, since a file may hold any weights. */
 static inline void pf2c_weight_add(int64_t *sum, int64_t weight) {

@@ -58,8 +58,9 @@ bool pf2c_trends_build(pf2c_table *trends, const pf2c_selection *selection) {
 
     pf2c_table all = PF2C_TABLE_KEYED(series, first);
     bool fits = true;
-    for (size_t at = 0; fits && at < profile->counters.count; at++) {
-        const pf2c_counter *reading = &profile->counters.items[at];
+    for (size_t at = 0;
+         fits && at < profile->counters.count && pf2c_select_step(selection, at, profile->counters.count); at++) {
+        const pf2c_counter *reading = pf2c_list_row(&profile->counters, at);
         if (!is_selected[reading->process] || reading->time >= selection->window.to) continue;
         fits = add_reading(&all, reading, selection->window.from);
     }

@@ -1,9 +1,11 @@
 #include "core/store/decoder.h"
 
+#include <string.h>
+
 #include "core/store/decoding.h"
 
 /* Leaves room under 512 MiB for the reader's buffers and for one table of a chunk, between two checks. */
-enum { DEFAULT_MEMORY_LIMIT = 384 * PF2C_MIB };
+enum { DEFAULT_MEMORY_LIMIT = 384 * PF2C_MIB, MEMORY_FOR_A_BYTE_OF_INPUT = 4 };
 
 typedef struct {
     uint64_t id;
@@ -20,35 +22,57 @@ pf2c_decoder *pf2c_decoder_new(pf2c_profile *profile) {
     if (!decoder) return NULL;
     decoder->profile = profile;
     decoder->recordings = PF2C_TABLE_KEYED(recording, offset);
-    decoder->generations = PF2C_TABLE_KEYED(pf2c_generation, strings);
+    decoder->generations.table = PF2C_TABLE_KEYED(pf2c_generation, strings);
     decoder->seen = PF2C_TABLE_OF(chunk_id);
     decoder->late = pf2c_late_labels_new();
-    decoder->memory_limit = DEFAULT_MEMORY_LIMIT;
+    decoder->filter = (pf2c_read_filter){.times = {0, INT64_MAX, INT64_MAX}, .start = INT64_MAX};
+    pf2c_decoder_limit_memory(decoder, DEFAULT_MEMORY_LIMIT);
     return decoder;
 }
 
 void pf2c_decoder_free(pf2c_decoder *decoder) {
     if (!decoder) return;
-    for (uint32_t id = 0; id < decoder->generations.count; id++) {
-        pf2c_generation *tables = pf2c_table_row(&decoder->generations, id);
-        pf2c_vector_free(&tables->strings);
-        pf2c_vector_free(&tables->frames);
-        pf2c_vector_free(&tables->nodes);
-        pf2c_vector_free(&tables->labels);
-    }
+    pf2c_generations_free(&decoder->generations);
     pf2c_table_free(&decoder->recordings);
-    pf2c_table_free(&decoder->generations);
     pf2c_table_free(&decoder->seen);
     pf2c_late_labels_free(&decoder->late);
     pf2c_vector_free(&decoder->node_depths);
     pf2c_vector_free(&decoder->label_depths);
     pf2c_vector_free(&decoder->processes);
     pf2c_vector_free(&decoder->threads);
+    pf2c_memory_free(decoder->resolved);
+    pf2c_vector_free(&decoder->path);
+    pf2c_string_pool_free(&decoder->filter.texts);
+    pf2c_vector_free(&decoder->filter.labels);
     pf2c_memory_free(decoder);
 }
 
 void pf2c_decoder_limit_memory(pf2c_decoder *decoder, size_t bytes) {
-    decoder->memory_limit = bytes;
+    decoder->budget = pf2c_budget_of(bytes);
+    decoder->generations.parked.limit = decoder->budget.spill;
+    pf2c_profile_spill_after(decoder->profile, decoder->budget.spill);
+}
+
+void pf2c_decoder_count_input(pf2c_decoder *decoder, size_t bytes) {
+    size_t *limit = &decoder->budget.memory;
+    if (__builtin_add_overflow(*limit, bytes * MEMORY_FOR_A_BYTE_OF_INPUT, limit)) *limit = SIZE_MAX;
+}
+
+void pf2c_decoder_keep_times(pf2c_decoder *decoder, pf2c_read_times times) {
+    decoder->filter.times = times;
+    decoder->filter.is_set = true;
+}
+
+bool pf2c_decoder_keep_label(pf2c_decoder *decoder, const char *key, const char *value) {
+    pf2c_read_filter *filter = &decoder->filter;
+    pf2c_wanted_label label = {.key_text = pf2c_string_pool_intern(&filter->texts, key, strlen(key))};
+    label.value_text = pf2c_string_pool_intern(&filter->texts, value, strlen(value));
+    filter->is_set = true;
+    return label.key_text != PF2C_NO_ID && label.value_text != PF2C_NO_ID && pf2c_vector_push(&filter->labels, label);
+}
+
+int64_t pf2c_decoder_assumed_start(const pf2c_decoder *decoder) {
+    return decoder->filter.assumed_start;
 }
 
 /* False also for a chunk that was read before. */
@@ -59,7 +83,7 @@ static bool decode_identity(pf2c_decoding *decoding) {
     if (!id) return false;
     chunk_id chunk = {.recording = pf2c_decode_unsigned(decoding, &id[0], UINT64_MAX)};
     chunk.sequence = pf2c_decode_unsigned(decoding, &id[1], UINT64_MAX);
-    pf2c_generation tables = {chunk.recording, .reset = pf2c_decode_unsigned(decoding, &id[2], chunk.sequence)};
+    uint64_t reset = pf2c_decode_unsigned(decoding, &id[2], chunk.sequence);
     if (pf2c_table_find(&decoder->seen, &chunk) != PF2C_NO_ID) return false;
 
     decoding->part = "clock";
@@ -72,7 +96,7 @@ static bool decode_identity(pf2c_decoding *decoding) {
     if (!known) return false;
     decoding->offset = known->offset;
     decoding->now = pf2c_decode_time(decoding, monotonic + known->offset);
-    decoding->tables = pf2c_decode_intern(decoding, &decoder->generations, &tables);
+    decoding->tables = pf2c_decode_generation(decoding, chunk.recording, reset);
     return pf2c_decode_intern(decoding, &decoder->seen, &chunk) != NULL;
 }
 
@@ -103,7 +127,7 @@ static bool decode_process(pf2c_decoding *decoding) {
     decoding->process = pf2c_profile_intern_process(decoding->profile, &read);
     if (!pf2c_decode_has_room(decoding, 0)) return false;
     pf2c_process *process = pf2c_profile_process(decoding->profile, decoding->process);
-    if (read.start < process->start) process->start = read.start;
+    pf2c_decode_start_by(decoding, read.start);
     if (read.end > process->end) process->end = read.end;
     if (start && pf2c_decode_is_latest(decoding, &decoding->decoder->processes, decoding->process)) {
         decode_description(decoding, map, process);
@@ -119,12 +143,12 @@ bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, p
     decoding.failed = !pf2c_unpack(body, size, &unpacked, error);
     if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding)) {
         pf2c_decode_tables(&decoding);
-        pf2c_decode_amendments(&decoding);
+        pf2c_decode_find_wanted_labels(&decoding);
         pf2c_decode_events(&decoding);
         pf2c_decode_samples(&decoding);
         pf2c_decode_has_room(&decoding, 0);
     }
-    *decoded = (pf2c_decoded){decoding.rows, decoding.lost_stacks};
+    *decoded = decoding.result;
     msgpack_unpacked_destroy(&unpacked);
     return !decoding.failed;
 }

@@ -1,8 +1,9 @@
 /* The stats, markers, counters and frees of a chunk. One whose name was in a missing chunk is left out. */
 #include "core/store/decoding.h"
 
-static uint32_t decode_string_row(pf2c_decoding *decoding, const msgpack_object *value) {
-    return pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
+static uint32_t decode_name(pf2c_decoding *decoding, const msgpack_object *value) {
+    uint32_t id = pf2c_decode_look_up(&decoding->tables->strings, pf2c_decode_unsigned(decoding, value, UINT32_MAX));
+    return pf2c_decode_use_string(decoding, id, PF2C_FOR_CODE);
 }
 
 static void decode_stats(pf2c_decoding *decoding) {
@@ -10,11 +11,11 @@ static void decode_stats(pf2c_decoding *decoding) {
     if (!value) return;
     decoding->part = "stats";
     msgpack_object_array stats = pf2c_decode_array(decoding, value, 0);
-    decoding->rows += stats.size;
+    decoding->result.rows += stats.size;
     for (uint32_t row = 0; row < stats.size; row++) {
         const msgpack_object *pair = pf2c_decode_array(decoding, &stats.ptr[row], 2).ptr;
         if (!pair) return;
-        uint32_t name = decode_string_row(decoding, &pair[0]);
+        uint32_t name = decode_name(decoding, &pair[0]);
         int64_t amount = pf2c_decode_quantity(decoding, &pair[1]);
         pf2c_decode_count(decoding, &decoding->decoder->stat_total, amount < 0 ? -amount : amount);
         if (decoding->failed) return;
@@ -28,12 +29,22 @@ static void decode_stats(pf2c_decoding *decoding) {
     }
 }
 
+static void add_marker(pf2c_decoding *decoding, pf2c_marker marker, uint32_t serial) {
+    if (!pf2c_decode_passes(decoding, marker.start, marker.duration, marker.labels)) {
+        decoding->profile->skipped_markers++;
+        return;
+    }
+    marker.thread = pf2c_decode_thread(decoding, serial);
+    pf2c_decode_use_marker(decoding, &marker);
+    if (!decoding->failed) pf2c_profile_add_marker(decoding->profile, marker);
+}
+
 static void decode_markers(pf2c_decoding *decoding) {
     pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_markers);
     pf2c_column *columns = rows.columns;
     pf2c_marker marker = {.start = decoding->now};
     for (size_t row = 0; row < rows.count; row++) {
-        marker.thread = pf2c_decode_thread(decoding, pf2c_decode_word(decoding, &columns[PF2C_MARKER_THREAD]));
+        uint32_t serial = pf2c_decode_word(decoding, &columns[PF2C_MARKER_THREAD]);
         marker.start += pf2c_decode_difference(decoding, &columns[PF2C_MARKER_START]);
         marker.duration = pf2c_decode_length(decoding, &columns[PF2C_MARKER_DURATION]);
         pf2c_decode_time(decoding, pf2c_decode_time(decoding, marker.start) + marker.duration);
@@ -46,7 +57,7 @@ static void decode_markers(pf2c_decoding *decoding) {
         marker.node = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NODE], &decoding->tables->nodes);
         marker.node = pf2c_decode_or_empty(marker.node);
         if (decoding->failed) return;
-        if (marker.name != PF2C_NO_ID) pf2c_decode_add_marker(decoding, marker);
+        if (marker.name != PF2C_NO_ID) add_marker(decoding, marker, serial);
     }
 }
 
@@ -57,8 +68,8 @@ static void decode_readings(pf2c_decoding *decoding, pf2c_rows *rows, msgpack_ob
         size_t series = pf2c_decode_cell(decoding, &rows->columns[PF2C_COUNTER_SERIES], names.size - 1);
         const msgpack_object *pair = pf2c_decode_array(decoding, &names.ptr[series], 2).ptr;
         if (!pair) return;
-        counter.name = decode_string_row(decoding, &pair[0]);
-        counter.unit = decode_string_row(decoding, &pair[1]);
+        counter.name = decode_name(decoding, &pair[0]);
+        counter.unit = decode_name(decoding, &pair[1]);
         counter.time += pf2c_decode_difference(decoding, &rows->columns[PF2C_COUNTER_TIME]);
         pf2c_decode_time(decoding, counter.time);
         latest[series] += pf2c_decode_difference(decoding, &rows->columns[PF2C_COUNTER_VALUE]);
@@ -92,7 +103,7 @@ static void decode_frees(pf2c_decoding *decoding) {
         freed.time += pf2c_decode_difference(decoding, &rows.columns[PF2C_FREE_TIME]);
         pf2c_decode_time(decoding, freed.time);
         if (decoding->failed) return;
-        pf2c_profile_add_free(decoding->profile, freed);
+        if (pf2c_decode_is_in_window(decoding, freed.time, INT64_MAX)) pf2c_profile_add_free(decoding->profile, freed);
     }
 }
 

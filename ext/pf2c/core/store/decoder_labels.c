@@ -9,7 +9,6 @@ typedef struct {
     uint32_t first_child;
     uint32_t next_child;
     uint32_t next_of_block;
-    uint32_t first_use;
 } late_set;
 
 typedef struct {
@@ -28,25 +27,16 @@ typedef struct {
     int64_t time; /* of its chunk, so that the order of files does not matter */
 } block_pair;
 
-/* A field of a marker that holds what a late set stands for. */
-typedef struct {
-    uint32_t marker;
-    uint32_t is_data;
-    uint32_t next;
-} marker_use;
-
 pf2c_late_labels pf2c_late_labels_new(void) {
     return (pf2c_late_labels){.sets = PF2C_TABLE_KEYED(late_set, depth),
                               .blocks = PF2C_TABLE_KEYED(block, first_pair),
-                              .pairs = PF2C_TABLE_KEYED(block_pair, value),
-                              .uses = PF2C_TABLE_KEYED(marker_use, next)};
+                              .pairs = PF2C_TABLE_KEYED(block_pair, value)};
 }
 
 void pf2c_late_labels_free(pf2c_late_labels *late) {
     pf2c_table_free(&late->sets);
     pf2c_table_free(&late->blocks);
     pf2c_table_free(&late->pairs);
-    pf2c_table_free(&late->uses);
     pf2c_vector_free(&late->stale);
     pf2c_vector_free(&late->changed);
 }
@@ -64,20 +54,25 @@ static block *block_named(pf2c_decoding *decoding, uint32_t name) {
     return pf2c_decode_intern(decoding, &decoding->decoder->late.blocks, &empty);
 }
 
-static unsigned depth_of(pf2c_decoding *decoding, uint32_t set) {
+bool pf2c_decode_is_late(const pf2c_decoding *decoding, uint32_t set) {
+    return pf2c_is_deferred(set) ? pf2c_deferred_link_of(&decoding->profile->deferred, set).is_late : is_late(set);
+}
+
+unsigned pf2c_decode_set_depth(pf2c_decoding *decoding, uint32_t set) {
+    if (pf2c_is_deferred(set)) return pf2c_deferred_link_of(&decoding->profile->deferred, set).depth;
     if (is_late(set)) return set_at(decoding, set)->depth;
     return pf2c_decode_depth(decoding, &decoding->decoder->label_depths, &decoding->profile->labels, set);
 }
 
-static bool has_room_on(pf2c_decoding *decoding, uint32_t set) {
-    if (depth_of(decoding, set) >= PF2C_MAX_LABEL_DEPTH) {
+bool pf2c_decode_set_has_room(pf2c_decoding *decoding, uint32_t set) {
+    if (pf2c_decode_set_depth(decoding, set) >= PF2C_MAX_LABEL_DEPTH) {
         pf2c_decode_past_limit(decoding, PF2C_MAX_LABEL_DEPTH, "labels in a set");
     }
     return !decoding->failed;
 }
 
 static uint32_t extend(pf2c_decoding *decoding, pf2c_label label) {
-    return has_room_on(decoding, label.parent) ? pf2c_profile_intern_label(decoding->profile, label) : 0;
+    return pf2c_decode_set_has_room(decoding, label.parent) ? pf2c_profile_intern_label(decoding->profile, label) : 0;
 }
 
 static uint32_t meaning_of(pf2c_decoding *decoding, pf2c_label label) {
@@ -102,11 +97,11 @@ static uint32_t add_late_set(pf2c_decoding *decoding, pf2c_label label) {
 
     uint32_t meaning = meaning_of(decoding, label);
     block *own = label.key == 0 ? block_named(decoding, label.value) : NULL;
-    if (!has_room_on(decoding, label.parent)) return PF2C_NO_ID;
+    if (!pf2c_decode_set_has_room(decoding, label.parent)) return PF2C_NO_ID;
     id = sets->count;
     pf2c_samples *samples = &decoding->profile->samples;
     if (!pf2c_vector_reserve(&samples->late_labels, (size_t)id + 1)) pf2c_decode_no_memory(decoding);
-    late_set fresh = {label, depth_of(decoding, label.parent) + 1, PF2C_NO_ID, PF2C_NO_ID, PF2C_NO_ID, PF2C_NO_ID};
+    late_set fresh = {label, pf2c_decode_set_depth(decoding, label.parent) + 1, PF2C_NO_ID, PF2C_NO_ID, PF2C_NO_ID};
     late_set *set = pf2c_decode_intern(decoding, sets, &fresh);
     if (!set) return PF2C_NO_ID;
 
@@ -127,19 +122,10 @@ uint32_t pf2c_decode_label_set(pf2c_decoding *decoding, pf2c_label label) {
     return decoding->failed ? PF2C_NO_ID : set;
 }
 
-static uint32_t use_in_marker(pf2c_decoding *decoding, uint32_t set, bool is_data) {
-    if (!is_late(set)) return set;
-    pf2c_table *uses = &decoding->decoder->late.uses;
-    marker_use use = {(uint32_t)decoding->profile->markers.count, is_data, set_at(decoding, set)->first_use};
-    uint32_t id = uses->count;
-    if (pf2c_decode_intern(decoding, uses, &use) && uses->count > id) set_at(decoding, set)->first_use = id;
-    return pf2c_samples_labels(&decoding->profile->samples, set);
-}
-
-void pf2c_decode_add_marker(pf2c_decoding *decoding, pf2c_marker marker) {
-    marker.labels = use_in_marker(decoding, marker.labels, false);
-    marker.data = use_in_marker(decoding, marker.data, true);
-    pf2c_profile_add_marker(decoding->profile, marker);
+uint32_t pf2c_decode_find_set(const pf2c_decoding *decoding, pf2c_label label) {
+    if (label.key != 0 && !is_late(label.parent)) return pf2c_table_find(&decoding->profile->labels, &label);
+    uint32_t id = pf2c_table_find(&decoding->decoder->late.sets, &label);
+    return id == PF2C_NO_ID ? id : id | PF2C_LATE_LABELS;
 }
 
 static void mark_stale(pf2c_decoding *decoding, uint32_t set) {
@@ -152,12 +138,6 @@ static void refresh(pf2c_decoding *decoding, uint32_t id) {
     uint32_t meaning = meaning_of(decoding, set->label);
     if (decoding->failed || meaning == profile->samples.late_labels.items[id]) return;
     profile->samples.late_labels.items[id] = meaning;
-    for (uint32_t at = set->first_use; at != PF2C_NO_ID;) {
-        const marker_use *use = pf2c_table_row(&decoding->decoder->late.uses, at);
-        pf2c_marker *marker = &profile->markers.items[use->marker];
-        *(use->is_data ? &marker->data : &marker->labels) = meaning;
-        at = use->next;
-    }
     for (uint32_t child = set->first_child; child != PF2C_NO_ID; child = set_at(decoding, child)->next_child) {
         mark_stale(decoding, child);
     }
@@ -185,14 +165,7 @@ static bool amend(pf2c_decoding *decoding, block *own, pf2c_amendment amendment)
     return true;
 }
 
-static void read_amendment(pf2c_decoding *decoding, pf2c_column *columns) {
-    const pf2c_id_map *strings = &decoding->tables->strings;
-    pf2c_amendment amendment = {.block = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_BLOCK], strings)};
-    amendment.key = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_KEY], strings);
-    amendment.value = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_VALUE], strings);
-    if (amendment.block == PF2C_NO_ID || pf2c_decode_or_empty(amendment.key) == 0 || amendment.value == PF2C_NO_ID) {
-        return;
-    }
+void pf2c_decode_amend(pf2c_decoding *decoding, pf2c_amendment amendment) {
     block *own = block_named(decoding, amendment.block);
     if (!own || !amend(decoding, own, amendment) || own->changed) return;
     own->changed = true;
@@ -202,16 +175,14 @@ static void read_amendment(pf2c_decoding *decoding, pf2c_column *columns) {
     if (!pf2c_vector_push(&decoding->decoder->late.changed, amendment.block)) pf2c_decode_no_memory(decoding);
 }
 
-void pf2c_decode_amendments(pf2c_decoding *decoding) {
+void pf2c_decode_end_amendments(pf2c_decoding *decoding) {
     pf2c_late_labels *late = &decoding->decoder->late;
-    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_amendments);
-    for (size_t row = 0; row < rows.count && !decoding->failed; row++) read_amendment(decoding, rows.columns);
     while (late->changed.count > 0) {
         uint32_t id = pf2c_table_find(&late->blocks, &late->changed.items[--late->changed.count]);
         ((block *)pf2c_table_row(&late->blocks, id))->changed = false;
     }
     while (late->stale.count > 0 && !decoding->failed) {
-        decoding->rows++;
+        decoding->result.rows++;
         refresh(decoding, late->stale.items[--late->stale.count]);
     }
 }

@@ -13,8 +13,9 @@ typedef struct {
 } weights;
 
 typedef struct {
-    uint32_t thread;
-    int64_t end; /* of its latest sample */
+    uint32_t serial;
+    uint32_t thread; /* PF2C_NO_ID until a sample of it is kept */
+    int64_t end;     /* of its latest sample */
 } track;
 
 typedef struct {
@@ -66,7 +67,7 @@ static void open_weights(pf2c_decoding *decoding, sample_table *table) {
 
 static void open_tracks(pf2c_decoding *decoding, sample_table *table) {
     msgpack_object_array serials = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "threads"), 1);
-    decoding->rows += serials.size;
+    decoding->result.rows += serials.size;
     table->tracks = pf2c_memory_zeroed(serials.size, sizeof *table->tracks);
     if (!table->tracks) {
         pf2c_decode_no_memory(decoding);
@@ -74,7 +75,7 @@ static void open_tracks(pf2c_decoding *decoding, sample_table *table) {
     }
     for (; table->track_count < serials.size && !decoding->failed; table->track_count++) {
         uint64_t serial = pf2c_decode_unsigned(decoding, &serials.ptr[table->track_count], UINT32_MAX);
-        table->tracks[table->track_count] = (track){pf2c_decode_thread(decoding, serial), decoding->now};
+        table->tracks[table->track_count] = (track){(uint32_t)serial, PF2C_NO_ID, decoding->now};
     }
 }
 
@@ -109,16 +110,33 @@ static uint32_t default_metric(pf2c_decoding *decoding, const sample_table *tabl
 static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf2c_sample *sample) {
     pf2c_profile *profile = decoding->profile;
     sample->node = pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_LOST, PF2C_CATEGORY_OTHER);
-    decoding->lost_stacks = true;
+    decoding->result.lost_stacks = true;
     uint32_t metric = default_metric(decoding, table);
     if (metric != PF2C_NO_ID) {
         pf2c_profile_add_stat(profile, decoding->process, PF2C_STAT_LOST_DAMAGED, pf2c_sample_weight(sample, metric));
     }
     /* The chunks with the start times of the process and thread may be missing, so samples can move them. */
-    pf2c_process *process = pf2c_profile_process(profile, decoding->process);
+    pf2c_decode_start_by(decoding, sample->start);
     pf2c_thread *thread = pf2c_profile_thread(profile, sample->thread);
-    if (sample->start < process->start) process->start = sample->start;
     if (sample->start < thread->start) thread->start = sample->start;
+}
+
+static void add_sample(pf2c_decoding *decoding, const sample_table *table, track *on, pf2c_sample *sample) {
+    /* A lost sample is always kept, since it can move the start of the profile. */
+    if (sample->node != PF2C_NO_ID && !pf2c_decode_passes(decoding, sample->start, sample->duration, sample->labels)) {
+        decoding->profile->skipped_samples++;
+        return;
+    }
+    if (on->thread == PF2C_NO_ID) on->thread = pf2c_decode_thread(decoding, on->serial);
+    sample->thread = on->thread;
+    if ((sample->node | sample->labels | sample->class_name) & PF2C_DEFERRED) {
+        sample->node = pf2c_decode_use_node(decoding, sample->node);
+        sample->labels = pf2c_decode_use_labels(decoding, sample->labels);
+        sample->class_name = pf2c_decode_use_string(decoding, sample->class_name, PF2C_FOR_CODE);
+    }
+    if (decoding->failed) return;
+    if (sample->node == PF2C_NO_ID) count_as_lost(decoding, table, sample);
+    pf2c_profile_add_sample(decoding->profile, sample);
 }
 
 /* Reads every field of a sample except its node. */
@@ -126,7 +144,6 @@ static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sam
     pf2c_column *columns = table->rows.columns;
     const pf2c_generation *tables = decoding->tables;
     track *on = &table->tracks[pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_THREAD], table->track_count - 1)];
-    sample->thread = on->thread;
     sample->state = (pf2c_state)pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_STATE], PF2C_STATE_COUNT - 1);
     sample->start = pf2c_decode_time(decoding, on->end + pf2c_decode_difference(decoding, &columns[PF2C_SAMPLE_GAP]));
     sample->duration = pf2c_decode_length(decoding, &columns[PF2C_SAMPLE_DURATION]);
@@ -140,9 +157,7 @@ static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sam
     if (cell) table->allocation = pf2c_decode_allocation(decoding, table->allocation, cell - 1);
     sample->allocation = cell ? table->allocation : 0;
     decode_weights(decoding, table, sample);
-    if (decoding->failed) return;
-    if (sample->node == PF2C_NO_ID) count_as_lost(decoding, table, sample);
-    pf2c_profile_add_sample(decoding->profile, sample);
+    if (!decoding->failed) add_sample(decoding, table, on, sample);
 }
 
 void pf2c_decode_samples(pf2c_decoding *decoding) {

@@ -3,27 +3,13 @@
 
 #include "core/store/decoding.h"
 
-/* What the allocator takes for a map, however short. */
-enum { SMALLEST_MAP_BYTES = 96 };
-
 typedef uint32_t (*row_decoder)(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row);
 
 /* Makes room in the map for the rows, and for any that are missing before them. Yields the first one's number. */
 static uint32_t continue_table(pf2c_decoding *decoding, const pf2c_rows *rows, pf2c_id_map *map) {
     uint64_t first = pf2c_decode_unsigned(decoding, pf2c_unpack_find(rows->map, "first"), INT32_MAX);
     if (first == 0) pf2c_decode_fault(decoding, "row 0 cannot be defined");
-    size_t end = first + rows->count;
-    if (decoding->failed || end <= map->count) return (uint32_t)first;
-
-    /* Doubled, to allow for the spare capacity of a small map. */
-    size_t more = (end - map->count) * 2 * sizeof *map->items + (map->count ? 0 : SMALLEST_MAP_BYTES);
-    if (!pf2c_decode_has_room(decoding, more)) return 0;
-    if (!pf2c_vector_reserve(map, end)) {
-        pf2c_decode_no_memory(decoding);
-        return 0;
-    }
-    decoding->decoder->id_map_bytes += more;
-    while (map->count < end) map->items[map->count++] = PF2C_NO_ID;
+    pf2c_decode_grow_map(decoding, map, first + rows->count);
     return (uint32_t)first;
 }
 
@@ -34,17 +20,24 @@ static void decode_strings(pf2c_decoding *decoding) {
     uint32_t first = continue_table(decoding, &rows, map);
     const msgpack_object *texts = pf2c_decode_array(decoding, pf2c_unpack_find(rows.map, "text"), rows.count).ptr;
     for (size_t row = 0; texts && row < rows.count && !decoding->failed; row++) {
-        map->items[first + row] = pf2c_decode_text(decoding, &texts[row]);
+        msgpack_object_str text = pf2c_decode_checked_text(decoding, &texts[row]);
+        decoding->result.text_bytes += text.size;
+        map->items[first + row] = pf2c_decode_string_row(decoding, text);
     }
+}
+
+static uint32_t decode_name(pf2c_decoding *decoding, pf2c_column *column) {
+    uint32_t id = pf2c_decode_reference(decoding, column, &decoding->tables->strings);
+    return pf2c_decode_use_string(decoding, id, PF2C_FOR_CODE);
 }
 
 static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row) {
     pf2c_frame frame = {
-        .name = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_NAME], &decoding->tables->strings),
-        .file = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_FILE], &decoding->tables->strings),
+        .name = decode_name(decoding, &columns[PF2C_FRAME_NAME]),
+        .file = decode_name(decoding, &columns[PF2C_FRAME_FILE]),
         .first_line = pf2c_decode_word(decoding, &columns[PF2C_FRAME_LINE]),
         .category = pf2c_decode_category(decoding, &columns[PF2C_FRAME_CATEGORY]),
-        .library = pf2c_decode_reference(decoding, &columns[PF2C_FRAME_LIBRARY], &decoding->tables->strings),
+        .library = decode_name(decoding, &columns[PF2C_FRAME_LIBRARY]),
     };
     if (frame.name == PF2C_NO_ID || frame.file == PF2C_NO_ID || frame.library == PF2C_NO_ID) return PF2C_NO_ID;
     return pf2c_profile_intern_frame(decoding->profile, frame);
@@ -61,10 +54,7 @@ static uint32_t decode_node(pf2c_decoding *decoding, pf2c_column *columns, uint3
         .line = pf2c_decode_word(decoding, &columns[PF2C_NODE_LINE]),
     };
     if (node.parent == PF2C_NO_ID || node.frame == PF2C_NO_ID) return PF2C_NO_ID;
-    unsigned depth =
-        pf2c_decode_depth(decoding, &decoding->decoder->node_depths, &decoding->profile->nodes, node.parent);
-    if (depth >= PF2C_MAX_STACK_DEPTH) pf2c_decode_past_limit(decoding, PF2C_MAX_STACK_DEPTH, "frames in a stack");
-    return decoding->failed ? PF2C_NO_ID : pf2c_profile_intern_node(decoding->profile, node);
+    return pf2c_decode_node_row(decoding, node);
 }
 
 static uint32_t decode_label(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row) {
@@ -74,7 +64,7 @@ static uint32_t decode_label(pf2c_decoding *decoding, pf2c_column *columns, uint
         .value = pf2c_decode_reference(decoding, &columns[PF2C_LABEL_VALUE], &decoding->tables->strings),
     };
     if (label.parent == PF2C_NO_ID || label.key == PF2C_NO_ID || label.value == PF2C_NO_ID) return PF2C_NO_ID;
-    return pf2c_decode_label_set(decoding, label);
+    return pf2c_decode_label_row(decoding, label);
 }
 
 static void decode_numbered(pf2c_decoding *decoding, const pf2c_layout *layout, row_decoder decode_row,
@@ -93,7 +83,7 @@ static void decode_sources(pf2c_decoding *decoding) {
     const msgpack_object *digests = pf2c_decode_array(decoding, pf2c_unpack_find(rows.map, "sha256"), rows.count).ptr;
     for (size_t row = 0; digests && row < rows.count; row++) {
         pf2c_source source = {0};
-        source.file = pf2c_decode_reference(decoding, &rows.columns[PF2C_SOURCE_FILE], &decoding->tables->strings);
+        source.file = decode_name(decoding, &rows.columns[PF2C_SOURCE_FILE]);
         if (digests[row].type != MSGPACK_OBJECT_BIN || digests[row].via.bin.size != PF2C_DIGEST_BYTES) {
             pf2c_decode_fault(decoding, "a digest is not 32 bytes");
         }
@@ -103,27 +93,28 @@ static void decode_sources(pf2c_decoding *decoding) {
     }
 }
 
-static uint32_t intern_thread(pf2c_decoding *decoding, const pf2c_thread *thread) {
-    uint32_t id = decoding->failed ? PF2C_NO_ID : pf2c_profile_intern_thread(decoding->profile, thread);
-    if (id == PF2C_NO_ID) pf2c_decode_no_memory(decoding);
-    return id;
-}
-
 uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial) {
     pf2c_thread thread = {.process = decoding->process, .serial = (uint32_t)serial};
     thread.start = pf2c_profile_process(decoding->profile, decoding->process)->start;
-    return intern_thread(decoding, &thread);
+    return pf2c_decode_use_thread(decoding, thread);
+}
+
+/* Among very many threads, those outside the window are left out. */
+static bool is_needed(pf2c_decoding *decoding, const pf2c_thread *read) {
+    const pf2c_table *threads = &decoding->profile->threads;
+    return threads->count < decoding->decoder->budget.eager_threads || pf2c_table_find(threads, read) != PF2C_NO_ID ||
+           pf2c_decode_is_in_window(decoding, read->start, read->end ? read->end : INT64_MAX);
 }
 
 static void merge_thread(pf2c_decoding *decoding, const pf2c_thread *read, uint32_t name) {
-    uint32_t id = intern_thread(decoding, read);
+    uint32_t id = is_needed(decoding, read) ? pf2c_decode_use_thread(decoding, *read) : PF2C_NO_ID;
     if (id == PF2C_NO_ID) return;
     pf2c_thread *thread = pf2c_profile_thread(decoding->profile, id);
     if (read->start < thread->start) thread->start = read->start;
-    if (!pf2c_decode_is_latest(decoding, &decoding->decoder->threads, id)) return;
+    if (thread->serial != read->serial || !pf2c_decode_is_latest(decoding, &decoding->decoder->threads, id)) return;
     thread->tid = read->tid;
     thread->end = read->end;
-    if (name != PF2C_NO_ID) thread->name = name;
+    if (name != PF2C_NO_ID) thread->name = pf2c_decode_use_string(decoding, name, PF2C_FOR_THREADS);
 }
 
 static void decode_threads(pf2c_decoding *decoding) {
@@ -146,13 +137,30 @@ static void decode_notices(pf2c_decoding *decoding) {
     if (!value) return;
     decoding->part = "notices";
     msgpack_object_array notices = pf2c_decode_array(decoding, value, 0);
-    decoding->rows += notices.size;
+    decoding->result.rows += notices.size;
     char text[PF2C_MAX_STRING_BYTES + 1];
     for (uint32_t row = 0; row < notices.size; row++) {
         pf2c_decode_copy_text(decoding, &notices.ptr[row], text);
         if (!pf2c_decode_has_room(decoding, 0)) return;
         pf2c_profile_add_notice(decoding->profile, text);
     }
+}
+
+static void read_amendment(pf2c_decoding *decoding, pf2c_column *columns) {
+    const pf2c_id_map *strings = &decoding->tables->strings;
+    pf2c_amendment amendment = {.block = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_BLOCK], strings)};
+    amendment.key = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_KEY], strings);
+    amendment.value = pf2c_decode_reference(decoding, &columns[PF2C_AMENDMENT_VALUE], strings);
+    if (amendment.block == PF2C_NO_ID || pf2c_decode_or_empty(amendment.key) == 0 || amendment.value == PF2C_NO_ID) {
+        return;
+    }
+    if (pf2c_decode_use_amendment(decoding, &amendment)) pf2c_decode_amend(decoding, amendment);
+}
+
+static void decode_amendments(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_amendments);
+    for (size_t row = 0; row < rows.count && !decoding->failed; row++) read_amendment(decoding, rows.columns);
+    pf2c_decode_end_amendments(decoding);
 }
 
 void pf2c_decode_tables(pf2c_decoding *decoding) {
@@ -163,4 +171,5 @@ void pf2c_decode_tables(pf2c_decoding *decoding) {
     decode_sources(decoding);
     decode_threads(decoding);
     decode_notices(decoding);
+    decode_amendments(decoding);
 }

@@ -25,14 +25,20 @@ void pf2c_decode_no_memory(pf2c_decoding *decoding) {
 /* Counts what is filled: the spare capacity of a large block is never touched, and takes no RAM. */
 static size_t memory_taken(const struct pf2c_decoder *decoder) {
     const pf2c_profile *profile = decoder->profile;
-    const pf2c_table *tables[] = {
-        &profile->frames,     &profile->nodes,       &profile->labels,     &profile->sources,
-        &profile->processes,  &profile->threads,     &profile->stats,      &profile->notices,
-        &decoder->recordings, &decoder->generations, &decoder->seen,       &profile->frees.pages,
-        &decoder->late.sets,  &decoder->late.blocks, &decoder->late.pairs, &decoder->late.uses};
-    size_t bytes = decoder->id_map_bytes + profile->samples.packed.size + profile->strings.text.size +
+    const pf2c_table *tables[] = {&profile->frames,     &profile->nodes,
+                                  &profile->labels,     &profile->sources,
+                                  &profile->processes,  &profile->threads,
+                                  &profile->stats,      &profile->notices,
+                                  &decoder->recordings, &decoder->generations.table,
+                                  &decoder->seen,       &profile->frees.pages,
+                                  &decoder->late.sets,  &decoder->late.blocks,
+                                  &decoder->late.pairs};
+    size_t bytes = decoder->generations.bytes + decoder->generations.parked.tail.size + profile->strings.text.size +
                    profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
-                   profile->markers.count * sizeof(pf2c_marker) + profile->counters.count * sizeof(pf2c_counter) +
+                   profile->samples.packed.tail.size + profile->frees.times.tail.size +
+                   profile->deferred.text.tail.size + pf2c_list_memory(&profile->markers) +
+                   pf2c_list_memory(&profile->counters) + pf2c_list_memory(&profile->deferred.strings) +
+                   pf2c_list_memory(&profile->deferred.links) +
                    (decoder->node_depths.count + decoder->label_depths.count) * sizeof(uint16_t) +
                    (decoder->processes.count + decoder->threads.count) * sizeof(int64_t);
     for (size_t at = 0; at < PF2C_COUNT_OF(tables); at++) {
@@ -41,13 +47,32 @@ static size_t memory_taken(const struct pf2c_decoder *decoder) {
     return bytes;
 }
 
+/* The errno that keeps events in memory, or 0. */
+static int spill_trouble(const pf2c_profile *profile) {
+    const pf2c_spill *spills[] = {&profile->samples.packed, &profile->markers.packed, &profile->counters.packed,
+                                  &profile->frees.times,    &profile->deferred.text,  &profile->deferred.links.packed};
+    int trouble = 0;
+    for (size_t at = 0; at < PF2C_COUNT_OF(spills) && !trouble; at++) trouble = spills[at]->trouble;
+    return trouble;
+}
+
 bool pf2c_decode_has_room(pf2c_decoding *decoding, size_t more) {
-    size_t limit = decoding->decoder->memory_limit;
+    size_t limit = decoding->decoder->budget.memory;
     if (decoding->profile->failed) pf2c_decode_no_memory(decoding);
-    if (memory_taken(decoding->decoder) + more > limit) {
-        pf2c_decode_past_limit(decoding, (long long)(limit / PF2C_MIB), "MiB in memory");
-    }
-    return !decoding->failed;
+    if (decoding->failed || memory_taken(decoding->decoder) + more <= limit) return !decoding->failed;
+
+    pf2c_decode_past_limit(decoding, (long long)(limit / PF2C_MIB), "MiB in memory");
+    int trouble = spill_trouble(decoding->profile);
+    if (!trouble) return false;
+    return pf2c_error_set(decoding->error,
+                          "the profile is too large for memory, and a temporary file in %s failed (%s); set TMPDIR",
+                          pf2c_spill_directory(), strerror(trouble));
+}
+
+void pf2c_decode_start_by(pf2c_decoding *decoding, int64_t time) {
+    pf2c_process *process = pf2c_profile_process(decoding->profile, decoding->process);
+    if (time < process->start) process->start = time;
+    if (time < decoding->decoder->filter.start) decoding->decoder->filter.start = time;
 }
 
 bool pf2c_decode_is_latest(pf2c_decoding *decoding, pf2c_described *described, uint32_t id) {
@@ -100,7 +125,7 @@ int64_t pf2c_decode_quantity(pf2c_decoding *decoding, const msgpack_object *valu
     return (int64_t)pf2c_decode_unsigned(decoding, value, PF2C_MAX_QUANTITY);
 }
 
-static msgpack_object_str checked_text(pf2c_decoding *decoding, const msgpack_object *value) {
+msgpack_object_str pf2c_decode_checked_text(pf2c_decoding *decoding, const msgpack_object *value) {
     msgpack_object_str none = {.ptr = ""};
     if (!has_type(decoding, value, MSGPACK_OBJECT_STR) || value->via.str.size == 0) return none;
     if (value->via.str.size > PF2C_MAX_STRING_BYTES) {
@@ -112,12 +137,12 @@ static msgpack_object_str checked_text(pf2c_decoding *decoding, const msgpack_ob
 }
 
 uint32_t pf2c_decode_text(pf2c_decoding *decoding, const msgpack_object *value) {
-    msgpack_object_str text = checked_text(decoding, value);
+    msgpack_object_str text = pf2c_decode_checked_text(decoding, value);
     return pf2c_profile_intern_bytes(decoding->profile, text.ptr, text.size);
 }
 
 void pf2c_decode_copy_text(pf2c_decoding *decoding, const msgpack_object *value, char *text) {
-    msgpack_object_str checked = checked_text(decoding, value);
+    msgpack_object_str checked = pf2c_decode_checked_text(decoding, value);
     memcpy(text, checked.ptr, checked.size);
     text[checked.size] = '\0';
 }
@@ -145,6 +170,6 @@ pf2c_rows pf2c_decode_rows(pf2c_decoding *decoding, const pf2c_layout *layout) {
         rows.columns[column] = pf2c_decode_column(decoding, pf2c_unpack_find(rows.map, layout->columns[column]));
     }
     if (decoding->failed) return (pf2c_rows){0};
-    decoding->rows += rows.count;
+    decoding->result.rows += rows.count;
     return rows;
 }

@@ -6,10 +6,14 @@
 #include "core/base/varint.h"
 #include "core/profile/profile.h"
 #include "core/store/chunk.h"
+#include "core/store/decoder_terms.h"
 #include "core/store/layout.h"
 #include "core/store/unpacker.h"
 
-/* From a recording's row numbers to the profile's ids; PF2C_NO_ID for a row that was in a missing chunk. */
+#define PF2C_OVERFLOW "[overflow]"
+
+/* From a recording's row numbers to the profile's ids, which may be deferred; PF2C_NO_ID for a row that was in a
+ * missing chunk. */
 typedef PF2C_VECTOR(uint32_t) pf2c_id_map;
 typedef PF2C_VECTOR(uint16_t) pf2c_depths;
 /* By id: the time of the chunk that last described a process or thread, so that the order of files does not matter. */
@@ -23,14 +27,66 @@ typedef struct {
     pf2c_id_map frames;
     pf2c_id_map nodes;
     pf2c_id_map labels;
+    enum { PF2C_MAPS_NEW, PF2C_MAPS_IN_MEMORY, PF2C_MAPS_PARKED } place;
+    uint64_t parked_at;
 } pf2c_generation;
+
+typedef struct {
+    pf2c_table table;
+    PF2C_VECTOR(uint32_t) in_memory;
+    size_t bytes; /* of the maps in memory */
+    size_t bytes_fetched;
+    pf2c_spill parked;
+} pf2c_generations;
+
+void pf2c_generations_free(pf2c_generations *all);
+
+/* decoder_budget.c explains the eager limits and the caps. Text is in bytes, and the other tables in rows. */
+typedef struct {
+    size_t memory;
+    size_t spill;
+    size_t id_maps;
+    size_t eager_text;
+    size_t eager_labels;
+    size_t eager_nodes;
+    size_t eager_threads;
+    size_t text[PF2C_PURPOSE_COUNT];
+    size_t labels;
+    size_t nodes;
+    size_t threads;
+} pf2c_budget;
+
+pf2c_budget pf2c_budget_of(size_t memory);
+
+/* The ids that deferred rows were given of late. There is room for the stacks of a whole generation. */
+enum { PF2C_RESOLVED_SLOTS = 1 << 19 };
+
+typedef struct {
+    uint32_t deferred;
+    uint32_t interned;
+} pf2c_resolved;
+
+typedef struct {
+    uint32_t key_text; /* in the filter's texts */
+    uint32_t value_text;
+    uint32_t key; /* in the profile, or PF2C_NO_ID */
+    uint32_t value;
+} pf2c_wanted_label;
+
+typedef struct {
+    bool is_set;
+    pf2c_read_times times;
+    int64_t start; /* of the profile, as far as it has been read */
+    int64_t assumed_start;
+    pf2c_string_pool texts;
+    PF2C_VECTOR(pf2c_wanted_label) labels;
+} pf2c_read_filter;
 
 /* Label sets with placeholders, and what fills those. */
 typedef struct {
     pf2c_table sets;
     pf2c_table blocks;
     pf2c_table pairs;
-    pf2c_table uses;
     PF2C_VECTOR(uint32_t) changed; /* the blocks that this chunk amends */
     PF2C_VECTOR(uint32_t) stale;   /* sets */
 } pf2c_late_labels;
@@ -41,15 +97,18 @@ void pf2c_late_labels_free(pf2c_late_labels *late);
 struct pf2c_decoder {
     pf2c_profile *profile;
     pf2c_table recordings;
-    pf2c_table generations;
+    pf2c_generations generations;
     pf2c_table seen;
     pf2c_late_labels late;
     pf2c_depths node_depths;
     pf2c_depths label_depths;
     pf2c_described processes;
     pf2c_described threads;
-    size_t id_map_bytes;
-    size_t memory_limit;
+    pf2c_budget budget;
+    size_t text_spent[PF2C_PURPOSE_COUNT];
+    pf2c_resolved *resolved;
+    PF2C_VECTOR(uint32_t) path;
+    pf2c_read_filter filter;
     int64_t weight_totals[PF2C_MAX_METRICS];
     int64_t duration_total;
     int64_t stat_total;
@@ -65,24 +124,55 @@ typedef struct {
     int64_t offset;   /* from the recording's clock to the Unix epoch */
     int64_t now;      /* since the epoch */
     const char *part; /* the key being read, for messages */
-    size_t rows;
-    bool lost_stacks;
+    pf2c_decoded result;
     pf2c_error *error;
     bool failed;
 } pf2c_decoding;
 
 /* The parts of a chunk, which the decoder_*.c files read. */
 void pf2c_decode_tables(pf2c_decoding *decoding);
-void pf2c_decode_amendments(pf2c_decoding *decoding);
 void pf2c_decode_events(pf2c_decoding *decoding);
 void pf2c_decode_samples(pf2c_decoding *decoding);
 /* The set's id, which has PF2C_LATE_LABELS in it if the set has a placeholder; PF2C_NO_ID after a fault. */
 uint32_t pf2c_decode_label_set(pf2c_decoding *decoding, pf2c_label label);
-/* Its label sets may be late. */
-void pf2c_decode_add_marker(pf2c_decoding *decoding, pf2c_marker marker);
+/* The sets that amendments change are brought up to date once, after the last of a chunk. */
+void pf2c_decode_amend(pf2c_decoding *decoding, pf2c_amendment amendment);
+void pf2c_decode_end_amendments(pf2c_decoding *decoding);
+/* As pf2c_decode_label_set, but PF2C_NO_ID if the set is new. */
+uint32_t pf2c_decode_find_set(const pf2c_decoding *decoding, pf2c_label label);
+/* These three take any set: interned, late or deferred. The last fails the chunk if it can take no more pairs. */
+bool pf2c_decode_is_late(const pf2c_decoding *decoding, uint32_t set);
+unsigned pf2c_decode_set_depth(pf2c_decoding *decoding, uint32_t set);
+bool pf2c_decode_set_has_room(pf2c_decoding *decoding, uint32_t set);
 /* The thread with this serial in the chunk's process. One that has not been described is made up. */
 uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial);
 
+/* decoder_generations.c. The first yields NULL after a fault; the second fills a map with PF2C_NO_ID up to `count`. */
+pf2c_generation *pf2c_decode_generation(pf2c_decoding *decoding, uint64_t recording, uint64_t reset);
+void pf2c_decode_grow_map(pf2c_decoding *decoding, pf2c_id_map *map, size_t count);
+
+/* decoder_budget.c. The id of a table's row, which may be deferred; PF2C_NO_ID after a fault. */
+uint32_t pf2c_decode_string_row(pf2c_decoding *decoding, msgpack_object_str text);
+uint32_t pf2c_decode_label_row(pf2c_decoding *decoding, pf2c_label label);
+uint32_t pf2c_decode_node_row(pf2c_decoding *decoding, pf2c_node node);
+/* These turn a deferred id into one of the profile's tables, and pass any other through. */
+uint32_t pf2c_decode_use_string(pf2c_decoding *decoding, uint32_t id, pf2c_purpose purpose);
+uint32_t pf2c_decode_use_labels(pf2c_decoding *decoding, uint32_t set);
+uint32_t pf2c_decode_use_node(pf2c_decoding *decoding, uint32_t node);
+void pf2c_decode_use_marker(pf2c_decoding *decoding, pf2c_marker *marker);
+/* False if there is no room for it. */
+bool pf2c_decode_use_amendment(pf2c_decoding *decoding, pf2c_amendment *amendment);
+/* The thread's id, or that of the one that stands for all past the cap; PF2C_NO_ID after a fault. */
+uint32_t pf2c_decode_use_thread(pf2c_decoding *decoding, pf2c_thread thread);
+
+/* decoder_filter.c */
+bool pf2c_decode_is_wanted_text(const pf2c_decoding *decoding, msgpack_object_str text);
+void pf2c_decode_find_wanted_labels(pf2c_decoding *decoding);
+bool pf2c_decode_is_in_window(pf2c_decoding *decoding, int64_t start, int64_t end);
+bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration, uint32_t labels);
+
+/* The chunk's process started no later than this. */
+void pf2c_decode_start_by(pf2c_decoding *decoding, int64_t time);
 /* The length of the chain of parents of a node or a label set. */
 unsigned pf2c_decode_depth(pf2c_decoding *decoding, pf2c_depths *depths, const pf2c_table *table, uint32_t id);
 /* The row with this key; NULL after a fault. */
@@ -99,6 +189,7 @@ void pf2c_decode_no_memory(pf2c_decoding *decoding);
 /* Single values. NULL, which stands for a missing key, is a fault. */
 uint64_t pf2c_decode_unsigned(pf2c_decoding *decoding, const msgpack_object *value, uint64_t most);
 int64_t pf2c_decode_quantity(pf2c_decoding *decoding, const msgpack_object *value);
+msgpack_object_str pf2c_decode_checked_text(pf2c_decoding *decoding, const msgpack_object *value);
 uint32_t pf2c_decode_text(pf2c_decoding *decoding, const msgpack_object *value);
 /* Fills `text`, which has room for PF2C_MAX_STRING_BYTES and a NUL. */
 void pf2c_decode_copy_text(pf2c_decoding *decoding, const msgpack_object *value, char *text);

@@ -1,11 +1,11 @@
 #include "core/store/derived.h"
 
-#include <stdlib.h>
-
 #include "core/profile/copier.h"
 #include "core/store/encoder.h"
 
 enum { EVENTS_PER_CHUNK = 8192 };
+/* Past these the tables start afresh, as those of a recording do. */
+enum { MOST_TABLE_ROWS = 1 << 19, MOST_STRING_BYTES = 8 << 20 };
 
 typedef enum { PROCESS, THREADS, STATS, MARKERS, COUNTERS, FREES, SAMPLES } row_kind;
 
@@ -24,10 +24,13 @@ typedef struct {
     pf2c_sink *sink;
     bool gzip;
     bool *has_dropped_thread; /* by process */
-    PF2C_VECTOR(run) runs;
+    run open_run;
+    pf2c_sorter sorter;
+    pf2c_list runs; /* by process */
     bool failed;
 
     /* For the process being written. */
+    uint32_t process;
     pf2c_profile part;
     pf2c_copier copier;
     pf2c_encoder *encoder;
@@ -35,14 +38,15 @@ typedef struct {
 } derivation;
 
 static void add_row(derivation *state, run row) {
-    run *last = state->runs.count ? &state->runs.items[state->runs.count - 1] : &(run){.process = PF2C_NO_ID};
-    if (last->process == row.process && last->kind == row.kind &&
+    run *last = &state->open_run;
+    if (last->count > 0 && last->process == row.process && last->kind == row.kind &&
         (row.kind == SAMPLES || row.kind == FREES || last->first + last->count == row.first)) {
         last->count++;
         return;
     }
-    row.count = 1;
-    state->failed |= !pf2c_vector_push(&state->runs, row);
+    if (last->count > 0) pf2c_sorter_add(&state->sorter, last);
+    *last = row;
+    last->count = 1;
 }
 
 static uint32_t process_of(const pf2c_profile *profile, uint32_t thread) {
@@ -101,13 +105,12 @@ static void list_processes(derivation *state) {
 static void list_events(derivation *state) {
     const pf2c_selection *selection = state->selection;
     const pf2c_profile *profile = selection->profile;
-    for (size_t at = 0; at < profile->markers.count; at++) {
-        pf2c_marker marker = profile->markers.items[at];
-        if (!pf2c_select_marker(selection, &marker)) continue;
-        add_row(state, (run){.process = process_of(profile, marker.thread), .kind = MARKERS, .first = at});
+    pf2c_marker marker;
+    for (size_t at = 0; pf2c_select_next_marker(selection, &at, &marker);) {
+        add_row(state, (run){.process = process_of(profile, marker.thread), .kind = MARKERS, .first = at - 1});
     }
     for (size_t at = 0; at < profile->counters.count; at++) {
-        const pf2c_counter *counter = &profile->counters.items[at];
+        const pf2c_counter *counter = pf2c_list_row(&profile->counters, at);
         if (!is_in_window(selection, counter->time)) continue;
         add_row(state, (run){.process = counter->process, .kind = COUNTERS, .first = at});
     }
@@ -198,38 +201,17 @@ static void copy_sample(derivation *state, const pf2c_sample *original) {
     pf2c_profile_add_sample(&state->part, &sample);
 }
 
-static void copy_run(derivation *state, const run *rows) {
-    const pf2c_profile *profile = state->selection->profile;
-    pf2c_select_cursor cursor = {.position = {.offset = rows->first, .sample.start = rows->previous_start}};
-    size_t free_position = rows->first;
-    for (size_t at = rows->first; at < rows->first + rows->count && can_go_on(state); at++) {
-        switch (rows->kind) {
-        case PROCESS: break;
-        case THREADS: pf2c_copier_thread(&state->copier, (uint32_t)at); break;
-        case STATS: copy_stat(state, at); break;
-        case MARKERS: copy_marker(state, profile->markers.items[at]); break;
-        case COUNTERS: copy_counter(state, profile->counters.items[at]); break;
-        case FREES: copy_lone_free(state, &free_position); break;
-        case SAMPLES: copy_sample(state, pf2c_select_next(state->selection, &cursor)); break;
-        }
-        if (++state->events < EVENTS_PER_CHUNK) continue;
-        write_chunk(state);
-        pf2c_select_carry_on(state->selection, (double)(rows - state->runs.items) / (double)state->runs.count);
-    }
-}
-
 static int64_t clamp(int64_t time, pf2c_span window) {
     if (time < window.from) time = window.from;
     if (time > window.to) time = window.to;
     return time;
 }
 
-static void start_process(derivation *state, uint32_t id, bool with_notices) {
+static void start_tables(derivation *state, bool with_notices) {
     const pf2c_profile *profile = state->selection->profile;
-    state->encoder = pf2c_encoder_new();
     state->failed |= !pf2c_profile_init(&state->part) || !state->encoder;
     state->copier = pf2c_copier_new(profile, &state->part);
-    pf2c_copier_process(&state->copier, id);
+    pf2c_copier_process(&state->copier, state->process);
     if (!can_go_on(state)) return;
 
     pf2c_process *process = pf2c_profile_process(&state->part, 0);
@@ -257,30 +239,72 @@ static void copy_sources(derivation *state) {
     }
 }
 
-static void write_process(derivation *state, const run *first, const run *end, bool with_notices) {
-    start_process(state, first->process, with_notices);
-    for (const run *rows = first; rows < end; rows++) copy_run(state, rows);
+static void end_tables(derivation *state) {
     copy_sources(state);
     write_chunk(state);
     state->failed |= state->part.failed;
-    pf2c_encoder_free(state->encoder);
     pf2c_copier_free(&state->copier);
     pf2c_profile_free(&state->part);
+}
+
+static void end_chunk(derivation *state) {
+    const pf2c_copier *copier = &state->copier;
+    if (copier->nodes.count + copier->labels.count + copier->threads.count < MOST_TABLE_ROWS &&
+        state->part.strings.text.size < MOST_STRING_BYTES) {
+        write_chunk(state);
+        return;
+    }
+    end_tables(state);
+    pf2c_encoder_reset(state->encoder);
+    start_tables(state, false);
+}
+
+static run run_at(const derivation *state, size_t position) {
+    return *(const run *)pf2c_list_row(&state->runs, position);
+}
+
+static void copy_run(derivation *state, size_t position) {
+    run rows = run_at(state, position);
+    const pf2c_profile *profile = state->selection->profile;
+    pf2c_select_cursor cursor = {.position = {.offset = rows.first, .sample.start = rows.previous_start}};
+    size_t free_position = rows.first;
+    for (size_t at = rows.first; at < rows.first + rows.count && can_go_on(state); at++) {
+        switch (rows.kind) {
+        case PROCESS: break;
+        case THREADS: pf2c_copier_thread(&state->copier, (uint32_t)at); break;
+        case STATS: copy_stat(state, at); break;
+        case MARKERS: copy_marker(state, pf2c_profile_marker(profile, at)); break;
+        case COUNTERS: copy_counter(state, pf2c_profile_counter(profile, at)); break;
+        case FREES: copy_lone_free(state, &free_position); break;
+        case SAMPLES: copy_sample(state, pf2c_select_next(state->selection, &cursor)); break;
+        }
+        if (++state->events < EVENTS_PER_CHUNK) continue;
+        end_chunk(state);
+        pf2c_select_carry_on(state->selection, (double)position / (double)state->runs.count);
+    }
+}
+
+static void write_process(derivation *state, uint32_t process, size_t first, size_t end, bool with_notices) {
+    state->process = process;
+    state->encoder = pf2c_encoder_new();
+    start_tables(state, with_notices);
+    for (size_t position = first; position < end; position++) copy_run(state, position);
+    end_tables(state);
+    pf2c_encoder_free(state->encoder);
 }
 
 static void write_processes(derivation *state) {
     size_t written = 0;
     for (size_t first = 0, end = 0; first < state->runs.count && can_go_on(state); first = end) {
-        const run *runs = state->runs.items;
+        uint32_t process = run_at(state, first).process;
         bool is_selected = false;
-        for (; end < state->runs.count && runs[end].process == runs[first].process; end++) {
-            is_selected |= runs[end].kind != COUNTERS && runs[end].kind != FREES;
+        for (; end < state->runs.count && run_at(state, end).process == process; end++) {
+            is_selected |= run_at(state, end).kind != COUNTERS && run_at(state, end).kind != FREES;
         }
-        if (is_selected) write_process(state, &runs[first], &runs[end], written++ == 0);
+        if (is_selected) write_process(state, process, first, end, written++ == 0);
     }
     /* An empty selection still makes a valid file. */
-    run nothing = {0};
-    if (written == 0) write_process(state, &nothing, &nothing, true);
+    if (written == 0) write_process(state, 0, 0, 0, true);
 }
 
 bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *sink, pf2c_error *error) {
@@ -289,13 +313,15 @@ bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *s
     pf2c_selection as_recorded = *selection;
     as_recorded.live_metrics = 0;
     derivation state = {.selection = &as_recorded, .sink = sink, .gzip = gzip};
+    state.sorter = PF2C_SORTER_OF(run, by_process, selection->profile->spill_limit);
     state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));
     if (!state.has_dropped_thread) return pf2c_error_no_memory(error);
     list_processes(&state);
     list_events(&state);
-    if (state.runs.items) qsort(state.runs.items, state.runs.count, sizeof(run), by_process);
+    if (state.open_run.count > 0) pf2c_sorter_add(&state.sorter, &state.open_run);
+    state.failed = !pf2c_select_sorted(selection, &state.sorter, &state.runs);
     write_processes(&state);
-    pf2c_vector_free(&state.runs);
+    pf2c_list_free(&state.runs);
     pf2c_memory_free(state.has_dropped_thread);
     return !state.failed || pf2c_error_no_memory(error);
 }

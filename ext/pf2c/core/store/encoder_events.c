@@ -56,7 +56,7 @@ static bool encode_markers(pf2c_encoding *encoding) {
     if (count == 0) return true;
     int64_t previous = encoding->now;
     for (size_t row = 0; row < count; row++) {
-        const pf2c_marker *marker = &profile->markers.items[encoding->markers++];
+        const pf2c_marker *marker = pf2c_list_row(&profile->markers, encoding->markers++);
         pf2c_encode_cell(encoding, PF2C_MARKER_THREAD, serial_of(encoding, marker->thread));
         pf2c_encode_cell(encoding, PF2C_MARKER_START, pf2c_zigzag(marker->start - previous));
         pf2c_encode_cell(encoding, PF2C_MARKER_DURATION, pf2c_encode_length(marker->duration));
@@ -78,7 +78,7 @@ static bool encode_counters(pf2c_encoding *encoding) {
     pf2c_table kinds = PF2C_TABLE_KEYED(series, last);
     int64_t previous = encoding->now;
     for (size_t row = 0; row < count; row++) {
-        const pf2c_counter *counter = &profile->counters.items[encoding->counters++];
+        const pf2c_counter *counter = pf2c_list_row(&profile->counters, encoding->counters++);
         series *kind = find_series(encoding, &kinds, (series){{counter->name, counter->unit}, 0}, PF2C_COUNTER_SERIES);
         if (!kind) break;
         pf2c_encode_cell(encoding, PF2C_COUNTER_TIME, pf2c_zigzag(counter->time - previous));

@@ -4,11 +4,7 @@
 #include <zlib.h>
 
 #include "core/base/gzip.h"
-#include "core/store/decoder.h"
 #include "core/store/scanner.h"
-
-/* A table of zeros takes no bytes but does take time, so each row counts as this much expansion. */
-enum { ROW_COST_BYTES = 4 };
 
 typedef enum { DAMAGED, CUT, LOST_STACKS } damage;
 
@@ -18,12 +14,24 @@ static const char *const damage_texts[] = {
     [LOST_STACKS] = "some stacks were in a missing chunk, and their samples count as " PF2C_FRAME_LOST,
 };
 
+#define READ_A_PART "; --from and --to read a part of it in full"
+
+static const char *const overflow_texts[PF2C_PURPOSE_COUNT] = {
+    [PF2C_FOR_CODE] =
+        "the profile has too many distinct stacks or methods, so the later ones are under [overflow]" READ_A_PART,
+    [PF2C_FOR_LABELS] = "the profile has too many distinct labels, so the later ones count as [overflow]" READ_A_PART,
+    [PF2C_FOR_MARKERS] = "the profile has too many distinct names of markers, so the later ones are in the data of "
+                         "markers named [overflow]" READ_A_PART,
+    [PF2C_FOR_THREADS] = "the profile has too many threads, so the later ones are named [overflow]" READ_A_PART,
+};
+
 struct pf2c_reader {
     pf2c_profile *profile;
     pf2c_decoder *decoder;
     z_stream *inflater;
     pf2c_reader_input *inputs;
     PF2C_VECTOR(char *) warnings;
+    unsigned overflowed; /* as in pf2c_decoded */
 };
 
 struct pf2c_reader_input {
@@ -64,8 +72,16 @@ void pf2c_reader_free(pf2c_reader *reader) {
     pf2c_memory_free(reader);
 }
 
-void pf2c_reader_limit_memory(pf2c_reader *reader, size_t bytes) {
-    pf2c_decoder_limit_memory(reader->decoder, bytes);
+pf2c_decoder *pf2c_reader_decoder(pf2c_reader *reader) {
+    return reader->decoder;
+}
+
+static void add_warning(pf2c_reader *reader, const char *line) {
+    pf2c_profile_add_notice(reader->profile, line);
+    char *copy = pf2c_memory_copy_text(line, strlen(line));
+    if (copy && pf2c_vector_push(&reader->warnings, copy)) return;
+    pf2c_memory_free(copy);
+    reader->profile->failed = true;
 }
 
 static void warn_once(pf2c_reader_input *input, damage kind) {
@@ -73,12 +89,14 @@ static void warn_once(pf2c_reader_input *input, damage kind) {
     input->warned |= 1U << kind;
     pf2c_error line;
     pf2c_error_set(&line, "%s: %s", input->name, damage_texts[kind]);
-    pf2c_reader *reader = input->reader;
-    pf2c_profile_add_notice(reader->profile, line.message);
-    char *copy = pf2c_memory_copy_text(line.message, strlen(line.message));
-    if (copy && pf2c_vector_push(&reader->warnings, copy)) return;
-    pf2c_memory_free(copy);
-    reader->profile->failed = true;
+    add_warning(input->reader, line.message);
+}
+
+static void warn_of_overflow(pf2c_reader *reader, unsigned overflowed) {
+    for (unsigned left = overflowed & ~reader->overflowed; left; left &= left - 1) {
+        add_warning(reader, overflow_texts[__builtin_ctz(left)]);
+    }
+    reader->overflowed |= overflowed;
 }
 
 static bool wrong_size(pf2c_error *error) {
@@ -102,7 +120,8 @@ static bool add_body(pf2c_reader_input *input, const uint8_t *body, size_t size,
     if (!pf2c_decoder_add(input->reader->decoder, body, size, &decoded, error)) return false;
     if (input->scanner.damaged) warn_once(input, DAMAGED);
     if (decoded.lost_stacks) warn_once(input, LOST_STACKS);
-    return pf2c_scanner_expand(&input->scanner, decoded.rows * ROW_COST_BYTES, error);
+    warn_of_overflow(input->reader, decoded.overflowed);
+    return pf2c_scanner_count_rows(&input->scanner, size, decoded.rows, decoded.text_bytes, error);
 }
 
 static bool add_chunk(void *context, const pf2c_chunk_header *header, const uint8_t *stored, pf2c_error *error) {
@@ -145,6 +164,7 @@ static bool conclude(pf2c_reader_input *input, bool succeeded, pf2c_error *error
 
 bool pf2c_reader_feed(pf2c_reader_input *input, const uint8_t *bytes, size_t size, pf2c_error *error) {
     if (input->failed) return repeat_failure(input, error);
+    pf2c_decoder_count_input(input->reader->decoder, size);
     return conclude(input, pf2c_scanner_feed(&input->scanner, bytes, size, error), error);
 }
 

@@ -8,8 +8,7 @@
 #ifndef PF2C_CORE_STORE_READER_H
 #define PF2C_CORE_STORE_READER_H
 
-#include "core/base/error.h"
-#include "core/profile/profile.h"
+#include "core/store/decoder.h"
 
 typedef struct pf2c_reader pf2c_reader;
 /* One file. Several may be open at once, to follow files that are still growing. */
@@ -20,8 +19,8 @@ pf2c_reader *pf2c_reader_new(pf2c_profile *profile);
 /* Frees its inputs too. */
 void pf2c_reader_free(pf2c_reader *reader);
 
-/* Replaces the limit on what the loaded profile may take. */
-void pf2c_reader_limit_memory(pf2c_reader *reader, size_t bytes);
+/* To set its filters or its limit. It stays the reader's. */
+pf2c_decoder *pf2c_reader_decoder(pf2c_reader *reader);
 
 /* `name` goes into messages. NULL when memory runs out. */
 pf2c_reader_input *pf2c_reader_open(pf2c_reader *reader, const char *name);
@@ -30,7 +29,7 @@ bool pf2c_reader_feed(pf2c_reader_input *input, const uint8_t *bytes, size_t siz
 /* The input has ended: what is left over is a cut chunk. Fails if it held no profile at all. */
 bool pf2c_reader_finish(pf2c_reader_input *input, pf2c_error *error);
 
-/* One line for each kind of damage met in each input, for stderr. */
+/* One line for each kind of damage met in each input, and for each kind of overflow, for stderr. */
 size_t pf2c_reader_warning_count(const pf2c_reader *reader);
 const char *pf2c_reader_warning(const pf2c_reader *reader, size_t position);
 

@@ -19,6 +19,12 @@ enum {
     MAX_WASTE = 256 * PF2C_MIB,
     FREE_EXPANSION = 256 * PF2C_MIB,
     MAX_EXPANSION_RATIO = 64,
+    /* A table of zeros takes no bytes but does take time. The fullest chunk that pf2c writes stays under this ratio. */
+    FREE_ROWS = 16 * 1024 * 1024,
+    MAX_ROWS_FOR_A_BYTE = 256,
+    /* Rows and strings, unlike padding, may compress as well as zlib can: about a thousand times. */
+    BYTES_IN_A_ROW = 32,
+    DISCOUNT_FOR_CONTENT = 32,
 };
 
 typedef enum { MOVED, WAITING, FAILED } progress;
@@ -227,6 +233,16 @@ bool pf2c_scanner_expand(pf2c_scanner *scanner, size_t bytes, pf2c_error *error)
     if (scanner->expanded <= FREE_EXPANSION + MAX_EXPANSION_RATIO * scanner->fed) return true;
     return pf2c_error_set(error, "the file expands past the limit of %d MiB plus %d times its size",
                           FREE_EXPANSION / PF2C_MIB, MAX_EXPANSION_RATIO);
+}
+
+bool pf2c_scanner_count_rows(pf2c_scanner *scanner, size_t size, size_t rows, size_t text_bytes, pf2c_error *error) {
+    size_t content = smaller(size, rows * BYTES_IN_A_ROW + text_bytes);
+    size_t refund = content - content / DISCOUNT_FOR_CONTENT;
+    scanner->expanded -= refund < scanner->expanded ? refund : scanner->expanded;
+    scanner->rows += rows;
+    if (scanner->rows <= FREE_ROWS + MAX_ROWS_FOR_A_BYTE * scanner->fed) return true;
+    return pf2c_error_set(error, "the file expands past the limit of %d rows plus %d for each byte", FREE_ROWS,
+                          MAX_ROWS_FOR_A_BYTE);
 }
 
 void pf2c_scanner_free(pf2c_scanner *scanner) {

@@ -30,6 +30,7 @@ typedef struct {
     size_t fallback; /* where in `file` to look again if this gzip member turns out to be cut */
     uint64_t fed;
     uint64_t expanded;
+    uint64_t rows;
     uint64_t wasted;
     uint64_t chunks;
     bool damaged;  /* bytes before a whole chunk were passed over */
@@ -41,6 +42,8 @@ bool pf2c_scanner_feed(pf2c_scanner *scanner, const uint8_t *bytes, size_t size,
 bool pf2c_scanner_finish(pf2c_scanner *scanner, pf2c_error *error);
 /* Accounts for bytes that decompression gave. Fails once they are out of all proportion to the input. */
 bool pf2c_scanner_expand(pf2c_scanner *scanner, size_t bytes, pf2c_error *error);
+/* Accounts for what a body of `size` bytes turned out to hold. Fails once the rows are out of all proportion. */
+bool pf2c_scanner_count_rows(pf2c_scanner *scanner, size_t size, size_t rows, size_t text_bytes, pf2c_error *error);
 void pf2c_scanner_free(pf2c_scanner *scanner);
 
 #endif

@@ -25,7 +25,7 @@ static bool tables_pass(const pf2c_profile *profile, size_t factor) {
 }
 
 static bool passes(const pf2c_profile *profile, size_t factor) {
-    return tables_pass(profile, factor) || profile->samples.packed.size > factor * SAMPLE_BYTES_CAP ||
+    return tables_pass(profile, factor) || pf2c_spill_size(&profile->samples.packed) > factor * SAMPLE_BYTES_CAP ||
            profile->markers.count > factor * MARKER_CAP;
 }
 

@@ -164,18 +164,18 @@ bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error 
     return fail(spool, error);
 }
 
-static bool read_all(const pf2c_spool *spool, int descriptor, pf2c_buffer *out, pf2c_error *error) {
+static bool read_all(const pf2c_spool *spool, int descriptor, pf2c_spill *out, pf2c_error *error) {
     for (off_t offset = 0;;) {
-        uint8_t *room = pf2c_buffer_room(out, READ_BYTES);
+        uint8_t *room = pf2c_spill_room(out, READ_BYTES);
         if (!room) return pf2c_error_no_memory(error);
         ssize_t size = pread(descriptor, room, READ_BYTES, offset);
         if (size <= 0) return size == 0 || fail(spool, error);
-        out->size += (size_t)size;
+        out->tail.size += (size_t)size;
         offset += size;
     }
 }
 
-bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error) {
+bool pf2c_spool_read(pf2c_spool *spool, pf2c_spill *out, pf2c_error *error) {
     if (!spool->rotation.directory) return read_all(spool, checked_descriptor(spool), out, error);
     int descriptor = pf2c_rotation_open_unlisted_file(&spool->rotation);
     if (descriptor < 0) return true;

@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include "core/base/buffer.h"
 #include "core/base/error.h"
+#include "core/base/spill.h"
 #include "engine/recording/loss_report.h"
 #include "engine/recording/rotation.h"
 
@@ -39,7 +39,7 @@ bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error);
  * The process is then busy. */
 bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error *error);
 /* Appends the whole file to `out`. */
-bool pf2c_spool_read(pf2c_spool *spool, pf2c_buffer *out, pf2c_error *error);
+bool pf2c_spool_read(pf2c_spool *spool, pf2c_spill *out, pf2c_error *error);
 
 /* Sets errno for a write that gave `written`, which was too little. */
 void pf2c_spool_explain_short_write(int descriptor, ssize_t written);

@@ -47,21 +47,19 @@ static void cover(pf2c_span *span, int64_t time) {
     if (time >= span->to) span->to = time + 1;
 }
 
-static void cover_rows(pf2c_span *span, const pf2c_firefox_allocations *rows) {
-    if (rows->count == 0) return;
-    cover(span, rows->items[0].time);
-    cover(span, rows->items[rows->count - 1].time);
+static void cover_rows(pf2c_span *span, const pf2c_list *list, pf2c_firefox_rows rows) {
+    if (rows.count == 0) return;
+    cover(span, pf2c_firefox_time_at(list, rows.first));
+    cover(span, pf2c_firefox_time_at(list, rows.first + rows.count - 1));
 }
 
 /* Firefox would otherwise go by the samples alone, and cut off the markers, allocations and frees after the last. */
 static void write_range(pf2c_firefox *out) {
     pf2c_span span = out->span;
     for (const pf2c_firefox_track *track = out->tracks; track < out->tracks + out->profile->threads.count; track++) {
-        cover_rows(&span, &track->objects);
-        cover_rows(&span, &track->blocks);
-        if (track->count == 0) continue;
-        cover(&span, track->samples[0].time);
-        cover(&span, track->samples[track->count - 1].time);
+        cover_rows(&span, &out->objects, track->objects);
+        cover_rows(&span, &out->blocks, track->blocks);
+        cover_rows(&span, &out->samples, track->samples);
     }
     pf2c_sink_text(out->sink, ",\"profilingStartTime\":");
     pf2c_firefox_write_time(out, span.from);
@@ -148,38 +146,51 @@ static void write_identity(pf2c_firefox *out, track_list *list, uint32_t id) {
     write_lifetime(out, "registerTime", thread->start, "unregisterTime", thread->end);
 }
 
-static void write_contents(pf2c_firefox *out, const pf2c_firefox_track *track, const pf2c_firefox_marker *markers,
-                           size_t count) {
+static void write_contents(pf2c_firefox *out, const pf2c_firefox_track *track, const pf2c_list *markers,
+                           pf2c_firefox_rows rows) {
     pf2c_sink_text(out->sink, ",\"processType\":\"default\",\"pausedRanges\":[],\"showMarkersInTimeline\":true,");
     pf2c_firefox_write_samples(out, track);
     pf2c_sink_text(out->sink, ",");
     pf2c_firefox_write_allocations(out, track);
-    pf2c_firefox_write_markers(out, markers, count);
+    pf2c_firefox_write_markers(out, markers, rows);
     pf2c_sink_text(out->sink, "}");
 }
 
 /* Threads with nothing to show are left out, but for a main thread, which carries its process's track. */
-static void write_threads(pf2c_firefox *out, track_list *list, const pf2c_firefox_markers *markers) {
+static void write_threads(pf2c_firefox *out, track_list *list, const pf2c_list *markers) {
     pf2c_sink_text(out->sink, "\"threads\":[");
     size_t end = 0;
     for (uint32_t id = 0; id < out->profile->threads.count && !out->sink->failed; id++) {
         size_t first = end;
-        while (end < markers->count && markers->items[end].thread == id) end++;
+        while (end < markers->count && ((const pf2c_firefox_marker *)pf2c_list_row(markers, end))->thread == id) end++;
         bool is_main = pf2c_profile_thread(out->profile, id)->serial == 1 && pf2c_select_has_thread(out->selection, id);
         const pf2c_firefox_track *track = &out->tracks[id];
-        if (track->count + track->objects.count + track->blocks.count == 0 && end == first && !is_main) continue;
+        if (track->samples.count + track->objects.count + track->blocks.count == 0 && end == first && !is_main)
+            continue;
         pf2c_sink_text(out->sink, list->written > 0 ? ",{" : "{");
         write_identity(out, list, id);
-        write_contents(out, track, end > first ? &markers->items[first] : NULL, end - first);
+        write_contents(out, track, markers, (pf2c_firefox_rows){first, end - first});
         list->written++;
     }
     if (list->written == 0) { /* Firefox refuses a profile without threads */
         pf2c_sink_text(out->sink, "{\"pid\":\"0\",\"tid\":0,\"isMainThread\":true,\"name\":\"no samples\","
                                   "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
                                   "\"unregisterTime\":null");
-        write_contents(out, &(pf2c_firefox_track){0}, NULL, 0);
+        write_contents(out, &(pf2c_firefox_track){0}, markers, (pf2c_firefox_rows){0});
     }
     pf2c_sink_text(out->sink, "]");
+}
+
+static void place_after(pf2c_firefox_rows *rows, pf2c_firefox_rows before) {
+    rows->first = before.first + before.count;
+}
+
+static void place_tracks(pf2c_firefox *out) {
+    for (pf2c_firefox_track *track = out->tracks; track < out->tracks + out->profile->threads.count; track++) {
+        place_after(&track[1].samples, track->samples);
+        place_after(&track[1].objects, track->objects);
+        place_after(&track[1].blocks, track->blocks);
+    }
 }
 
 static void write_tracks(pf2c_firefox *out) {
@@ -190,7 +201,7 @@ static void write_tracks(pf2c_firefox *out) {
         .pids = PF2C_TABLE_KEYED(id_use, uses),
         .tids = PF2C_TABLE_KEYED(id_use, uses),
     };
-    pf2c_firefox_markers markers = {0};
+    pf2c_list markers = {0};
     pf2c_firefox_gather_markers(out, &markers);
     out->failed |= !list.first_tracks || !list.pid_repeats;
     if (list.first_tracks && list.pid_repeats && !out->failed) {
@@ -199,7 +210,7 @@ static void write_tracks(pf2c_firefox *out) {
         pf2c_sink_text(out->sink, ",");
         pf2c_firefox_write_counters(out, list.first_tracks, list.pid_repeats);
     }
-    pf2c_vector_free(&markers);
+    pf2c_list_free(&markers);
     pf2c_memory_free(list.first_tracks);
     pf2c_memory_free(list.pid_repeats);
     pf2c_table_free(&list.pids);
@@ -207,10 +218,6 @@ static void write_tracks(pf2c_firefox *out) {
 }
 
 static void free_export(pf2c_firefox *out) {
-    for (uint32_t id = 0; out->tracks && id < out->profile->threads.count; id++) {
-        pf2c_vector_free(&out->tracks[id].objects);
-        pf2c_vector_free(&out->tracks[id].blocks);
-    }
     pf2c_string_pool_free(&out->strings);
     pf2c_table_free(&out->frames);
     pf2c_vector_free(&out->stacks);
@@ -218,7 +225,9 @@ static void free_export(pf2c_firefox *out) {
     pf2c_vector_free(&out->spans);
     pf2c_memory_free(out->stack_of);
     pf2c_memory_free(out->idle_stack_of);
-    pf2c_memory_free(out->samples);
+    pf2c_list_free(&out->samples);
+    pf2c_list_free(&out->objects);
+    pf2c_list_free(&out->blocks);
     pf2c_memory_free(out->tracks);
 }
 
@@ -241,6 +250,7 @@ bool pf2c_firefox_write(const pf2c_selection *selection, const pf2c_export_optio
     if (!out.failed) pf2c_firefox_gather(&out);
     if (!out.failed) pf2c_firefox_gather_allocations(&out);
     if (!out.failed && pf2c_select_carry_on(selection, 1)) {
+        place_tracks(&out);
         pf2c_sink_text(sink, "{");
         write_meta(&out);
         pf2c_sink_text(sink, ",");

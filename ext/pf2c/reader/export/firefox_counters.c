@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "reader/export/firefox_parts.h"
@@ -22,16 +21,21 @@ static int by_series_and_time(const void *left_row, const void *right_row) {
     return (left->time > right->time) - (left->time < right->time);
 }
 
-/* Firefox adds the readings up, so each is given as the change since the one before. */
-static int64_t change_at(const pf2c_counter *readings, size_t at) {
-    int64_t change = 0;
-    return __builtin_sub_overflow(readings[at].value, at ? readings[at - 1].value : 0, &change) ? 0 : change;
+static pf2c_counter reading_at(const pf2c_list *readings, size_t at) {
+    return *(const pf2c_counter *)pf2c_list_row(readings, at);
 }
 
-static void write_series(pf2c_firefox *out, const pf2c_counter *readings, size_t count) {
+/* Firefox adds the readings up, so each is given as the change since the one before. */
+static int64_t change_at(const pf2c_list *readings, size_t first, size_t at) {
+    int64_t before = at ? reading_at(readings, first + at - 1).value : 0;
+    int64_t change = 0;
+    return __builtin_sub_overflow(reading_at(readings, first + at).value, before, &change) ? 0 : change;
+}
+
+static void write_series(pf2c_firefox *out, const pf2c_list *readings, size_t first, size_t count) {
     pf2c_sink *sink = out->sink;
-    const char *name = pf2c_profile_text(out->profile, readings->name);
-    bool bytes = strcmp(pf2c_profile_text(out->profile, readings->unit), PF2C_UNIT_BYTES) == 0;
+    const char *name = pf2c_profile_text(out->profile, reading_at(readings, first).name);
+    bool bytes = strcmp(pf2c_profile_text(out->profile, reading_at(readings, first).unit), PF2C_UNIT_BYTES) == 0;
     const char *unit = bytes ? "bytes" : "number";
     pf2c_sink_format(sink, ",\"category\":\"%s\",\"description\":\"\",\"name\":", bytes ? "Memory" : "Other");
     pf2c_json_text(sink, name);
@@ -45,32 +49,33 @@ static void write_series(pf2c_firefox *out, const pf2c_counter *readings, size_t
                      "{\"type\":\"value\",\"source\":\"count-range\",\"format\":{\"unit\":\"%s\"},"
                      "\"label\":\"range in the graph\"}]},\"samples\":{",
                      bytes ? "bytes" : "", unit, unit);
-    PF2C_FIREFOX_COLUMN(sink, "time", count, at, pf2c_firefox_write_time(out, readings[at].time));
-    PF2C_FIREFOX_COLUMN(sink, "count", count, at, pf2c_sink_integer(sink, change_at(readings, at)));
+    PF2C_FIREFOX_COLUMN(sink, "time", count, at, pf2c_firefox_write_time(out, reading_at(readings, first + at).time));
+    PF2C_FIREFOX_COLUMN(sink, "count", count, at, pf2c_sink_integer(sink, change_at(readings, first, at)));
     pf2c_firefox_end_table(sink, count);
 }
 
 void pf2c_firefox_write_counters(pf2c_firefox *out, const uint32_t *first_tracks, const uint32_t *pid_repeats) {
-    PF2C_VECTOR(pf2c_counter) readings = {0};
+    pf2c_sorter sorter = PF2C_SORTER_OF(pf2c_counter, by_series_and_time, out->profile->spill_limit);
     pf2c_span window = out->selection->window;
     for (size_t at = 0; !out->failed && at < out->profile->counters.count; at++) {
-        pf2c_counter reading = out->profile->counters.items[at];
+        pf2c_counter reading = pf2c_profile_counter(out->profile, at);
         if (first_tracks[reading.process] == PF2C_NO_ID || reading.time < window.from || reading.time >= window.to)
             continue;
-        out->failed |= !pf2c_vector_push(&readings, reading);
+        pf2c_sorter_add(&sorter, &reading);
     }
-    if (readings.count > 1) qsort(readings.items, readings.count, sizeof *readings.items, by_series_and_time);
+    pf2c_list readings;
+    out->failed |= !pf2c_select_sorted(out->selection, &sorter, &readings);
 
     pf2c_sink_text(out->sink, "\"counters\":[");
     for (size_t first = 0, end = 0; first < readings.count; first = end) {
-        const pf2c_counter *series = &readings.items[first];
-        while (end < readings.count && is_same_series(series, &readings.items[end])) end++;
+        pf2c_counter series = reading_at(&readings, first);
+        while (end < readings.count && is_same_series(&series, pf2c_list_row(&readings, end))) end++;
         pf2c_json_comma(out->sink, first);
-        pf2c_sink_format(out->sink, "{\"mainThreadIndex\":%" PRIu32 ",", first_tracks[series->process]);
-        pf2c_firefox_write_pid(out, series->process, pid_repeats);
-        write_series(out, series, end - first);
+        pf2c_sink_format(out->sink, "{\"mainThreadIndex\":%" PRIu32 ",", first_tracks[series.process]);
+        pf2c_firefox_write_pid(out, series.process, pid_repeats);
+        write_series(out, &readings, first, end - first);
         pf2c_sink_text(out->sink, "}");
     }
     pf2c_sink_text(out->sink, "]");
-    pf2c_vector_free(&readings);
+    pf2c_list_free(&readings);
 }

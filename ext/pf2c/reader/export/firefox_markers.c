@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "reader/export/firefox_parts.h"
@@ -28,40 +27,42 @@ static pf2c_firefox_marker marker_of_span(pf2c_firefox *out, const pf2c_firefox_
     return marker;
 }
 
-void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_firefox_markers *markers) {
-    for (size_t at = 0; !out->failed && at < out->profile->markers.count; at++) {
-        pf2c_marker own = out->profile->markers.items[at];
-        if (!pf2c_select_marker(out->selection, &own)) continue;
+void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_list *markers) {
+    pf2c_sorter sorter = PF2C_SORTER_OF(pf2c_firefox_marker, by_thread_and_time, out->profile->spill_limit);
+    pf2c_marker own;
+    for (size_t at = 0; !out->failed && pf2c_select_next_marker(out->selection, &at, &own);) {
         uint32_t name = pf2c_firefox_string(out, pf2c_profile_text(out->profile, own.name));
         uint32_t category = own.category < PF2C_CATEGORY_COUNT ? own.category : PF2C_CATEGORY_OTHER;
         pf2c_firefox_marker marker = {own.start,  own.duration, own.thread,        name, category, own.data,
                                       own.labels, own.node,     PF2C_FIREFOX_EVENT};
-        out->failed |= !pf2c_vector_push(markers, marker);
+        pf2c_sorter_add(&sorter, &marker);
     }
     for (size_t at = 0; !out->failed && at < out->spans.count; at++) {
         pf2c_firefox_marker marker = marker_of_span(out, &out->spans.items[at]);
-        out->failed |= !pf2c_vector_push(markers, marker);
+        pf2c_sorter_add(&sorter, &marker);
     }
-    if (markers->count > 1) qsort(markers->items, markers->count, sizeof *markers->items, by_thread_and_time);
+    out->failed |= !pf2c_select_sorted(out->selection, &sorter, markers);
 }
 
 /* ,"field":"key=value, key=value", the outermost first. An inner value hides an outer one of the same key. */
 static void write_pairs(pf2c_firefox *out, const char *field, uint32_t set) {
     if (set == 0) return;
     pf2c_sink_format(out->sink, ",\"%s\":", field);
-    const pf2c_label *pairs[MOST_PAIRS_SHOWN];
+    pf2c_label pairs[MOST_PAIRS_SHOWN];
     size_t count = 0;
-    for (; set != 0 && count < MOST_PAIRS_SHOWN; set = pf2c_profile_label(out->profile, set)->parent) {
-        const pf2c_label *label = pf2c_profile_label(out->profile, set);
+    while (set != 0 && count < MOST_PAIRS_SHOWN) {
+        pf2c_label label = pf2c_profile_pair(out->profile, set);
+        set = label.parent;
         bool hidden = false;
-        for (size_t at = 0; at < count; at++) hidden |= pairs[at]->key == label->key;
+        for (size_t at = 0; at < count; at++) hidden |= pairs[at].key == label.key;
         if (!hidden) pairs[count++] = label;
     }
+    pf2c_text_space space;
     pf2c_buffer text = {0};
     while (count-- > 0) {
-        pf2c_buffer_append_text(&text, pf2c_profile_text(out->profile, pairs[count]->key));
+        pf2c_buffer_append_text(&text, pf2c_profile_text(out->profile, pairs[count].key));
         pf2c_buffer_append_text(&text, "=");
-        pf2c_buffer_append_text(&text, pf2c_profile_text(out->profile, pairs[count]->value));
+        pf2c_buffer_append_text(&text, pf2c_profile_value(out->profile, pairs[count].value, &space));
         if (count > 0) pf2c_buffer_append_text(&text, ", ");
     }
     out->failed |= text.failed;
@@ -89,16 +90,23 @@ static void write_end(pf2c_firefox *out, const pf2c_firefox_marker *marker) {
     }
 }
 
-void pf2c_firefox_write_markers(pf2c_firefox *out, const pf2c_firefox_marker *markers, size_t count) {
+static const pf2c_firefox_marker *marker_at(const pf2c_list *markers, pf2c_firefox_rows rows, size_t at) {
+    return pf2c_list_row(markers, rows.first + at);
+}
+
+void pf2c_firefox_write_markers(pf2c_firefox *out, const pf2c_list *markers, pf2c_firefox_rows rows) {
+    size_t count = rows.count;
     pf2c_sink *sink = out->sink;
     pf2c_sink_text(sink, "\"markers\":{");
-    PF2C_FIREFOX_COLUMN(sink, "name", count, at, pf2c_sink_integer(sink, markers[at].name));
-    PF2C_FIREFOX_COLUMN(sink, "startTime", count, at, pf2c_firefox_write_time(out, markers[at].start));
-    PF2C_FIREFOX_COLUMN(sink, "endTime", count, at, write_end(out, &markers[at]));
-    PF2C_FIREFOX_COLUMN(sink, "phase", count, at,
-                        pf2c_sink_integer(sink, markers[at].duration > 0 ? PHASE_INTERVAL : PHASE_INSTANT));
-    PF2C_FIREFOX_COLUMN(sink, "category", count, at, pf2c_sink_integer(sink, markers[at].category));
-    PF2C_FIREFOX_COLUMN(sink, "data", count, at, write_data(out, &markers[at]));
+    PF2C_FIREFOX_COLUMN(sink, "name", count, at, pf2c_sink_integer(sink, marker_at(markers, rows, at)->name));
+    PF2C_FIREFOX_COLUMN(sink, "startTime", count, at,
+                        pf2c_firefox_write_time(out, marker_at(markers, rows, at)->start));
+    PF2C_FIREFOX_COLUMN(sink, "endTime", count, at, write_end(out, marker_at(markers, rows, at)));
+    PF2C_FIREFOX_COLUMN(
+        sink, "phase", count, at,
+        pf2c_sink_integer(sink, marker_at(markers, rows, at)->duration > 0 ? PHASE_INTERVAL : PHASE_INSTANT));
+    PF2C_FIREFOX_COLUMN(sink, "category", count, at, pf2c_sink_integer(sink, marker_at(markers, rows, at)->category));
+    PF2C_FIREFOX_COLUMN(sink, "data", count, at, write_data(out, marker_at(markers, rows, at)));
     pf2c_firefox_end_table(sink, count);
 }
 

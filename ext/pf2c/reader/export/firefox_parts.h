@@ -8,9 +8,9 @@
 /* Firefox's categories are the profile's, and then these. */
 enum { PF2C_FIREFOX_IDLE = PF2C_CATEGORY_COUNT, PF2C_FIREFOX_JIT };
 
-/* Kept to 16 bytes: there is one for each sample. */
 typedef struct {
     int64_t time;
+    uint64_t thread;
     uint32_t stack;
     uint32_t weight;
 } pf2c_firefox_sample;
@@ -27,18 +27,21 @@ typedef struct {
 typedef struct {
     int64_t time;
     int64_t bytes; /* negative for a free */
+    uint64_t thread;
     uint32_t stack;
     uint32_t identity; /* an object's class, as a string of the profile's; a number that a block shares with its free */
 } pf2c_firefox_allocation;
 
-typedef PF2C_VECTOR(pf2c_firefox_allocation) pf2c_firefox_allocations;
+/* One thread's part of a list. */
+typedef struct {
+    size_t first;
+    size_t count;
+} pf2c_firefox_rows;
 
 typedef struct {
-    pf2c_firefox_sample *samples; /* in time order */
-    size_t count;
-    size_t capacity;
-    pf2c_firefox_allocations objects;
-    pf2c_firefox_allocations blocks;
+    pf2c_firefox_rows samples;
+    pf2c_firefox_rows objects;
+    pf2c_firefox_rows blocks;
 } pf2c_firefox_track;
 
 typedef struct {
@@ -68,7 +71,9 @@ typedef struct {
     uint32_t *idle_stack_of; /* the same, with an idle leaf */
     PF2C_VECTOR(uint32_t) path;
 
-    pf2c_firefox_sample *samples;
+    pf2c_list samples; /* these three are by thread, and then by time */
+    pf2c_list objects;
+    pf2c_list blocks;
     pf2c_firefox_track *tracks; /* by thread */
     PF2C_VECTOR(pf2c_firefox_span) spans;
 } pf2c_firefox;
@@ -105,11 +110,9 @@ typedef struct {
     pf2c_firefox_marker_type type;
 } pf2c_firefox_marker;
 
-typedef PF2C_VECTOR(pf2c_firefox_marker) pf2c_firefox_markers;
-
 /* The profile's markers and the spans, by thread and then by time. */
-void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_firefox_markers *markers);
-void pf2c_firefox_write_markers(pf2c_firefox *out, const pf2c_firefox_marker *markers, size_t count);
+void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_list *markers);
+void pf2c_firefox_write_markers(pf2c_firefox *out, const pf2c_list *markers, pf2c_firefox_rows rows);
 void pf2c_firefox_write_marker_schema(pf2c_firefox *out);
 
 /* firefox_counters.c; `first_tracks` is by process: the place of its first thread in the file, or PF2C_NO_ID. */
@@ -119,6 +122,11 @@ void pf2c_firefox_write_pid(pf2c_firefox *out, uint32_t process, const uint32_t 
 
 static inline void pf2c_firefox_write_time(pf2c_firefox *out, int64_t time) {
     pf2c_json_thousandths(out->sink, time - out->span.from);
+}
+
+/* For a list whose rows start with their time. */
+static inline int64_t pf2c_firefox_time_at(const pf2c_list *list, size_t at) {
+    return *(const int64_t *)pf2c_list_row(list, at);
 }
 
 /* `"name":[...],` with the statement run for each `at` below `count`. */

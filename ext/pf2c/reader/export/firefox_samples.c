@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "reader/export/firefox_parts.h"
@@ -20,6 +19,7 @@ typedef struct {
     int64_t slack; /* samples that are no farther apart touch */
     int64_t shortest_span;
     open_spans *open; /* by thread */
+    pf2c_sorter samples;
 } gatherer;
 
 static int64_t longest_interval(const pf2c_profile *profile) {
@@ -31,51 +31,29 @@ static int64_t longest_interval(const pf2c_profile *profile) {
     return interval < UINT32_MAX ? interval : UINT32_MAX;
 }
 
-/* Finds room for each thread's samples in one block. A thread's pieces beyond its samples are bounded by its weight. */
-static bool make_room(gatherer *state) {
-    pf2c_firefox *out = state->out;
-    uint32_t threads = out->profile->threads.count;
-    int64_t *weights = pf2c_memory_zeroed((size_t)threads + 1, sizeof *weights);
-    if (!weights) return false;
+static int64_t weight_of_a_piece(const gatherer *state) {
+    const pf2c_selection *selection = state->out->selection;
     int64_t total = 0;
     pf2c_select_cursor cursor = {0};
-    for (const pf2c_sample *sample; (sample = pf2c_select_next(out->selection, &cursor));) {
-        int64_t weight = pf2c_sample_weight(sample, out->selection->metric);
-        out->tracks[sample->thread].capacity += weight > 0;
-        pf2c_weight_add(&weights[sample->thread], weight);
-        pf2c_weight_add(&total, weight);
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) {
+        pf2c_weight_add(&total, pf2c_sample_weight(sample, selection->metric));
     }
-
-    state->piece = INTERVALS_IN_A_PIECE * state->slack;
-    if (state->piece < total / MOST_PIECES) state->piece = total / MOST_PIECES;
-    if (state->piece < 1 || state->piece > UINT32_MAX || !out->timed) state->piece = UINT32_MAX;
-    size_t room = 0;
-    for (uint32_t id = 0; id < threads; id++) {
-        out->tracks[id].capacity += (size_t)(weights[id] / state->piece);
-        room += out->tracks[id].capacity;
-    }
-    pf2c_memory_free(weights);
-
-    out->samples = pf2c_memory_zeroed(room + 1, sizeof *out->samples);
-    room = 0;
-    for (uint32_t id = 0; out->samples && id < threads; id++) {
-        out->tracks[id].samples = out->samples + room;
-        room += out->tracks[id].capacity;
-    }
-    return out->samples != NULL;
+    int64_t piece = INTERVALS_IN_A_PIECE * state->slack;
+    if (piece < total / MOST_PIECES) piece = total / MOST_PIECES;
+    return piece < 1 || piece > UINT32_MAX || !state->out->timed ? UINT32_MAX : piece;
 }
 
 static void add_sample(gatherer *state, const pf2c_sample *sample) {
     pf2c_firefox *out = state->out;
     int64_t weight = pf2c_sample_weight(sample, out->selection->metric);
     if (weight == 0) return;
-    pf2c_firefox_track *track = &out->tracks[sample->thread];
     uint32_t stack = pf2c_firefox_stack_for(out, sample->node, sample->state == PF2C_STATE_BLOCKED);
     int64_t pieces = weight <= state->piece ? 1 : (weight - 1) / state->piece + 1;
     int64_t step = pieces == 1 ? 0 : sample->duration / pieces;
-    for (int64_t time = sample->start; pieces > 0 && track->count < track->capacity; pieces--, time += step) {
+    for (int64_t time = sample->start; pieces > 0 && !state->samples.failed; pieces--, time += step) {
         int64_t part = pieces == 1 ? weight : weight / pieces;
-        track->samples[track->count++] = (pf2c_firefox_sample){time, stack, (uint32_t)part};
+        pf2c_sorter_add(&state->samples, &(pf2c_firefox_sample){time, sample->thread, stack, (uint32_t)part});
+        out->tracks[sample->thread].samples.count++;
         weight -= part;
     }
 }
@@ -128,29 +106,11 @@ static void follow_spans(gatherer *state, const pf2c_sample *sample) {
     }
 }
 
-static int earliest_first(const void *left_row, const void *right_row) {
+static int by_thread_and_time(const void *left_row, const void *right_row) {
     const pf2c_firefox_sample *left = left_row;
     const pf2c_firefox_sample *right = right_row;
-    if (left->time != right->time) return left->time < right->time ? -1 : 1;
-    return (left->stack > right->stack) - (left->stack < right->stack);
-}
-
-/* A thread's samples come nearly in order, so an insertion sort is quick. qsort, which would double the memory, is used
- * only if they turn out to be far from sorted. */
-static void sort_track(pf2c_firefox_track *track) {
-    enum { MOVES_FOR_EACH = 32 };
-    size_t moves = 0;
-    for (size_t at = 1; at < track->count; at++) {
-        pf2c_firefox_sample sample = track->samples[at];
-        size_t place = at;
-        for (; place > 0 && track->samples[place - 1].time > sample.time; place--)
-            track->samples[place] = track->samples[place - 1];
-        track->samples[place] = sample;
-        moves += at - place;
-        if (moves <= MOVES_FOR_EACH * track->count) continue;
-        qsort(track->samples, track->count, sizeof sample, earliest_first);
-        return;
-    }
+    if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
+    return (left->time > right->time) - (left->time < right->time);
 }
 
 void pf2c_firefox_gather(pf2c_firefox *out) {
@@ -160,8 +120,10 @@ void pf2c_firefox_gather(pf2c_firefox *out) {
         .slack = longest_interval(out->profile),
         .shortest_span = 1,
         .open = pf2c_memory_zeroed((size_t)threads + 1, sizeof(open_spans)),
+        .samples = PF2C_SORTER_OF(pf2c_firefox_sample, by_thread_and_time, out->profile->spill_limit),
     };
-    out->failed |= !state.open || !make_room(&state);
+    out->failed |= !state.open;
+    state.piece = weight_of_a_piece(&state);
 
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {
@@ -171,8 +133,8 @@ void pf2c_firefox_gather(pf2c_firefox *out) {
     for (uint32_t id = 0; !out->failed && id < threads; id++) {
         close_span(&state, &state.open[id].wait);
         close_span(&state, &state.open[id].labelled);
-        if (pf2c_select_carry_on(out->selection, 1)) sort_track(&out->tracks[id]);
     }
+    out->failed |= !pf2c_select_sorted(out->selection, &state.samples, &out->samples);
     pf2c_memory_free(state.open);
 }
 
@@ -181,19 +143,23 @@ static const char *weight_type(const pf2c_firefox *out) {
     return strcmp(pf2c_select_metric_unit(out->selection), PF2C_UNIT_BYTES) == 0 ? "bytes" : "samples";
 }
 
+static const pf2c_firefox_sample *sample_at(const pf2c_firefox *out, const pf2c_firefox_track *track, size_t at) {
+    return pf2c_list_row(&out->samples, track->samples.first + at);
+}
+
 void pf2c_firefox_write_samples(pf2c_firefox *out, const pf2c_firefox_track *track) {
     pf2c_sink *sink = out->sink;
-    const pf2c_firefox_sample *samples = track->samples;
-    size_t count = track->count;
+    size_t count = track->samples.count;
     pf2c_sink_format(sink, "\"samples\":{\"weightType\":\"%s\",", weight_type(out));
-    PF2C_FIREFOX_COLUMN(sink, "stack", count, at, pf2c_sink_integer(sink, samples[at].stack));
-    PF2C_FIREFOX_COLUMN(sink, "time", count, at, pf2c_firefox_write_time(out, samples[at].time));
-    PF2C_FIREFOX_COLUMN(sink, "weight", count, at,
-                        (out->timed ? pf2c_json_thousandths : pf2c_sink_integer)(sink, samples[at].weight));
+    PF2C_FIREFOX_COLUMN(sink, "stack", count, at, pf2c_sink_integer(sink, sample_at(out, track, at)->stack));
+    PF2C_FIREFOX_COLUMN(sink, "time", count, at, pf2c_firefox_write_time(out, sample_at(out, track, at)->time));
+    PF2C_FIREFOX_COLUMN(
+        sink, "weight", count, at,
+        (out->timed ? pf2c_json_thousandths : pf2c_sink_integer)(sink, sample_at(out, track, at)->weight));
     /* Without it, the graph would show a thread as busy across the gaps between its samples. */
     if (strcmp(pf2c_select_metric_name(out->selection), PF2C_METRIC_CPU) == 0) {
         PF2C_FIREFOX_COLUMN(sink, "threadCPUDelta", count, at,
-                            pf2c_sink_integer(sink, at ? samples[at - 1].weight : 0));
+                            pf2c_sink_integer(sink, at ? sample_at(out, track, at - 1)->weight : 0));
     }
     pf2c_firefox_end_table(sink, count);
 }

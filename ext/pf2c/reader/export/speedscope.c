@@ -1,6 +1,5 @@
 /* The `speedscope` export: a sampled profile for each thread, in the metric of the selection. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/json.h"
@@ -22,13 +21,20 @@ typedef struct {
     const pf2c_selection *selection;
     const pf2c_profile *profile;
     pf2c_sink *sink;
-    pf2c_table entries;
+    pf2c_table entries; /* the latest */
+    pf2c_sorter sorter;
     bool is_merged;
     uint32_t *position_of; /* by frame: 1 + its position in `frames`, or 0 */
     PF2C_VECTOR(uint32_t) frames;
     PF2C_VECTOR(uint32_t) stack;
     bool failed;
 } writer;
+
+static void store_entries(writer *state) {
+    for (uint32_t id = 0; id < state->entries.count; id++)
+        pf2c_sorter_add(&state->sorter, pf2c_table_row(&state->entries, id));
+    pf2c_table_free(&state->entries);
+}
 
 static void gather(writer *state) {
     const pf2c_selection *selection = state->selection;
@@ -41,7 +47,11 @@ static void gather(writer *state) {
         state->failed = id == PF2C_NO_ID;
         if (state->failed) return;
         pf2c_weight_add(&((entry *)pf2c_table_row(&state->entries, id))->weight, weight);
-        if (state->is_merged || state->entries.count <= MAX_SAMPLES_IN_TIME_ORDER) continue;
+        if (state->entries.count <= MAX_SAMPLES_IN_TIME_ORDER) continue;
+        if (state->is_merged) {
+            store_entries(state);
+            continue;
+        }
         state->is_merged = true;
         pf2c_table_free(&state->entries);
         cursor = (pf2c_select_cursor){0};
@@ -56,19 +66,24 @@ static int by_thread_and_order(const void *left, const void *right) {
     return (one->node > other->node) - (one->node < other->node);
 }
 
-/* Sorts the entries, and joins neighbours that have one stack. Yields how many are left. */
-static size_t arrange(entry *entries, size_t count) {
-    if (count == 0) return 0;
-    qsort(entries, count, sizeof *entries, by_thread_and_order);
-    entry *last = entries;
-    for (const entry *next = entries + 1; next < entries + count; next++) {
-        if (next->thread == last->thread && next->node == last->node) {
-            pf2c_weight_add(&last->weight, next->weight);
-        } else {
-            *++last = *next;
+/* Sorts the entries into the list, and joins neighbours that have one stack. */
+static void arrange(writer *state, pf2c_list *entries) {
+    store_entries(state);
+    const entry *next = pf2c_sorter_next(&state->sorter);
+    while (next && !state->failed && pf2c_select_step(state->selection, entries->count, state->sorter.sorted.count)) {
+        entry joined = *next;
+        while ((next = pf2c_sorter_next(&state->sorter)) && next->thread == joined.thread &&
+               next->node == joined.node) {
+            pf2c_weight_add(&joined.weight, next->weight);
         }
+        state->failed = !pf2c_list_add(entries, &joined);
     }
-    return (size_t)(last - entries) + 1;
+    state->failed |= state->sorter.failed;
+    pf2c_sorter_free(&state->sorter);
+}
+
+static const entry *entry_at(const pf2c_list *entries, size_t at) {
+    return pf2c_list_row(entries, at);
 }
 
 static void write_stack(writer *state, uint32_t id) {
@@ -103,39 +118,39 @@ static void write_thread_name(writer *state, uint32_t thread) {
 }
 
 /* Yields its total. */
-static int64_t write_thread(writer *state, const entry *entries, size_t count) {
+static int64_t write_thread(writer *state, const pf2c_list *entries, size_t first, size_t count) {
     pf2c_sink *sink = state->sink;
     const char *unit = pf2c_select_metric_unit(state->selection);
     bool knows_unit = strcmp(unit, PF2C_UNIT_MICROSECONDS) == 0 || strcmp(unit, PF2C_UNIT_BYTES) == 0;
     pf2c_sink_format(sink, "{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":", knows_unit ? unit : "none");
-    write_thread_name(state, entries->thread);
+    write_thread_name(state, entry_at(entries, first)->thread);
 
     pf2c_sink_text(sink, ",\"samples\":[");
     for (size_t at = 0; at < count && !sink->failed; at++) {
         pf2c_json_comma(sink, at);
-        write_stack(state, entries[at].node);
+        write_stack(state, entry_at(entries, first + at)->node);
     }
     pf2c_sink_text(sink, "],\"weights\":[");
     int64_t total = 0;
     for (size_t at = 0; at < count; at++) {
         pf2c_json_comma(sink, at);
-        pf2c_sink_integer(sink, entries[at].weight);
-        pf2c_weight_add(&total, entries[at].weight);
+        pf2c_sink_integer(sink, entry_at(entries, first + at)->weight);
+        pf2c_weight_add(&total, entry_at(entries, first + at)->weight);
     }
     pf2c_sink_format(sink, "],\"startValue\":0,\"endValue\":%lld}", (long long)total);
     return total;
 }
 
-static void write_threads(writer *state) {
-    entry *entries = state->entries.rows;
-    size_t count = arrange(entries, state->entries.count);
+static void write_threads(writer *state, const pf2c_list *entries) {
+    size_t count = entries->count;
     size_t heaviest = 0;
     int64_t heaviest_total = 0;
     pf2c_sink_text(state->sink, ",\"profiles\":[");
     for (size_t first = 0, end = 0, position = 0; first < count; first = end, position++) {
-        while (end < count && entries[end].thread == entries[first].thread) end++;
+        uint32_t thread = entry_at(entries, first)->thread;
+        while (end < count && entry_at(entries, end)->thread == thread) end++;
         pf2c_json_comma(state->sink, position);
-        int64_t total = write_thread(state, entries + first, end - first);
+        int64_t total = write_thread(state, entries, first, end - first);
         if (total <= heaviest_total) continue;
         heaviest = position;
         heaviest_total = total;
@@ -172,17 +187,20 @@ bool pf2c_speedscope_write(const pf2c_selection *selection, const pf2c_export_op
     writer state = {selection, profile, sink, .entries = PF2C_TABLE_KEYED(entry, weight)};
     state.position_of = pf2c_memory_zeroed(profile->frames.count, sizeof *state.position_of);
     if (!state.position_of) return pf2c_error_no_memory(error);
+    state.sorter = PF2C_SORTER_OF(entry, by_thread_and_order, profile->spill_limit);
+    pf2c_list entries = PF2C_LIST_OF(entry, profile->spill_limit);
     gather(&state);
+    arrange(&state, &entries);
     if (!state.failed) {
         pf2c_sink_text(sink, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                              "\"exporter\":\"pf2c\",\"name\":");
         uint32_t command = profile->processes.count ? pf2c_profile_process(profile, 0)->command : 0;
         pf2c_json_text(sink, pf2c_profile_text(profile, command));
-        write_threads(&state);
+        write_threads(&state, &entries);
         write_frames(&state);
         pf2c_sink_text(sink, "}\n");
     }
-    pf2c_table_free(&state.entries);
+    pf2c_list_free(&entries);
     pf2c_memory_free(state.position_of);
     pf2c_vector_free(&state.frames);
     pf2c_vector_free(&state.stack);

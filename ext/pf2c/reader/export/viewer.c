@@ -7,6 +7,7 @@
 #include "core/base/varint.h"
 #include "core/profile/names.h"
 #include "core/profile/paths.h"
+#include "reader/export/viewer_markers.h"
 #include "reader/export/viewer_slices.h"
 
 enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 8, COUNTER_STEPS = 4000 };
@@ -27,6 +28,7 @@ typedef struct {
     int64_t origin;
     int64_t resolution;
     pf2c_viewer_slices slices;
+    pf2c_viewer_markers markers;
     PF2C_VECTOR(part) parts;
     PF2C_VECTOR(source_outcome) sources;
     bool failed;
@@ -93,6 +95,13 @@ static uint64_t hidden_folders(const payload *data, const pf2c_frame *frame) {
     return count;
 }
 
+static void add_labels(column_table *table, const pf2c_table *labels) {
+    for (uint32_t id = 0; id < labels->count; id++) {
+        const pf2c_label *label = pf2c_table_row(labels, id);
+        ADD_ROW(table, label->parent, label->key, label->value);
+    }
+}
+
 static void add_stacks(payload *data) {
     column_table frames = {
         .names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library", "frame.hiddenFolders"}};
@@ -111,10 +120,8 @@ static void add_stacks(payload *data) {
     add_table(data, &nodes);
 
     column_table labels = {.names = {"label.parent", "label.key", "label.value"}};
-    for (uint32_t id = 0; id < data->profile->labels.count; id++) {
-        const pf2c_label *label = pf2c_profile_label(data->profile, id);
-        ADD_ROW(&labels, label->parent, label->key, label->value);
-    }
+    add_labels(&labels, &data->profile->labels);
+    add_labels(&labels, &data->markers.labels);
     add_table(data, &labels);
 }
 
@@ -139,9 +146,8 @@ static void add_markers(payload *data) {
     column_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
                                       "marker.category", "marker.data", "marker.labels", "marker.node"}};
     int64_t last_start = data->origin;
-    for (size_t i = 0; i < data->profile->markers.count; i++) {
-        pf2c_marker marker = data->profile->markers.items[i];
-        if (!pf2c_select_marker(data->selection, &marker)) continue;
+    for (size_t i = 0; i < data->markers.shown.count; i++) {
+        pf2c_marker marker = data->markers.shown.items[i];
         ADD_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)), (uint64_t)marker.duration,
                 marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node);
         last_start = marker.start;
@@ -153,7 +159,7 @@ typedef struct {
     int64_t step;
     uint32_t process;
     uint32_t name;
-    const pf2c_counter *highest;
+    pf2c_counter highest;
 } counter_peak;
 
 /* A long recording has millions of readings. Each step of time keeps its highest. */
@@ -161,13 +167,13 @@ static bool find_counter_peaks(const payload *data, pf2c_table *peaks) {
     pf2c_span span = pf2c_select_span(data->selection);
     int64_t step = (span.to - span.from) / COUNTER_STEPS + 1;
     for (size_t i = 0; i < data->profile->counters.count; i++) {
-        const pf2c_counter *counter = &data->profile->counters.items[i];
+        const pf2c_counter *counter = pf2c_list_row(&data->profile->counters, i);
         if (counter->time < data->selection->window.from || counter->time >= data->selection->window.to) continue;
         uint32_t id =
-            pf2c_table_intern(peaks, &(counter_peak){counter->time / step, counter->process, counter->name, counter});
+            pf2c_table_intern(peaks, &(counter_peak){counter->time / step, counter->process, counter->name, *counter});
         if (id == PF2C_NO_ID) return false;
         counter_peak *peak = pf2c_table_row(peaks, id);
-        if (counter->value > peak->highest->value) peak->highest = counter;
+        if (counter->value > peak->highest.value) peak->highest = *counter;
     }
     return true;
 }
@@ -179,7 +185,7 @@ static void add_counters(payload *data) {
         .names = {"counter.time", "counter.value", "counter.process", "counter.name", "counter.unit"}};
     int64_t last_time = data->origin;
     for (uint32_t id = 0; id < peaks.count; id++) {
-        const pf2c_counter *counter = ((const counter_peak *)pf2c_table_row(&peaks, id))->highest;
+        const pf2c_counter *counter = &((const counter_peak *)pf2c_table_row(&peaks, id))->highest;
         ADD_ROW(&counters, pf2c_zigzag(pf2c_viewer_time_since(counter->time, last_time)), pf2c_zigzag(counter->value),
                 counter->process, counter->name, counter->unit);
         last_time = counter->time;
@@ -282,12 +288,31 @@ static void write_threads(const payload *data, pf2c_sink *sink) {
     pf2c_sink_text(sink, "]");
 }
 
+static void write_omissions(const payload *data, pf2c_sink *sink) {
+    const pf2c_viewer_markers *markers = &data->markers;
+    size_t written = data->profile->notices.count;
+    if (markers->shown.count < markers->selected) {
+        pf2c_json_comma(sink, written++);
+        pf2c_sink_format(
+            sink,
+            "\"This page holds only the %zu longest of %zu markers. pf2c report --markers counts them all, and "
+            "--from and --to choose a part.\"",
+            markers->shown.count, markers->selected);
+    }
+    if (markers->lacks_values) {
+        pf2c_json_comma(sink, written);
+        pf2c_json_text(sink, "The markers hold too much text for this page, so later values are left out. --from and "
+                             "--to choose a part.");
+    }
+}
+
 static void write_notes(const payload *data, pf2c_sink *sink) {
     pf2c_sink_text(sink, ",\"notices\":[");
     for (uint32_t id = 0; id < data->profile->notices.count; id++) {
         pf2c_json_comma(sink, id);
         pf2c_json_text(sink, pf2c_profile_notice(data->profile, id));
     }
+    write_omissions(data, sink);
     pf2c_sink_text(sink, "],\"stats\":[");
     for (uint32_t id = 0; id < data->profile->stats.count; id++) {
         const pf2c_stat *stat = pf2c_profile_stat(data->profile, id);
@@ -304,6 +329,10 @@ static void write_contents(const payload *data, pf2c_sink *sink) {
     for (uint32_t id = 0; id < data->profile->strings.starts.count; id++) {
         pf2c_json_comma(sink, id);
         pf2c_json_text(sink, pf2c_profile_text(data->profile, id));
+    }
+    for (uint32_t id = 0; id < data->markers.strings.starts.count; id++) {
+        pf2c_sink_text(sink, ",");
+        pf2c_json_text(sink, pf2c_string_pool_text(&data->markers.strings, id));
     }
     pf2c_sink_text(sink, "],\"sources\":{");
     for (size_t i = 0; i < data->sources.count; i++) {
@@ -337,13 +366,14 @@ static void write_payload(const payload *data, pf2c_sink *sink) {
     }
 }
 
-static payload start_payload(const pf2c_selection *selection, int64_t resolution) {
+static payload start_payload(const pf2c_selection *selection, int64_t resolution, bool with_markers) {
     pf2c_selection whole = pf2c_select_all(selection->profile);
     payload data = {.selection = selection,
                     .profile = selection->profile,
                     .origin = pf2c_select_span(&whole).from,
                     .resolution = resolution};
     pf2c_select_free(&whole);
+    data.failed = with_markers && !pf2c_viewer_markers_build(&data.markers, selection, PF2C_VIEWER_MAX_MARKERS);
     add_stacks(&data);
     add_slices(&data);
     return data;
@@ -355,12 +385,13 @@ static bool finish_payload(payload *data, pf2c_sink *sink, pf2c_error *error) {
     pf2c_vector_free(&data->parts);
     pf2c_vector_free(&data->sources);
     pf2c_viewer_slices_free(&data->slices);
+    pf2c_viewer_markers_free(&data->markers);
     return !data->failed || pf2c_error_no_memory(error);
 }
 
 bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                         pf2c_error *error) {
-    payload data = start_payload(selection, pf2c_viewer_resolution(selection));
+    payload data = start_payload(selection, pf2c_viewer_resolution(selection), true);
     add_markers(&data);
     add_counters(&data);
     if (!options->without_source) add_sources(&data, options->source_directory);
@@ -369,6 +400,6 @@ bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_optio
 
 bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                              pf2c_error *error) {
-    payload data = start_payload(selection, INT64_MAX);
+    payload data = start_payload(selection, INT64_MAX, false);
     return finish_payload(&data, sink, error);
 }

@@ -129,12 +129,43 @@ static void write_values(const label_table *table, const pair *pairs, pf2c_key k
     pf2c_text_more(page, pairs->values_of_key, table->limit);
 }
 
+/* By label set, for pf2c_memory_free: whether the page drops it, or its value is not one that gets its methods. */
+static bool *find_unexplained(const pf2c_selection *selection, const pair *pairs) {
+    const pf2c_profile *profile = selection->profile;
+    bool *dropped = pf2c_memory_zeroed(profile->labels.count, sizeof *dropped);
+    if (!dropped) return NULL;
+    dropped[0] = true;
+    for (uint32_t set = 1; set < profile->labels.count; set++) {
+        const pf2c_label *label = pf2c_profile_label(profile, set);
+        dropped[set] = label->key == pairs->key || dropped[label->parent];
+        for (size_t at = 0; label->key == pairs->key && at < pairs->values_of_key && at < VALUES_EXPLAINED; at++) {
+            dropped[set] &= label->value != pairs[at].value;
+        }
+    }
+    for (uint32_t set = 0; selection->dropped_labels && set < profile->labels.count; set++) {
+        dropped[set] |= selection->dropped_labels[set];
+    }
+    return dropped;
+}
+
+static bool find_methods(label_table *table, const pair *pairs, pf2c_key key) {
+    pf2c_page *page = table->page;
+    const pf2c_selection *whole = page->selection;
+    pf2c_selection explained = *whole;
+    explained.dropped_labels = find_unexplained(whole, pairs);
+    pf2c_keys keys = {3, {key, {.kind = PF2C_KEY_METHOD}, {.kind = PF2C_KEY_OWN_LINE}}};
+    page->selection = &explained;
+    bool done = explained.dropped_labels && pf2c_breakdown_build(&table->breakdown, page, keys) &&
+                pf2c_slices_fold(&table->methods, &table->breakdown.slices, BY_LINE);
+    page->selection = whole;
+    pf2c_memory_free(explained.dropped_labels);
+    return done;
+}
+
 static bool write_key(label_table table, const pair *pairs, bool with_methods) {
     const char *name = pf2c_profile_text(table.page->profile, pairs->key);
     pf2c_key key = {PF2C_KEY_LABEL, name, strlen(name)};
-    pf2c_keys keys = {3, {key, {.kind = PF2C_KEY_METHOD}, {.kind = PF2C_KEY_OWN_LINE}}};
-    bool done = !with_methods || (pf2c_breakdown_build(&table.breakdown, table.page, keys) &&
-                                  pf2c_slices_fold(&table.methods, &table.breakdown.slices, BY_LINE));
+    bool done = !with_methods || find_methods(&table, pairs, key);
     if (done) write_values(&table, pairs, key);
     pf2c_vector_free(&table.methods);
     pf2c_breakdown_free(&table.breakdown);
@@ -169,9 +200,10 @@ static bool write_keys(pf2c_page *page, const pf2c_table *sums, int64_t total, p
 bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key key) {
     pf2c_summary summary;
     pf2c_table pairs = PF2C_TABLE_KEYED(pair, values_of_key);
-    bool done = pf2c_summary_build_by_labels(&summary, page->selection) && sum_pairs(&pairs, aggregate, &summary) &&
-                sort_pairs(pairs.rows, pairs.count, page->profile) && write_keys(page, &pairs, aggregate->total, key);
-    pf2c_table_free(&pairs);
+    bool done = pf2c_summary_build_by_labels(&summary, page->selection) && sum_pairs(&pairs, aggregate, &summary);
     pf2c_summary_free(&summary);
+    done =
+        done && sort_pairs(pairs.rows, pairs.count, page->profile) && write_keys(page, &pairs, aggregate->total, key);
+    pf2c_table_free(&pairs);
     return done;
 }

@@ -91,10 +91,8 @@ static int64_t count_markers(const pf2c_selection *selection, const char *name) 
     const pf2c_profile *profile = selection->profile;
     uint32_t wanted = pf2c_string_pool_find(&profile->strings, name, strlen(name));
     int64_t count = 0;
-    for (size_t at = 0; at < profile->markers.count; at++) {
-        pf2c_marker marker = profile->markers.items[at];
-        count += marker.name == wanted && pf2c_select_marker(selection, &marker);
-    }
+    pf2c_marker marker;
+    for (size_t at = 0; pf2c_select_next_marker(selection, &at, &marker);) count += marker.name == wanted;
     return count;
 }
 
@@ -259,7 +257,7 @@ static const char *advice_for_more(const pf2c_page *page) {
 
 void pf2c_text_note_emptiness(pf2c_page *page) {
     bool noted = false;
-    if (pf2c_select_is_filtered(page->selection) && page->profile->samples.count > 0) {
+    if (pf2c_select_is_filtered(page->selection) && page->profile->samples.count + page->profile->skipped_samples > 0) {
         note(page, &noted, "no samples match the filters.", "");
     } else if (pf2c_select_is_live(page->selection)) {
         note(page, &noted, "nothing that was sampled is still live.", "");
@@ -353,9 +351,9 @@ void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate) {
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
     add_label_keys(&grid, aggregate);
     int64_t markers = 0;
-    for (size_t at = 0; at < profile->markers.count; at++) {
-        pf2c_marker marker = profile->markers.items[at];
-        markers += marker.category != PF2C_CATEGORY_GC && pf2c_select_marker(page->selection, &marker);
+    pf2c_marker marker;
+    for (size_t at = 0; pf2c_select_next_marker(page->selection, &at, &marker);) {
+        markers += marker.category != PF2C_CATEGORY_GC;
     }
     if (markers > 0) add_view(&grid, "--markers", pf2c_words_counted(markers, "marker").text);
 

@@ -61,7 +61,7 @@ Test(samples, are_small_and_can_be_read_while_they_grow) {
         cr_assert(pf2c_samples_add(&samples, &sample));
         cr_assert(pf2c_samples_next(&samples, &cursor) && cursor.sample.start == sample.start);
     }
-    cr_assert_leq(samples.packed.size, 14 * samples.count);
+    cr_assert_leq(pf2c_spill_size(&samples.packed), 14 * samples.count);
     pf2c_samples_free(&samples);
 }
 

@@ -5,29 +5,6 @@
 #include "core/store/chunk.h"
 #include "support/recordings.h"
 
-Test(decoder, the_model_stops_at_its_memory_limit) {
-    pf2c_profile source;
-    random_profile(&source, 51, 1, 0);
-    for (int count = 0; count < 900000; count++) {
-        pf2c_profile_add_sample(&source, &(pf2c_sample){.start = RANDOM_PROFILE_START});
-    }
-    pf2c_buffer file = {0};
-    append_recording(&source, &file);
-
-    pf2c_profile profile;
-    pf2c_profile_init(&profile);
-    pf2c_reader *reader = pf2c_reader_new(&profile);
-    pf2c_reader_limit_memory(reader, 2 * PF2C_MIB);
-    pf2c_error error;
-    cr_assert_not(pf2c_reader_feed(pf2c_reader_open(reader, "big"), file.bytes, file.size, &error));
-    cr_assert_str_eq(error.message, "big: the profile is past the limit of 2 MiB in memory");
-    cr_assert_lt(profile.samples.packed.size, 2 * PF2C_MIB + 100000);
-    pf2c_reader_free(reader);
-    pf2c_profile_free(&profile);
-    pf2c_profile_free(&source);
-    pf2c_buffer_free(&file);
-}
-
 Test(decoder, the_deepest_stack_loads_and_exports_and_a_deeper_one_is_refused) {
     pf2c_profile source;
     random_profile(&source, 52, 1, 0);

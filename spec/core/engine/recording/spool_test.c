@@ -28,11 +28,11 @@ static bool append(const char *text) {
 }
 
 static void assert_holds(const char *text) {
-    pf2c_buffer bytes = {0};
+    pf2c_spill bytes = {0};
     cr_assert(pf2c_spool_read(&spool, &bytes, &error));
-    cr_assert_eq(bytes.size, strlen(text));
-    cr_assert_arr_eq(bytes.bytes, text, bytes.size);
-    pf2c_buffer_free(&bytes);
+    cr_assert_eq(bytes.tail.size, strlen(text));
+    cr_assert_arr_eq(bytes.tail.bytes, text, bytes.tail.size);
+    pf2c_spill_free(&bytes);
 }
 
 Test(spool, never_writes_into_a_file_that_took_its_descriptor) {

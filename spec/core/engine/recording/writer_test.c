@@ -40,11 +40,11 @@ static void add_settled(void) {
 }
 
 static int64_t cpu_in(pf2c_spool *file, const char *name) {
-    pf2c_buffer chunks = {0};
+    pf2c_spill chunks = {0};
     pf2c_profile_free(&profile);
     cr_assert(pf2c_spool_read(file, &chunks, &error));
-    cr_assert(fake_load(&chunks, &profile));
-    pf2c_buffer_free(&chunks);
+    cr_assert(fake_load(&chunks.tail, &profile));
+    pf2c_spill_free(&chunks);
     return fake_weight(&profile, PF2C_METRIC_CPU, name);
 }
 

@@ -78,7 +78,7 @@ static pf2c_marker *mark(const char *name, int64_t from, int64_t to, uint32_t da
     pf2c_marker marker = {SKETCH_START + from * MS, (to - from) * MS, .category = PF2C_CATEGORY_MARK, .data = data};
     marker.name = pf2c_profile_intern_text(&profile, name);
     pf2c_profile_add_marker(&profile, marker);
-    return &profile.markers.items[profile.markers.count - 1];
+    return (pf2c_marker *)pf2c_list_row(&profile.markers, profile.markers.count - 1);
 }
 
 Test(text_labels, rank_nested_markers_by_self_time) {
