@@ -16,6 +16,9 @@ namespace :bench do
   desc "Time the reports on a very large profile"
   task(large: :compile) { ruby "bench/large_profile.rb" }
 
+  desc "Take the time and memory of reading profiles in which one thing never repeats (about 40 minutes)"
+  task(wide: :compile) { ruby "bench/wide_profile.rb" }
+
   desc "Score native frames, and time what they add to a sample"
   task(native: :compile) { ruby "bench/native.rb" }
 
@@ -25,7 +28,8 @@ namespace :bench do
   desc "Check that the benchmarks run; the figures mean nothing"
   task smoke: :compile do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
-              "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1", "CALLS" => "100" }
-    %w[accuracy overhead objects large_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+              "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1", "CALLS" => "100",
+              "COUNTS" => "100", "SHAPES" => "marks", "READERS" => "text" }
+    %w[accuracy overhead objects large_profile wide_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end

@@ -86,7 +86,7 @@ module Pf2c
     def save(output, format)
       output.open do |io|
         if format == :msgpack && copy_will_do?(output)
-          Loader.each_piece(@bytes || "") { |piece| io.write(piece) }
+          Loader.each_piece(@bytes || "") { |piece| io.write_and_free(piece) }
         else
           Formats.write(format, selection, io, { gzip: output.gzip? })
         end

@@ -100,7 +100,10 @@ module Pf2c
 
       def feed_all(model, bytes, name)
         input = model.open(name)
-        each_piece(bytes) { |piece| model.feed(input, piece) }
+        each_piece(bytes) do |piece|
+          model.feed(input, piece)
+          piece.clear # now, and not at the program's next collection
+        end
         model.finish(input)
       end
     end
