@@ -30,6 +30,7 @@ namespace :bench do
     brief = { "PROFILERS" => "pf2c", "INTERVALS" => "1", "TRUTH_S" => "0.1", "ROUNDS" => "1", "ROUND_MS" => "5",
               "SAMPLES" => "2000", "STACKS" => "100", "NATIVE_S" => "0.1", "CALLS" => "100",
               "COUNTS" => "100", "SHAPES" => "marks", "READERS" => "text" }
-    %w[accuracy overhead objects large_profile wide_profile native perf].each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
+    names = %w[accuracy overhead objects large_profile wide_profile native perf]
+    names.each { sh brief, RbConfig.ruby, "bench/#{_1}.rb" }
   end
 end

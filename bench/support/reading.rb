@@ -25,9 +25,9 @@ module Bench
     end
 
     # Its seconds, its seconds of CPU time, and its peak MB.
-    def cost(*arguments, script: COMMAND)
+    def cost(*, script: COMMAND)
       before = clocks
-      output, status = Open3.capture2e(RbConfig.ruby, "-Ilib", "-e", PEAK, "-e", script, *arguments, chdir: ROOT)
+      output, status = Open3.capture2e(RbConfig.ruby, "-Ilib", "-e", PEAK, "-e", script, *, chdir: ROOT)
       abort output unless status.success?
       [*clocks.zip(before).map { |after, start| after - start }, output[/VmHWM:\s*(\d+)/, 1].to_f / 1024]
     end

@@ -49,7 +49,7 @@ module Pf2c
 
       # `bytes` is a String or Native::Bytes.
       def each_piece(bytes)
-        0.step(bytes.bytesize - 1, PIECE_BYTES) { |at| yield bytes.byteslice(at, PIECE_BYTES) || "" }
+        (0...bytes.bytesize).step(PIECE_BYTES) { |at| yield bytes.byteslice(at, PIECE_BYTES) || "" }
       end
 
       private

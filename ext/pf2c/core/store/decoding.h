@@ -147,7 +147,7 @@ bool pf2c_decode_set_has_room(pf2c_decoding *decoding, uint32_t set);
 /* The thread with this serial in the chunk's process. One that has not been described is made up. */
 uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial);
 
-/* decoder_generations.c. The first yields NULL after a fault; the second fills a map with PF2C_NO_ID up to `count`. */
+/* The first yields NULL after a fault; the second fills a map with PF2C_NO_ID up to `count`. */
 pf2c_generation *pf2c_decode_generation(pf2c_decoding *decoding, uint64_t recording, uint64_t reset);
 void pf2c_decode_grow_map(pf2c_decoding *decoding, pf2c_id_map *map, size_t count);
 
