@@ -60,7 +60,7 @@ RSpec.describe "a large profile", :any_jit, :tmpdir do
       profile = Pf2c.stop
       File.write("profile.msgpack", "")
       profile.write("copy.msgpack")
-      [peak - before, profile.top(limit: 1).first.self]
+      answer([peak - before, profile.top(limit: 1).first.self])
     RUBY
     expect(answer).to match([be < 30, 6000])
     expect(File.size("copy.msgpack")).to be > File.size("earlier")

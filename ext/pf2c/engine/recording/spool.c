@@ -14,7 +14,7 @@
 #include "core/base/memory.h"
 #include "engine/os/os.h"
 
-enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY, READ_BYTES = 256 * 1024 };
+enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY, FIRST_READ_BYTES = 1024, READ_BYTES = 256 * 1024 };
 
 /* Two shared record locks. That on the first byte belongs to the process. That on the second belongs to the open file,
  * which a fork inherits, and lasts until every process has closed it. */
@@ -166,9 +166,11 @@ bool pf2c_spool_append(pf2c_spool *spool, const pf2c_buffer *chunks, pf2c_error 
 
 static bool read_all(const pf2c_spool *spool, int descriptor, pf2c_spill *out, pf2c_error *error) {
     for (off_t offset = 0;;) {
-        uint8_t *room = pf2c_spill_room(out, READ_BYTES);
+        /* A profile keeps the room, so a short file gets little of it. */
+        size_t step = offset < READ_BYTES ? (size_t)offset / 2 + FIRST_READ_BYTES : READ_BYTES;
+        uint8_t *room = pf2c_spill_room(out, step);
         if (!room) return pf2c_error_no_memory(error);
-        ssize_t size = pread(descriptor, room, READ_BYTES, offset);
+        ssize_t size = pread(descriptor, room, step, offset);
         if (size <= 0) return size == 0 || fail(spool, error);
         out->tail.size += (size_t)size;
         offset += size;
