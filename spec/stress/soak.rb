@@ -20,6 +20,9 @@ class SoakRun
   # The tables grow until they start afresh, and a new one sits beside the old for a moment.
   MOST_PROFILER_MB = 40
   MOST_MB_ABOVE_CONTROL = 15
+  # glibc's own threshold for mapping a block rises as the program runs. Freed blocks then stay resident by chance, and
+  # the peak varies by more than the limit. This holds it at its first value.
+  STEADY_MALLOC = { "MALLOC_MMAP_THRESHOLD_" => "131072" }.freeze
   # Whatever takes a dead frame's place would show as a name from no source file of this program.
   LIVE_NAME = /\A(?:\[.*\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|perform|[A-Z][\w:]*[#.].+)\z/
 
@@ -37,7 +40,8 @@ class SoakRun
 
   def run
     Dir.mktmpdir("pf2c-soak") do |directory|
-      @env = { "RUBY_MN_THREADS" => ("1" if @threading == "m:n"), "LD_PRELOAD" => libraries(directory).join(" ") }
+      @env = { "RUBY_MN_THREADS" => ("1" if @threading == "m:n"), "LD_PRELOAD" => libraries(directory).join(" "),
+               **STEADY_MALLOC }
       file = File.join(directory, "soak.msgpack")
       profiled = launch(file, SECONDS, *@settings) or next
       judge(Pf2c::Profile.load(file))

@@ -77,6 +77,7 @@ class Soak
       Job.new("x" * 250_000).extend(Role).perform
       Job.new("x" * 250_000).tap { |job| def job.perform = burn(1) }.perform
     end
+    GC.start # or the peak would depend on when garbage happens to be collected
   end
 
   def churn_threads
@@ -119,9 +120,11 @@ class Soak
                     .call("\0" * TEXT.size, [TEXT.size].pack("I"), TEXT.dup, 50_000, 1, 0, 0)
   end
 
+  # The buffer is too large to be embedded: a read into a page that compaction has locked fails with EFAULT.
   def pipe
+    buffer = String.new(capacity: 4096)
     IO.pipe do |reader, writer|
-      echo = Thread.new { 2000.times { reader.read(64) } }
+      echo = Thread.new { 2000.times { reader.read(64, buffer) } }
       2000.times { writer.write(TEXT[0, 64]) }
       echo.join
     end
