@@ -138,6 +138,15 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
       expect(stacks.ms("Kernel#catch", "after_idling")).to be > 90
     end
 
+    it "still has its large blocks mapped, and so given back when freed, after pf2c has freed larger ones" do
+      expect_unharmed(<<~RUBY, "--flush-s", "0.2")
+        malloc = libc("malloc", :size_t)
+        (5000.times { Pf2c.mark("m", text: rand.to_s * 20) }; sleep 0.05) until File.size("profile.msgpack") > 3_000_000
+        # A mapped block begins just past a page's start. The first few may fit into holes in the heap.
+        puts "ok" if Array.new(20) { malloc.call(200_000) }.last(5).all? { _1 % 4096 == 16 }
+      RUBY
+    end
+
     it "is still told of a deadlock, and sees no thread of ours" do
       expect_unharmed("begin; Queue.new.pop; rescue Exception; puts 'ok' if Thread.list.size == 1; end")
     end

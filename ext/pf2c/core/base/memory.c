@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SMALLEST_MAPPED_BYTES = 128 << 10 };
+
 /* Relaxed throughout: a statistic that orders nothing. */
 static atomic_size_t in_use;
 
@@ -32,8 +34,13 @@ char *pf2c_memory_copy_text(const char *text, size_t length) {
 }
 
 void pf2c_memory_free(void *block) {
-    count_bytes(0, malloc_usable_size(block));
-    free(block);
+    size_t size = malloc_usable_size(block);
+    count_bytes(0, size);
+    /* Once glibc has freed a mapped block, it takes blocks up to that size from the heap, where they stay resident
+     * after they are freed. That would change how the program's own memory behaves, so a large block is shrunk first.
+     */
+    void *shrunk = size >= SMALLEST_MAPPED_BYTES ? realloc(block, 1) : NULL;
+    free(shrunk ? shrunk : block);
 }
 
 size_t pf2c_memory_in_use(void) {
