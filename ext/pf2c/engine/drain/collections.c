@@ -65,6 +65,19 @@ void pf2c_collections_mark(const pf2c_collections *collections) {
     pf2c_label_sets_mark(&collections->builder->label_sets);
 }
 
+static void note_walker(pf2c_record *record, void *is_in_ring) {
+    if (record->kind == PF2C_RECORD_STACK) ((bool *)is_in_ring)[record->walker] = true;
+}
+
+/* The walkers have been restarted, so only a record that is in the ring now can need a walker's last stack. */
+static void forget_spent_stacks(const pf2c_collections *collections) {
+    bool is_in_ring[PF2C_WALKER_COUNT] = {false};
+    each_record(&collections->builder->sampler->ring, note_walker, is_in_ring);
+    for (size_t walker = 0; walker < PF2C_WALKER_COUNT; walker++) {
+        if (!is_in_ring[walker]) pf2c_stack_tree_forget_stack(collections->tree, walker);
+    }
+}
+
 static void replace_if_dying(pf2c_object *frame, void *argument) {
     const letting_go *job = argument;
     if (*frame == PF2C_TRUNCATED || pf2c_is_stand_in(*frame) || job->marking.fate_of(*frame) != PF2C_DIES) return;
@@ -77,6 +90,7 @@ void pf2c_collections_let_go(pf2c_collections *collections, pf2c_marking marking
     if (pf2c_ring_tail(&collections->builder->sampler->ring) >= collections->stand_ins_end)
         pf2c_dead_names_free(&collections->dead_names);
     pf2c_frame_names_forget_dying(&collections->builder->names, marking);
+    forget_spent_stacks(collections);
     each_frame(collections, replace_if_dying, &(letting_go){collections, marking});
 }
 

@@ -37,6 +37,10 @@ void pf2c_stack_tree_forget_nodes(pf2c_stack_tree *tree) {
     for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) tree->stacks[at].resolved = 0;
 }
 
+void pf2c_stack_tree_forget_stack(pf2c_stack_tree *tree, size_t walker) {
+    tree->stacks[walker].levels.count = tree->stacks[walker].resolved = 0;
+}
+
 /* The VM reports code that a method evals as that method again, but with the line numbers of the eval'd text. */
 static pf2c_object evaluating_at(const level *levels, size_t at) {
     if (at == 0) return 0;

@@ -27,6 +27,8 @@ void pf2c_stack_tree_follow(pf2c_stack_tree *tree, const pf2c_record *record);
 pf2c_object pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t walker, uint32_t *node);
 /* Has every stack resolved again from its root. */
 void pf2c_stack_tree_forget_nodes(pf2c_stack_tree *tree);
+/* For a walker whose next record will have a whole stack. */
+void pf2c_stack_tree_forget_stack(pf2c_stack_tree *tree, size_t walker);
 
 typedef void pf2c_frame_visitor(pf2c_object *frame, void *argument);
 /* The visitor may change them. */
