@@ -9,7 +9,7 @@
 #include "reader/report/text.h"
 
 /* These keep each run short; the tests cover what is past them. */
-enum { MEMORY_LIMIT = 40 * 1024, OUTPUT_LIMIT = PF2C_MIB };
+enum { MEMORY_LIMIT = 40 * 1024, MOST_EVENTS = 4000, OUTPUT_LIMIT = PF2C_MIB };
 
 static bool is_marker(const uint8_t *at, const uint8_t *end) {
     return end - at >= PF2C_CHUNK_HEADER_BYTES && memcmp(at, PF2C_CHUNK_MARKER, PF2C_CHUNK_MARKER_BYTES) == 0;
@@ -91,7 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* Now and then the damage is left for the scanner. */
     if (size % 8 != 0) repair_headers(file.bytes, file.bytes + size);
     pf2c_profile profile;
-    if (load(&profile, file.bytes, size, MEMORY_LIMIT)) {
+    if (load(&profile, file.bytes, size, MEMORY_LIMIT) &&
+        profile.samples.count + profile.markers.count + profile.counters.count <= MOST_EVENTS) {
         export_all(&profile);
         write_views(&profile, size);
     }

@@ -77,7 +77,7 @@ static bool close_innermost(nesting *state) {
 static bool nest(nesting *state, const pf2c_marker *marker) {
     pf2c_nested_marker own = {.marker = *marker, .self = marker->duration, .family = marker->name};
     uint32_t word = marker->category == PF2C_CATEGORY_MARK ? state->word_of[marker->name] : 0;
-    if (word == 0) return state->visit(state->context, &own);
+    if (word == 0 || !state->families.items) return state->visit(state->context, &own);
 
     const family *kin = &state->families.items[word - 1];
     own.is_by_word = kin->names > 1;
