@@ -9,6 +9,22 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
   end
 
   describe "and its memory" do
+    it "has blocks of the same sizes mapped, and so given back when freed, after pf2c has freed large ones" do
+      before, after = answer_of(<<~RUBY)
+        MALLOC = libc("malloc", :size_t)
+        # A mapped block begins just past a page's start. The first few may fit into holes in the heap.
+        def mapped?(size) = Array.new(40) { MALLOC.call(size) }.last(5).all? { _1 % 4096 == 16 }
+        def mapped_sizes = [300_000, 600_000, 1_200_000].select { mapped?(_1) }
+        before = mapped_sizes
+        Pf2c.start(out: "profile.msgpack", flush_s: 100)
+        (1000.times { Pf2c.mark("m", text: rand.to_s * 50) }; sleep 0.02) until File.size("profile.msgpack") > 4_000_000
+        answer [before, mapped_sizes]
+        exit!(true)
+      RUBY
+      skip "this Ruby has raised glibc's threshold itself" if before.empty?
+      expect(after).to eq before
+    end
+
     it "may free and move the methods that were sampled, before they are drained" do
       expect_unharmed(<<~RUBY, *%w[--interval-ms 0.2 --time-mode wall --flush-s 0.05], env: NativePrograms.bad_disk)
         GC.auto_compact = true
@@ -136,15 +152,6 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         puts "ok"
       RUBY
       expect(stacks.ms("Kernel#catch", "after_idling")).to be > 90
-    end
-
-    it "still has its large blocks mapped, and so given back when freed, after pf2c has freed larger ones" do
-      expect_unharmed(<<~RUBY, "--flush-s", "0.2")
-        malloc = libc("malloc", :size_t)
-        (5000.times { Pf2c.mark("m", text: rand.to_s * 20) }; sleep 0.05) until File.size("profile.msgpack") > 3_000_000
-        # A mapped block begins just past a page's start. The first few may fit into holes in the heap.
-        puts "ok" if Array.new(20) { malloc.call(200_000) }.last(5).all? { _1 % 4096 == 16 }
-      RUBY
     end
 
     it "is still told of a deadlock, and sees no thread of ours" do
