@@ -58,9 +58,10 @@ RSpec.describe "a large profile", :any_jit, :tmpdir do
       system("dd", "if=earlier", "of=profile.msgpack", "bs=64M", "oflag=append", "conv=notrunc", "status=none")
       before = peak
       profile = Pf2c.stop
+      growth = peak - before
       File.write("profile.msgpack", "")
       profile.write("copy.msgpack")
-      answer([peak - before, profile.top(limit: 1).first.self])
+      answer([growth, profile.top(limit: 1).first.self])
     RUBY
     expect(answer).to match([be < 30, 6000])
     expect(File.size("copy.msgpack")).to be > File.size("earlier")

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 RSpec.describe "the program's objects", :any_jit, :programs, :tmpdir do
-  # `round` makes one Doomed, and runs on a thread of its own so that no stack points at what it leaves. Returns how many
-  # of 20 outlive the very next collection. The recording is still running then, and has had no time to drain.
+  # `round` makes one Doomed, and runs on a thread of its own so that no stack points at what it leaves. Returns how
+  # many of 20 outlive the very next collection. The recording is still running then, and has had no time to drain.
   def survivors(round, options: "", before: "", collect: "GC.start", env: {})
     answer_of(<<~RUBY, "-W0", env:)
       class Doomed < String; end
