@@ -43,6 +43,15 @@ RSpec.describe "a recording that the system lets down", :aggregate_failures, :pr
     sleep 0.01 until File.size?("profile.msgpack")
   RUBY
 
+  it "says beside the markers that some are missing, when more come than a hung disk leaves room for", :once do
+    answer_of(<<~RUBY, env: NativePrograms.bad_disk)
+      Pf2c.start(out: "profile.msgpack", flush_s: 0.05)
+      with_disk(:hung) { 30_000.times { |id| Pf2c.mark("query", sql: "\#{id} " * 300) } }
+      Pf2c.stop
+    RUBY
+    expect(report("--markers")).to include("query", "some are missing")
+  end
+
   it "lets the program work, collect and fork while the disk hangs, and loses nothing once it answers" do
     expect(answer_on_bad_disk("#{living}answer with_disk(:hung) { live }; Pf2c.stop")).to be true
     expect([stacks.ms("while_hung"), stacks("child.msgpack").ms("in_child")]).to all(be > 100)

@@ -114,6 +114,8 @@ bool pf2c_text_markers(pf2c_page *page) {
                             has_markers ? "No markers match the filters."
                                         : "The profile has no markers. Pf2c.mark makes them.");
     }
+    /* One may say that marks are missing. */
+    if (done) pf2c_text_notices(page, false);
     pf2c_marker_sums_free(&sums);
     return done;
 }

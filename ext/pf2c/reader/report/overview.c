@@ -292,6 +292,11 @@ static bool has_both_modes(const pf2c_profile *profile) {
     return in_wall_mode && in_another;
 }
 
+void pf2c_text_notices(pf2c_page *page, bool noted) {
+    const pf2c_profile *profile = page->profile;
+    for (uint32_t id = 0; id < profile->notices.count; id++) note(page, &noted, pf2c_profile_notice(profile, id), "");
+}
+
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
     const pf2c_times *times = &summary->all;
@@ -315,7 +320,7 @@ void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_ag
                  "went to threads that were not sampled, such as those that run no Ruby.");
         }
     }
-    for (uint32_t id = 0; id < profile->notices.count; id++) note(page, &noted, pf2c_profile_notice(profile, id), "");
+    pf2c_text_notices(page, noted);
 }
 
 static void add_view(pf2c_grid *grid, const char *flag, const char *text) {

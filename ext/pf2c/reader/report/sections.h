@@ -13,6 +13,8 @@ void pf2c_text_title(pf2c_page *page);
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+/* What the recording left for its reader. `noted` says whether a note comes just before. */
+void pf2c_text_notices(pf2c_page *page, bool noted);
 /* Says that nothing weighs anything, and why. */
 void pf2c_text_note_emptiness(pf2c_page *page);
 /* What else the profile holds, and the flags that show it. */
