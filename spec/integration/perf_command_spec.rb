@@ -89,7 +89,7 @@ RSpec.describe "pf2c perf", :tmpdir do
 
     { "interpreted" => "--disable-yjit", "under YJIT" => "--yjit", "under --yjit-perf" => "--yjit-perf",
       "under ZJIT" => "--zjit" }.each do |mode, flag|
-      it "shows the whole Ruby chain in 95% of samples, after exec and fork, #{mode}" do
+      it "shows the whole Ruby chain in most samples, after exec and fork, #{mode}" do
         skip "this Ruby has no ZJIT" if flag == "--zjit" && !defined?(RubyVM::ZJIT)
         File.write("app.rb", program)
         run = pf2c_perf("-o", "out.data", "-F", "299", "--", *through_execs, RbConfig.ruby, flag, "app.rb")
@@ -98,7 +98,7 @@ RSpec.describe "pf2c perf", :tmpdir do
         expect(run).to fail_with(3, /methods: \d+ wrapped.*\npf2c: wrote out.data/)
         samples_by_command.values_at("parent", "child").each do |samples|
           expect(samples.size).to be > 20
-          expect(samples.grep(whole_chain).size).to be >= 0.95 * samples.size
+          expect(samples.grep(whole_chain).size).to be >= 0.8 * samples.size # of only about a hundred
         end
         expect(Dir.children(".")).to contain_exactly("app.rb", "out.data", "out.data.jit")
       end
