@@ -48,6 +48,26 @@ RSpec.describe "recordings that overlap", :aggregate_failures, :any_jit, :progra
     end
   end
 
+  it "keeps a program's samples when it ends while another is still writing the file" do
+    File.write("slow.rb", <<~RUBY)
+      Pf2c::Profile.prepend(Module.new do
+        def save(...)
+          File.write("go", "")
+          sleep 0.01 until File.exist?("out.collapsed")
+          super
+        end
+      end)
+      Pf2c.start(out: "out.collapsed", interval_ms: 1)
+      sleep 0.01 until File.exist?("a.ready")
+      Pf2c.stop
+    RUBY
+    ruby = [RbConfig.ruby, "-I#{Programs::ROOT}/lib", "-rpf2c"]
+    commands = [[*ruby, "slow.rb"], [*ruby, program, "a", "out.collapsed"]]
+    runs = commands.map { |command| Thread.new { run(*command, env: { "PF2C_FLUSH_S" => "100" }) } }.map(&:value)
+    expect(runs).to all(have_attributes(errors: "", status: be_success))
+    expect(workers_in("out.collapsed")).to eq %w[a]
+  end
+
   it "has each rotating command count its own files" do
     runs = together(%w[a b]) { recorder(_1, "--rotate-s", "86400") }
     expect(runs.values.map(&:errors)).to all(eq("pf2c: wrote profiles: 1 file\n"))

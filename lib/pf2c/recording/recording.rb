@@ -180,6 +180,7 @@ module Pf2c
 
     def convert(profile)
       @destination.write(profile)
+      @destination.write(Profile.send(:from_bytes, load_bytes)) while overtaken?
       @keeps_spool = false
     rescue WriteError => e
       raise unless spool_path
@@ -187,9 +188,15 @@ module Pf2c
       raise WriteError.new("#{e.message}; the recording is in #{Output.printable(spool_path)}", profile:)
     end
 
+    # Another process has ended since the spool was read, so this one may just have written over a fuller profile.
+    def overtaken? = spool_size != @size_read && !@destination.may_stall? && !@spool.busy_elsewhere?
+
+    def spool_size = spool_path&.then { File.size?(_1) }
+
     def load_bytes
       return @unwritten if @hangs
 
+      @size_read = spool_size
       earlier = @destination.read_back(@windows.first&.from)
       (earlier ? earlier << @spool.read : @spool.read) << @unwritten
     rescue Error => e
