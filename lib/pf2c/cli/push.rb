@@ -6,6 +6,7 @@ require_relative "push/follower"
 require_relative "push/journal"
 require_relative "push/pyroscope"
 require_relative "push/target"
+require_relative "signal_queue"
 
 module Pf2c
   module CLI
@@ -91,17 +92,15 @@ module Pf2c
       end
 
       # A request that is under way is finished and noted first, or the next run would send it again.
-      def until_told_to_stop(&)
-        stops = @stops = Thread::Queue.new
-        previous = %w[INT TERM].to_h { |signal| [signal, Signal.trap(signal) { stops.close }] }
-        catch(:stop, &)
-      ensure
-        previous&.each { |signal, handler| Signal.trap(signal, handler) }
+      def until_told_to_stop(&work)
+        SignalQueue.trapping(%w[INT TERM]) do |stops|
+          @stops = stops
+          catch(:stop, &work)
+        end
       end
 
       def pause(seconds)
-        @stops.pop(timeout: seconds)
-        return unless @stops.closed?
+        return unless @stops.any_within?(seconds)
 
         @chosen[:once] ? raise(Interrupt) : throw(:stop)
       end

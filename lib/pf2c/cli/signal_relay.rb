@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "signal_queue"
+
 module Pf2c
   module CLI
     # Passes the signals that this process gets on to a child, once each. Ctrl-C, or a kill of the process group,
@@ -23,37 +25,28 @@ module Pf2c
       end
 
       def run
-        events = Thread::Queue.new
-        previous = listen(events)
-        start_witness
-        witness_answers? # its traps are set by then
-        pid = yield
-        Thread.new { events << Process.wait2(pid) }
-        relay_until_exit(events, pid)
+        SignalQueue.trapping(SIGNALS + @more_signals) do |signals|
+          start_witness
+          witness_answers? # its traps are set by then
+          relay_until_exit(signals, yield)
+        end
       ensure
-        previous&.each { |signal, handler| Signal.trap(signal, handler) }
         stop_witness
       end
 
       private
 
-      # A signal that is ignored, as under nohup, stays so for the child.
-      def listen(events)
-        (SIGNALS + @more_signals).to_h do |signal|
-          handler = Signal.trap(signal) { events << signal }
-          Signal.trap(signal, handler) if "IGNORE".eql?(handler)
-          [signal, handler]
+      def relay_until_exit(signals, pid)
+        waiter = Thread.new do
+          Process.wait2(pid).last
+        ensure
+          signals.finish
         end
-      end
-
-      def relay_until_exit(events, pid)
-        loop do
-          event = events.pop
-          return event.last if event.is_a?(Array)
-
-          received << event
-          relay(event, pid)
+        while (signal = signals.pop)
+          received << signal
+          relay(signal, pid)
         end
+        waiter.value
       end
 
       def relay(signal, pid)
