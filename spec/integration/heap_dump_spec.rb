@@ -126,6 +126,9 @@ RSpec.describe "heap dumps", :any_jit, :programs, :tmpdir do
       log = File.open("log", "a") << "mine"
       File.symlink("/dev/fd/#{log.fileno}", "link")
       errors = [log, "/dev/fd/#{log.fileno}", "link"].map { |path| Pf2c.dump_heap(path).wait rescue $!.message }
+      $armed = nil
+      key = Class.new { def hash = 1; def eql?(_other) = ($armed && File.write("called", ""); false) }
+      $armed = { key.new => "one", key.new => "two" }
       begin
         raise "pending"
       rescue => e

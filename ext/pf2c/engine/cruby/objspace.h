@@ -15,6 +15,8 @@ PF2C_IF_EXPORTED size_t rb_obj_memsize_of(VALUE object);
 PF2C_IF_EXPORTED size_t rb_gc_obj_slot_size(VALUE object);
 PF2C_IF_EXPORTED const char *rb_imemo_name(int type);
 PF2C_IF_EXPORTED VALUE rb_gc_disable_no_rest(void);
+/* Unlike rb_hash_foreach, it does not look each key up again, which can call the program's `eql?`. */
+PF2C_IF_EXPORTED int rb_hash_stlike_foreach(VALUE hash, st_foreach_callback_func *visit, st_data_t context);
 
 /* Ruby 3.3 has the first, and later ones the second. */
 PF2C_IF_EXPORTED int rb_objspace_markable_object_p(VALUE object);

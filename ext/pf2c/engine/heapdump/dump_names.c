@@ -143,7 +143,8 @@ static void add_own_names(name_list *list, const pf2c_dump_names *names, VALUE h
     rb_ivar_foreach(holder, add_variable, (st_data_t)list);
     if (type == T_CLASS || type == T_MODULE) add_constants(list, names, holder);
     if (type == T_STRUCT) add_members(list, names, holder);
-    if (type == T_HASH && RHASH_SIZE(holder) <= LARGEST_NAMED_HASH) rb_hash_foreach(holder, add_key, (VALUE)list);
+    if (type == T_HASH && RHASH_SIZE(holder) <= LARGEST_NAMED_HASH)
+        rb_hash_stlike_foreach(holder, add_key, (st_data_t)list);
 }
 
 void pf2c_dump_names_write(const pf2c_dump_names *names, VALUE holder, pf2c_dump_output *output) {

@@ -13,6 +13,7 @@
 #include "engine/heapdump/dump_facts.h"
 #include "engine/heapdump/dump_names.h"
 #include "engine/os/os.h"
+#include "engine/os/own_calls.h"
 #include "engine/sources/retention.h"
 
 typedef struct {
@@ -155,6 +156,8 @@ static VALUE write_heap(VALUE context) {
 static void run_in_copy(pf2c_dump_output *output, void *context) {
     heap_walk *walk = context;
     walk->output = output;
+    /* No fork handler has turned the hooks off here, and a sample would move the paths that the walk points to. */
+    pf2c_own_calls_begin();
     pf2c_unlock(PF2C_LOCK_RECORDING);
     int raised = 0;
     rb_protect(write_heap, (VALUE)walk, &raised);
@@ -187,7 +190,7 @@ static VALUE clean_up(VALUE context) {
 
 static bool is_supported(void) {
     return rb_objspace_reachable_objects_from && rb_objspace_reachable_objects_from_root && rb_obj_memsize_of &&
-           rb_gc_obj_slot_size && rb_imemo_name && rb_gc_disable_no_rest &&
+           rb_gc_obj_slot_size && rb_imemo_name && rb_gc_disable_no_rest && rb_hash_stlike_foreach &&
            (rb_objspace_markable_object_p || rb_objspace_garbage_object_p);
 }
 
