@@ -17,6 +17,8 @@
 enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 
 #define PF2C_FRAME_LOST "[lost]"
+/* Wall time in which a thread was ready to run and had no core. */
+#define PF2C_FRAME_CPU_WAIT "[cpu wait]"
 /* Native frames that stand for the compiled code of the Ruby method beneath them. */
 #define PF2C_FRAME_YJIT "[yjit]"
 #define PF2C_FRAME_ZJIT "[zjit]"

@@ -10,6 +10,7 @@ static const struct {
     [PF2C_LEAF_GC_MARK] = {"[gc mark]", PF2C_CATEGORY_GC},
     [PF2C_LEAF_GC_SWEEP] = {"[gc sweep]", PF2C_CATEGORY_GC},
     [PF2C_LEAF_GC] = {"[gc]", PF2C_CATEGORY_GC},
+    [PF2C_LEAF_CPU_WAIT] = {PF2C_FRAME_CPU_WAIT, PF2C_CATEGORY_OTHER},
     [PF2C_LEAF_GVL_WAIT] = {"[gvl wait]", PF2C_CATEGORY_GVL_WAIT},
 };
 
