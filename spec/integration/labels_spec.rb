@@ -69,10 +69,25 @@ RSpec.describe "labels and marks", :programs, :tmpdir do
     expect([weight("route=/users"), weight("route=unknown")]).to eq [123, 4000]
   end
 
-  it "counts the sets past its cap under one label", :any_jit do
-    profile("5000.times { |id| Pf2c.label(id:) { work(1) } }")
-    expect([weight("id=7"), weight("labels=[overflow]")]).to eq [1, 5000 - 4096]
-    expect(stats[:notices]).to include(/4,096 distinct label sets/)
+  it "keeps each of 50,000 labels, and those added late, though its tables start afresh on the way", :once do
+    profile(<<~RUBY)
+      Pf2c.label(suite: :unknown) do
+        50_000.times { |id| Pf2c.label(example: "#{"a long name " * 10}\#{id}") { work(id == 49_000 ? 9 : 1) } }
+        Pf2c.add_label(suite: :all)
+      end
+    RUBY
+    rows = report("--metric", "objects", "--focus", "Object#work", "--label", "suite=all",
+                  "--group-by", "label:example", "-n", "all").scan(/^ *(\d+) .* name (\d+)$/)
+    expect([rows.size, rows.first]).to eq [50_000, %w[9 49000]]
+    expect(stats).to include(notices: [], memory_bytes: be < 40_000_000)
+  end
+
+  it "keeps the innermost labels where nested blocks have too many", :once do
+    profile(<<~RUBY)
+      def nest(depth) = Pf2c.label((1..64).to_h { ["key\#{depth}_\#{_1}", 1] }) { depth == 20 ? work(7) : nest(depth + 1) }
+      nest(1)
+    RUBY
+    expect([weight("key20_1=1", "key13_64=1"), stats[:notices]]).to match [7, [/over 512 labels/]]
   end
 
   it "keeps the text that it was given, in any encoding, until it is drained", :any_jit do

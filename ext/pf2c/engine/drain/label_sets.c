@@ -7,21 +7,13 @@
 #include "engine/cruby/label_blocks.h"
 #include "engine/cruby/vm.h"
 
-enum { SET_CAP = 4096, PAIR_CAP = 512, WATCH_CAP = 4096 };
-
-typedef struct {
-    pf2c_object blocks[PF2C_BLOCK_MAX_DEPTH]; /* innermost first */
-    size_t count;
-    size_t text_count;
-    uint64_t hash;
-} chain;
+enum { PAIR_CAP = 512, WATCH_CAP = 4096 };
 
 void pf2c_label_sets_init(pf2c_label_sets *sets, pf2c_recording *recording) {
-    *sets = (pf2c_label_sets){.recording = recording, .id = pf2c_random_id(), .known = PF2C_TABLE_OF(uint64_t)};
+    *sets = (pf2c_label_sets){.recording = recording, .id = pf2c_random_id()};
 }
 
 void pf2c_label_sets_free(pf2c_label_sets *sets) {
-    pf2c_table_free(&sets->known);
     pf2c_vector_free(&sets->watched);
     sets->last_block = 0;
 }
@@ -31,31 +23,6 @@ static void follow_generation(pf2c_label_sets *sets) {
     sets->generation = sets->recording->generation;
     sets->tables = pf2c_random_id();
     sets->last_block = 0;
-    pf2c_table_free(&sets->known);
-}
-
-static void hash_pairs(chain *chain, pf2c_object block) {
-    if (!block) return;
-    const pf2c_label_block *pairs = pf2c_label_block_of(block);
-    for (size_t at = 0; at < pairs->text_count; at++) {
-        pf2c_label_text text = pf2c_label_block_text(pairs, at);
-        chain->hash = pf2c_random_mix(chain->hash ^ pf2c_index_hash(text.bytes, text.length));
-    }
-    chain->text_count += pairs->text_count;
-}
-
-static bool admits(pf2c_label_sets *sets, const chain *chain) {
-    if (chain->text_count > 2 * (size_t)PAIR_CAP) return false;
-    if (pf2c_table_find(&sets->known, &chain->hash) != PF2C_NO_ID) return true;
-    return sets->known.count < SET_CAP && pf2c_table_intern(&sets->known, &chain->hash) != PF2C_NO_ID;
-}
-
-static uint32_t overflow_set(const pf2c_recording *recording, pf2c_profile *profile) {
-    pf2c_profile_add_notice(profile,
-                            "There were over 4,096 distinct label sets; the rest are under labels=[overflow].");
-    pf2c_label label = {.parent = recording->labels, .key = pf2c_profile_intern_text(profile, "labels")};
-    label.value = pf2c_profile_intern_text(profile, "[overflow]");
-    return pf2c_profile_intern_label(profile, label);
 }
 
 static uint32_t intern_text(pf2c_profile *profile, const pf2c_label_block *block, size_t at) {
@@ -123,16 +90,26 @@ static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, pf2c_object block
     return pf2c_profile_intern_label(profile, (pf2c_label){set, 0, intern_placeholder(profile, labels)});
 }
 
+static size_t count_pairs(pf2c_object block) {
+    return block ? pf2c_label_block_of(block)->text_count / 2U : 0;
+}
+
+/* A file limits the pairs in one set. Past the cap the outermost blocks are left out, since the inner ones hide them.
+ */
 static uint32_t intern_chain(pf2c_label_sets *sets, pf2c_object block) {
-    chain chain = {.count = 0};
-    for (; block; block = pf2c_label_block_of(block)->parent) {
-        chain.blocks[chain.count++] = block;
-        hash_pairs(&chain, block);
-        hash_pairs(&chain, pf2c_label_block_of(block)->added);
+    pf2c_object chain[PF2C_BLOCK_MAX_DEPTH];
+    size_t count = 0;
+    for (size_t pairs = 0; block; block = pf2c_label_block_of(block)->parent) {
+        pairs += count_pairs(block) + count_pairs(pf2c_label_block_of(block)->added);
+        if (pairs > PAIR_CAP) break;
+        chain[count++] = block;
     }
-    if (!admits(sets, &chain)) return overflow_set(sets->recording, &sets->recording->profile);
+    if (block) {
+        pf2c_profile_add_notice(&sets->recording->profile,
+                                "Nested blocks had over 512 labels in all, so the outermost were left out.");
+    }
     uint32_t set = sets->recording->labels;
-    while (chain.count) set = add_block(sets, set, chain.blocks[--chain.count]);
+    while (count) set = add_block(sets, set, chain[--count]);
     return set;
 }
 

@@ -1,6 +1,7 @@
-/* Turns label blocks into the label sets of a recording, and caps their number. A block that is still open gets a
- * placeholder, and is watched until it closes: what is added to it then reaches the samples that are already on disk.
- * The drain owns this, and calls it under the recording lock, outside a collection. */
+/* Turns label blocks into the label sets of a recording. There may be any number of those, since the recording starts
+ * its tables afresh when they are large. A block that is still open gets a placeholder, and is watched until it closes:
+ * what is added to it then reaches the samples that are already on disk. The drain owns this, and calls it under the
+ * recording lock, outside a collection. */
 #ifndef PF2C_ENGINE_DRAIN_LABEL_SETS_H
 #define PF2C_ENGINE_DRAIN_LABEL_SETS_H
 
@@ -12,7 +13,6 @@ typedef struct {
     uint64_t id;
     uint32_t generation; /* of the recording */
     uint64_t tables;     /* names that generation among those of every recording */
-    pf2c_table known;    /* hashes of the distinct sets */
     PF2C_VECTOR(pf2c_object) watched;
     pf2c_object last_block; /* or zero */
     uint32_t last_set;
