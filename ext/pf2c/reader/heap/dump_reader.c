@@ -13,6 +13,10 @@
 
 /* A whole dump from dump_all lacks a few objects: its garbage refers to what has been freed. */
 enum { FEW_ABSENT = 16, OBJECTS_FOR_EACH_ABSENT = 20 };
+/* A file is no dump if it starts with more bad lines than this, or more bytes of them. */
+enum { FEW_BAD_LINES = 16, MOST_BYTES_BEFORE_A_RECORD = 16 << 20 };
+/* Any more repeated addresses than this mean a second dump. */
+enum { FEW_REPEATS = 2 };
 
 /* Zero stands for an address that is not given. */
 typedef struct {
@@ -38,7 +42,11 @@ typedef struct {
     uint64_t objects;
     uint64_t roots;
     uint64_t bytes;
+    uint64_t skipped_bytes;
+    uint64_t last_bad_line;
+    uint64_t repeats;
     bool has_last_record;
+    bool ends_in_bad_line;
     bool is_full;
 
     record_numbers record;
@@ -156,19 +164,16 @@ static bool define(reader *state, uint32_t id, pf2c_heap_kind kind, pf2c_graph_o
     return !state->is_full;
 }
 
-static bool complain(reader *state, const char *fault) {
-    return pf2c_error_set(state->error, "line %" PRIu64 " %s", state->line_number, fault);
-}
-
+/* False for a record that describes no new object. */
 static bool keep_object(reader *state, pf2c_graph_object object) {
     const record_numbers *record = &state->record;
     uint64_t size = record->size ? record->size : record->slot_size;
-    if (!record->address) return complain(state, "has an object without an address");
-    if (size > MOST_BYTES - state->bytes) return complain(state, "has an impossible size");
+    if (!record->address || size > MOST_BYTES - state->bytes) return false;
     uint32_t id = object_at(state, record->address);
     if (state->is_full || (record->klass && !add_edge(state, record->klass, PF2C_NO_ID, true))) return false;
     if (state->graph->objects.items[id].role != PF2C_ROLE_ABSENT) {
-        return complain(state, "repeats an address; is there more than one dump in the file?");
+        state->repeats++;
+        return false;
     }
 
     state->objects++;
@@ -185,30 +190,72 @@ static bool keep_object(reader *state, pf2c_graph_object object) {
     return define(state, id, kind, object);
 }
 
-static bool read_record(reader *state) {
-    pf2c_dump_text *texts[] = {&state->type, &state->detail, &state->name, &state->file};
-    for (size_t at = 0; at < PF2C_COUNT_OF(texts); at++) texts[at]->bytes[texts[at]->length = 0] = '\0';
-    state->record = (record_numbers){0};
-    pf2c_graph_object object = {.site = PF2C_NO_ID, .edges = (uint32_t)state->graph->words.count};
-    if (!read_list(state, '{', read_member, '}') || !state->type.length) return false;
-
+static bool keep_record(reader *state, pf2c_graph_object object) {
     if (type_is(state, "ROOT")) {
         state->roots++;
         return define(state, new_object(state, 0), pf2c_vocabulary_of_root(state->name.bytes), object);
     }
     bool is_no_object = type_is(state, "SHAPE") || type_is(state, "NONE") || type_is(state, "ZOMBIE");
-    return is_no_object || keep_object(state, object);
+    return is_no_object || (state->type.length && keep_object(state, object));
+}
+
+static bool has_begun(const reader *state) {
+    return state->roots > 0 || state->objects > 0 || type_is(state, "ROOT") || state->record.address;
+}
+
+static bool can_go_on(const reader *state) {
+    return !state->is_full && state->repeats <= FEW_REPEATS &&
+           (has_begun(state) ||
+            (state->facts->bad_lines <= FEW_BAD_LINES && state->skipped_bytes <= MOST_BYTES_BEFORE_A_RECORD));
+}
+
+/* Takes each address in the rest of a bad line for a reference. Without them, all that the line's object holds would
+ * pass for garbage, and a bad line of a class could hide the very leak. */
+static void salvage_references(reader *state) {
+    pf2c_dump_input *input = &state->input;
+    for (int byte = 0; can_go_on(state) && (byte = pf2c_dump_input_peek(input)) != '\n'; state->skipped_bytes++) {
+        if (byte == PF2C_DUMP_INPUT_END) {
+            state->facts->is_cut = true;
+            return;
+        }
+        if (byte == '"') {
+            read_reference(state);
+        } else {
+            input->at++;
+        }
+    }
+}
+
+static void read_record(reader *state) {
+    pf2c_dump_text *texts[] = {&state->type, &state->detail, &state->name, &state->file};
+    for (size_t at = 0; at < PF2C_COUNT_OF(texts); at++) texts[at]->bytes[texts[at]->length = 0] = '\0';
+    state->record = (record_numbers){0};
+    size_t first_word = state->graph->words.count;
+    bool is_sound = read_list(state, '{', read_member, '}');
+    if (!is_sound) salvage_references(state);
+    bool is_kept = keep_record(state, (pf2c_graph_object){.site = PF2C_NO_ID, .edges = (uint32_t)first_word});
+    if (!is_kept) state->graph->words.count = first_word;
+
+    state->ends_in_bad_line = !is_sound || !is_kept;
+    if (!state->ends_in_bad_line || state->last_bad_line == state->line_number) return;
+    if (state->facts->bad_lines++ == 0) state->facts->first_bad_line = state->line_number;
+    state->last_bad_line = state->line_number;
 }
 
 static bool read_records(reader *state) {
     for (state->line_number = 1; pf2c_dump_tokens_peek(&state->input) != PF2C_DUMP_INPUT_END;) {
         if (pf2c_dump_tokens_take(&state->input, '\n')) {
             state->line_number++;
-        } else if (!read_record(state)) {
-            return false;
+        } else {
+            read_record(state);
         }
+        if (!can_go_on(state)) return false;
     }
-    return state->input.fault == PF2C_DUMP_INPUT_SOUND;
+    return !state->is_full && state->input.fault == PF2C_DUMP_INPUT_SOUND;
+}
+
+static bool say_where_cut(reader *state) {
+    return pf2c_error_set(state->error, "the dump is cut short, in line %" PRIu64, state->line_number);
 }
 
 static bool explain_failure(reader *state) {
@@ -217,13 +264,11 @@ static bool explain_failure(reader *state) {
         return pf2c_error_set(state->error, "out of memory, or past the limits, after %" PRIu64 " objects",
                               state->objects);
     }
-    if (state->error->message[0]) return false;
     if (input->fault == PF2C_DUMP_INPUT_DAMAGED) return pf2c_error_set(state->error, "the gzip data is damaged");
-    bool has_begun = state->roots > 0 || state->objects > 0 || type_is(state, "ROOT") || state->record.address;
-    if (input->fault == PF2C_DUMP_INPUT_CUT || (has_begun && input->has_ended)) {
-        return pf2c_error_set(state->error, "the dump is cut short, in line %" PRIu64, state->line_number);
-    }
-    return has_begun ? complain(state, "is damaged") : pf2c_error_set(state->error, NOT_A_DUMP);
+    if (input->fault == PF2C_DUMP_INPUT_CUT) return say_where_cut(state);
+    if (state->repeats <= FEW_REPEATS) return pf2c_error_set(state->error, NOT_A_DUMP);
+    return pf2c_error_set(state->error, "line %" PRIu64 " repeats an address; is there more than one dump in the file?",
+                          state->line_number);
 }
 
 /* Classes and names do not count: they may point at anything. */
@@ -245,7 +290,8 @@ static bool count_absent(reader *state) {
 
 static bool check_whole(reader *state) {
     pf2c_error *error = state->error;
-    if (state->facts->is_ours && !state->has_last_record) {
+    bool may_have_ended = !state->facts->is_cut && (state->has_last_record || state->ends_in_bad_line);
+    if (state->facts->is_ours && !may_have_ended) {
         return pf2c_error_set(error, "the dump is cut short: its last line is missing");
     }
     if (!state->objects)
@@ -267,7 +313,8 @@ static bool read_dump(reader *state) {
         return pf2c_error_set(state->error, "this is a profile, not a heap dump; read it with pf2c report");
     }
     if (new_object(state, 0) == PF2C_NO_ID || !read_records(state)) return explain_failure(state);
-    return check_whole(state);
+    if (check_whole(state)) return true;
+    return state->facts->is_cut && has_begun(state) && say_where_cut(state);
 }
 
 bool pf2c_dump_reader_read(pf2c_dump_source source, void *context, pf2c_heap_catalog *catalog, pf2c_graph *graph,

@@ -15,6 +15,9 @@ typedef struct {
     uint64_t rss;
     uint32_t ruby;           /* a text, or PF2C_NO_ID */
     uint64_t absent_objects; /* that others refer to */
+    uint64_t bad_lines;
+    uint64_t first_bad_line;
+    bool is_cut; /* it ends in the middle of a line */
 } pf2c_dump_header;
 
 /* The error does not name the file. */

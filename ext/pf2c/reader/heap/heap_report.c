@@ -118,6 +118,15 @@ static void note(report *state, const char *text) {
     pf2c_page_paragraph(&state->page, PF2C_STYLE_YELLOW, "%s", text);
 }
 
+static void note_bad_lines(report *state, const pf2c_dump_header *header, const char *dump) {
+    if (header->bad_lines == 0) return;
+    pf2c_words others = pf2c_words_format(" and %s after it", pf2c_words_count((int64_t)header->bad_lines - 1).text);
+    pf2c_page_gap(&state->page);
+    pf2c_page_paragraph(&state->page, PF2C_STYLE_YELLOW,
+                        "Warning: line %" PRIu64 " of the %s%s could not be read in full.", header->first_bad_line,
+                        dump, header->bad_lines > 1 ? others.text : "");
+}
+
 static void write_notes(report *state) {
     const pf2c_heap_census *census = state->tree.census;
     const pf2c_heap_census *earlier = state->compares ? state->tree.earlier : census;
@@ -128,7 +137,11 @@ static void write_notes(report *state) {
     } else if (earlier->header.time > census->header.time) {
         note(state, "The first dump is the later one.");
     }
-    if (earlier->header.absent_objects || census->header.absent_objects) {
+    if (state->compares) note_bad_lines(state, &earlier->header, "first dump");
+    note_bad_lines(state, &census->header, state->compares ? "second dump" : "dump");
+    if (earlier->header.is_cut || census->header.is_cut) {
+        note(state, "The dump ends in the middle of a line, so the objects after that are missing.");
+    } else if (earlier->header.absent_objects || census->header.absent_objects) {
         note(state, "Some objects that others refer to are not in the dump. It may be cut short.");
     }
     if (earlier->ran_out_of_paths || census->ran_out_of_paths) {

@@ -205,15 +205,11 @@ Test(heap_report, says_in_one_line_what_is_wrong) {
     static const char *const cases[][2] = {
         {"", "the file is empty"},
         {"hello\n", "this is not a heap dump"},
+        {"hello", "this is not a heap dump"},
         {"{'meta':{}}\n", "this is not a heap dump"},
         {"{'address':'0x1', 'type':'STRING'}\n", "the dump has no roots; was it made with since:, or filtered?"},
         {"{'type':'ROOT', 'references':['0x1']}\n", "the dump is cut short: it has no objects"},
-        {CLASSES "{'address':'0x5' 'type':'HASH'}\n", "line 6 is damaged"},
-        {CLASSES "{'address':'0x10000000000000000', 'type':'HASH'}\n", "line 6 is damaged"},
-        {CLASSES "{'address':'0x5', 'type':'HASH', 'memsize':-1}\n", "line 6 is damaged"},
-        {CLASSES "{'address':'0x5', 'type':'HASH', 'memsize':9223372036854775807}\n", "line 6 has an impossible size"},
-        {CLASSES "{'type':'HASH'}\n", "line 6 has an object without an address"},
-        {CLASSES CLASSES, "line 7 repeats an address; is there more than one dump in the file?"},
+        {CLASSES CLASSES, "line 9 repeats an address; is there more than one dump in the file?"},
     };
     for (size_t at = 0; at < PF2C_COUNT_OF(cases); at++) {
         dumps[0].size = 0;
@@ -227,4 +223,48 @@ Test(heap_report, says_in_one_line_what_is_wrong) {
     begin(0, "'references':['0x10']");
     add_array(0, 0x10, 0x100, 50);
     cr_assert_str_eq(report(1), "the dump is cut short: it refers to 50 objects that are not in it");
+}
+
+Test(heap_report, a_bad_line_costs_that_line_and_a_warning) {
+    static const char *const lines[] = {
+        "{'address':'0x9' 'type':'HASH'}",
+        "{'address':'0x10000000000000000', 'type':'HASH'}",
+        "{'address':'0x9', 'type':'HASH', 'memsize':-1}",
+        "{'address':'0x9', 'type':'HASH', 'memsize':9223372036854775807}",
+        "{'type':'HASH', 'references':['0x11']}",
+        "{'address':'0x2', 'type':'HASH', 'references':['0x11']}",
+        "{'address':'0x9', 'type':'STRING', 'value':'never closed",
+        "{'address':'0x9', 'type':'ARRAY', 'references':['0x1",
+        "{'type':'NONE'} \377 and {more}",
+        "{}",
+        "a line of a log",
+    };
+    for (size_t at = 0; at < PF2C_COUNT_OF(lines); at++) {
+        dumps[0].size = 0;
+        begin(0, "'pf2c_names':[['::TEXT', '0x10']]");
+        add(0, "%s\n", lines[at]);
+        add_string(0, 0x10, 100, "");
+        add_string(0, 0x11, 5000, "");
+        expect(1, "100 B 100.0% 1 Cache::TEXT → String");
+        expect(1, "Warning: line 7 of the dump could not be read in full.");
+    }
+}
+
+Test(heap_report, passes_over_bad_first_and_last_lines_and_says_whose_they_are) {
+    add(0, "Booting\n" HEAD);
+    begin(0, "'references':[]");
+    add(0, "{'type':'ROOT', 'root\n");
+    begin(1, "'references':[]");
+    add(1, "{'address':'0x9', 'ty");
+    expect(2, "line 1 of the first dump and 1 after it could not");
+    expect(2, "line 7 of the second dump could not");
+    expect(2, "ends in the middle of a line");
+}
+
+Test(heap_report, keeps_what_the_object_of_a_bad_line_holds) {
+    begin(0, "'references':['0x10']");
+    add(0, "{'address':'0x10', 'type':'CLASS', 'name':'Result['ok']', 'references':['0x11'], 'memsize':40}\n");
+    add_string(0, 0x11, 5000, "");
+    expect(1, "Live 5.0 kB");
+    expect(1, "line 7 of the dump");
 }
