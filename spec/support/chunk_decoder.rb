@@ -101,12 +101,14 @@ class ChunkDecoder
 
   def markers(table)
     time = @now
-    names = %w[thread start duration category name data labels node]
-    rows(table, *names).each do |thread, start, length, kind, *ids|
+    names = %w[thread start duration category fiber name data labels node]
+    rows(table, *names).each do |thread, start, length, kind, fiber, *ids|
       time += unzigzag(start)
-      @events << "marker #{@key}/#{thread} #{time}+#{length} kind #{kind} #{marker_context(*ids)}"
+      @events << "marker #{@key}/#{thread} #{time}+#{length} kind #{kind}#{on(fiber)} #{marker_context(*ids)}"
     end
   end
+
+  def on(fiber) = (" fiber #{fiber}" if fiber.positive?)
 
   def marker_context(name, data, labels, node)
     "#{quoted(name)}#{@own.labels[data]}#{" in" if labels.positive?}#{@own.labels[labels]}#{@own.nodes[node]}"
@@ -150,8 +152,8 @@ class ChunkDecoder
   end
 
   def context(table, row)
-    class_name, labels, node, step = rows(table, "class", "labels", "node", "allocation")[row]
+    class_name, labels, node, step, fiber = rows(table, "class", "labels", "node", "allocation", "fiber")[row]
     allocation = " ##{@allocation += unzigzag(step - 1)}" if step.positive?
-    "#{quoted(class_name)}#{allocation}#{@own.labels[labels]}#{@own.nodes[node]}"
+    "#{quoted(class_name)}#{allocation}#{on(fiber)}#{@own.labels[labels]}#{@own.nodes[node]}"
   end
 end

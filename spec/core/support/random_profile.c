@@ -83,6 +83,7 @@ static uint64_t allocation_at(int64_t start) {
 static pf2c_sample some_sample(pf2c_profile *profile, uint64_t *random, uint32_t thread, int64_t start) {
     pf2c_sample sample = {.start = start, .thread = thread, .node = some_stack(profile, random)};
     sample.labels = some_labels(profile, random);
+    sample.fiber = start % 5 ? 0 : (uint32_t)(start % 300);
     if (below(random, 8) == 0) {
         sample.class_name = word(profile, random, "Class");
         pf2c_sample_set_weight(&sample, pf2c_profile_find_metric(profile, "object-bytes"), 40 << below(random, 20));
@@ -106,7 +107,8 @@ static void add_source(pf2c_profile *profile, uint64_t *random, uint32_t node) {
 
 static void add_rare_event(pf2c_profile *profile, uint64_t *random, const pf2c_sample *beside) {
     pf2c_thread *thread = pf2c_profile_thread(profile, beside->thread);
-    pf2c_marker marker = {beside->start, beside->duration, beside->thread, .data = beside->labels};
+    pf2c_marker marker = {beside->start, beside->duration, beside->thread, .data = beside->labels,
+                          .fiber = beside->fiber};
     pf2c_counter counter = {beside->start, (int64_t)below(random, 1 << 30) - 1000, .process = thread->process};
     switch (below(random, 7)) {
     case 0:
@@ -194,6 +196,7 @@ static void describe_sample(pf2c_sink *out, const pf2c_profile *profile, const p
     }
     describe_text(out, profile, sample->class_name);
     if (sample->allocation) pf2c_sink_format(out, " #%lu", sample->allocation);
+    if (sample->fiber) pf2c_sink_format(out, " fiber %u", sample->fiber);
     describe_labels(out, profile, sample->labels);
     describe_stack(out, profile, sample->node);
 }
@@ -207,6 +210,7 @@ static void describe_events(pf2c_sink *out, const pf2c_profile *profile) {
         const pf2c_marker *marker = &row;
         describe_on_thread(out, "marker", profile, marker->thread);
         pf2c_sink_format(out, " %ld+%ld kind %u", marker->start, marker->duration, marker->category);
+        if (marker->fiber) pf2c_sink_format(out, " fiber %u", marker->fiber);
         describe_text(out, profile, marker->name);
         describe_labels(out, profile, marker->data);
         if (marker->labels) pf2c_sink_text(out, " in");

@@ -9,7 +9,7 @@ typedef struct {
 
 typedef struct {
     pf2c_nested_marker own;
-    int64_t covered_until; /* the markers of fibers may overlap */
+    int64_t covered_until; /* an Enumerator's markers may overlap those of its caller */
 } open_marker;
 
 /* The program's names that share a first word. */
@@ -38,6 +38,7 @@ static int outermost_first(const void *left_row, const void *right_row) {
     const listed_marker *left = left_row;
     const listed_marker *right = right_row;
     if (left->marker.thread != right->marker.thread) return left->marker.thread < right->marker.thread ? -1 : 1;
+    if (left->marker.fiber != right->marker.fiber) return left->marker.fiber < right->marker.fiber ? -1 : 1;
     if (left->marker.start != right->marker.start) return left->marker.start < right->marker.start ? -1 : 1;
     if (left->marker.duration != right->marker.duration) return left->marker.duration > right->marker.duration ? -1 : 1;
     return left->position > right->position ? -1 : 1;
@@ -58,7 +59,7 @@ static bool join_family(nesting *state, const listed_marker *listed) {
 }
 
 static bool holds(const pf2c_marker *outer, const pf2c_marker *inner) {
-    return outer->thread == inner->thread && end_of(inner) <= end_of(outer);
+    return outer->thread == inner->thread && outer->fiber == inner->fiber && end_of(inner) <= end_of(outer);
 }
 
 static void cover(open_marker *parent, const pf2c_marker *child) {

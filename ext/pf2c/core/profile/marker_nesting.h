@@ -1,4 +1,4 @@
-/* The markers of a selection, and how they lie within each other on their threads. No state.
+/* The markers of a selection, and how they lie within each other on their fibers. No state.
  * Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_MARKER_NESTING_H
 #define PF2C_CORE_PROFILE_MARKER_NESTING_H

@@ -19,6 +19,8 @@ enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 #define PF2C_FRAME_LOST "[lost]"
 /* Wall time in which a thread was ready to run and had no core. */
 #define PF2C_FRAME_CPU_WAIT "[cpu wait]"
+/* Wall time in which a scheduler had suspended a fiber. It is no part of the thread's own time, and overlaps that. */
+#define PF2C_FRAME_FIBER_WAIT "[fiber wait]"
 /* Native frames that stand for the compiled code of the Ruby method beneath them. */
 #define PF2C_FRAME_YJIT "[yjit]"
 #define PF2C_FRAME_ZJIT "[zjit]"
@@ -113,6 +115,7 @@ typedef struct {
     uint32_t data;   /* a label set, which may be deferred: read it with pf2c_profile_pair */
     uint32_t labels; /* the set that enclosed it */
     uint32_t node;   /* its stack, or 0 */
+    uint32_t fiber;  /* as in a sample */
 } pf2c_marker;
 
 /* One reading of a level, such as the resident size. */

@@ -32,6 +32,7 @@ typedef struct {
     uint32_t metrics;                  /* bit N: metric N has a weight */
     uint64_t allocation;               /* what its free names: rising, unique in its process, at most 2^53; or 0 */
     int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
+    uint32_t fiber;                    /* a number that is unique in its thread; 0 is the thread's first fiber */
 } pf2c_sample;
 
 /* Zero for PF2C_NO_ID. */

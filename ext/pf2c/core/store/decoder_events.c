@@ -56,6 +56,7 @@ static void decode_markers(pf2c_decoding *decoding) {
         marker.labels = pf2c_decode_or_empty(marker.labels);
         marker.node = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NODE], &decoding->tables->nodes);
         marker.node = pf2c_decode_or_empty(marker.node);
+        marker.fiber = pf2c_decode_word(decoding, &columns[PF2C_MARKER_FIBER]);
         if (decoding->failed) return;
         if (marker.name != PF2C_NO_ID) add_marker(decoding, marker, serial);
     }

@@ -65,6 +65,7 @@ static bool encode_markers(pf2c_encoding *encoding) {
         pf2c_encode_cell(encoding, PF2C_MARKER_DATA, marker->data);
         pf2c_encode_cell(encoding, PF2C_MARKER_LABELS, marker->labels);
         pf2c_encode_cell(encoding, PF2C_MARKER_NODE, marker->node);
+        pf2c_encode_cell(encoding, PF2C_MARKER_FIBER, marker->fiber);
         previous = marker->start;
     }
     pf2c_encode_columns(encoding, &pf2c_layout_markers, count);
@@ -145,6 +146,7 @@ static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf
     pf2c_encode_cell(encoding, PF2C_SAMPLE_NODE, sample->node);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_LABELS, sample->labels);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_CLASS, sample->class_name);
+    pf2c_encode_cell(encoding, PF2C_SAMPLE_FIBER, sample->fiber);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_ALLOCATION, allocation_cell(encoding, sample->allocation));
     thread->last = sample->start + duration;
 

@@ -3,7 +3,7 @@
 #ifndef PF2C_CORE_STORE_LAYOUT_H
 #define PF2C_CORE_STORE_LAYOUT_H
 
-enum { PF2C_MAX_COLUMNS = 8 };
+enum { PF2C_MAX_COLUMNS = 9 };
 
 typedef struct {
     const char *key;
@@ -35,7 +35,8 @@ enum {
     PF2C_MARKER_CATEGORY,
     PF2C_MARKER_DATA,
     PF2C_MARKER_LABELS,
-    PF2C_MARKER_NODE
+    PF2C_MARKER_NODE,
+    PF2C_MARKER_FIBER
 };
 extern const pf2c_layout pf2c_layout_markers;
 
@@ -54,6 +55,7 @@ enum {
     PF2C_SAMPLE_LABELS,
     PF2C_SAMPLE_CLASS,
     PF2C_SAMPLE_ALLOCATION,
+    PF2C_SAMPLE_FIBER,
     PF2C_SAMPLE_GAP,
     PF2C_SAMPLE_DURATION,
     PF2C_SAMPLE_NODE

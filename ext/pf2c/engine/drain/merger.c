@@ -6,8 +6,8 @@ enum { SPAN_US = 1000 };
 
 static bool is_alike(const pf2c_sample *first, const pf2c_sample *next) {
     return first->node == next->node && first->class_name == next->class_name && first->thread == next->thread &&
-           first->labels == next->labels && first->state == next->state && next->start >= first->start &&
-           next->start - first->start < SPAN_US;
+           first->fiber == next->fiber && first->labels == next->labels && first->state == next->state &&
+           next->start >= first->start && next->start - first->start < SPAN_US;
 }
 
 static void empty_slot(pf2c_merger *merger, pf2c_recording *recording, size_t at) {

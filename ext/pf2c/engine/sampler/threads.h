@@ -15,6 +15,7 @@ typedef enum {
     PF2C_LEAF_GC_SWEEP,
     PF2C_LEAF_GC,
     PF2C_LEAF_CPU_WAIT,
+    PF2C_LEAF_FIBER_WAIT,
     PF2C_LEAF_GVL_WAIT,
     PF2C_LEAF_COUNT
 } pf2c_leaf;
