@@ -120,7 +120,7 @@ RSpec.describe "sampling", :programs, :tmpdir do
     RUBY
     expect(report("--method", "two_lines")).to include("program.rb:2", "program.rb:3")
     expect(stacks.ms("Object#templated", "Object#burn")).to be > 15
-    expect(report("--method", "templated")).not_to include(":500")
+    expect(report("--method", "templated")).to include("page.erb:500").and(satisfy { !_1.include?("program.rb:500") })
   end
 
   it "keeps the root and the leaf of a deep stack" do
@@ -144,17 +144,7 @@ RSpec.describe "sampling", :programs, :tmpdir do
       # profiled
       Shop.new.mixed; Shop.open; Shop.new.made; anonymous.nameless; ("a" * 3_000_000).gsub(/a/, "b")
     RUBY
-    expect(stacks.frames).to include("Mixin#mixed", "Shop.open", "block in <class:Shop>", "nameless", "String#gsub")
-  end
-
-  it "names a Rails template without the numbers that differ between processes", :any_jit do
-    names = %w[_show_html_erb__4075513398327461_120 _index_html_erb___4075513398327461_128 _a__1_2 b__4075513398327_1]
-    profile(<<~RUBY, interval_ms: 1)
-      #{names.map { "def #{_1} = burn(20)" }.join("\n")}
-      # profiled
-      #{names.join("\n")}
-    RUBY
-    expect(stacks.frames).to include(*["_show_html_erb", "_index_html_erb", *names.last(2)].map { "Object##{_1}" })
+    expect(stacks.frames).to include("Mixin#mixed", "Shop.open", "Shop#made", "nameless", "String#gsub")
   end
 
   it "keeps the names and ids of threads, and can leave threads out" do

@@ -159,7 +159,7 @@ pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate) {
     uint32_t *frame_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *frame_of);
     pf2c_cost *costs = pf2c_memory_zeroed(profile->frames.count, sizeof *costs);
     for (uint32_t id = 0; frame_of && id < profile->nodes.count; id++) {
-        frame_of[id] = pf2c_profile_node(profile, id)->frame;
+        frame_of[id] = pf2c_names_method_at(profile, id);
     }
     if (!frame_of || !costs || !pf2c_aggregate_groups(aggregate, frame_of, profile->frames.count, costs)) {
         pf2c_memory_free(costs);

@@ -34,7 +34,8 @@ void pf2c_aggregate_free(pf2c_aggregate *aggregate);
  * group's total, however often the group is on its stack. Node 0 has only its self. `costs` holds `count` zeroes. */
 bool pf2c_aggregate_groups(const pf2c_aggregate *aggregate, const uint32_t *group_of, uint32_t count, pf2c_cost *costs);
 
-/* Costs by frame, for pf2c_memory_free; NULL when memory runs out. Frame 0 is the samples without frames. */
+/* Costs by frame, with a block's under its method. Frame 0 is the samples without frames. For pf2c_memory_free; NULL
+ * when memory runs out. */
 pf2c_cost *pf2c_aggregate_frames(const pf2c_aggregate *aggregate);
 
 #endif

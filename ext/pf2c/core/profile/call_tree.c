@@ -57,11 +57,11 @@ typedef struct {
 static uint32_t call_resumed(const merger *state, const pf2c_node *node) {
     enum { FARTHEST = 4 };
     const pf2c_profile *profile = state->aggregate->selection->profile;
-    uint32_t site = state->sites[node->parent];
-    if (site != 0 && pf2c_profile_node(profile, site)->frame == node->frame) return state->call_of[site];
+    uint32_t site = state->sites[node->parent], method = pf2c_names_method(profile, node->frame);
+    if (site != 0 && pf2c_names_method_at(profile, site) == method) return state->call_of[site];
     uint32_t above = node->parent;
     for (int step = 0; step < FARTHEST && above != site; step++, above = pf2c_profile_node(profile, above)->parent) {
-        if (pf2c_profile_node(profile, above)->frame == node->frame) return state->call_of[above];
+        if (pf2c_names_method_at(profile, above) == method) return state->call_of[above];
     }
     return PF2C_NO_ID;
 }
@@ -90,7 +90,8 @@ static uint32_t callee(pf2c_call_tree *tree, uint32_t parent, uint32_t frame) {
 static uint32_t call_for(pf2c_call_tree *tree, const merger *state, const pf2c_node *node) {
     uint32_t resumed = state->sites ? call_resumed(state, node) : PF2C_NO_ID;
     if (resumed != PF2C_NO_ID) return resumed;
-    return callee(tree, state->call_of[node->parent], state->stand_ins ? state->stand_ins[node->frame] : node->frame);
+    uint32_t frame = state->sites ? pf2c_names_method(state->aggregate->selection->profile, node->frame) : node->frame;
+    return callee(tree, state->call_of[node->parent], state->stand_ins ? state->stand_ins[frame] : frame);
 }
 
 static bool merge_nodes(pf2c_call_tree *tree, const merger *state) {

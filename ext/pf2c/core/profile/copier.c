@@ -57,13 +57,20 @@ static uint32_t copy_chain(pf2c_copier *copier, pf2c_table *known, uint32_t id, 
     return parent;
 }
 
-static uint32_t copy_node(pf2c_copier *copier, uint32_t id, uint32_t copied_parent) {
-    const pf2c_node *node = pf2c_profile_node(copier->from, id);
-    pf2c_frame frame = *pf2c_profile_frame(copier->from, node->frame);
+static uint32_t copy_frame(pf2c_copier *copier, uint32_t id, uint32_t copied_method) {
+    pf2c_frame frame = *pf2c_profile_frame(copier->from, id);
     frame.name = pf2c_copier_string(copier, frame.name);
     frame.file = pf2c_copier_string(copier, frame.file);
     frame.library = pf2c_copier_string(copier, frame.library);
-    pf2c_node copy = {copied_parent, pf2c_profile_intern_frame(copier->to, frame), node->line};
+    frame.method = copied_method;
+    return pf2c_profile_intern_frame(copier->to, frame);
+}
+
+static uint32_t copy_node(pf2c_copier *copier, uint32_t id, uint32_t copied_parent) {
+    const pf2c_node *node = pf2c_profile_node(copier->from, id);
+    uint32_t method = pf2c_profile_frame(copier->from, node->frame)->method;
+    if (method) method = copy_frame(copier, method, 0);
+    pf2c_node copy = {copied_parent, copy_frame(copier, node->frame, method), node->line};
     return pf2c_profile_intern_node(copier->to, copy);
 }
 

@@ -69,7 +69,7 @@ static bool name_rows(pf2c_diff *diff, pf2c_string_pool *keys, side *own, const 
         const pf2c_cost *cost = &own->aggregate.nodes[node];
         own->row_of[node] = PF2C_NO_ID;
         if ((node == 0 ? cost->self : cost->total) == 0) continue;
-        uint32_t frame = pf2c_profile_node(profile, node)->frame;
+        uint32_t frame = pf2c_names_method_at(profile, node);
         if (row_plus_one[frame] == 0) row_plus_one[frame] = row_for(diff, keys, profile, frame) + 1;
         own->row_of[node] = row_plus_one[frame] - 1;
         fits = row_plus_one[frame] != 0;

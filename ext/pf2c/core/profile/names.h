@@ -13,7 +13,8 @@ typedef struct {
 /* PF2C_FRAME_NONE for frame 0. */
 const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
 /* False for C methods, for those that Ruby has built in (<internal:array>), for native frames, and for frames
- * such as [gc]. */
+ * such as [gc]. Also false for a library's wrapper of `require`, whose cost is its caller's, as that of the real one
+ * is. */
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame);
 /* [yjit] and [zjit]. */
 bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame);
@@ -22,12 +23,33 @@ const char *pf2c_names_library(const pf2c_profile *profile, uint32_t frame);
 /* Its own name, else "main" or "thread TID", which is written into `space`. */
 const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c_name_space *space);
 
+/* RubyGems calls one of its files "<internal:/PATH>". Given such a string, gives that of the path; else the same. */
+uint32_t pf2c_names_unwrap_file(pf2c_profile *profile, uint32_t file);
+
+/* The words before the name in a label of Ruby's, such as "rescue in block (2 levels) in each". */
+typedef struct {
+    size_t clauses_length; /* of any "rescue in " and "ensure in " at its start */
+    uint32_t block_depth;  /* 0 outside blocks */
+} pf2c_label_prefix;
+
+pf2c_label_prefix pf2c_names_parse_label(const char *label, size_t length);
+
 /* By node, the nearest node of its stack (itself included) that has source, or is the application's; else 0.
  * For pf2c_memory_free; NULL when memory runs out. */
 uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application);
 
 static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t frame) {
     return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;
+}
+
+/* The frame that tables show for this one: a block's method, else itself. */
+static inline uint32_t pf2c_names_method(const pf2c_profile *profile, uint32_t frame) {
+    uint32_t method = pf2c_profile_frame(profile, frame)->method;
+    return method ? method : frame;
+}
+
+static inline uint32_t pf2c_names_method_at(const pf2c_profile *profile, uint32_t node) {
+    return pf2c_names_method(profile, pf2c_profile_node(profile, node)->frame);
 }
 
 /* The stack without the native frames at its end. */

@@ -71,7 +71,7 @@ static bool merge_calls(const pf2c_aggregate *aggregate, pf2c_table *calls) {
         if (aggregate->native[id] == 0) continue;
         const pf2c_node *node = pf2c_profile_node(profile, id);
         uint32_t parent = call_of[node->parent] - 1;
-        uint32_t method = parent == PF2C_NO_ID ? pf2c_profile_node(profile, node->parent)->frame
+        uint32_t method = parent == PF2C_NO_ID ? pf2c_names_method_at(profile, node->parent)
                                                : ((const native_call *)pf2c_table_row(calls, parent))->method;
         call_of[id] =
             pf2c_table_intern(calls, &(native_call){.method = method, .parent = parent, .frame = node->frame}) + 1;

@@ -17,6 +17,8 @@
 enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 
 #define PF2C_FRAME_LOST "[lost]"
+/* Reading, compiling or linking the frame's file. */
+#define PF2C_FRAME_LOAD "[load]"
 /* Wall time in which a thread was ready to run and had no core. */
 #define PF2C_FRAME_CPU_WAIT "[cpu wait]"
 /* Wall time in which a scheduler had suspended a fiber. It is no part of the thread's own time, and overlaps that. */
@@ -40,13 +42,14 @@ typedef enum {
     PF2C_CATEGORY_COUNT
 } pf2c_category;
 
-/* A method, or a frame of the profiler's own making. A block in a method is that method. */
+/* A method, a block, other code, or a frame of the profiler's own making. */
 typedef struct {
     uint32_t name;
     uint32_t file;
     uint32_t first_line; /* 0 if unknown */
     uint32_t category;
     uint32_t library; /* the path of a native function's module; its `file` is its source, if that is known */
+    uint32_t method;  /* for a block in a method: that method's frame, which tables show in its place; else 0 */
 } pf2c_frame;
 
 /* A stack: its parent stack and one more frame, at a line. A parent's id is below its children's. */

@@ -1,6 +1,7 @@
 /* The tables of a chunk. A row that needs a row of a missing chunk is missing too. */
 #include <string.h>
 
+#include "core/profile/names.h"
 #include "core/store/decoding.h"
 
 typedef uint32_t (*row_decoder)(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row);
@@ -31,6 +32,13 @@ static uint32_t decode_name(pf2c_decoding *decoding, pf2c_column *column) {
     return pf2c_decode_use_string(decoding, id, PF2C_FOR_CODE);
 }
 
+/* A block whose method is missing, or is a block itself, stands alone. */
+static uint32_t decode_method(pf2c_decoding *decoding, pf2c_column *column, uint32_t row) {
+    uint64_t gap = pf2c_decode_cell(decoding, column, row - 1);
+    uint32_t method = gap ? pf2c_decode_look_up(&decoding->tables->frames, row - gap) : PF2C_NO_ID;
+    return method == PF2C_NO_ID || pf2c_profile_frame(decoding->profile, method)->method ? 0 : method;
+}
+
 static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint32_t row) {
     pf2c_frame frame = {
         .name = decode_name(decoding, &columns[PF2C_FRAME_NAME]),
@@ -38,8 +46,10 @@ static uint32_t decode_frame(pf2c_decoding *decoding, pf2c_column *columns, uint
         .first_line = pf2c_decode_word(decoding, &columns[PF2C_FRAME_LINE]),
         .category = pf2c_decode_category(decoding, &columns[PF2C_FRAME_CATEGORY]),
         .library = decode_name(decoding, &columns[PF2C_FRAME_LIBRARY]),
+        .method = decode_method(decoding, &columns[PF2C_FRAME_METHOD], row),
     };
     if (frame.name == PF2C_NO_ID || frame.file == PF2C_NO_ID || frame.library == PF2C_NO_ID) return PF2C_NO_ID;
+    frame.file = pf2c_names_unwrap_file(decoding->profile, frame.file);
     return pf2c_profile_intern_frame(decoding->profile, frame);
 }
 

@@ -50,6 +50,7 @@ static void encode_frame(pf2c_encoding *encoding, uint32_t id) {
     pf2c_encode_cell(encoding, PF2C_FRAME_LINE, frame->first_line);
     pf2c_encode_cell(encoding, PF2C_FRAME_CATEGORY, frame->category);
     pf2c_encode_cell(encoding, PF2C_FRAME_LIBRARY, frame->library);
+    pf2c_encode_cell(encoding, PF2C_FRAME_METHOD, frame->method ? id - frame->method : 0);
 }
 
 static void encode_node(pf2c_encoding *encoding, uint32_t id) {

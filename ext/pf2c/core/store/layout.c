@@ -1,7 +1,7 @@
 #include "core/store/layout.h"
 
 const pf2c_layout pf2c_layout_strings = {"strings", {0}};
-const pf2c_layout pf2c_layout_frames = {"frames", {"name", "file", "line", "category", "library"}};
+const pf2c_layout pf2c_layout_frames = {"frames", {"name", "file", "line", "category", "library", "method"}};
 const pf2c_layout pf2c_layout_nodes = {"nodes", {"parent", "frame", "line"}};
 const pf2c_layout pf2c_layout_labels = {"labels", {"parent", "key", "value"}};
 const pf2c_layout pf2c_layout_sources = {"sources", {"file"}};

@@ -12,7 +12,7 @@ typedef struct {
 
 extern const pf2c_layout pf2c_layout_strings;
 
-enum { PF2C_FRAME_NAME, PF2C_FRAME_FILE, PF2C_FRAME_LINE, PF2C_FRAME_CATEGORY, PF2C_FRAME_LIBRARY };
+enum { PF2C_FRAME_NAME, PF2C_FRAME_FILE, PF2C_FRAME_LINE, PF2C_FRAME_CATEGORY, PF2C_FRAME_LIBRARY, PF2C_FRAME_METHOD };
 extern const pf2c_layout pf2c_layout_frames;
 
 enum { PF2C_NODE_PARENT, PF2C_NODE_FRAME, PF2C_NODE_LINE };

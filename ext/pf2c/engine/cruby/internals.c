@@ -37,6 +37,14 @@ VALUE pf2c_internals_owner(VALUE frame) {
     return RB_TYPE_P(owner, T_CLASS) || RB_TYPE_P(owner, T_MODULE) ? owner : Qnil;
 }
 
+VALUE pf2c_internals_defining_block(VALUE word) {
+    if (!PF2C_RUBY_LAYOUT_IS_KNOWN || !pf2c_internals_is_method(word)) return 0;
+    const cruby_method *method = (const cruby_method *)word;
+    if (method->definition->type != CRUBY_PROC_METHOD) return 0;
+    const cruby_proc *proc = RTYPEDDATA_GET_DATA(method->definition->body[0]);
+    return proc->type == CRUBY_CODE_PROC ? proc->code : 0;
+}
+
 /* The stack that loads the extension has both kinds of frame: `require` is a method, and its caller is not. */
 static bool probe_frames(void) {
     VALUE frames[PROBE_DEPTH];

@@ -54,9 +54,31 @@ typedef struct {
     } * body;
 } cruby_code;
 
+/* Those of rb_method_entry_t and its definition, and of rb_proc_t. */
+typedef struct {
+    VALUE header[2];
+    const struct {
+        unsigned type : 4;
+        VALUE body[3]; /* for a method that define_method made, the first is its Proc */
+        ID name;
+    } * definition;
+} cruby_method;
+
+typedef struct {
+    VALUE self;
+    const VALUE *ep;
+    VALUE code;
+    int type;
+} cruby_proc;
+
+enum { CRUBY_PROC_METHOD = 4, CRUBY_CODE_PROC = 0 };
+
 /* A frame's `ep` points at the last of three slots. A block's environment points at the one around it, with a tag. */
 enum { CRUBY_METHOD_SLOT = -2, CRUBY_OUTER_SLOT = -1, CRUBY_FLAGS_SLOT = 0, CRUBY_ENVIRONMENT_SLOTS = 3 };
 enum { CRUBY_OUTERMOST_FLAG = 2, CRUBY_C_FRAME_FLAG = 0x80, CRUBY_LEAST_FLAGS = 0x11110001, CRUBY_OUTER_TAG = 1 };
+/* A frame's kind is in its flags. */
+enum { CRUBY_FRAME_KIND_MASK = 0x7fff0001, CRUBY_METHOD_FRAME = 0x11110001 };
+enum { CRUBY_TOP_FRAME = 0x44440001, CRUBY_DUMMY_FRAME = 0x79990001 };
 enum { CRUBY_TIMER_INTERRUPT = 1, CRUBY_PENDING_INTERRUPT = 2, CRUBY_JOB_INTERRUPT = 4, CRUBY_TRAP_INTERRUPT = 8 };
 
 static inline const cruby_thread *pf2c_internals_of(VALUE thread) {
@@ -75,5 +97,7 @@ bool pf2c_internals_is_method(VALUE word);
 /* The class or module that has a method, as its own or for its instances. Nil for a method of any other single object,
  * and for code outside methods. */
 VALUE pf2c_internals_owner(VALUE frame);
+/* The code of the block that define_method made a method of. Zero for any other word, and on an unknown Ruby. */
+VALUE pf2c_internals_defining_block(VALUE word);
 
 #endif

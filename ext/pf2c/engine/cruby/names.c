@@ -6,6 +6,7 @@
 #include <ruby/encoding.h>
 #include <string.h>
 
+#include "core/profile/names.h"
 #include "engine/cruby/internals.h"
 #include "engine/os/fault_guard.h"
 #include "engine/os/loader_lock.h"
@@ -43,7 +44,8 @@ static bool copy_string(pf2c_vm_text *text, VALUE string, bool may_lock_vm) {
 }
 
 static bool read_frame(VALUE frame, bool may_lock, pf2c_vm_name *name) {
-    VALUE label = rb_profile_frame_label(frame);
+    VALUE block = pf2c_internals_defining_block(frame), code = block ? block : frame;
+    VALUE label = rb_profile_frame_label(code);
     name->is_c_method = NIL_P(label);
     name->is_singleton = RTEST(rb_profile_frame_singleton_method_p(frame));
     VALUE owner = pf2c_internals_owner(frame);
@@ -51,11 +53,17 @@ static bool read_frame(VALUE frame, bool may_lock, pf2c_vm_name *name) {
     if (name->is_c_method)
         return may_lock && copy_string(&name->label, rb_profile_frame_method_name(frame), may_lock) && is_whole;
 
-    VALUE path = rb_profile_frame_absolute_path(frame);
-    VALUE first_line = rb_profile_frame_first_lineno(frame);
+    VALUE path = rb_profile_frame_absolute_path(code);
+    VALUE first_line = rb_profile_frame_first_lineno(code);
     name->first_line = RB_FIXNUM_P(first_line) ? RB_FIX2LONG(first_line) : 0;
-    is_whole &= copy_string(&name->label, label, may_lock);
-    return copy_string(&name->path, NIL_P(path) ? rb_profile_frame_path(frame) : path, may_lock) && is_whole;
+    if (block) {
+        name->block_depth = pf2c_names_parse_label(RSTRING_PTR(label), (size_t)RSTRING_LEN(label)).block_depth;
+        ID own_name = ((const cruby_method *)frame)->definition->name;
+        is_whole &= may_lock && copy_string(&name->label, rb_id2str(own_name), may_lock);
+    } else {
+        is_whole &= copy_string(&name->label, label, may_lock);
+    }
+    return copy_string(&name->path, NIL_P(path) ? rb_profile_frame_path(code) : path, may_lock) && is_whole;
 }
 
 static void read_object(void *argument) {
@@ -83,7 +91,7 @@ bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {
     copy_bytes(&name->owner, "", 0);
     copy_bytes(&name->path, "", 0);
     copy_bytes(&name->label, placeholder, sizeof placeholder - 1);
-    name->first_line = 0;
+    name->first_line = name->block_depth = 0;
     name->is_singleton = name->is_c_method = false;
     name->is_string = RB_TYPE_P(object, T_STRING);
 

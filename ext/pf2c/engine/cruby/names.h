@@ -18,6 +18,7 @@ typedef struct {
     pf2c_vm_text label;
     pf2c_vm_text path;
     long first_line;
+    uint32_t block_depth; /* of a method that define_method made: that of its block, which its label no longer tells */
     bool is_singleton;
     bool is_c_method;
     bool is_string; /* not a frame but a class's name, which is in `label` */

@@ -92,7 +92,37 @@ static void imitate(one_frame_thread *copy, VALUE thread) {
 }
 
 static bool is_as_seen(const cruby_frame *frame, const pf2c_seen_frame *seen) {
-    return frame->pc == seen->pc && frame->iseq == seen->code && frame->ep[CRUBY_METHOD_SLOT] == seen->method;
+    return frame->pc == seen->pc && frame->iseq == seen->code && frame->ep[CRUBY_METHOD_SLOT] == seen->method &&
+           (!seen->outer || frame->ep[CRUBY_OUTER_SLOT] == seen->outer);
+}
+
+/* While it compiles a file or links an extension, the VM has a frame with that path and no position. Its walker skips
+ * that frame. */
+static bool is_loading(const cruby_frame *frame) {
+    VALUE kind = frame->ep[CRUBY_FLAGS_SLOT] & (CRUBY_FRAME_KIND_MASK | CRUBY_C_FRAME_FLAG);
+    return !frame->pc && (kind == CRUBY_DUMMY_FRAME || kind == CRUBY_TOP_FRAME) && pf2c_internals_is_code(frame->iseq);
+}
+
+/* Writes the entries for the imitation's frame, root first, and returns their number. For a block or eval'd text the
+ * VM's walker gives only the method around it, and for a method that define_method made only the block. */
+static int write_entries(one_frame_thread *copy, VALUE *frames, int *lines) {
+    const cruby_frame *frame = copy->frames;
+    if (is_loading(frame)) {
+        frames[0] = frame->iseq;
+        lines[0] = PF2C_LINE_LOADS;
+        return 1;
+    }
+    if (!rb_profile_thread_frames((VALUE)&copy->object, 0, 1, frames, lines)) return 0;
+    VALUE flags = frame->ep[CRUBY_FLAGS_SLOT], method = frame->ep[CRUBY_METHOD_SLOT];
+    if (!frame->pc || flags & CRUBY_C_FRAME_FLAG || (flags & CRUBY_FRAME_KIND_MASK) == CRUBY_METHOD_FRAME) return 1;
+    if (frames[0] == frame->iseq) {
+        if (!pf2c_internals_defining_block(method)) return 1;
+        frames[0] = method;
+    }
+    frames[1] = frame->iseq;
+    lines[1] = lines[0];
+    lines[0] = PF2C_LINE_ENCLOSES;
+    return 2;
 }
 
 static void reverse(VALUE *frames, int *lines, int count) {
@@ -112,7 +142,7 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
     pf2c_vm_stack *stack = walk->stack;
     const cruby_frame *root = (const cruby_frame *)(context->stack + context->stack_words) - 2;
     ptrdiff_t count = root - context->top + 1;
-    if (!walks_incrementally || count > stack->capacity)
+    if (!walks_incrementally || 2 * count > stack->capacity)
         return rb_profile_thread_frames(walk->thread, 0, stack->capacity, stack->frames, stack->lines);
 
     /* The top frame is always looked at: compiled code does not keep its position up to date. */
@@ -128,7 +158,10 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
     for (; at < count; at++) {
         *frame = root[-at];
         pf2c_seen_frame seen = {frame->pc, frame->iseq, frame->ep[CRUBY_METHOD_SLOT]};
+        VALUE outer = frame->ep[CRUBY_OUTER_SLOT];
         if (!shorten_environment(walk, &copy)) return -1;
+        /* Many methods can be made of one block, so the same code in it may be another method's. */
+        if (!seen.method && pf2c_internals_defining_block(frame->ep[CRUBY_METHOD_SLOT])) seen.outer = outer;
         if (at < count - 1) {
             /* Ruby 3 gives no line for a compiled frame at the top, and this one only seems to be there:
              * https://github.com/ruby/ruby/pull/8415 */
@@ -137,10 +170,11 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
             reveal(frame);
         }
         if (!check_position(frame)) return -1;
-        walked += rb_profile_thread_frames((VALUE)&copy.object, 0, 1, stack->frames + walked, stack->lines + walked);
+        walked += write_entries(&copy, stack->frames + walked, stack->lines + walked);
         seen.depth = stack->unchanged + walked;
         if (is_remembered) stack->seen[at] = seen;
     }
+    is_remembered &= stack->unchanged + walked <= stack->seen_capacity;
     stack->seen_count = is_remembered && count > 0 ? (int)count - 1 : 0;
     reverse(stack->frames, stack->lines, walked);
     return walked;
@@ -164,9 +198,12 @@ static void read_stack(void *argument) {
         const cruby_context *live = pf2c_internals_of(walk->thread)->context;
         cruby_context context = {live->stack, live->stack_words, live->top};
         int walked = is_still(walk) ? walk_changes(walk, &context, known) : -1;
+        /* The caller cuts the middle out of so deep a stack, and needs all of it for that. */
+        if (walked >= 0 && stack->unchanged && stack->unchanged + walked > stack->seen_capacity)
+            walked = walk_changes(walk, &context, 0);
         if (walked < 0) return;
         stack->depth = stack->unchanged + walked;
-        if (has_stale_line(context.top, walk->position.interrupted_at)) stack->lines[0] = 0;
+        if (stack->lines[0] > 0 && has_stale_line(context.top, walk->position.interrupted_at)) stack->lines[0] = 0;
         if (walk->position.line && walked && is_compiled(context.top)) stack->lines[0] = walk->position.line();
         /* Asking for the name of anything else would abort the process. */
         for (int at = 0; at < walked; at++) {
@@ -186,6 +223,21 @@ int pf2c_vm_current_line(void) {
     return rb_sourceline();
 }
 
+/* Whether the stack has the frames that the VM's walker finds, apart from the entries that it knows nothing of. */
+static bool agrees(const pf2c_vm_stack *stack, const VALUE *frames, const int *lines, int count) {
+    int found = 0;
+    for (int at = 0; at < stack->depth; at++) {
+        if (stack->lines[at] == PF2C_LINE_LOADS) continue;
+        if (found == count || stack->lines[at] != lines[found]) return false;
+        bool is_same = stack->frames[at] == frames[found];
+        if (at + 1 < stack->depth && stack->lines[at + 1] == PF2C_LINE_ENCLOSES)
+            is_same |= stack->frames[++at] == frames[found];
+        if (!is_same) return false;
+        found++;
+    }
+    return found == count;
+}
+
 /* The incremental walk is used only if it agrees with the VM's on the stack that loads the extension. */
 void pf2c_vm_probe_stacks(void) {
     interpreter_code[0] = pf2c_os_code_around((uintptr_t)&rb_profile_frames);
@@ -196,16 +248,16 @@ void pf2c_vm_probe_stacks(void) {
     size_t bytes = (size_t)((const char *)(context->stack + context->stack_words) - (const char *)context->top);
     if (!PF2C_RUBY_LAYOUT_IS_KNOWN || bytes % sizeof(cruby_frame)) return;
 
-    size_t most = bytes / sizeof(cruby_frame);
+    size_t most = 2 * bytes / sizeof(cruby_frame);
     VALUE *frames = pf2c_memory_zeroed(2 * most, sizeof *frames);
     int *lines = pf2c_memory_zeroed(2 * most, sizeof *lines);
     pf2c_vm_stack stack = {frames, lines, (int)most, .seen = pf2c_memory_zeroed(most, sizeof *stack.seen), (int)most};
-    walks_incrementally = true;
-    walks_incrementally = stack.seen && frames && lines &&
-                          walk_changes(&(walk){.thread = thread, .stack = &stack}, context, 0) ==
-                              rb_profile_thread_frames(thread, 0, (int)most, frames + most, lines + most) &&
-                          memcmp(frames, frames + most, most * sizeof *frames) == 0 &&
-                          memcmp(lines, lines + most, most * sizeof *lines) == 0;
+    walks_incrementally = stack.seen && frames && lines;
+    if (walks_incrementally) {
+        stack.depth = walk_changes(&(walk){.thread = thread, .stack = &stack}, context, 0);
+        int count = rb_profile_thread_frames(thread, 0, (int)most, frames + most, lines + most);
+        walks_incrementally = agrees(&stack, frames + most, lines + most, count);
+    }
     pf2c_memory_free(stack.seen);
     pf2c_memory_free(frames);
     pf2c_memory_free(lines);

@@ -3,16 +3,26 @@
 #ifndef PF2C_ENGINE_CRUBY_STACKS_H
 #define PF2C_ENGINE_CRUBY_STACKS_H
 
+#include <limits.h>
 #include <time.h>
 
 #include "engine/cruby/facts.h"
+
+/* A frame of a method is one entry of a stack: the method and its line. Other entries have one of these for a line. */
+enum {
+    /* Not a frame, but the method that the code of the next entry towards the leaf is in: a block, or eval'd text. */
+    PF2C_LINE_ENCLOSES = INT_MIN,
+    /* A file that is being parsed, compiled or linked, and does not run yet. */
+    PF2C_LINE_LOADS,
+};
 
 /* One of the VM's frames, as it was at the last walk. */
 typedef struct {
     const void *pc;
     pf2c_object code;
     pf2c_object method;
-    int depth; /* of the profile's stack, up to and with this frame */
+    pf2c_object outer; /* the environment around a block in a method that define_method made; else zero */
+    int depth;         /* of the profile's stack, up to and with this frame */
 } pf2c_seen_frame;
 
 /* Finding each frame's method and line is most of the cost of a sample, so a walk leaves out the frames at the root
@@ -23,7 +33,7 @@ typedef struct {
 typedef struct {
     pf2c_object *frames; /* leaf first */
     int *lines;
-    int capacity;
+    int capacity; /* two entries for each of the VM's frames */
     int depth;
     int unchanged;
 

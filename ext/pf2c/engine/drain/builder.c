@@ -106,7 +106,7 @@ static uint32_t class_of(pf2c_builder *builder, const pf2c_counted *counted) {
     if (!counted->subject) return pf2c_profile_intern_text(profile, counted->kind ? counted->kind : "");
     /* The name may have been forgotten while the record waited for its stack. */
     const pf2c_named_frame *known = pf2c_frame_names_find(&builder->names, counted->subject);
-    if (known) return known->id;
+    if (known) return known->frame.name;
     size_t length = 0;
     const char *name = pf2c_vm_string_bytes(counted->subject, &length);
     return pf2c_profile_intern_bytes(profile, name, length);

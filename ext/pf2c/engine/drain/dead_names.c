@@ -6,8 +6,9 @@
  * equal names differ. */
 typedef struct {
     int64_t first_line;
-    uint32_t is_singleton;
-    uint32_t is_c_method;
+    uint32_t block_depth;
+    uint16_t is_singleton;
+    uint16_t is_c_method;
 } name_head;
 
 typedef struct {
@@ -34,7 +35,8 @@ pf2c_object pf2c_dead_names_add(pf2c_dead_names *names, pf2c_object frame) {
     /* A collection already holds the VM's lock, so this cannot wait for it. */
     pf2c_vm_read_name(frame, true, name);
     pf2c_buffer out = {0};
-    pf2c_buffer_append(&out, &(name_head){name->first_line, name->is_singleton, name->is_c_method}, sizeof(name_head));
+    name_head head = {name->first_line, name->block_depth, name->is_singleton, name->is_c_method};
+    pf2c_buffer_append(&out, &head, sizeof head);
     pack_text(&out, &name->owner);
     pack_text(&out, &name->label);
     pack_text(&out, &name->path);
@@ -48,6 +50,7 @@ void pf2c_dead_names_read(const pf2c_dead_names *names, pf2c_object stand_in, pf
     name_head head;
     memcpy(&head, packed, sizeof head);
     name->first_line = head.first_line;
+    name->block_depth = head.block_depth;
     name->is_singleton = head.is_singleton;
     name->is_c_method = head.is_c_method;
     name->is_string = false;

@@ -1,12 +1,13 @@
 #include "engine/drain/frame_names.h"
 
-#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "core/profile/names.h"
 #include "core/profile/paths.h"
 #include "engine/drain/dead_names.h"
-
-enum { FEWEST_HASH_DIGITS = 10 };
+#include "engine/drain/template_names.h"
 
 static const char COMPILED[] = "<compiled>";
 
@@ -15,7 +16,7 @@ static atomic_bool has_rewritten_files;
 static _Atomic(char *) rewritten_main_script;
 
 bool pf2c_frame_names_init(pf2c_frame_names *names, pf2c_recording *recording, const char *stdlib_directory) {
-    *names = (pf2c_frame_names){.recording = recording, .known = PF2C_TABLE_KEYED(pf2c_named_frame, id)};
+    *names = (pf2c_frame_names){.recording = recording, .known = PF2C_TABLE_KEYED(pf2c_named_frame, frame)};
     names->stdlib_directory = pf2c_memory_copy_text(stdlib_directory, strlen(stdlib_directory));
     return names->stdlib_directory != NULL;
 }
@@ -38,13 +39,10 @@ static bool is_labelled(const pf2c_vm_name *text, const char *label) {
 }
 
 static uint16_t traits_of(const pf2c_vm_name *text) {
-    if (!text->is_c_method) return text->owner.length ? PF2C_FRAME_IS_METHOD : 0;
+    if (!text->is_c_method) return 0;
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__frame")) return PF2C_FRAME_WRAPS;
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__main")) return PF2C_FRAME_RUNS_MAIN;
-    if (is_labelled(text, "eval")) return PF2C_FRAME_EVALUATES;
-    bool may_evaluate =
-        is_labelled(text, "instance_eval") || is_labelled(text, "class_eval") || is_labelled(text, "module_eval");
-    return may_evaluate ? PF2C_FRAME_MAY_EVALUATE : 0;
+    return is_labelled(text, "eval") ? PF2C_FRAME_EVALUATES : 0;
 }
 
 void pf2c_frame_names_expect_rewritten(const char *main_script) {
@@ -67,50 +65,82 @@ static void append_label(pf2c_buffer *out, const pf2c_vm_name *text) {
     pf2c_buffer_append_text(out, main_script && is_copy_of(&text->path, main_script) ? "<main>" : "<top (required)>");
 }
 
-static size_t before_digits(const char *bytes, size_t end) {
-    while (end > 0 && isdigit((unsigned char)bytes[end - 1])) end--;
-    return end;
-}
-
-/* Rails compiles a template to _NAME__HASH_ID, with _ for the hash's minus sign. The numbers differ in every process.
- */
-static size_t template_suffix_length(const pf2c_vm_text *label) {
-    const char *bytes = label->bytes;
-    size_t id = before_digits(bytes, label->length);
-    if (id == 0 || id == label->length || bytes[id - 1] != '_') return 0;
-    size_t end = before_digits(bytes, id - 1);
-    if (id - 1 - end < FEWEST_HASH_DIGITS || end < 2 || memcmp(bytes + end - 2, "__", 2) != 0) return 0;
-    while (end > 0 && bytes[end - 1] == '_') end--;
-    size_t start = end; /* after any "block in " */
-    while (start > 0 && bytes[start - 1] != ' ') start--;
-    return start < end && bytes[start] == '_' ? label->length - end : 0;
-}
-
 static uint32_t intern_buffer(pf2c_profile *profile, pf2c_buffer *buffer) {
     uint32_t id = buffer->size ? pf2c_profile_intern_bytes(profile, (const char *)buffer->bytes, buffer->size) : 0;
     pf2c_buffer_free(buffer);
     return id;
 }
 
-static uint32_t intern_frame(const pf2c_frame_names *names, const pf2c_vm_name *text) {
-    pf2c_profile *profile = &names->recording->profile;
-    pf2c_buffer buffer = {0};
+static void append_name(pf2c_buffer *out, const pf2c_vm_name *text, const char *path) {
+    const char *template = pf2c_template_names_find(text->label.bytes, text->label.length, path);
+    if (template) {
+        pf2c_buffer_append_text(out, template);
+        return;
+    }
     /* An anonymous class is named by its address, which would differ in every run. */
     if (text->owner.length && text->owner.bytes[0] != '#') {
-        append_copy(&buffer, &text->owner);
-        pf2c_buffer_append_text(&buffer, text->is_singleton ? "." : "#");
+        append_copy(out, &text->owner);
+        pf2c_buffer_append_text(out, text->is_singleton ? "." : "#");
     }
-    append_label(&buffer, text);
-    size_t suffix = template_suffix_length(&text->label);
-    if (suffix < buffer.size) buffer.size -= suffix;
-    pf2c_frame frame = {.name = intern_buffer(profile, &buffer)};
-    append_copy(&buffer, &text->path);
-    frame.file = intern_buffer(profile, &buffer);
+    append_label(out, text);
+}
+
+static pf2c_frame frame_of(const pf2c_frame_names *names, const pf2c_vm_name *text) {
+    pf2c_profile *profile = &names->recording->profile;
+    pf2c_frame frame = {.file = pf2c_profile_intern_bytes(profile, text->path.bytes, text->path.length)};
+    pf2c_buffer name = {0};
+    append_name(&name, text, pf2c_profile_text(profile, frame.file));
+    frame.name = intern_buffer(profile, &name);
     frame.first_line = text->first_line > 0 ? (uint32_t)text->first_line : 0;
     frame.category = text->is_c_method
                          ? PF2C_CATEGORY_C_METHOD
                          : pf2c_paths_category(pf2c_profile_text(profile, frame.file), names->stdlib_directory);
     pf2c_recording_note_source(names->recording, frame.file);
+    return frame;
+}
+
+/* Ruby's label for a block has no class. And in a method that define_method made, it names the place of that call, and
+ * counts the blocks from there. So it gives only the words that go before the method's name. */
+static void append_prefix(pf2c_buffer *out, const char *label, uint32_t method_depth) {
+    pf2c_label_prefix prefix = pf2c_names_parse_label(label, strlen(label));
+    pf2c_buffer_append(out, label, prefix.clauses_length);
+    if (prefix.block_depth <= method_depth) return;
+    char words[sizeof "block (4294967295 levels) in "] = "block in ";
+    uint32_t depth = prefix.block_depth - method_depth;
+    if (depth > 1) (void)snprintf(words, sizeof words, "block (%" PRIu32 " levels) in ", depth);
+    pf2c_buffer_append_text(out, words);
+}
+
+static uint32_t intern_enclosed(pf2c_profile *profile, pf2c_frame code, pf2c_enclosing_method enclosing) {
+    pf2c_frame method = *pf2c_profile_frame(profile, enclosing.frame);
+    code.method = enclosing.frame;
+    /* Text that is eval'd under another path has the method's name, but is no part of it. */
+    if (code.file != method.file) {
+        pf2c_frame text = {.name = method.name, .file = code.file, .first_line = 1, .category = code.category};
+        code.method = pf2c_profile_intern_frame(profile, text);
+    }
+    pf2c_buffer name = {0};
+    append_prefix(&name, pf2c_profile_text(profile, code.name), enclosing.block_depth);
+    bool is_inner = name.size > 0;
+    if (is_inner) pf2c_buffer_append_text(&name, pf2c_profile_text(profile, method.name));
+    code.name = intern_buffer(profile, &name);
+    return is_inner ? pf2c_profile_intern_frame(profile, code) : code.method;
+}
+
+uint32_t pf2c_frame_names_intern(pf2c_frame_names *names, pf2c_named_frame *named, pf2c_enclosing_method method) {
+    pf2c_profile *profile = &names->recording->profile;
+    if (named->id && named->enclosed_by == method.frame) return named->id;
+    named->enclosed_by = method.frame;
+    named->id = method.frame ? intern_enclosed(profile, named->frame, method)
+                             : pf2c_profile_intern_frame(profile, named->frame);
+    return named->id;
+}
+
+uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, const pf2c_named_frame *named) {
+    pf2c_profile *profile = &names->recording->profile;
+    pf2c_frame frame = {.name = pf2c_profile_intern_text(profile, PF2C_FRAME_LOAD),
+                        .file = named->frame.file,
+                        .category = named->frame.category};
     return pf2c_profile_intern_frame(profile, frame);
 }
 
@@ -120,19 +150,22 @@ static void follow_generation(pf2c_frame_names *names) {
     names->generation = names->recording->generation;
 }
 
-const pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object) {
+pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object) {
     follow_generation(names);
     uint32_t id = pf2c_table_find(&names->known, &object);
-    const pf2c_named_frame *named = id == PF2C_NO_ID ? NULL : pf2c_table_row(&names->known, id);
+    pf2c_named_frame *named = id == PF2C_NO_ID ? NULL : pf2c_table_row(&names->known, id);
     return named && !named->is_dead ? named : NULL;
 }
 
 void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name) {
     follow_generation(names);
     pf2c_profile *profile = &names->recording->profile;
-    pf2c_named_frame named = {.object = object, .traits = traits_of(name)};
-    named.id = name->is_string ? pf2c_profile_intern_bytes(profile, name->label.bytes, name->label.length)
-                               : intern_frame(names, name);
+    pf2c_named_frame named = {.object = object, .block_depth = name->block_depth, .traits = traits_of(name)};
+    if (name->is_string) {
+        named.frame.name = pf2c_profile_intern_bytes(profile, name->label.bytes, name->label.length);
+    } else {
+        named.frame = frame_of(names, name);
+    }
     uint32_t id = pf2c_table_intern(&names->known, &named);
     profile->failed |= id == PF2C_NO_ID;
     if (id == PF2C_NO_ID) return;

@@ -7,20 +7,27 @@
 #include "engine/recording/recording.h"
 
 typedef enum {
-    PF2C_FRAME_IS_METHOD = 1,
-    PF2C_FRAME_EVALUATES = 2,    /* eval */
-    PF2C_FRAME_MAY_EVALUATE = 4, /* instance_eval and its kin, which also take a block */
-    PF2C_FRAME_WRAPS = 8,        /* pf2c/perf's call from a method to its own body */
-    PF2C_FRAME_RUNS_MAIN = 16,   /* pf2c/perf's call of the main script */
+    PF2C_FRAME_EVALUATES = 1, /* eval */
+    PF2C_FRAME_WRAPS = 2,     /* pf2c/perf's call from a method to its own body */
+    PF2C_FRAME_RUNS_MAIN = 4, /* pf2c/perf's call of the main script */
 } pf2c_frame_traits;
 
 typedef struct {
     pf2c_object object;
-    uint32_t id; /* of a frame in the profile; or of a string, for a class's name */
+    pf2c_frame frame;     /* as if no method enclosed it. A class has only the name. */
+    uint32_t block_depth; /* of the block that define_method made the method of */
+    uint32_t id;          /* of the profile's frame that it was last found to be, or zero; */
+    uint32_t enclosed_by; /* and of the method that enclosed it then, or zero */
     uint16_t traits;
     bool is_old;
     bool is_dead;
 } pf2c_named_frame;
+
+/* The method around a block or eval'd text. Zeroed if there is none. */
+typedef struct {
+    uint32_t frame;
+    uint32_t block_depth;
+} pf2c_enclosing_method;
 
 typedef enum { PF2C_DIES, PF2C_LIVES, PF2C_LIVES_OLD } pf2c_fate;
 
@@ -44,7 +51,11 @@ bool pf2c_frame_names_init(pf2c_frame_names *names, pf2c_recording *recording, c
 void pf2c_frame_names_free(pf2c_frame_names *names);
 
 /* NULL if the object has yet to be learnt. Valid until the next call. */
-const pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object);
+pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object);
+/* The profile's frame for a method, or for code that runs in `method`. */
+uint32_t pf2c_frame_names_intern(pf2c_frame_names *names, pf2c_named_frame *named, pf2c_enclosing_method method);
+/* That for the loading of the code's file. */
+uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, const pf2c_named_frame *named);
 void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name);
 void pf2c_frame_names_forget(pf2c_frame_names *names);
 /* Stand-ins (engine/drain/dead_names.h) are forgotten too. */

@@ -6,7 +6,7 @@ typedef struct pf2c_stack_level {
     uint32_t node; /* this and what follows are known for the resolved levels only */
     uint32_t parent;
     uint32_t traits;
-    pf2c_object evaluating; /* the method whose frames, from here up, run eval'd code */
+    pf2c_enclosing_method encloses; /* the next level's code, if this one is no frame */
 } level;
 
 bool pf2c_stack_tree_init(pf2c_stack_tree *tree, pf2c_frame_names *names) {
@@ -41,21 +41,16 @@ void pf2c_stack_tree_forget_stack(pf2c_stack_tree *tree, size_t walker) {
     tree->stacks[walker].levels.count = tree->stacks[walker].resolved = 0;
 }
 
-/* The VM reports code that a method evals as that method again, but with the line numbers of the eval'd text. */
-static pf2c_object evaluating_at(const level *levels, size_t at) {
-    if (at == 0) return 0;
-    const level *caller = &levels[at - 1];
-    bool is_string = caller->traits & PF2C_FRAME_EVALUATES ||
-                     (caller->traits & PF2C_FRAME_MAY_EVALUATE && at > 1 && levels[at - 2].frame == levels[at].frame);
-    return is_string && levels[at].traits & PF2C_FRAME_IS_METHOD ? levels[at].frame : caller->evaluating;
+static pf2c_enclosing_method method_around(const level *levels, size_t at) {
+    return at > 0 ? levels[at - 1].encloses : (pf2c_enclosing_method){0};
 }
 
-/* Under pf2c/perf a method comes twice, around its wrapper: the second, which has the true line, takes the place of the
- * first. What leads up to a rewritten main script is left out. */
-static uint32_t parent_at(const level *levels, size_t at) {
-    if (at == 0 || levels[at].traits & PF2C_FRAME_RUNS_MAIN) return 0;
+/* Under pf2c/perf a method calls its wrapper, which calls the method's body as a block. For such a body, gives the
+ * method's level; else NULL. */
+static const level *wrapping_method(const level *levels, size_t at) {
+    if (method_around(levels, at).frame) at--;
     bool is_body = at > 1 && levels[at - 1].traits & PF2C_FRAME_WRAPS && levels[at - 2].frame == levels[at].frame;
-    return is_body ? levels[at - 2].parent : levels[at - 1].node;
+    return is_body ? &levels[at - 2] : NULL;
 }
 
 static bool is_hidden(const level *levels, size_t at) {
@@ -63,32 +58,61 @@ static bool is_hidden(const level *levels, size_t at) {
     return at > 0 && levels[at - 1].traits & PF2C_FRAME_RUNS_MAIN && levels[at].traits & PF2C_FRAME_EVALUATES;
 }
 
+/* The VM nests a frame for each piece of code that it reads from a compiled file. One is enough. */
+static uint32_t load_node(pf2c_frame_names *names, const pf2c_named_frame *named, uint32_t parent) {
+    pf2c_profile *profile = &names->recording->profile;
+    uint32_t frame = pf2c_frame_names_intern_load(names, named);
+    if (pf2c_profile_node(profile, parent)->frame == frame) return parent;
+    return pf2c_profile_intern_node(profile, (pf2c_node){parent, frame, 0});
+}
+
+static uint32_t frame_node(pf2c_frame_names *names, pf2c_named_frame *named, const level *levels, size_t at) {
+    /* A wrapped body, which has the true line, takes its method's place. */
+    const level *wrapped = wrapping_method(levels, at);
+    pf2c_node node = {.parent = wrapped ? wrapped->parent : levels[at].parent,
+                      .frame = pf2c_frame_names_intern(names, named, method_around(levels, at)),
+                      .line = levels[at].line > 0 ? (uint32_t)levels[at].line : 0};
+    return pf2c_profile_intern_node(&names->recording->profile, node);
+}
+
+/* False if the level's object has no name yet. */
+static bool resolve_level(pf2c_frame_names *names, level *levels, size_t at) {
+    level *own = &levels[at];
+    *own = (level){.frame = own->frame, .line = own->line, .parent = at ? levels[at - 1].node : 0};
+    if (own->frame == PF2C_TRUNCATED) {
+        own->node =
+            pf2c_profile_intern_own_node(&names->recording->profile, own->parent, "[truncated]", PF2C_CATEGORY_OTHER);
+        return true;
+    }
+    pf2c_named_frame *named = pf2c_frame_names_find(names, own->frame);
+    if (!named) return false;
+    own->traits = named->traits;
+    /* What leads up to a main script that pf2c/perf has rewritten is left out. */
+    own->node = own->traits & PF2C_FRAME_RUNS_MAIN ? 0 : own->parent;
+    if (own->line == PF2C_LINE_ENCLOSES) {
+        /* The block that a wrapped method's body has become is the method, as with define_method. */
+        if (wrapping_method(levels, at)) named->block_depth = 1;
+        own->encloses.frame = pf2c_frame_names_intern(names, named, (pf2c_enclosing_method){0});
+        own->encloses.block_depth = named->block_depth;
+    } else if (own->line == PF2C_LINE_LOADS) {
+        own->node = load_node(names, named, own->parent);
+    } else if (!is_hidden(levels, at)) {
+        own->node = frame_node(names, named, levels, at);
+    }
+    return true;
+}
+
 pf2c_object pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t walker, uint32_t *node) {
-    static const pf2c_named_frame nameless;
     pf2c_recording *recording = tree->names->recording;
     if (tree->generation != recording->generation) pf2c_stack_tree_forget_nodes(tree);
     tree->generation = recording->generation;
 
-    pf2c_profile *profile = &recording->profile;
     pf2c_followed_stack *stack = &tree->stacks[walker];
     level *levels = stack->levels.items;
-    *node = stack->resolved ? levels[stack->resolved - 1].node : 0;
     for (; stack->resolved < stack->levels.count; stack->resolved++) {
-        level *next = &levels[stack->resolved];
-        bool is_cut = next->frame == PF2C_TRUNCATED;
-        const pf2c_named_frame *named = is_cut ? &nameless : pf2c_frame_names_find(tree->names, next->frame);
-        if (!named) return next->frame;
-        next->traits = named->traits;
-        next->evaluating = evaluating_at(levels, stack->resolved);
-        *node = next->node = next->parent = parent_at(levels, stack->resolved);
-        if (is_hidden(levels, stack->resolved)) continue;
-        bool has_line =
-            next->frame != next->evaluating && next->line >= (int)pf2c_profile_frame(profile, named->id)->first_line;
-        *node = is_cut ? pf2c_profile_intern_own_node(profile, *node, "[truncated]", PF2C_CATEGORY_OTHER)
-                       : pf2c_profile_intern_node(profile,
-                                                  (pf2c_node){*node, named->id, has_line ? (uint32_t)next->line : 0});
-        next->node = *node;
+        if (!resolve_level(tree->names, levels, stack->resolved)) return levels[stack->resolved].frame;
     }
+    *node = stack->resolved ? levels[stack->resolved - 1].node : 0;
     return 0;
 }
 

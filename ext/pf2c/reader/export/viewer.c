@@ -87,6 +87,7 @@ static int64_t page_time(const payload *data, int64_t time) {
 /* How many folders the page leaves out of the path of a gem's or the standard library's file; 0 for other files. */
 static uint64_t hidden_folders(const payload *data, const pf2c_frame *frame) {
     const char *path = pf2c_profile_text(data->profile, frame->file);
+    if (pf2c_paths_is_eval(path)) return 0;
     size_t length = 0;
     const char *shown = pf2c_paths_gem(path, &length);
     if (!shown) shown = pf2c_paths_feature(path, NULL);
@@ -115,7 +116,7 @@ static void add_stacks(payload *data) {
     column_table nodes = {.names = {"node.parentGap", "node.frame", "node.line"}};
     for (uint32_t id = 0; id < data->profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(data->profile, id);
-        ADD_ROW(&nodes, id - node->parent, node->frame, node->line);
+        ADD_ROW(&nodes, id - node->parent, pf2c_names_method_at(data->profile, id), node->line);
     }
     add_table(data, &nodes);
 

@@ -31,12 +31,12 @@ static bool find_neighbours(const pf2c_aggregate *aggregate, uint32_t frame, pf2
     bool fits = sites && callee_of;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);
-        uint32_t above = callee_of[node->parent];
-        callee_of[id] = node->frame == frame || (above != 0 && above == frame) ? node->frame : above;
+        uint32_t above = callee_of[node->parent], method = pf2c_names_method_at(profile, id);
+        callee_of[id] = method == frame || (above != 0 && above == frame) ? method : above;
 
-        if (node->frame == frame && above == 0) {
+        if (method == frame && above == 0) {
             const pf2c_node *site = pf2c_profile_node(profile, sites[node->parent]);
-            neighbour caller = {pf2c_profile_node(profile, node->parent)->frame, site->frame, site->line, 0};
+            neighbour caller = {pf2c_names_method_at(profile, node->parent), site->frame, site->line, 0};
             fits = add_weight(callers, caller, aggregate->nodes[id].total);
         }
         uint32_t callee = callee_of[id];
@@ -140,11 +140,13 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
 bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods) {
     uint32_t frames = page->profile->frames.count;
     pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    for (uint32_t id = 0; costs && id < frames; id++) {
-        if (!methods[id]) costs[id].total = 0;
+    pf2c_cost *chosen = costs ? pf2c_memory_zeroed(frames, sizeof *chosen) : NULL;
+    for (uint32_t id = 0; chosen && id < frames; id++) {
+        uint32_t method = pf2c_names_method(page->profile, id);
+        if (methods[id]) chosen[method] = costs[method];
     }
     pf2c_ranking ranking = {0};
-    bool done = costs && pf2c_ranking_of_costs(&ranking, costs, frames);
+    bool done = chosen && pf2c_ranking_of_costs(&ranking, chosen, frames);
     pf2c_ranking_by_total(&ranking);
     for (size_t at = 0; done && at < ranking.count && at < METHODS_IN_DETAIL; at++) {
         done = write_method(page, aggregate, &ranking.items[at]);
@@ -157,6 +159,7 @@ bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const b
                             pf2c_words_counted((int64_t)(ranking.count - METHODS_IN_DETAIL), "lighter method").text);
     }
     pf2c_vector_free(&ranking);
+    pf2c_memory_free(chosen);
     pf2c_memory_free(costs);
     return done;
 }

@@ -24,7 +24,7 @@ static const pf2c_frame *frame_of(const pf2c_namer *namer, const pf2c_node *node
 }
 
 static void name_function(pf2c_namer *namer, pf2c_key key, uint32_t node) {
-    add(namer, pf2c_names_frame(namer->page->profile, pf2c_profile_node(namer->page->profile, node)->frame));
+    add(namer, pf2c_names_frame(namer->page->profile, pf2c_names_method_at(namer->page->profile, node)));
 }
 
 static void name_method(pf2c_namer *namer, pf2c_key key, uint32_t node) {

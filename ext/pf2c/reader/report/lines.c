@@ -51,7 +51,8 @@ static bool place_nodes(pf2c_text_line_costs *lines, const pf2c_aggregate *aggre
     for (uint32_t id = 0; fits && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);
         place_of[id] = PF2C_NO_ID;
-        if (aggregate->nodes[id].total == 0 || (frame != PF2C_NO_ID && node->frame != frame) ||
+        if (aggregate->nodes[id].total == 0 ||
+            (frame != PF2C_NO_ID && pf2c_names_method(profile, node->frame) != frame) ||
             !pf2c_names_has_source(profile, node->frame)) {
             continue;
         }
@@ -124,6 +125,10 @@ static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_
         return;
     }
     const char *name = pf2c_names_frame(profile, place->frame);
+    if (strcmp(name, PF2C_FRAME_LOAD) == 0) {
+        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "(loading the file)");
+        return;
+    }
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT, place->line ? "(in " : "(an unknown line of ");
     pf2c_grid_append(grid, name, strlen(name));
     pf2c_grid_append(grid, ")", 1);

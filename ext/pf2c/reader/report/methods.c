@@ -20,7 +20,7 @@ static bool sum_call_sites(const pf2c_aggregate *aggregate, pf2c_text_order orde
     uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
     bool fits = sites != NULL;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
-        uint32_t frame = pf2c_profile_node(profile, id)->frame;
+        uint32_t frame = pf2c_names_method_at(profile, id);
         int64_t weight = order == PF2C_BY_SELF ? aggregate->nodes[id].self : aggregate->nodes[id].total;
         if (!wanted[frame] || weight == 0) continue;
         const pf2c_node *site = pf2c_profile_node(profile, sites[id]);

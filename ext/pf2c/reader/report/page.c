@@ -176,6 +176,7 @@ const char *pf2c_page_metric(const pf2c_page *page) {
 }
 
 const char *pf2c_page_short_path(const pf2c_page *page, const char *path) {
+    if (pf2c_paths_is_eval(path)) return path;
     size_t length = 0;
     const char *gem = pf2c_paths_gem(path, &length);
     if (gem) return gem;
