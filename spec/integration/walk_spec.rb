@@ -2,7 +2,7 @@
 
 RSpec.describe "the incremental walk", :programs, :tmpdir do
   before do
-    engine = %w[engine/cruby/{stacks,internals} engine/os/{fault_guard,signals,linux} core/base/memory]
+    engine = %w[engine/cruby/{stacks,internals,fiber_layout} engine/os/{fault_guard,signals,linux} core/base/memory]
     NativePrograms.build("walks", "walks.so", *Dir[*engine.map { "#{Programs::ROOT}/ext/pf2c/#{_1}.c" }])
   end
 

@@ -101,8 +101,9 @@ class ChunkDecoder
 
   def markers(table)
     time = @now
-    names = %w[thread start duration category fiber name data labels node]
-    rows(table, *names).each do |thread, start, length, kind, fiber, *ids|
+    names = %w[thread start duration category name data labels node fiber]
+    rows(table, *names).each do |thread, start, length, kind, *ids|
+      fiber = ids.pop
       time += unzigzag(start)
       @events << "marker #{@key}/#{thread} #{time}+#{length} kind #{kind}#{on(fiber)} #{marker_context(*ids)}"
     end

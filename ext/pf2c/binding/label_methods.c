@@ -24,7 +24,7 @@ static VALUE checked(VALUE block) {
 
 static VALUE enter(VALUE argument) {
     const visit *visited = (const visit *)argument;
-    pf2c_fiber_labels_prepare();
+    pf2c_fibers_follow();
     pf2c_fiber_labels_set(visited->thread, visited->block);
     return rb_yield_values2(0, NULL);
 }
@@ -76,6 +76,7 @@ static VALUE end_span(VALUE argument) {
 static VALUE mark(int count, VALUE *arguments, VALUE self) {
     VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
     if (!pf2c_is_sampling) return rb_block_given_p() ? run_block(Qnil) : Qnil;
+    pf2c_fibers_tell_apart();
     span marked = {pf2c_label_blocks_new_mark(arguments[0], data), 0};
     if (!rb_block_given_p()) return end_span((VALUE)&marked);
     marked.start = pf2c_clock_now();
@@ -98,6 +99,7 @@ static VALUE labels_amend(VALUE self, VALUE block, VALUE pairs) {
 }
 
 static VALUE labels_now(VALUE self) {
+    if (pf2c_is_sampling) pf2c_fibers_tell_apart();
     return LL2NUM(pf2c_clock_now());
 }
 

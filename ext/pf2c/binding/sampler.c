@@ -92,6 +92,17 @@ static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) 
     if (!rb_obj_is_kind_of(thread, rb_cThread)) rb_raise(rb_eTypeError, "not a Thread");
     pf2c_gvl_hooks_adopt(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
     pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of(thread));
+    return pf2c_fibers_adopt_thread(thread) ? Qtrue : Qfalse;
+}
+
+static VALUE sampler_adopt_fiber(VALUE self, VALUE fiber) {
+    if (!RTEST(rb_obj_is_fiber(fiber))) rb_raise(rb_eTypeError, "not a Fiber");
+    pf2c_fibers_adopt(fiber);
+    return Qnil;
+}
+
+static VALUE sampler_follow_fibers(VALUE self) {
+    pf2c_fibers_follow();
     return Qnil;
 }
 
@@ -236,6 +247,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
+    rb_define_singleton_method(sampler, "adopt_fiber", sampler_adopt_fiber, 1);
     rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);
     rb_define_singleton_method(sampler, "end_counting", sampler_end_counting, 0);
     rb_define_singleton_method(sampler, "refresh", sampler_refresh, 0);
@@ -248,6 +260,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);
+    rb_define_singleton_method(sampler, "follow_fibers", sampler_follow_fibers, 0);
     rb_define_singleton_method(sampler, "note_jits", sampler_note_jits, 2);
     rb_define_singleton_method(sampler, "notice", sampler_notice, 1);
     rb_define_singleton_method(sampler, "name_thread", sampler_name_thread, 2);

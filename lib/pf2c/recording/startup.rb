@@ -22,10 +22,18 @@ module Pf2c
       def adopt_threads(listed)
         Native::Sampler.notice(RACTORS_ARE_LATE) if Ractor.count > 1
         threads = Thread.list.select { |thread| !listed.is_a?(Array) || listed.include?(thread.__id__) }
-        threads.partition { |thread| !thread.equal?(Thread.current) }.flatten.each do |thread|
-          Native::Sampler.adopt(thread, thread.native_thread_id, thread.status == "run")
-          Native::Sampler.name_thread(thread, thread.name)
-        end
+        schedulers = threads.partition { |thread| !thread.equal?(Thread.current) }.flatten.count { adopt(_1) }
+        # Only a walk of the heap can find the fibers that are waiting already.
+        ObjectSpace.each_object(Fiber) { Native::Sampler.adopt_fiber(_1) } if schedulers.positive?
+      end
+
+      private
+
+      # Whether the thread has a fiber scheduler.
+      def adopt(thread)
+        has_scheduler = Native::Sampler.adopt(thread, thread.native_thread_id, thread.status == "run")
+        Native::Sampler.name_thread(thread, thread.name)
+        has_scheduler
       end
     end
   end

@@ -274,6 +274,23 @@ bool pf2c_vm_has_stack(pf2c_object thread) {
     return true;
 }
 
+/* It is a VM whose fibers pf2c cannot see, so nothing asks about one. */
+pf2c_vm_fiber pf2c_vm_current_fiber(pf2c_object thread) {
+    return NULL;
+}
+
+#define NEVER_CALLED(type, name)                                                                                       \
+    type name(pf2c_vm_fiber fiber) {                                                                                   \
+        abort();                                                                                                       \
+    }
+
+NEVER_CALLED(bool, pf2c_vm_fiber_is_root)
+NEVER_CALLED(bool, pf2c_vm_fiber_has_stack)
+NEVER_CALLED(bool, pf2c_vm_fiber_is_blocking)
+NEVER_CALLED(bool, pf2c_vm_fiber_is_in_scheduler)
+NEVER_CALLED(bool, pf2c_vm_fiber_is_in_enumerator)
+NEVER_CALLED(pf2c_vm_fiber, pf2c_vm_fiber_owner)
+
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
     return true;
 }

@@ -1,6 +1,6 @@
 /* What is true of the VM in this process, whether or not a recording runs. Anything may read it, a signal handler too.
- * This header, vm.h, stacks.h, names.h and label_blocks.h need no Ruby: the engine's tests implement them with a fake.
- */
+ * This header, vm.h, stacks.h, names.h, fiber_layout.h and label_blocks.h need no Ruby: the engine's tests implement
+ * them with a fake. */
 #ifndef PF2C_ENGINE_CRUBY_FACTS_H
 #define PF2C_ENGINE_CRUBY_FACTS_H
 

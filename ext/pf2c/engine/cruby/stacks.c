@@ -5,7 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/vector.h"
-#include "engine/cruby/internals.h"
+#include "engine/cruby/fiber_chain.h"
 #include "engine/os/fault_guard.h"
 #include "engine/os/os.h"
 
@@ -32,6 +32,10 @@ static pf2c_address_range interpreter_code[2]; /* libruby's and libc's */
 
 static bool is_compiled(const cruby_frame *frame) {
     return frame->iseq && frame->jit_return;
+}
+
+static bool is_suspended(const walk *walk) {
+    return walk->position.fiber && walk->position.fiber != pf2c_internals_of(walk->thread)->context;
 }
 
 /* What was read of another thread's stack can be trusted only if that thread has not run since the walk began. */
@@ -140,15 +144,19 @@ static void reverse(VALUE *frames, int *lines, int count) {
  * -1. */
 static int walk_changes(const walk *walk, const cruby_context *context, int known) {
     pf2c_vm_stack *stack = walk->stack;
-    const cruby_frame *root = (const cruby_frame *)(context->stack + context->stack_words) - 2;
-    ptrdiff_t count = root - context->top + 1;
+    pf2c_fiber_chain chain;
+    ptrdiff_t count = pf2c_fiber_chain_find(&chain, context, stack->capacity / 2);
     if (!walks_incrementally || 2 * count > stack->capacity)
-        return rb_profile_thread_frames(walk->thread, 0, stack->capacity, stack->frames, stack->lines);
+        return is_suspended(walk)
+                   ? -1
+                   : rb_profile_thread_frames(walk->thread, 0, stack->capacity, stack->frames, stack->lines);
 
     /* The top frame is always looked at: compiled code does not keep its position up to date. */
     bool is_remembered = count <= stack->seen_capacity;
     int at = 0;
-    while (is_remembered && at < known && at < count - 1 && is_as_seen(root - at, &stack->seen[at])) at++;
+    while (is_remembered && at < known && at < count - 1 &&
+           is_as_seen(pf2c_fiber_chain_frame(&chain, at), &stack->seen[at]))
+        at++;
     stack->unchanged = at ? stack->seen[at - 1].depth : 0;
 
     one_frame_thread copy;
@@ -156,7 +164,7 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
     cruby_frame *frame = copy.frames;
     int walked = 0;
     for (; at < count; at++) {
-        *frame = root[-at];
+        *frame = *pf2c_fiber_chain_frame(&chain, at);
         pf2c_seen_frame seen = {frame->pc, frame->iseq, frame->ep[CRUBY_METHOD_SLOT]};
         VALUE outer = frame->ep[CRUBY_OUTER_SLOT];
         if (!shorten_environment(walk, &copy)) return -1;
@@ -194,9 +202,10 @@ static void read_stack(void *argument) {
     pf2c_vm_stack *stack = walk->stack;
     int known = stack->seen_count;
     stack->seen_count = stack->depth = stack->unchanged = 0;
-    if (pf2c_internals_has_stack(walk->thread)) {
-        const cruby_context *live = pf2c_internals_of(walk->thread)->context;
-        cruby_context context = {live->stack, live->stack_words, live->top};
+    if (walk->position.fiber ? pf2c_vm_fiber_has_stack(walk->position.fiber) : pf2c_internals_has_stack(walk->thread)) {
+        const cruby_context *live =
+            walk->position.fiber ? walk->position.fiber : pf2c_internals_of(walk->thread)->context;
+        cruby_context context = {live->stack, live->stack_words, live->top, .fiber = live->fiber};
         int walked = is_still(walk) ? walk_changes(walk, &context, known) : -1;
         /* The caller cuts the middle out of so deep a stack, and needs all of it for that. */
         if (walked >= 0 && stack->unchanged && stack->unchanged + walked > stack->seen_capacity)

@@ -66,6 +66,7 @@ bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
     pf2c_vm_heap_probe();
     if (!pf2c_internals_probe()) return false;
     pf2c_vm_probe_stacks();
+    pf2c_vm_probe_fibers();
     knows_fiber_storage = probe_fiber_storage(rb_thread_current());
     return job != POSTPONED_JOB_HANDLE_INVALID;
 }
@@ -164,7 +165,11 @@ bool pf2c_vm_is_in_blocking_region(void) {
 }
 
 pf2c_object pf2c_vm_fiber_storage(pf2c_object thread) {
-    const cruby_context *context = knows_fiber_storage ? pf2c_internals_of(thread)->context : NULL;
-    if (!context) return Qundef;
+    return pf2c_vm_storage_of(pf2c_internals_of(thread)->context);
+}
+
+pf2c_object pf2c_vm_storage_of(pf2c_vm_fiber fiber) {
+    const cruby_context *context = fiber;
+    if (!knows_fiber_storage || !context) return Qundef;
     return RTEST(context->fiber_storage) ? context->fiber_storage : Qnil;
 }

@@ -3,7 +3,7 @@
 #ifndef PF2C_ENGINE_CRUBY_VM_H
 #define PF2C_ENGINE_CRUBY_VM_H
 
-#include "engine/cruby/facts.h"
+#include "engine/cruby/fiber_layout.h"
 
 /* What the VM calls for the life of the process. */
 typedef struct {
@@ -51,5 +51,7 @@ bool pf2c_vm_is_in_blocking_region(void);
 
 /* The Hash behind Fiber[] in the fiber that a thread is in; nil if it has none; undef if its place is not known. */
 pf2c_object pf2c_vm_fiber_storage(pf2c_object thread);
+/* The same, of any fiber. */
+pf2c_object pf2c_vm_storage_of(pf2c_vm_fiber fiber);
 
 #endif

@@ -75,7 +75,7 @@ static pf2c_marker marker_for(pf2c_builder *builder, const pf2c_record *record, 
     int64_t end = pf2c_clock_microseconds(record->event.end);
     int64_t start = pf2c_clock_microseconds(record->event.end - nanoseconds);
     if (start < builder->recording->settings.start) start = builder->recording->settings.start;
-    pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0};
+    pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0, .fiber = record->fiber};
     marker.thread = row_of(builder, record->event.thread);
     marker.labels =
         pf2c_label_sets_intern(&builder->label_sets, pf2c_label_block_in_force(record->labels, record->event.end));
@@ -151,10 +151,13 @@ static void add_sample(pf2c_builder *builder, const pf2c_record *record, uint32_
         event->thread->drained.last_running_node = node;
         event->thread->drained.last_running_labels = labels;
     }
+    pf2c_sample sample = sample_for(builder, event, node, labels);
+    sample.fiber = record->fiber;
     if (event->counted) {
-        add_counted(builder, record, sample_for(builder, event, node, labels));
+        add_counted(builder, record, sample);
     } else {
-        add_time(builder, event, sample_for(builder, event, node, labels));
+        if (event->leaf == PF2C_LEAF_FIBER_WAIT) sample.duration = record->waited_us;
+        add_time(builder, event, sample);
     }
 }
 
@@ -173,6 +176,8 @@ void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t
     pf2c_thread_drained *drained = drained_of(builder, thread);
     if (pf2c_record_is_marker(record->kind)) {
         add_marker(builder, record);
+    } else if (record->event.leaf == PF2C_LEAF_FIBER_WAIT) {
+        add_sample(builder, record, node, record->labels);
     } else if (record->kind == PF2C_RECORD_NEXT_STACK) {
         pf2c_buffer_append(&drained->awaiting_stack, record, pf2c_record_size(record));
         if (drained->awaiting_stack.failed) pf2c_builder_refuse(builder, record);
@@ -196,7 +201,7 @@ void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t
 void pf2c_builder_refuse(pf2c_builder *builder, const pf2c_record *record) {
     pf2c_ruby_thread *thread = record->event.thread;
     lose(record, PF2C_LOSS_BACKLOG_FULL);
-    if (pf2c_record_is_marker(record->kind)) return;
+    if (pf2c_record_is_marker(record->kind) || record->event.leaf == PF2C_LEAF_FIBER_WAIT) return;
     drained_of(builder, thread)->last_node = PF2C_NO_ID;
     thread->drained.has_lost_stack = true;
     add_waiting_records(builder, thread, PF2C_NO_ID);

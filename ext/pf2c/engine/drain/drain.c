@@ -5,6 +5,7 @@
 #include "engine/drain/collections.h"
 #include "engine/drain/stats.h"
 #include "engine/os/own_calls.h"
+#include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/waits.h"
 
 struct pf2c_drain {
@@ -229,8 +230,10 @@ void pf2c_drain_catch_up(bool reports_waits) {
     pf2c_lock(PF2C_LOCK_RECORDING);
     pass pass = {.drain = attached, .has_gvl = true, .symbols = READ_SYMBOLS};
     uint32_t next_thread = 0;
+    pf2c_fiber_cursor next_fiber = {0};
     for (bool is_done = false; pass.drain && !is_done;) {
-        is_done = !reports_waits || pf2c_waits_report(pass.drain->sampler, &next_thread, true);
+        is_done = !reports_waits || (pf2c_waits_report(pass.drain->sampler, &next_thread, true) &&
+                                     pf2c_fiber_waits_report(pass.drain->sampler, &next_fiber, PF2C_REPORT_FINAL));
         run(&pass);
     }
     pf2c_unlock(PF2C_LOCK_RECORDING);

@@ -121,7 +121,8 @@ void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int
     pf2c_sample_set_weight(sample, recording->cpu_metric, cpu);
     if (recording->settings.records_wall) pf2c_sample_set_weight(sample, recording->wall_metric, wall);
     if (!sample->metrics) return;
-    sample->start = end - (recording->settings.records_wall && wall ? wall : cpu);
+    if (!sample->duration) sample->duration = recording->settings.records_wall && wall ? wall : cpu;
+    sample->start = end - sample->duration;
     if (sample->start < recording->settings.start) sample->start = recording->settings.start;
     sample->duration = end > sample->start ? end - sample->start : 0;
     pf2c_profile_add_sample(&recording->profile, sample);

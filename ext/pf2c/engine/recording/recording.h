@@ -51,7 +51,8 @@ typedef struct {
 pf2c_recording *pf2c_recording_new(const pf2c_recording_settings *settings);
 void pf2c_recording_free(pf2c_recording *recording);
 
-/* Completes the sample, which has its thread, node, state and labels, and adds it unless it weighs nothing. */
+/* Completes the sample, which has its thread, node, state and labels, and adds it unless it weighs nothing. It lasts as
+ * long as it weighs, unless it has a duration. */
 void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int64_t end, int64_t cpu, int64_t wall);
 /* The same for one that has its times and class too. Each of the source's metrics takes the count that fits its unit.
  */

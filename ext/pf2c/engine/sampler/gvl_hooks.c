@@ -1,6 +1,7 @@
 #include "engine/sampler/gvl_hooks.h"
 
 #include "core/base/fork.h"
+#include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/records.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
@@ -193,6 +194,7 @@ static void on_exited(pf2c_object value) {
     pf2c_ruby_thread *thread = find(value);
     pf2c_native_thread *native = thread ? pf2c_gvl_hooks_enter() : NULL;
     if (native && native->thread == thread) {
+        pf2c_fiber_waits_end(thread, now);
         pf2c_records_flush_deferred(thread, now);
         if (!native->state.is_shared) record_remainder(native, thread, now);
         thread->sampling = (pf2c_thread_sampling){0};

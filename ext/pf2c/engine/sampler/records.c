@@ -45,6 +45,7 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
     *record = header;
     /* Acquire: the thread may have just made this label block, and its contents must be seen too. */
     record->labels = atomic_load_explicit(&header.event.thread->labels, memory_order_acquire);
+    record->fiber = header.event.thread->fibers.serial;
     if (header.event.counted) *(pf2c_counted *)pf2c_record_counted(record) = *header.event.counted;
     if (native) {
         uintptr_t *addresses = (uintptr_t *)pf2c_record_addresses(record);
@@ -60,7 +61,14 @@ static void publish(pf2c_record *record) {
     if (pf2c_sampler_ring_passes(sampler, 1)) pf2c_os_wake(&sampler->wakeup);
 }
 
-static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_native_stack *native) {
+static void describe_wait(pf2c_record *record, const pf2c_fiber_wait *wait) {
+    record->labels = wait->labels;
+    record->fiber = wait->serial;
+    if (wait->length < record->event.weight.wall) record->waited_us = (uint32_t)(wait->length / PF2C_MICROSECOND) + 1;
+}
+
+static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_native_stack *native,
+                       const pf2c_fiber_wait *wait) {
     const pf2c_vm_stack *walked = &walker->walked;
     int depth = walked->depth < PF2C_MAX_DEPTH ? walked->depth : PF2C_MAX_DEPTH;
     int kept = walked->unchanged;
@@ -75,6 +83,7 @@ static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_
                           .added = (uint16_t)(depth - kept)};
     pf2c_record *record = reserve(header, native);
     if (!record) return false;
+    if (wait) describe_wait(record, wait);
 
     for (int position = kept; position < depth; position++) {
         walker->frames[position] = frame_at(walked, position);
@@ -115,7 +124,7 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     pf2c_walker *walker = take_walker(thread->sampler);
     if (!walker) return false;
     bool walked = walk_thread(thread, walker, walk);
-    bool pushed = walked && push_stack(event, walker, walk.native);
+    bool pushed = walked && push_stack(event, walker, walk.native, NULL);
     int top = walker->depth - 1;
     if (pushed && fingerprint && top >= 0)
         *fingerprint = pf2c_random_mix(walker->frames[top] ^ (uint64_t)walker->lines[top] << 48) ^ (uint64_t)top;
@@ -126,6 +135,17 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     if (walked) thread->sampling.has_recorded_stack = pushed;
     if (walked && !pushed) pf2c_records_lose_event(PF2C_RECORD_STACK, event, PF2C_LOSS_RING_FULL);
     if (pushed) add_deferred(thread, event->end);
+    return walked;
+}
+
+bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait *wait) {
+    pf2c_walker *walker = take_walker(event->thread->sampler);
+    if (!walker) return false;
+    bool walked = walk_thread(event->thread, walker, (pf2c_walk){.position.fiber = wait->fiber});
+    bool pushed = walked && push_stack(event, walker, NULL, wait);
+    if (!pushed || !walker->depth) walker->walked.seen_count = 0;
+    pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
+    if (walked && !pushed) pf2c_records_lose_event(PF2C_RECORD_STACK, event, PF2C_LOSS_RING_FULL);
     return walked;
 }
 

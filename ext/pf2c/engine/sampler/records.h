@@ -51,7 +51,11 @@ typedef struct {
     uint16_t added;
     uint8_t address_count;
     uint8_t unwind_end;
-    uint32_t module_generation;
+    union {
+        uint32_t module_generation;
+        uint32_t waited_us; /* of a fiber's wait that weighs more than it lasted; else zero */
+    };
+    uint32_t fiber;
     pf2c_object frames[]; /* then what was counted; then native addresses, leaf first; then the frames' lines */
 } pf2c_record;
 
@@ -87,6 +91,17 @@ typedef struct {
 /* Records the event, and any deferred time, under the thread's stack. False, with nothing recorded, if that cannot be
  * taken just now. `fingerprint`, unless NULL, gets a hash of the stack. */
 bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint);
+
+typedef struct {
+    pf2c_vm_fiber fiber;
+    pf2c_object labels;
+    uint32_t serial;
+    int64_t length;
+} pf2c_fiber_wait;
+
+/* The same, under the stack and labels of one of the thread's fibers. It does not become the thread's last stack. */
+bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait *wait);
+
 /* Records an event that needs no walk. `native` may be NULL. */
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native);
 

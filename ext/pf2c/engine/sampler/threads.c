@@ -140,6 +140,11 @@ static void wipe(pf2c_ruby_thread *thread) {
     thread->value = 0;
     pf2c_buffer_free(&thread->drained.awaiting_stack);
     thread->drained = (pf2c_thread_drained){0};
+    /* Another Ractor may still be in the hook on fiber switches. */
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+    pf2c_fiber_table_free(&thread->fibers.table);
+    thread->fibers = (pf2c_thread_fibers){0};
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
     for (size_t loss = 0; loss < PF2C_LOSS_COUNT; loss++) thread->lost_cpu[loss] = thread->lost_wall[loss] = 0;
 }
 

@@ -4,6 +4,7 @@
 #ifndef PF2C_ENGINE_SAMPLER_THREADS_H
 #define PF2C_ENGINE_SAMPLER_THREADS_H
 
+#include "engine/sampler/fiber_table.h"
 #include "engine/sampler/sampler.h"
 
 typedef struct pf2c_native_thread pf2c_native_thread;
@@ -36,6 +37,19 @@ typedef struct {
     uint32_t parked_generation; /* the tables that hold the stack of this wait, if any do */
 } pf2c_thread_sampling;
 
+/* Under the thread's lock. engine/sampler/fiber_waits.h keeps it. */
+typedef struct {
+    atomic_bool are_followed; /* until then the rest is zero */
+    bool is_in_task;          /* the fiber that it is in hands its waits to the scheduler */
+    uint32_t serial;          /* of that fiber */
+    pf2c_vm_fiber current;    /* that fiber, if it has a row */
+    pf2c_fiber_table table;
+    uint32_t waiting;
+    int64_t credit; /* these two are for pf2c_meter_wait */
+    int64_t coarse_credit;
+    int64_t spent_until; /* the time up to which the budget of records is used up */
+} pf2c_thread_fibers;
+
 /* Under the recording lock. */
 typedef struct {
     uint32_t generation; /* the tables that the ids below belong to */
@@ -59,6 +73,7 @@ typedef struct pf2c_ruby_thread {
     _Atomic int64_t lost_wall[PF2C_LOSS_COUNT];
     pf2c_sampler *sampler;
     pf2c_thread_sampling sampling;
+    pf2c_thread_fibers fibers;
     pf2c_thread_drained drained;
 
     /* Under the registry lock. */

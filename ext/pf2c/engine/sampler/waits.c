@@ -1,5 +1,6 @@
 #include "engine/sampler/waits.h"
 
+#include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/records.h"
 
 /* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL. */
@@ -17,8 +18,8 @@ static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
 
     wait_account account = {.blocked_credit = sampling->blocked_credit, .gvl_credit = sampling->gvl_credit};
     int64_t period = thread->sampler->cadence.period;
-    int64_t blocked =
-        pf2c_meter_wait(&account.blocked_credit, period, sampling->has_begun ? ready_at - sampling->wait_start : 0);
+    bool is_own = sampling->has_begun && !pf2c_fiber_waits_cover(thread);
+    int64_t blocked = pf2c_meter_wait(&account.blocked_credit, period, is_own ? ready_at - sampling->wait_start : 0);
     int64_t queued = pf2c_meter_wait(&account.gvl_credit, period, now - ready_at);
     account.parts[0] = (pf2c_event){thread, ready_at, {0, blocked}, PF2C_STATE_BLOCKED, PF2C_LEAF_NONE};
     account.parts[1] = (pf2c_event){thread, now, {0, queued}, PF2C_STATE_WAITING_FOR_GVL, PF2C_LEAF_GVL_WAIT};

@@ -2,9 +2,12 @@
 
 #include <ruby/ractor.h>
 
+#include "engine/cruby/heap.h"
 #include "engine/cruby/label_blocks.h"
+#include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/source.h"
+#include "engine/sources/gc.h"
 
 static VALUE fiber_class;
 static VALUE storage_key;
@@ -21,28 +24,113 @@ static void init(void) {
     has_hook_key = rb_ractor_local_storage_ptr_newkey(NULL);
 }
 
-const pf2c_sample_source pf2c_fibers_source = {.init = init};
+/* Under the recording lock, so that the background thread is not in the middle of a fiber's stack. */
+static void each_row(void (*visit)(pf2c_ruby_thread *, pf2c_fiber *)) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_ruby_thread *thread = NULL;
+    for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) {
+        if (!thread->fibers.are_followed) continue;
+        pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+        const pf2c_fiber_table *table = &thread->fibers.table;
+        for (size_t at = 0; at < table->rows.count; at++) {
+            if (table->rows.items[at].fiber) visit(thread, &table->rows.items[at]);
+        }
+        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+    }
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
+static void mark_labels(pf2c_ruby_thread *thread, pf2c_fiber *row) {
+    if (row->labels) rb_gc_mark(row->labels);
+}
+
+static void mark_with_fiber(pf2c_ruby_thread *thread, pf2c_fiber *row) {
+    mark_labels(thread, row);
+    rb_gc_mark(pf2c_vm_fiber_object(row->fiber));
+}
+
+/* If the hook will not see this marking end, nothing will say which fibers die: so then they live until the next. */
+static void mark(void) {
+    each_row(pf2c_gc_hook_sees_marking() ? mark_labels : mark_with_fiber);
+}
+
+static void forget_if_unmarked(pf2c_ruby_thread *thread, pf2c_fiber *row) {
+    if (!pf2c_vm_heap_is_marked(pf2c_vm_fiber_object(row->fiber))) pf2c_fiber_waits_forget(thread, row);
+}
+
+static void forget_if_young_and_unmarked(pf2c_ruby_thread *thread, pf2c_fiber *row) {
+    if (!RB_OBJ_PROMOTED_RAW(pf2c_vm_fiber_object(row->fiber))) forget_if_unmarked(thread, row);
+}
+
+static void on_gc(pf2c_gc_event event) {
+    if (event != PF2C_GC_END_MARK || !pf2c_vm_heap_shows_marks()) return;
+    each_row(pf2c_vm_heap_is_in_major_collection() ? forget_if_unmarked : forget_if_young_and_unmarked);
+}
+
+const pf2c_sample_source pf2c_fibers_source = {.init = init, .mark = mark, .on_gc = on_gc};
 
 static VALUE block_in(VALUE stored) {
     return !NIL_P(stored) && pf2c_label_blocks_is_block(stored) ? stored : 0;
 }
 
+static VALUE block_in_storage(VALUE storage) {
+    return RB_TYPE_P(storage, T_HASH) ? block_in(rb_hash_lookup(storage, storage_key)) : 0;
+}
+
 VALUE pf2c_fiber_labels_of(VALUE thread) {
     VALUE storage = pf2c_vm_fiber_storage(thread);
-    if (storage != Qundef) return NIL_P(storage) ? 0 : block_in(rb_hash_lookup(storage, storage_key));
+    if (storage != Qundef) return block_in_storage(storage);
     return thread == rb_thread_current() ? block_in(rb_funcallv(fiber_class, get_id, 1, &storage_key)) : 0;
+}
+
+static void note_current_fiber(pf2c_ruby_thread *thread, VALUE value) {
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+    if (pf2c_is_sampling && thread->value == value) pf2c_fiber_waits_switch(thread);
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
 static void follow_fiber(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     if (!pf2c_is_sampling) return;
-    VALUE thread = rb_thread_current();
-    pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of(thread));
+    VALUE value = rb_thread_current();
+    pf2c_ruby_thread *thread = pf2c_threads_find(value);
+    if (!thread) return;
+    if (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)) note_current_fiber(thread, value);
+    pf2c_gvl_hooks_set_labels(value, pf2c_fiber_labels_of(value));
 }
 
-void pf2c_fiber_labels_prepare(void) {
+void pf2c_fibers_follow(void) {
     if (rb_ractor_local_storage_ptr(has_hook_key)) return;
     rb_ractor_local_storage_ptr_set(has_hook_key, &has_hook_key);
     rb_add_event_hook(follow_fiber, RUBY_EVENT_FIBER_SWITCH | RUBY_EVENT_THREAD_BEGIN, Qnil);
+}
+
+void pf2c_fibers_tell_apart(void) {
+    VALUE value = rb_thread_current();
+    pf2c_vm_fiber fiber = pf2c_vm_current_fiber(value);
+    if (!fiber || pf2c_vm_fiber_is_root(pf2c_vm_fiber_owner(fiber))) return;
+    pf2c_ruby_thread *thread = pf2c_threads_find(value);
+    if (!thread || thread->fibers.are_followed) return;
+    pf2c_fibers_follow();
+    note_current_fiber(thread, value);
+}
+
+bool pf2c_fibers_adopt_thread(VALUE value) {
+    pf2c_ruby_thread *thread = pf2c_vm_has_scheduler(value) ? pf2c_threads_find(value) : NULL;
+    if (!thread) return false;
+    pf2c_fibers_follow();
+    note_current_fiber(thread, value);
+    return true;
+}
+
+void pf2c_fibers_adopt(VALUE object) {
+    pf2c_vm_fiber fiber = pf2c_vm_fiber_of(object);
+    if (!fiber || !pf2c_vm_fiber_has_stack(fiber)) return;
+    VALUE value = pf2c_vm_fiber_thread(fiber), labels = block_in_storage(pf2c_vm_storage_of(fiber));
+    pf2c_ruby_thread *thread = pf2c_threads_find(value);
+    if (!thread || !thread->fibers.are_followed) return;
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+    if (pf2c_is_sampling && thread->value == value) pf2c_fiber_waits_adopt(thread, fiber, labels);
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
 void pf2c_fiber_labels_set(VALUE thread, VALUE block) {

@@ -1,0 +1,65 @@
+#include "engine/sampler/fiber_table.h"
+
+#include "core/base/random.h"
+
+enum { FIRST_BUCKET_COUNT = 16 };
+
+static uint32_t *bucket_of(const pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
+    return &table->buckets[pf2c_random_mix((uintptr_t)fiber) & (table->bucket_count - 1)];
+}
+
+static uint32_t *link_to(const pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
+    uint32_t *link = bucket_of(table, fiber);
+    while (*link && table->rows.items[*link - 1].fiber != fiber) link = &table->rows.items[*link - 1].next;
+    return link;
+}
+
+static void push(const pf2c_fiber_table *table, uint32_t *list, pf2c_fiber *row) {
+    row->next = *list;
+    *list = (uint32_t)(row - table->rows.items) + 1;
+}
+
+pf2c_fiber *pf2c_fiber_table_find(const pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
+    uint32_t found = table->buckets ? *link_to(table, fiber) : 0;
+    return found ? &table->rows.items[found - 1] : NULL;
+}
+
+/* Every row is in use, or one of those would be taken. */
+static bool add_free_row(pf2c_fiber_table *table) {
+    if (table->rows.count == table->bucket_count) {
+        size_t count = table->bucket_count ? 2 * table->bucket_count : FIRST_BUCKET_COUNT;
+        uint32_t *buckets = pf2c_memory_zeroed(count, sizeof *buckets);
+        if (!buckets) return false;
+        pf2c_memory_free(table->buckets);
+        table->buckets = buckets;
+        table->bucket_count = count;
+        for (size_t at = 0; at < table->rows.count; at++)
+            push(table, bucket_of(table, table->rows.items[at].fiber), &table->rows.items[at]);
+    }
+    if (!pf2c_vector_push(&table->rows, (pf2c_fiber){0})) return false;
+    table->first_free = (uint32_t)table->rows.count;
+    return true;
+}
+
+pf2c_fiber *pf2c_fiber_table_add(pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
+    pf2c_fiber *row = pf2c_fiber_table_find(table, fiber);
+    if (row || (!table->first_free && !add_free_row(table))) return row;
+    row = &table->rows.items[table->first_free - 1];
+    table->first_free = row->next;
+    table->last_serial = table->last_serial % UINT32_MAX + 1;
+    *row = (pf2c_fiber){.fiber = fiber, .serial = table->last_serial};
+    push(table, bucket_of(table, fiber), row);
+    return row;
+}
+
+void pf2c_fiber_table_remove(pf2c_fiber_table *table, pf2c_fiber *row) {
+    *link_to(table, row->fiber) = row->next;
+    *row = (pf2c_fiber){0};
+    push(table, &table->first_free, row);
+}
+
+void pf2c_fiber_table_free(pf2c_fiber_table *table) {
+    pf2c_vector_free(&table->rows);
+    pf2c_memory_free(table->buckets);
+    *table = (pf2c_fiber_table){0};
+}

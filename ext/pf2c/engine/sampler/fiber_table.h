@@ -1,0 +1,32 @@
+/* The fibers of one thread that a recording follows. It keeps none alive: each collection takes out those that die.
+ * A zeroed table is empty. Its thread owns it, and it is used under that one's lock. Not for signal handlers. */
+#ifndef PF2C_ENGINE_SAMPLER_FIBER_TABLE_H
+#define PF2C_ENGINE_SAMPLER_FIBER_TABLE_H
+
+#include "core/base/vector.h"
+#include "engine/cruby/fiber_layout.h"
+
+typedef struct {
+    pf2c_vm_fiber fiber; /* NULL in a free row */
+    pf2c_object labels;  /* the block that it waits in, pinned; or zero */
+    int64_t wait_start;  /* of the part of its wait that is not yet accounted for; zero unless it waits */
+    uint32_t serial;     /* a sample's `fiber`: never zero, and never reused */
+    uint32_t next;       /* in its bucket, or among the free rows: a position plus one */
+} pf2c_fiber;
+
+typedef struct {
+    PF2C_VECTOR(pf2c_fiber) rows; /* a row keeps its position */
+    uint32_t *buckets;
+    size_t bucket_count;
+    uint32_t first_free;
+    uint32_t last_serial;
+} pf2c_fiber_table;
+
+/* NULL if it is not there. A row's address holds until the next is added. */
+pf2c_fiber *pf2c_fiber_table_find(const pf2c_fiber_table *table, pf2c_vm_fiber fiber);
+/* Finds it, or else adds it. NULL when memory runs out. */
+pf2c_fiber *pf2c_fiber_table_add(pf2c_fiber_table *table, pf2c_vm_fiber fiber);
+void pf2c_fiber_table_remove(pf2c_fiber_table *table, pf2c_fiber *row);
+void pf2c_fiber_table_free(pf2c_fiber_table *table);
+
+#endif
