@@ -136,7 +136,7 @@ test("counters share a track for each unit, or have one each", () => {
 test("a new filter starts from nothing, though it reuses the arrays", () => {
   const scene = sceneOf({});
   assert.equal(scene.weights.sum, 16.05 * SECOND);
-  scene.state = { ...scene.state, hideIdle: true, hidden: [3] };
+  scene.state = { ...scene.state, threads: ["s0", "p1"], hidden: [3] };
   assert.equal(scene.weights.sum, 5.55 * SECOND);
   assert.equal(scene.methods[method("Kernel#sleep").id].blocked, 0.5 * SECOND);
 });
@@ -224,13 +224,22 @@ test("boxes that are too narrow are drawn as one", () => {
   );
 });
 
-test("short-lived threads share a lane, and idle ones can be hidden", () => {
-  const names = (hideIdle) =>
-    sceneOf({ hideIdle })
-      .lanes.filter((lane) => lane.process === 0)
-      .map((lane) => lane.name);
-  assert.deepEqual(names(false), ["pid 101", "main", "5 short-lived threads", "rss"]);
-  assert.deepEqual(names(true), ["pid 101", "5 short-lived threads", "rss"]);
+test("idle time is left out as in the text report, unless it is asked for", () => {
+  const pool = profileOf("pool.msgpack");
+  const shown = (changes) => sceneOf(changes, pool).weights.sum / SECOND;
+  const names = (changes) => sceneOf(changes, pool).lanes.map((lane) => lane.name);
+  assert.match(pf2c("report", "pool.msgpack"), /Where 1 idle thread waited.*\n.*\n +19,000 +100.0%/);
+  assert.deepEqual([{}, { showIdle: true }, { threads: ["t1"] }, { threads: ["p0"] }].map(shown), [11, 30, 10, 11]);
+  assert.deepEqual(names({}), ["main", "worker", "rss"]);
+  assert.deepEqual(names({ showIdle: true }), ["main", "reaper", "worker", "rss"]);
+});
+
+test("short-lived threads share a lane", () => {
+  const lanes = sceneOf({}).lanes.filter((lane) => lane.process === 0);
+  assert.deepEqual(
+    lanes.map((lane) => lane.name),
+    ["pid 101", "main", "5 short-lived threads", "rss"],
+  );
   assert.equal(sceneOf({ threads: ["s0"] }).weights.sum, 0.05 * SECOND);
 });
 

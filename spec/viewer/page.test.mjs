@@ -188,14 +188,23 @@ test("a dragged range gives the total of the C report, and its URL brings it bac
   assert.equal(await total(await open(context, page.url())), whileDragging);
 });
 
+test("idle threads are hidden until they are put in", async (context) => {
+  pf2c("report", "-o", "pool.html", "pool.msgpack");
+  const page = await open(context, pathToFileURL("pool.html").href);
+  assert.equal(await total(page), 11_000_000);
+  await page.getByRole("button", { name: "Put that in" }).click();
+  assert.equal(await total(page), 30_000_000);
+  await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
+  assert.equal(await total(page), 11_000_000);
+});
+
 test("the switches choose threads, labels and states", async (context) => {
   const page = await open(context, PAGE);
   await page.getByRole("button", { name: "Leave that out" }).click();
   assert.equal(await total(page), 5_550_000);
   await page.getByRole("button", { name: "Blocked" }).click();
-  await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
-  assert.equal(await total(page), 6_050_000);
-  await page.locator("#lanes-canvas").click({ position: { x: 50, y: 30 } });
+  assert.equal(await total(page), 16_050_000);
+  await page.locator("#lanes-canvas").click({ position: { x: 50, y: 52 } });
   assert.equal(await total(page), 50_000);
   await page.selectOption("#threads", "p1");
   await page.selectOption("#labels", { label: "route = /cart" });

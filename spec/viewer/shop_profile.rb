@@ -33,6 +33,7 @@ class ShopProfile
     serve: ["Shop#serve", :shop, 2, 1], price: ["Shop#price", :shop, 8, 1], render: ["Shop#render", :shop, 14, 1],
     each: ["Array#each", "", 0, 4], gsub: ["String#gsub", "", 0, 4], sleep: ["Kernel#sleep", "", 0, 4],
     gc: ["[gc mark]", "", 0, 5], gvl: ["[gvl wait]", "", 0, 6], onig: ["onig_search", "", 0, 7, "/lib/libonig.so"],
+    pool: ["Pool#run", "/gems/pool-1.0/pool.rb", 1, 2],
     hostile: [HOSTILE, "/gems/odd-1.0/#{HOSTILE}", 1, 2], old: ["Shop#old", :shop, 1, 1], new: ["Shop#new", :shop, 1, 1]
   }.freeze
   PRICE = [[:serve, 3], [:price, 9], [:each, 0], [:price, 10]].freeze
@@ -48,6 +49,7 @@ class ShopProfile
     File.write("shop.rb", SOURCE)
     File.binwrite("before.msgpack", new(1).parent + new(2).worker(prices: 2, extra: :old))
     File.binwrite("after.msgpack", new(1).parent + new(2).worker(prices: 5, extra: :new))
+    File.binwrite("pool.msgpack", new(3).pool)
   end
 
   def initialize(key)
@@ -61,6 +63,16 @@ class ShopProfile
   def parent
     add(thread("", 0, LENGTH), 0, SLEEP, state: BLOCKED, length: LENGTH)
     5.times { |second| add(thread("", second * 1_000_000, STEP), second * 1_000_000, []) }
+    chunk(body)
+  end
+
+  # A main thread, a library's reaper, and a worker that waits for nine seconds and is then stuck in a request.
+  def pool
+    add(thread("", 0, LENGTH), 0, SLEEP, state: BLOCKED, length: LENGTH)
+    add(thread("reaper", 0, LENGTH), 0, [[:pool, 2], [:sleep, 0]], state: BLOCKED, length: LENGTH)
+    worker = thread("worker", 0, LENGTH)
+    add(worker, 0, [[:pool, 5], [:sleep, 0]], state: BLOCKED, length: 9_000_000)
+    add(worker, 9_000_000, [[:pool, 6], *SLEEP], state: BLOCKED, length: 1_000_000, label: %w[route /cart])
     chunk(body)
   end
 

@@ -30,13 +30,15 @@ static VALUE enter(VALUE argument) {
 }
 
 static void close_block(VALUE block) {
-    /* Release: the drain that finds it closed sees all that was added. */
+    if (pf2c_is_sampling)
+        atomic_store_explicit(&pf2c_label_block_of(block)->ended_at, pf2c_clock_now(), memory_order_relaxed);
+    /* Release: the drain that finds it closed sees its end, and all that was added. */
     atomic_store_explicit(&pf2c_label_block_of(block)->is_open, false, memory_order_release);
 }
 
 static VALUE labels_close(VALUE self, VALUE block) {
     close_block(checked(block));
-    pf2c_label_block_of(block)->expired_at = pf2c_clock_now();
+    atomic_store_explicit(&pf2c_label_block_of(block)->has_expired, true, memory_order_release);
     return Qnil;
 }
 

@@ -180,6 +180,11 @@ static VALUE selection_hide_native(VALUE self) {
     return self;
 }
 
+static VALUE selection_keep_idle(VALUE self) {
+    handle_of(self)->selection.keeps_idle = true;
+    return self;
+}
+
 static VALUE selection_is_filtered_out(VALUE self) {
     const pf2c_selection *selection = pf2c_binding_selection(self);
     return pf2c_select_is_filtered(selection) && pf2c_select_is_empty(selection) ? Qtrue : Qfalse;
@@ -197,6 +202,7 @@ void pf2c_binding_define_selection(VALUE native) {
     rb_define_method(selection, "keep_window", selection_keep_window, 2);
     rb_define_method(selection, "keep_threads", selection_keep_threads, 1);
     rb_define_method(selection, "keep_label", selection_keep_label, 2);
+    rb_define_method(selection, "keep_idle", selection_keep_idle, 0);
     rb_define_method(selection, "focus", selection_focus, 1);
     rb_define_method(selection, "ignore", selection_ignore, 1);
     rb_define_method(selection, "filtered_out?", selection_is_filtered_out, 0);

@@ -41,6 +41,7 @@ module Pf2c
       selection.use_metric(metric.to_s.tr("_", "-")) if metric
       keep_times(selection, model)
       keep_threads(selection, model.threads) if @threads.any? || @pids.any?
+      selection.keep_idle if @threads.any?
       @labels.each { |key, value| selection.keep_label(key, value) }
       keep_stacks(selection, model)
       selection

@@ -21,7 +21,7 @@ export function makeCommands(scene, update) {
     },
     toggleNative: () => update({ hideNative: !scene.state.hideNative }),
     toggleGems: () => update({ foldGems: !scene.state.foldGems, zoom: [], box: [] }),
-    toggleIdle: () => update({ hideIdle: !scene.state.hideIdle }),
+    toggleIdle: () => update({ showIdle: !scene.state.showIdle }),
     toggleCounters: () => update({ allCounters: !scene.state.allCounters }),
     zoomToRange: () => update({ window: scene.state.range }),
     toggleTheme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),

@@ -151,9 +151,9 @@ export class Controls {
 
     part("counters").hidden = !state.allCounters && this.scene.lanes.every((lane) => (lane.counters?.length ?? 0) < 2);
     part("counters").ariaPressed = String(state.allCounters);
-    part("idle").hidden = threads.idle.size === 0;
-    part("idle").textContent = `Hide ${plural(threads.idle.size, "idle thread")}`;
-    part("idle").ariaPressed = String(state.hideIdle);
+    part("idle").hidden = !this.scene.hasIdle;
+    part("idle").textContent = `Hide ${threads.idle.size > 0 ? plural(threads.idle.size, "idle thread") : "idle waits"}`;
+    part("idle").ariaPressed = String(!state.showIdle);
   }
 
   #renderRange() {

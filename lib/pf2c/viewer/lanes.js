@@ -1,6 +1,6 @@
 // The rows of the timeline, and what each one holds at each pixel.
 
-import { ACTIVITIES, BLOCKED, GVL_WAIT } from "./profile.js";
+import { ACTIVITIES } from "./profile.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile
@@ -18,7 +18,6 @@ const MAIN_SERIAL = 1;
 /** Shares of a process's life, and of a thread's. */
 const SHORT_LIFE = 0.1;
 const SHORT_LIFE_IN_A_CROWD = 0.5;
-const IDLE_WORK = 0.005;
 const FEWEST_FOLDED = 3;
 const CROWD = 50;
 
@@ -72,7 +71,7 @@ export class Threads {
     this.markersOf = groupRows(profile.markers.thread, threads.length);
     this.shown = threads.flatMap((thread, id) => (thread.selected || this.slicesOf[id].length > 0 ? [id] : []));
     this.activities = new Set(profile.slices.activity);
-    this.idle = new Set(this.shown.filter((id) => this.#isIdle(id)));
+    this.idle = new Set(this.shown.filter((id) => threads[id].idle));
     this.ofProcess = processes.map(() => /** @type {number[]} */ ([]));
     for (const id of this.shown) this.ofProcess[threads[id].process].push(id);
     this.shortLived = new Set(this.ofProcess.flatMap((ids, process) => findShortLived(profile, process, ids)));
@@ -173,16 +172,5 @@ export class Threads {
       lanes.push({ kind: "counter", key: "", name: counters[0].name, process, threads: shown, counters });
     }
     return lanes;
-  }
-
-  /** @param {number} id */
-  #isIdle(id) {
-    const { activity, busy } = this.profile.slices;
-    const { threads, from, to } = this.profile.header;
-    let work = 0;
-    for (const slice of this.slicesOf[id]) {
-      if (activity[slice] !== BLOCKED && activity[slice] !== GVL_WAIT) work += busy[slice];
-    }
-    return work <= (Math.min(threads[id].end, to) - Math.max(threads[id].start, from)) * IDLE_WORK;
   }
 }

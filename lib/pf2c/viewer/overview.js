@@ -35,7 +35,7 @@ export class Overview {
     );
   }
 
-  /** A server's wall time is mostly threads that wait for work, which hides the rest. */
+  /** A server's wall time is mostly waits, which hide the rest. */
   #blockedHint() {
     const { methods, weights, state } = this.scene;
     const blocked = methods.reduce((sum, method) => sum + method.blocked, 0);
@@ -43,6 +43,12 @@ export class Overview {
     const onclick = () => this.update({ hidden: [...state.hidden, BLOCKED] });
     const button = element("button", { onclick }, "Leave that out");
     return element("p", "muted hint", `Threads were blocked for ${percent(blocked, weights.sum)} of it.`, button);
+  }
+
+  #idleHint() {
+    if (!this.scene.hidesIdle) return null;
+    const button = element("button", { onclick: () => this.update({ showIdle: true }) }, "Put that in");
+    return element("p", "muted hint", "The time in which libraries had nothing to do is left out.", button);
   }
 
   #sections() {
@@ -79,6 +85,7 @@ export class Overview {
     return [
       element("section", "headline", element("p", "muted", total, ` ${metric.meaning}`)),
       metric.live && scene.state.range && element("p", "muted", "Allocated in the range, and not freed by its end."),
+      this.#idleHint(),
       this.#blockedHint(),
       notices.length > 0 && section("Notices", "", ...notices),
       scene.view === "markers" && markerSection(scene, update),

@@ -4,7 +4,7 @@
  * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, order: number, counted: boolean, group: string, meaning: string }} Metric
  *   A counted metric counts events, such as allocations, rather than time. The meaning is what follows a total.
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
- * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, name: string }} Thread
+ * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, idle: boolean, name: string }} Thread
  * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus
  * @typedef {object} Header
  * @property {number} origin Microseconds since the epoch. Every other time is relative to it.

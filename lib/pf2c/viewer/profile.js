@@ -62,6 +62,11 @@ export class Profile {
     this.hostOf = findHosts(this.stacks, this.frames);
     /** By node. */
     this.isOpaque = findOpaque(this.stacks, this.frames);
+    const idleNodes = payload.column("idle.node");
+    this.hasIdleStacks = idleNodes.length > 0;
+    /** By the payload's node, 1 where a library had nothing to do. */
+    this.isIdle = new Uint8Array(this.stacks.nodeOf.length);
+    for (const id of idleNodes) this.isIdle[id] = 1;
     this.labelSets = readLabelSets(payload);
     this.slices = readSlices(payload);
     this.entryNodes = readEntryNodes(payload, this.slices.firstEntry);

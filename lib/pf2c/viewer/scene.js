@@ -38,15 +38,27 @@ export class Scene {
   }
 
   get lanes() {
-    const { hideIdle, allCounters } = this.state;
-    return this.#memo.get("lanes", [this.threads, hideIdle, allCounters], () =>
-      this.threads.lanes(hideIdle, allCounters),
+    const { showIdle, allCounters } = this.state;
+    return this.#memo.get("lanes", [this.threads, showIdle, allCounters], () =>
+      this.threads.lanes(!showIdle, allCounters),
     );
   }
 
+  get hasIdle() {
+    return this.threads.idle.size > 0 || this.profile.hasIdleStacks;
+  }
+
+  /** As in the text report: only from wall time, and not from threads or a label that were asked for. */
+  get hidesIdle() {
+    const { showIdle, label, threads } = this.state;
+    const isAskedFor = label !== null || threads.some((key) => !key.startsWith("p"));
+    return this.hasIdle && !showIdle && !isAskedFor && this.metric.name === "wall";
+  }
+
   get chosenThreads() {
-    const { threads: keys, hideIdle } = this.state;
-    return this.#memo.get("chosen", [this.threads, keys, hideIdle], () => this.threads.select(keys, hideIdle));
+    const { threads, hidesIdle } = this;
+    const keys = this.state.threads;
+    return this.#memo.get("chosen", [threads, keys, hidesIdle], () => threads.select(keys, hidesIdle));
   }
 
   get labelSets() {
@@ -70,9 +82,9 @@ export class Scene {
 
   /** All of it but the range. @returns {import("./weights.js").Filter} */
   get filter() {
-    const { chosenThreads: threads, labelSets, chosenClass: className } = this;
+    const { chosenThreads: threads, labelSets, chosenClass: className, hidesIdle: hideIdle } = this;
     const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
-    const filter = { metric, threads, labelSets, className, hiddenActivities };
+    const filter = { metric, threads, labelSets, className, hiddenActivities, hideIdle };
     return this.#memo.get("filter", Object.values(filter), () => filter);
   }
 

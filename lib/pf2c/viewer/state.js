@@ -14,7 +14,7 @@
  * @property {boolean} byStart Markers are otherwise listed longest first.
  * @property {boolean} allCounters Each on a track of its own.
  * @property {number[]} hidden Activities.
- * @property {boolean} hideIdle
+ * @property {boolean} showIdle
  * @property {Span | null} range The time that is selected.
  * @property {Span | null} window The time that the timeline shows.
  * @property {boolean} inverted
@@ -76,7 +76,7 @@ const FIELDS = {
   byStart: flag,
   allCounters: flag,
   hidden: numbers,
-  hideIdle: flag,
+  showIdle: flag,
   range: span,
   window: span,
   inverted: flag,

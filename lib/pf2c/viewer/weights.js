@@ -13,6 +13,7 @@ import { BLOCKED } from "./profile.js";
  * @property {Uint8Array | null} [labelSets]
  * @property {number | null} [className] A string of the header.
  * @property {number[]} [hiddenActivities]
+ * @property {boolean} [hideIdle] Leaves out the idle stacks.
  * @property {boolean} [hideNative] Cuts the native frames off every stack.
  * @typedef {{ byLabelSet: Float64Array, byClass: Map<number, number> }} Groups
  * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array, own: Float64Array } & Groups} Weights
@@ -79,6 +80,7 @@ function sumSlices(profile, filter, active, blocked) {
   const nodes = profile.entryNodes;
   const weights = profile.entryWeights(metric);
   const passes = sliceFilter(profile, filter);
+  const isHidden = filter.hideIdle ? profile.isIdle : null;
   const { live } = profile.metrics[metric];
   // The collection at the end of a recording may fall just outside it.
   const liveAt = range && range.to < profile.header.to ? range.to : Infinity;
@@ -96,6 +98,7 @@ function sumSlices(profile, filter, active, blocked) {
     const whole = from <= 0 && to >= length;
     let sum = 0;
     for (let entry = firstEntry[slice], last = firstEntry[slice + 1]; entry < last; entry++) {
+      if (isHidden?.[nodes[entry]]) continue;
       const all = weights[entry];
       const weight = whole ? all : weightUpTo(all, to, length) - weightUpTo(all, from, length);
       sums[nodes[entry]] += weight;

@@ -31,7 +31,13 @@ uint32_t sketch_thread(pf2c_profile *profile, const char *name) {
 static uint32_t add_frame(pf2c_profile *profile, uint32_t parent, const char *text, size_t length) {
     const char *colon = memchr(text, ':', length);
     pf2c_frame frame = {.category = PF2C_CATEGORY_C_METHOD};
-    if (colon) {
+    if (colon && strncmp(text, "g/", 2) == 0) {
+        frame = (pf2c_frame){.file = pf2c_profile_intern_text(profile, "/gems/pool-1.0/lib/pool.rb"),
+                             .first_line = 1,
+                             .category = PF2C_CATEGORY_GEM};
+        text += 2;
+        length = (size_t)(colon - text);
+    } else if (colon) {
         frame = (pf2c_frame){.file = pf2c_profile_intern_text(profile, "/app/app.rb"),
                              .first_line = 1,
                              .category = PF2C_CATEGORY_APPLICATION};

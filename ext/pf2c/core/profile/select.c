@@ -88,6 +88,7 @@ bool pf2c_select_label(pf2c_selection *selection, const char *key, const char *v
         const pf2c_label *label = pf2c_profile_label(profile, id);
         matches[id] = label->key == key_id ? label->value == value_id : matches[label->parent];
     }
+    selection->keeps_idle = true;
     bool done = drop_where(&selection->dropped_labels, profile->labels.count, matches, false);
     pf2c_memory_free(matches);
     return done;
@@ -109,6 +110,7 @@ static bool drop_stacks(pf2c_selection *selection, const bool *chosen, bool hold
 }
 
 bool pf2c_select_focus(pf2c_selection *selection, const bool *chosen) {
+    selection->keeps_idle = true;
     return drop_stacks(selection, chosen, false);
 }
 
@@ -118,6 +120,10 @@ bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen) {
 
 static inline bool is_dropped(const bool *dropped, uint32_t id) {
     return dropped && dropped[id];
+}
+
+static inline bool is_on_kept_side(const pf2c_split *split, const pf2c_sample *sample) {
+    return !split->threads || (split->threads[sample->thread] || split->nodes[sample->node]) == split->keeps_listed;
 }
 
 static inline pf2c_span span_of(int64_t start, int64_t duration) {
@@ -159,7 +165,7 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
         }
         if (is_dropped(selection->dropped_threads, sample->thread) ||
             is_dropped(selection->dropped_nodes, sample->node) ||
-            is_dropped(selection->dropped_labels, sample->labels)) {
+            is_dropped(selection->dropped_labels, sample->labels) || !is_on_kept_side(&selection->split, sample)) {
             continue;
         }
 

@@ -23,6 +23,13 @@ typedef struct {
     int64_t to;
 } pf2c_span;
 
+/* Cuts the samples in two: those that have one of these threads or stacks, and the rest. A zeroed one keeps all. */
+typedef struct {
+    const bool *threads; /* by id */
+    const bool *nodes;
+    bool keeps_listed; /* and not the rest */
+} pf2c_split;
+
 /* A copy shares the arrays: change only its other fields, and do not free it. */
 typedef struct {
     const pf2c_profile *profile;
@@ -32,6 +39,8 @@ typedef struct {
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
     bool *dropped_nodes;
+    pf2c_split split;
+    bool keeps_idle;         /* threads, labels or stacks were asked for, so their waits are the answer */
     bool without_native;     /* samples lose the native frames at the end of their stacks, once filtered */
     pf2c_progress *progress; /* may be NULL; the caller's */
 } pf2c_selection;

@@ -11,11 +11,11 @@
 enum { PF2C_BLOCK_MAX_PAIRS = 64, PF2C_BLOCK_MAX_DEPTH = 64 };
 
 typedef struct {
-    /* When its request ended, or zero. Threads that the request happened to start lose the labels then. */
-    _Atomic int64_t expired_at;
+    _Atomic int64_t ended_at;  /* zero while it runs, and if it ended with no recording */
     pf2c_object parent;        /* the enclosing block, or zero */
     _Atomic pf2c_object added; /* a block with what has been added to this one, or zero */
     atomic_bool is_open;       /* more may be added */
+    atomic_bool has_expired;   /* it was a request's, whose labels no thread keeps after its end */
     uint16_t depth;
     uint16_t text_count;
 
@@ -57,8 +57,8 @@ pf2c_label_block *pf2c_label_block_of(pf2c_object block);
 /* The block or, if it had expired by `time`, the nearest around it that had not. */
 static inline pf2c_object pf2c_label_block_in_force(pf2c_object block, int64_t time) {
     for (; block; block = pf2c_label_block_of(block)->parent) {
-        int64_t expired_at = pf2c_label_block_of(block)->expired_at;
-        if (!expired_at || time <= expired_at) break;
+        const pf2c_label_block *labels = pf2c_label_block_of(block);
+        if (!labels->has_expired || time <= labels->ended_at) break;
     }
     return block;
 }

@@ -1,7 +1,7 @@
 #include "engine/drain/builder.h"
 
 #include "core/profile/stat_names.h"
-#include "engine/cruby/label_blocks.h"
+#include "engine/drain/inheritance.h"
 
 static const struct {
     const char *name;
@@ -62,7 +62,8 @@ static uint32_t row_of(pf2c_builder *builder, pf2c_ruby_thread *thread) {
 
 static pf2c_sample sample_for(pf2c_builder *builder, const pf2c_event *event, uint32_t node, pf2c_object labels) {
     pf2c_sample sample = {.thread = row_of(builder, event->thread), .node = node, .state = event->state};
-    sample.labels = pf2c_label_sets_intern(&builder->label_sets, pf2c_label_block_in_force(labels, event->end));
+    labels = pf2c_inheritance_of_sample(&builder->recording->profile, event, node, labels);
+    sample.labels = pf2c_label_sets_intern(&builder->label_sets, labels);
     return sample;
 }
 
@@ -78,7 +79,7 @@ static pf2c_marker marker_for(pf2c_builder *builder, const pf2c_record *record, 
     pf2c_marker marker = {.start = start, .duration = end > start ? end - start : 0, .fiber = record->fiber};
     marker.thread = row_of(builder, record->event.thread);
     marker.labels =
-        pf2c_label_sets_intern(&builder->label_sets, pf2c_label_block_in_force(record->labels, record->event.end));
+        pf2c_label_sets_intern(&builder->label_sets, pf2c_inheritance_of_marker(&record->event, record->labels));
     return marker;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/json.h"
 #include "core/base/varint.h"
+#include "core/profile/idle.h"
 #include "core/profile/names.h"
 #include "core/profile/paths.h"
 #include "reader/export/viewer_markers.h"
@@ -29,6 +30,7 @@ typedef struct {
     int64_t resolution;
     pf2c_viewer_slices slices;
     pf2c_viewer_markers markers;
+    pf2c_idle idle; /* zeroed in the base of a diff */
     PF2C_VECTOR(part) parts;
     PF2C_VECTOR(source_outcome) sources;
     bool failed;
@@ -141,6 +143,15 @@ static void add_slices(payload *data) {
     for (uint32_t metric = 0; metric < data->profile->metrics.count; metric++) {
         add_numbered_part(data, "entry.weight", metric, &slices->entry_weights[metric]);
     }
+}
+
+static void add_idle_stacks(payload *data) {
+    data->failed |= !pf2c_idle_find(&data->idle, data->selection);
+    column_table stacks = {.names = {"idle.node"}};
+    for (uint32_t id = 0; !data->failed && id < data->profile->nodes.count; id++) {
+        if (data->idle.nodes[id]) ADD_ROW(&stacks, id);
+    }
+    add_table(data, &stacks);
 }
 
 static void add_markers(payload *data) {
@@ -280,6 +291,7 @@ static void write_threads(const payload *data, pf2c_sink *sink) {
         pf2c_json_comma(sink, id);
         pf2c_sink_format(sink, "{\"process\":%" PRIu32 ",\"serial\":%" PRIu32 ",\"tid\":%" PRIu32, thread->process,
                          thread->serial, thread->tid);
+        pf2c_sink_format(sink, ",\"idle\":%s", data->idle.threads && data->idle.threads[id] ? "true" : "false");
         pf2c_sink_format(sink, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"selected\":%s,\"name\":",
                          page_time(data, thread->start), page_time(data, end),
                          pf2c_select_has_thread(data->selection, id) ? "true" : "false");
@@ -387,12 +399,14 @@ static bool finish_payload(payload *data, pf2c_sink *sink, pf2c_error *error) {
     pf2c_vector_free(&data->sources);
     pf2c_viewer_slices_free(&data->slices);
     pf2c_viewer_markers_free(&data->markers);
+    pf2c_idle_free(&data->idle);
     return !data->failed || pf2c_error_no_memory(error);
 }
 
 bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                         pf2c_error *error) {
     payload data = start_payload(selection, pf2c_viewer_resolution(selection), true);
+    add_idle_stacks(&data);
     add_markers(&data);
     add_counters(&data);
     if (!options->without_source) add_sources(&data, options->source_directory);

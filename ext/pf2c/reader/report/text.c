@@ -2,12 +2,11 @@
 
 #include <string.h>
 
+#include "core/profile/idle.h"
 #include "core/profile/names.h"
 #include "reader/report/sections.h"
 
 enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3 };
-/* A thread is idle if awake for under 1/IDLE_RATIO of its time. Only several such threads are set apart. */
-enum { IDLE_RATIO = 100, FEWEST_IDLE_THREADS = 3 };
 
 static bool write_rankings(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
                            const pf2c_aggregate *cpu) {
@@ -34,64 +33,50 @@ static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const
     return done;
 }
 
-/* Marks the threads that did next to nothing, if they would swamp the others, and gives their number. */
-static size_t find_idle_threads(const pf2c_profile *profile, const pf2c_summary *summary, bool *idle) {
-    size_t count = 0;
-    int64_t wall = 0;
-    for (uint32_t id = 0; id < profile->threads.count; id++) {
-        const pf2c_times *times = &summary->threads[id];
-        idle[id] = pf2c_profile_thread(profile, id)->serial != 1 && times->blocked > 0 &&
-                   times->wall - times->blocked - times->gvl_wait < times->wall / IDLE_RATIO &&
-                   times->gvl_wait < times->blocked;
-        count += idle[id];
-        if (idle[id]) pf2c_weight_add(&wall, times->wall);
+static void write_idle_heading(pf2c_page *page, const pf2c_idle *idle) {
+    pf2c_words wholly = pf2c_words_counted((int64_t)idle->idle_threads, "idle thread");
+    if (idle->other_threads == 0) {
+        pf2c_page_heading(page, "Where %s waited", wholly.text);
+    } else if (idle->idle_threads == 0) {
+        pf2c_page_heading(page, "Where %s waited for work",
+                          pf2c_words_counted((int64_t)idle->other_threads, "thread").text);
+    } else {
+        pf2c_page_heading(page, "Where %s waited, and %s waited for work", wholly.text,
+                          pf2c_words_counted((int64_t)idle->other_threads, "other").text);
     }
-    return count >= FEWEST_IDLE_THREADS && wall > summary->all.wall / 2 && wall < summary->all.wall ? count : 0;
 }
 
-static bool write_idle_threads(pf2c_page *page, const bool *idle, size_t count) {
-    const pf2c_profile *profile = page->profile;
-    bool *awake = pf2c_memory_zeroed(profile->threads.count, sizeof *awake);
-    if (!awake) return false;
-    for (uint32_t id = 0; id < profile->threads.count; id++) awake[id] = !idle[id];
-    pf2c_selection only_idle = *page->selection;
-    only_idle.dropped_threads = awake;
-
+static bool write_idle_time(pf2c_page *page, const pf2c_idle *idle) {
+    pf2c_selection only_idle = pf2c_idle_select(idle, page->selection, true);
     pf2c_aggregate aggregate;
     bool done = pf2c_aggregate_build_methods(&aggregate, &only_idle);
-    pf2c_page_heading(page, "Where %s waited", pf2c_words_counted((int64_t)count, "idle thread").text);
+    write_idle_heading(page, idle);
     done = done && pf2c_text_methods(page, &aggregate, pf2c_page_limit(page, IDLE_ROWS));
-    pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "The wall time below leaves them out; --thread '*' keeps them in.");
+    pf2c_page_paragraph(page, PF2C_STYLE_FAINT,
+                        "The wall time below leaves these waits out; --thread '*' keeps them in.");
     pf2c_aggregate_free(&aggregate);
-    pf2c_memory_free(awake);
     return done;
 }
 
-/* Waits can hide the work, so idle threads are set apart, and the CPU time gets a table of its own. */
+/* Waits can hide the work, so idle time is set aside, and the CPU time gets a table of its own. */
 static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *everything) {
     const pf2c_profile *profile = page->profile;
-    bool *idle = pf2c_memory_zeroed(profile->threads.count, sizeof *idle);
-    if (!idle) return false;
-    /* A thread that only waited for the chosen endpoint or method is the answer, not idle. */
-    const pf2c_selection *selection = page->selection;
-    bool is_chosen = selection->dropped_threads || selection->dropped_labels || selection->dropped_nodes;
-    size_t idle_count = is_chosen ? 0 : find_idle_threads(profile, summary, idle);
-
-    pf2c_selection only_awake = *page->selection;
-    only_awake.dropped_threads = idle;
+    pf2c_idle idle;
+    bool done = pf2c_idle_find(&idle, page->selection);
+    bool has_idle = idle.idle_threads + idle.other_threads > 0;
+    pf2c_selection only_awake = pf2c_idle_select(&idle, page->selection, false);
     pf2c_aggregate awake = {0};
-    bool done = idle_count == 0 ||
-                (write_idle_threads(page, idle, idle_count) && pf2c_aggregate_build_methods(&awake, &only_awake));
+    if (done && has_idle) done = write_idle_time(page, &idle) && pf2c_aggregate_build_methods(&awake, &only_awake);
 
     pf2c_selection by_cpu = *page->selection;
     by_cpu.metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU);
     pf2c_aggregate cpu = {0};
     bool cpu_is_hidden = summary->all.cpu > 0 && summary->all.cpu < summary->all.wall / 10 * 8;
     done = done && (!cpu_is_hidden || pf2c_aggregate_build_methods(&cpu, &by_cpu)) &&
-           write_tables(page, idle_count ? &awake : everything, cpu_is_hidden ? &cpu : NULL);
+           write_tables(page, has_idle ? &awake : everything, cpu_is_hidden ? &cpu : NULL);
     pf2c_aggregate_free(&cpu);
     pf2c_aggregate_free(&awake);
-    pf2c_memory_free(idle);
+    pf2c_idle_free(&idle);
     return done;
 }
 
