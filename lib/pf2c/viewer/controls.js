@@ -152,7 +152,8 @@ export class Controls {
     part("counters").hidden = !state.allCounters && this.scene.lanes.every((lane) => (lane.counters?.length ?? 0) < 2);
     part("counters").ariaPressed = String(state.allCounters);
     part("idle").hidden = !this.scene.hasIdle;
-    part("idle").textContent = `Hide ${threads.idle.size > 0 ? plural(threads.idle.size, "idle thread") : "idle waits"}`;
+    part("idle").textContent =
+      `Hide ${threads.idle.size > 0 ? plural(threads.idle.size, "idle thread") : "idle waits"}`;
     part("idle").ariaPressed = String(!state.showIdle);
   }
 

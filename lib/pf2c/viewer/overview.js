@@ -12,6 +12,7 @@ import { selecting } from "./scene.js";
 
 const MOST_METHODS = 10;
 const MOST_LINES = 8;
+const LOST_FRAME = "[lost]";
 const LOST_PREFIX = "lost_us.";
 
 export class Overview {
@@ -91,29 +92,34 @@ export class Overview {
       scene.view === "markers" && markerSection(scene, update),
       labelSection(scene, update),
       ...(counted ? [lineList, classSection(scene, update), methodList] : [methodList, lineList]),
-      section("Recording", "", ...describeRecording(profile.header).map((line) => element("p", "muted", line))),
+      section("Recording", "", ...describeRecording(scene).map((line) => element("p", "muted", line))),
     ];
   }
 }
 
-/** @param {import("./payload.js").Header} header */
-function describeRecording({ processes, stats, resolution, samples, filtered, origin }) {
+/** @param {import("./scene.js").Scene} scene */
+function describeRecording({ profile, metric, methods }) {
+  const { processes, stats, resolution, filtered, origin, unfinished } = profile.header;
   const distinct = (/** @type {string[]} */ values) => [...new Set(values)].filter(Boolean).join(", ");
   /** @type {Map<string, number>} */
   const sums = new Map();
   for (const { name, value } of stats) sums.set(name, (sums.get(name) ?? 0) + value);
-  const lost = [...sums].filter(([name, value]) => name.startsWith(LOST_PREFIX) && value > 0);
+  const lost = methods.find(({ frame }) => frame.name === LOST_FRAME)?.total ?? 0;
+  const reasons = [...sums.keys()]
+    .filter((name) => name.startsWith(LOST_PREFIX) && !metric.counted)
+    .map((name) => name.slice(LOST_PREFIX.length).replaceAll("_", " "));
   const cost = (sums.get("sampling_us") ?? 0) + (sums.get("background_us") ?? 0);
   const interval = distinct(processes.map((process) => (process.interval > 0 ? duration(process.interval) : "")));
   const began = new Date(origin / 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
   return [
     distinct(processes.map((process) => process.ruby)),
-    `${plural(samples, "sample")}${interval && `, every ${interval}`}${origin > 0 ? `, from ${began}` : ""}`,
+    `${plural(metric.samples, "sample")}${interval && `, every ${interval}`}${origin > 0 ? `, from ${began}` : ""}`,
     resolution > 0 &&
       `Samples are merged into steps of ${duration(resolution)}. Totals are exact; the ends of a range are good to one step.`,
     filtered && "This is a part of the recording: it was filtered before it came here.",
-    ...lost.map(([name, value]) => `${duration(value)} lost: ${name.slice(LOST_PREFIX.length).replaceAll("_", " ")}`),
+    lost > 0 && `${amount(lost, metric.unit)} lost${reasons.length > 0 ? `: ${reasons.join(", ")}` : ""}`,
+    unfinished > 0 && "The recording was not ended: a process was killed, could not write, or is still running.",
     cost > 0 && `The profiler itself used ${duration(cost)} of CPU`,
   ].filter(Boolean);
 }

@@ -1,7 +1,7 @@
 // Reads what ext/pf2c/reader/export/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
- * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, order: number, counted: boolean, group: string, meaning: string }} Metric
+ * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, samples: number, order: number, counted: boolean, group: string, meaning: string }} Metric
  *   A counted metric counts events, such as allocations, rather than time. The meaning is what follows a total.
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, idle: boolean, name: string }} Thread
@@ -13,6 +13,7 @@
  * @property {number} resolution 0 when each sample is kept apart.
  * @property {number} samples
  * @property {boolean} filtered
+ * @property {number} unfinished How many processes have a recording that was not ended.
  * @property {number} metric
  * @property {Metric[]} metrics
  * @property {Process[]} processes

@@ -35,6 +35,7 @@ const NO_METRIC = {
   unit: "microseconds",
   relative: false,
   live: false,
+  samples: 0,
   order: 0,
   counted: false,
   group: "Time",

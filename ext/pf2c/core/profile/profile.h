@@ -97,6 +97,7 @@ typedef struct {
     int64_t interval;
     int64_t start; /* the span in which it was recorded */
     int64_t end;
+    bool is_unfinished; /* more was to follow `end`: it is still recording, or was killed, or could not write */
 } pf2c_process;
 
 typedef struct {

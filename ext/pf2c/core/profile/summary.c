@@ -36,7 +36,8 @@ void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
     pf2c_times *times = &summary->threads[part];
     int64_t cpu = pf2c_sample_weight(sample, summary->cpu_metric);
     int64_t wall = pf2c_sample_weight(sample, summary->wall_metric);
-    times->samples++;
+    int64_t shown = pf2c_sample_weight(sample, summary->shown_metric);
+    times->samples += shown > 0;
     pf2c_weight_add(&times->cpu, cpu);
     pf2c_weight_add(&times->wall, wall);
     if (sample->state == PF2C_STATE_BLOCKED) pf2c_weight_add(&times->blocked, wall);
@@ -44,8 +45,7 @@ void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
 
     pf2c_summary_pending *oldest = &summary->pending[summary->added++ % PF2C_SUMMARY_DELAY];
     settle(summary, oldest);
-    *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall,
-                                     pf2c_sample_weight(sample, summary->mode_metric)};
+    *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall, shown};
     __builtin_prefetch(&summary->kinds[sample->node]);
 }
 
@@ -99,7 +99,7 @@ static bool begin(pf2c_summary *summary, const pf2c_selection *selection, bool b
         .kinds = classify_nodes(profile),
         .cpu_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU),
         .wall_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL),
-        .mode_metric = pf2c_select_all(profile).metric,
+        .shown_metric = pf2c_select_is_by_timer(selection) ? selection->metric : pf2c_select_all(profile).metric,
     };
     summary->has_cpu = summary->cpu_metric != PF2C_NO_ID;
     summary->has_wall = summary->wall_metric != PF2C_NO_ID;
@@ -168,9 +168,26 @@ size_t pf2c_summary_losses(const pf2c_summary *summary, const pf2c_selection *se
         pf2c_weight_add(&losses[at].time, stat->value);
         pf2c_weight_add(&sum, stat->value);
     }
-    if (!pf2c_select_is_filtered(selection) || summary->all.lost >= sum) return count;
+    if (count == 0 || summary->all.lost == sum) return count;
 
-    double share = (double)summary->all.lost / (double)sum;
-    for (size_t at = 0; at < count; at++) losses[at].time = (int64_t)((long double)losses[at].time * share);
+    for (size_t at = 0; at < count; at++)
+        losses[at].time = (int64_t)((long double)losses[at].time / (long double)sum * (long double)summary->all.lost);
     return summary->all.lost > 0 ? count : 0;
+}
+
+size_t pf2c_summary_unfinished(const pf2c_selection *selection, const pf2c_process **first) {
+    const pf2c_profile *profile = selection->profile;
+    bool *is_selected = pf2c_memory_zeroed((size_t)profile->processes.count + 1, sizeof *is_selected);
+    for (uint32_t id = 0; is_selected && selection->dropped_threads && id < profile->threads.count; id++)
+        is_selected[pf2c_profile_thread(profile, id)->process] |= !selection->dropped_threads[id];
+
+    size_t count = 0;
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        const pf2c_process *process = pf2c_profile_process(profile, id);
+        if (!process->is_unfinished || process->end > selection->window.to) continue;
+        if (is_selected && selection->dropped_threads && !is_selected[id]) continue;
+        if (count++ == 0 && first) *first = process;
+    }
+    pf2c_memory_free(is_selected);
+    return count;
 }

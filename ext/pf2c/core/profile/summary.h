@@ -5,15 +5,16 @@
 
 #include "core/profile/select.h"
 
-/* All in microseconds, except `samples`. */
+/* All in microseconds, except `samples`. The time that is shown is the selection's metric if a timer sampled that, and
+ * else that of the time mode. */
 typedef struct {
-    int64_t samples; /* of time */
+    int64_t samples; /* that weigh something in the time that is shown */
     int64_t cpu;
     int64_t wall;
     int64_t blocked;
     int64_t gvl_wait;
     int64_t gc;   /* CPU */
-    int64_t lost; /* in the metric of the time mode */
+    int64_t lost; /* of the time that is shown */
 } pf2c_times;
 
 /* What a sample adds if its stack turns out to be in GC, or lost. */
@@ -33,6 +34,9 @@ typedef struct {
         pf2c_times *label_sets;
     };
     int64_t counted[PF2C_MAX_METRICS]; /* the totals of the metrics other than CPU and wall time */
+    uint32_t cpu_metric;
+    uint32_t wall_metric;
+    uint32_t shown_metric;
     bool has_cpu;
     bool has_wall;
     int64_t duration; /* for which some process was being recorded */
@@ -43,9 +47,6 @@ typedef struct {
     size_t added;
     bool by_labels;
     uint32_t time_metrics; /* a bit for each */
-    uint32_t cpu_metric;
-    uint32_t wall_metric;
-    uint32_t mode_metric;
 } pf2c_summary;
 
 /* False when memory runs out; free it all the same. */
@@ -72,7 +73,10 @@ typedef struct {
 enum { PF2C_MAX_LOSSES = 16 };
 
 /* Fills `losses` with why time was lost, and gives their number. The recording knows only its sum for each reason, so
- * under a filter the selection's lost time is shared out in those proportions. */
+ * under a filter, or in another metric, the selection's lost time is shared out in those proportions. */
 size_t pf2c_summary_losses(const pf2c_summary *summary, const pf2c_selection *selection, pf2c_loss *losses);
+
+/* The number of selected processes whose recording breaks off before the selection ends. `first` may be NULL. */
+size_t pf2c_summary_unfinished(const pf2c_selection *selection, const pf2c_process **first);
 
 #endif

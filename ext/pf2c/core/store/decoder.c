@@ -122,13 +122,19 @@ static bool decode_process(pf2c_decoding *decoding) {
     read.end = decode_moment(decoding, pf2c_unpack_find(map, "end"));
     read.start = start ? decode_moment(decoding, start) : read.end;
     if (read.end < read.start) read.end = read.start;
+    const msgpack_object *unfinished = pf2c_unpack_find(map, "unfinished");
+    read.is_unfinished = unfinished && pf2c_decode_unsigned(decoding, unfinished, 1);
     if (decoding->failed) return false;
 
     decoding->process = pf2c_profile_intern_process(decoding->profile, &read);
     if (!pf2c_decode_has_room(decoding, 0)) return false;
     pf2c_process *process = pf2c_profile_process(decoding->profile, decoding->process);
     pf2c_decode_start_by(decoding, read.start);
-    if (read.end > process->end) process->end = read.end;
+    if (read.end == process->end) process->is_unfinished &= read.is_unfinished;
+    if (read.end > process->end) {
+        process->end = read.end;
+        process->is_unfinished = read.is_unfinished;
+    }
     if (start && pf2c_decode_is_latest(decoding, &decoding->decoder->processes, decoding->process)) {
         decode_description(decoding, map, process);
     }

@@ -218,6 +218,7 @@ static void start_tables(derivation *state, bool with_notices) {
     pf2c_span life = {process->start, process->end};
     process->start = clamp(state->selection->window.from, life);
     process->end = clamp(state->selection->window.to, life);
+    process->is_unfinished &= process->end == life.to;
     for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
         const pf2c_metric *row = pf2c_profile_metric(profile, metric);
         (row->is_live ? pf2c_profile_intern_live_metric : pf2c_profile_intern_metric)(

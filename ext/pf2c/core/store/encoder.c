@@ -1,5 +1,6 @@
 #include "core/store/encoder.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #include "core/base/gzip.h"
@@ -48,9 +49,11 @@ static void pack_process(pf2c_encoder *encoder, const pf2c_profile *profile, pf2
     pf2c_pack_unsigned(pf2c_pack_key(map, "key"), process->key);
     pf2c_pack_unsigned(pf2c_pack_key(map, "pid"), process->pid);
     pf2c_pack_integer(pf2c_pack_key(map, "end"), process->end);
+    if (process->is_unfinished) pf2c_pack_unsigned(pf2c_pack_key(map, "unfinished"), 1);
 
-    encoder->process.end = process->end;
-    if (encoder->reset != encoder->sequence && memcmp(&encoder->process, process, sizeof *process) == 0) return;
+    /* `end` and what follows it are in every chunk. */
+    if (encoder->reset != encoder->sequence && memcmp(&encoder->process, process, offsetof(pf2c_process, end)) == 0)
+        return;
     encoder->process = *process;
     pf2c_pack_integer(pf2c_pack_key(map, "start"), process->start);
     pf2c_pack_unsigned(pf2c_pack_key(map, "parent_pid"), process->parent_pid);

@@ -59,8 +59,9 @@ static pf2c_clock_pair read_clocks(void) {
                              pf2c_clock_microseconds(pf2c_clock_now())};
 }
 
-/* Returns with the recording lock held. Gives the time of the cut, or 0 if there was none. */
-static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
+/* Returns with the recording lock held. Gives the time of the cut, or 0 if there was none. A chunk that
+ * `promises_more` tells a reader that a file which ends with it has been broken off. */
+static int64_t lock_and_cut(pf2c_writer *writer, bool must, bool promises_more) {
     /* The title is read each time, because servers name their workers after the fork. */
     char title[PF2C_TITLE_BYTES];
     pf2c_title_read(&writer->title, title);
@@ -71,7 +72,10 @@ static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
     writer->has_dropped |= pf2c_recording_is_backed_up(recording) && pf2c_recording_is_overfull(recording);
     if (!must && pf2c_recording_is_backed_up(recording)) return 0;
     if (writer->before_cut) writer->before_cut();
-    if (!profile->failed) pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
+    if (!profile->failed) {
+        pf2c_profile_process(profile, 0)->command = pf2c_profile_intern_text(profile, title);
+        pf2c_profile_process(profile, 0)->is_unfinished = promises_more && writer->before_cut;
+    }
     pf2c_clock_pair now = read_clocks();
     size_t size = recording->unwritten.size;
     pf2c_recording_cut(recording, now);
@@ -81,7 +85,7 @@ static int64_t lock_and_cut(pf2c_writer *writer, bool must) {
 }
 
 void pf2c_writer_cut(pf2c_writer *writer, bool must) {
-    lock_and_cut(writer, must);
+    lock_and_cut(writer, must, false);
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
@@ -123,7 +127,7 @@ bool pf2c_writer_copy_without_file(pf2c_writer *writer, pf2c_buffer *out) {
 }
 
 uint64_t pf2c_writer_open_window(pf2c_writer *writer) {
-    uint64_t window = lock_and_cut(writer, false) ? pf2c_windows_open(&writer->windows) : 0;
+    uint64_t window = lock_and_cut(writer, false, false) ? pf2c_windows_open(&writer->windows) : 0;
     const pf2c_profile *profile = &writer->recording->profile;
     /* Small tables are cheaper to repeat than to build again. */
     bool keeps_tables = profile->nodes.count < SMALL_NODE_COUNT && profile->strings.text.size < SMALL_STRING_BYTES &&
@@ -141,7 +145,7 @@ bool pf2c_writer_close_window(pf2c_writer *writer, uint64_t window, pf2c_buffer 
     if (!is_open) return false;
 
     /* The backlog stays bounded, since no window opens while it is full. */
-    lock_and_cut(writer, true);
+    lock_and_cut(writer, true, false);
     pf2c_buffer encoded = {0};
     is_open = pf2c_windows_close(&writer->windows, window, &encoded);
     pf2c_unlock(PF2C_LOCK_RECORDING);
@@ -198,8 +202,9 @@ void pf2c_writer_cut_for_file(pf2c_writer *writer, bool must, bool ends_period) 
         pf2c_unlock(PF2C_LOCK_RECORDING);
     }
 
-    int64_t time = lock_and_cut(writer, must);
-    bool ends_file = time && (ends_period || state == PF2C_SERIES_FILE_IS_FULL) && writer->before_cut &&
+    bool is_last_in_file = ends_period || state == PF2C_SERIES_FILE_IS_FULL;
+    int64_t time = lock_and_cut(writer, must, !is_last_in_file);
+    bool ends_file = time && is_last_in_file && writer->before_cut &&
                      break_file(writer, ends_period ? period_now(writer) : writer->period);
     if (ends_file) {
         writer->recording->settings.start = time;

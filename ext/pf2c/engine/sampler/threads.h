@@ -58,8 +58,8 @@ typedef struct {
     uint32_t last_running_node;
     pf2c_object last_running_labels;
     pf2c_object outlived_labels; /* an inherited block that it has been idle in since that ended; only compared */
-    bool has_lost_stack;        /* the recording had no room for its last one */
-    pf2c_buffer awaiting_stack; /* copies of records */
+    bool has_lost_stack;         /* the recording had no room for its last one */
+    pf2c_buffer awaiting_stack;  /* copies of records */
 } pf2c_thread_drained;
 
 typedef struct pf2c_ruby_thread {

@@ -8,6 +8,7 @@
 #include "core/profile/idle.h"
 #include "core/profile/names.h"
 #include "core/profile/paths.h"
+#include "core/profile/summary.h"
 #include "reader/export/viewer_markers.h"
 #include "reader/export/viewer_slices.h"
 
@@ -258,6 +259,7 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
         pf2c_json_comma(sink, id);
         pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
         pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
+        pf2c_sink_format(sink, ",\"samples\":%" PRIu64, data->slices.weighty_samples[id]);
         write_text_field(data, sink, "name", metric->name);
         write_text_field(data, sink, "unit", metric->unit);
         write_meaning(pf2c_profile_text(data->profile, metric->name), sink);
@@ -367,6 +369,7 @@ static void write_payload(const payload *data, pf2c_sink *sink) {
                      data->origin, page_time(data, span.from), page_time(data, span.to), data->resolution);
     pf2c_sink_format(sink, ",\"samples\":%" PRIu64 ",\"filtered\":%s", data->slices.samples,
                      pf2c_select_is_filtered(data->selection) ? "true" : "false");
+    pf2c_sink_format(sink, ",\"unfinished\":%zu", pf2c_summary_unfinished(data->selection, NULL));
     write_metrics(data, sink);
     write_processes(data, sink);
     write_threads(data, sink);

@@ -115,7 +115,10 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     pf2c_weight_add(&slice->busy, sample->duration);
 
     for (uint32_t metric = 0; metric < batch->profile->metrics.count; metric++) {
-        if (!pf2c_vector_push(&batch->weights, pf2c_sample_weight(sample, metric))) return false;
+        int64_t weight = pf2c_sample_weight(sample, metric);
+        if (!pf2c_vector_push(&batch->weights, weight)) return false;
+        batch->out->weighty_samples[metric] +=
+            weight > 0 && (freed == NOT_FREED || !(batch->selection->live_metrics >> metric & 1));
     }
     entry added = {(uint64_t)id * batch->profile->nodes.count + sample->node, position};
     return pf2c_vector_push(&batch->entries, added);

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t count;
     uint64_t entries;
     uint64_t samples;
+    uint64_t weighty_samples[PF2C_MAX_METRICS]; /* by metric: those that weigh something in it */
 } pf2c_viewer_slices;
 
 /* 0 for a selection that is small enough, else a round number of microseconds. */

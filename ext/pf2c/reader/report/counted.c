@@ -49,6 +49,19 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
                         interval_flags(page));
 }
 
+static void write_lost(pf2c_page *page, const pf2c_aggregate *aggregate) {
+    const pf2c_profile *profile = page->profile;
+    uint32_t name = pf2c_string_pool_find(&profile->strings, PF2C_FRAME_LOST, strlen(PF2C_FRAME_LOST));
+    int64_t lost = 0;
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        if (pf2c_profile_frame(profile, pf2c_profile_node(profile, id)->frame)->name == name)
+            pf2c_weight_add(&lost, aggregate->nodes[id].total);
+    }
+    if (lost == 0) return;
+    pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "Lost %s (%s), whose stacks could not be recorded.",
+                        pf2c_page_quantity(page, lost).text, pf2c_words_share(lost, aggregate->total).text);
+}
+
 static bool has_room(const pf2c_page *page, uint32_t width) {
     return page->options->width == 0 || page->options->width >= width;
 }
@@ -138,6 +151,7 @@ bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_
     bool done = pf2c_breakdown_build(&table.breakdown, page, keys) && pf2c_trends_build(&trends, page->selection);
     if (done) {
         write_total(page, summary, &table.breakdown.all);
+        write_lost(page, aggregate);
         pf2c_text_notes(page, summary, aggregate);
     }
     bool has_weight = aggregate->total > 0;

@@ -117,12 +117,15 @@ static void add_gc(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *t
 
 static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {
     const pf2c_times *times = &summary->all;
+    bool is_unfinished = pf2c_summary_unfinished(grid->page->selection, NULL) > 0;
     if (times->lost == 0) {
-        add_time(grid, "Lost", 0, "");
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "Lost");
+        pf2c_grid_cell(grid, PF2C_STYLE_BOLD,
+                       is_unfinished ? "unknown" : pf2c_words_format("%s ms", pf2c_page_time(grid->page, 0).text).text);
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, is_unfinished ? "the recording was not ended" : "");
         return;
     }
-    pf2c_selection by_mode = pf2c_select_all(grid->page->profile);
-    bool wall = strcmp(pf2c_select_metric_name(&by_mode), PF2C_METRIC_WALL) == 0;
+    bool wall = summary->shown_metric == summary->wall_metric;
     add_share(grid, "Lost", times->lost, wall ? times->wall : times->cpu, wall ? "wall time" : "CPU time");
 
     pf2c_loss losses[PF2C_MAX_LOSSES];
@@ -132,6 +135,7 @@ static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {
         pf2c_words time = pf2c_words_format(" %s ms", pf2c_page_time(grid->page, losses[at].time).text);
         if (count > 1) pf2c_grid_append(grid, time.text, strlen(time.text));
     }
+    if (is_unfinished) add_remark(grid, "and more where the recording was not ended");
 }
 
 static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
@@ -292,8 +296,21 @@ static bool has_both_modes(const pf2c_profile *profile) {
     return in_wall_mode && in_another;
 }
 
+static void note_unfinished(pf2c_page *page, bool *noted) {
+    const pf2c_process *first = NULL;
+    size_t count = pf2c_summary_unfinished(page->selection, &first);
+    if (count == 0) return;
+    pf2c_words others = pf2c_words_format(" and %zu more", count - 1);
+    note(page, noted,
+         pf2c_words_format("the recording of process %" PRIu32 "%s was not ended,", first->pid,
+                           count > 1 ? others.text : "")
+             .text,
+         "so the rest of it is missing. The process was killed, could not write, or is still running.");
+}
+
 void pf2c_text_notices(pf2c_page *page, bool noted) {
     const pf2c_profile *profile = page->profile;
+    note_unfinished(page, &noted);
     for (uint32_t id = 0; id < profile->notices.count; id++) note(page, &noted, pf2c_profile_notice(profile, id), "");
 }
 

@@ -71,12 +71,48 @@ Test(text, sets_idle_threads_apart) {
     sketch_init(&profile, "wall");
     sketch_run(&profile, "main:1;render:2", 250000);
     sketch_wait(&profile, 0, "main:1;query:3;read", 750000);
-    for (int at = 0; at < 100; at++) sketch_wait(&profile, sketch_thread(&profile, ""), "pool:9;pop", 1000000);
+    for (int at = 0; at < 100; at++) sketch_wait(&profile, sketch_thread(&profile, ""), "g/pool:9;pop", 1000000);
     const char *text = plain_report();
     assert_includes(text, "93 other threads");
     assert_includes(text, "Where 100 idle threads waited\nSelf ms % Total ms % Method Location\n100,000 100.0%");
     assert_includes(text, "750 75.0% 750 75.0% read from app.rb:3");
     assert_includes(text, "250 100.0% 250 100.0% render");
+}
+
+Test(text, sets_a_servers_time_between_requests_apart) {
+    sketch_init(&profile, "wall");
+    uint32_t worker = sketch_thread(&profile, "worker");
+    sketch_wait(&profile, worker, "g/pool:9;Kernel#sleep", 900000);
+    sketch_wait(&profile, worker, "g/pool:12;query:3;read", 100000);
+    const char *text = plain_report();
+    assert_includes(text, "Where 1 thread waited for work\nSelf ms % Total ms % Method Location\n900 100.0%");
+    assert_includes(text, "100 100.0% 100 100.0% read from app.rb:3");
+}
+
+Test(text, gives_the_loss_and_the_samples_of_the_metric_that_it_shows) {
+    sketch_init(&profile, "wall");
+    sketch_run(&profile, "main:1", 300000);
+    sketch_run(&profile, "[lost]", 100000);
+    sketch_wait(&profile, 0, "[lost]", 600000);
+    pf2c_profile_add_stat(&profile, 0, PF2C_STAT_LOST_RING_FULL, 700000);
+    assert_includes(plain_report(), "3 samples, 1 thread");
+    assert_includes(plain_report(), "Lost 700 ms 70.0% of wall time, ring_full\n");
+
+    pf2c_selection by_cpu = pf2c_select_all(&profile);
+    by_cpu.metric = SKETCH_CPU;
+    const char *text = sketch_squeeze(sketch_export(&by_cpu, "text", (pf2c_export_options){0}));
+    assert_includes(text, "2 samples, 1 thread");
+    assert_includes(text, "Lost 100 ms 25.0% of CPU time, ring_full\n");
+    assert_includes(text, "100 25.0% 100 25.0% [lost]");
+}
+
+Test(text, gives_the_loss_of_a_counted_metric) {
+    sketch_init(&profile, "cpu");
+    sketch_allocation(&profile, "main:1", "String", 300, 12000);
+    sketch_allocation(&profile, "[lost]", "", 100, 4000);
+    pf2c_selection by_objects = pf2c_select_all(&profile);
+    by_objects.metric = pf2c_profile_find_metric(&profile, "objects");
+    assert_includes(sketch_export(&by_objects, "text", (pf2c_export_options){0}), "Lost 100 (25.0%)");
 }
 
 Test(text, explains_a_method_by_a_telling_native_function) {
