@@ -87,6 +87,14 @@ RSpec.describe "pf2c perf", :tmpdir do
       end
     end
 
+    it "wraps the methods of a library that -r names" do
+      File.write("heavy.rb", "def slow_load = 1\n")
+      run = pf2c_perf("--", RbConfig.ruby, "-r./heavy", "-e", "")
+      skip_without_perf(run.err)
+
+      expect(File.read(Dir["perf.data.jit/*.{txt,tsv}"].fetch(0))).to match(/^wrapped.*slow_load/)
+    end
+
     { "interpreted" => "--disable-yjit", "under YJIT" => "--yjit", "under --yjit-perf" => "--yjit-perf",
       "under ZJIT" => "--zjit" }.each do |mode, flag|
       it "shows the whole Ruby chain in most samples, after exec and fork, #{mode}" do

@@ -52,6 +52,43 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
                                       status: have_attributes(exitstatus: 1))
   end
 
+  it "leaves a file that says so, if its last writes were lost", :any_jit do
+    record("burn(10)")
+    expect(report).to match(/^Lost +\d/).and(satisfy { !_1.include?("not ended") })
+
+    record("sleep 0.01 until File.size?('profile.msgpack'); Process.setrlimit(:FSIZE, File.size('profile.msgpack'))")
+    expect(report).to match(/^Lost +unknown/).and match(/^Note: the recording of process \d+ was not ended/)
+  end
+
+  it "says why a file that is there cannot be run", :once do
+    File.write("script.rb", "")
+    File.write("tool", "#!/no/such/ruby\n", perm: 0o755)
+    { "script.rb" => "not executable; to run it as Ruby, use: ruby script.rb", "./script.rb" => "not executable",
+      "tool" => "try ./tool", "./tool" => '"/no/such/ruby", is missing' }.each do |program, cause|
+      result = pf2c("record", program)
+      expect([result.status.exitstatus, result.errors.lines]).to match [126, [include(cause)]]
+    end
+  end
+
+  describe "and the -r flags of a command line" do
+    before do
+      File.write("heavy.rb", "p [defined?(Pf2c), singleton_methods - %i[inspect to_s], $LOAD_PATH.grep(/early/)]")
+    end
+
+    let(:ruby) { [RbConfig.ruby, "-w", "-r./heavy", "-e", ""] }
+    let(:unharmed) { have_attributes(output: %(["constant", [], []]\n), errors: "") }
+
+    it "sees the library load, in a subprocess too" do
+      File.write("heavy.rb", "\nrequire #{Programs::WORK.dump}\ndef slow_load = burn(120)\nslow_load", mode: "a")
+      expect(pf2c("record", "-q", "--", "env", *ruby)).to unharmed
+      expect(stacks.ms("slow_load")).to be > 60
+    end
+
+    it "does so without RubyGems", :any_jit do
+      expect(pf2c("record", "-q", "--", *ruby.dup.insert(1, "--disable-gems"))).to unharmed
+    end
+  end
+
   describe "and other Ruby programs" do
     it "records subprocesses, keeps RUBYOPT and activates no gem" do
       result = record(<<~RUBY, env: { "RUBYOPT" => "-W0" })

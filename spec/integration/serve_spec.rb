@@ -110,6 +110,13 @@ RSpec.describe "pf2c serve", :any_jit, :tmpdir do
     expect(File.read("live.collapsed")).to include("Object#spin")
   end
 
+  it "takes a command with no -- before it, as pf2 does", :once do
+    status = serving("-b", "127.0.0.1", "--allocations", RbConfig.ruby, "-e", "exit 3", "--", "-p") do |_input, errors|
+      errors.each_line.find { _1.include?("has ended") }
+    end
+    expect([status.exitstatus, File.exist?("profile.msgpack")]).to eq [3, true]
+  end
+
   it "stops with its command when it is terminated" do
     serving("--", RbConfig.ruby, "-e", 'trap(:TERM) { exit 5 }; warn "ready"; sleep') do |_input, errors, process|
       errors.each_line.find { _1 == "ready\n" }

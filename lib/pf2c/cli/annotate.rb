@@ -23,7 +23,7 @@ module Pf2c
       private
 
       def add_flags(parser, options)
-        parser.on("-d", "--source-directory DIR", "Look here too for files that have moved") do |directory|
+        parser.on("-d", "--source-directory DIR", "Look here too for source files") do |directory|
           raise Error, "#{directory} is not a directory" unless File.directory?(directory)
 
           options[:source_directory] = directory

@@ -2,6 +2,7 @@
 
 require_relative "claim"
 require_relative "cli"
+require_relative "executable"
 require_relative "loss_listener"
 require_relative "../recording/series"
 require_relative "../recording/whole_program"
@@ -18,17 +19,20 @@ module Pf2c
         attr_reader :status
 
         def initialize(program, cause)
-          super("cannot run #{program}: #{Output.reason(cause)}")
-          @status = cause.is_a?(Errno::ENOENT) ? 127 : 126
+          obstacle = Executable.obstacle(program) if cause.is_a?(Errno::ENOENT) || cause.is_a?(Errno::EACCES)
+          super("cannot run #{program}: #{obstacle || Output.reason(cause)}")
+          @status = cause.is_a?(Errno::ENOENT) && !obstacle ? 127 : 126
         end
       end
+
+      PRELOAD = "pf2c_preload.rb"
 
       # What a rotating recording has in place of one file.
       attr_reader :series
 
       def initialize(options, command)
         @options = options
-        @command = command
+        @command = Preload.command(PRELOAD, command)
         @relay = SignalRelay.new([options.toggle_signal, options.heap_signal].compact)
         @listener = LossListener.new
         @preloaders = Preloaders.new
@@ -54,7 +58,7 @@ module Pf2c
         @listener.listen { @relay.run { Process.spawn(environment, [program, program], *@command.drop(1)) } }
       rescue SystemCallError => e
         abandon
-        raise LaunchError.new(@command.first, e)
+        raise LaunchError.new(@command.fetch(0), e)
       end
 
       def signals = @relay.received
@@ -102,7 +106,7 @@ module Pf2c
 
       def environment
         resolved = [WholeProgram::ONLY_PID, "PF2C_OUT", "PF2C_FORMAT", "PF2C_CONFIG"].to_h { [_1, nil] }
-        { **@options.to_env, **Preload.environment("pf2c_preload.rb"), **Preloaders.environment, **resolved,
+        { **@options.to_env, **Preload.environment(PRELOAD), **Preloaders.environment, **resolved,
           WholeProgram::JOIN => path, LossReport::VARIABLE => @listener.address }
       end
     end

@@ -21,6 +21,8 @@ module Pf2c
           end
         end
 
+        def boolean?(word) = Options::TABLE.each_value.any? { _1.kind == :boolean && flag(_1) == word }
+
         private
 
         # The flag is repeated for each label, so it is singular.

@@ -6,6 +6,7 @@ require "shellwords"
 require_relative "../perf/stats"
 require_relative "child_status"
 require_relative "command"
+require_relative "executable"
 require_relative "held_command"
 require_relative "launcher"
 require_relative "linux_perf"
@@ -21,6 +22,7 @@ module Pf2c
         Records COMMAND with Linux perf, with Ruby methods between the native frames, and exits as COMMAND does.
 
       TEXT
+      PRELOAD = "pf2c_perf_preload.rb"
       FREQUENCIES = (1..10_000)
       LIST = Pf2c::Perf.const_get(:Stats)::LIST
       # What an earlier run left in the directory beside the output.
@@ -39,7 +41,7 @@ module Pf2c
         raise UsageError, "name a command to profile, as in: pf2c perf -- ruby app.rb" if command.empty?
 
         find(command.fetch(0))
-        ChildStatus.pass_on(record(command), out, err)
+        ChildStatus.pass_on(record(Preload.command(PRELOAD, command)), out, err)
       rescue Launcher::LaunchError => e
         say(e.message)
         e.status
@@ -71,11 +73,9 @@ module Pf2c
 
       # These checks come first, so that a refusal leaves the files of an earlier run as they were.
       def find(program)
-        places = program.include?("/") ? ["."] : ENV.fetch("PATH", "").split(File::PATH_SEPARATOR)
-        found = places.map { |place| File.absolute_path(program, place) }.select { |path| File.exist?(path) }
-        return if found.any? { |path| File.file?(path) && File.executable?(path) }
+        return if Executable.find(program)
 
-        raise found.empty? ? Errno::ENOENT : Errno::EACCES
+        raise Executable.candidates(program).empty? ? Errno::ENOENT : Errno::EACCES
       rescue SystemCallError => e
         raise Launcher::LaunchError.new(program, e)
       end
@@ -120,7 +120,7 @@ module Pf2c
       end
 
       def environment
-        Preload.environment("pf2c_perf_preload.rb")
+        Preload.environment(PRELOAD)
                .merge(@patterns.transform_values { |globs| globs.join(",") }, { "PF2C_PERF_DIR" => directory })
       end
 

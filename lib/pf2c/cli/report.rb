@@ -59,7 +59,7 @@ module Pf2c
 
       def add_output_flags(parser, options)
         names = Formats::NAMES.map(&:to_s)
-        parser.on("-o", "--out FILE", "Write to FILE, in the format that its name stands for") do |path|
+        parser.on("-o", "--out FILE", "--output", "Write to FILE, in the format that its name stands for") do |path|
           options[:output] = path == "-" ? nil : path
         end
         parser.on("-f", "--format FORMAT", names.join(", ")) { options[:format] = one_of(names, _1, "format").to_sym }

@@ -3,6 +3,7 @@
 require_relative "child_status"
 require_relative "command"
 require_relative "option_flags"
+require_relative "executable"
 require_relative "record"
 require_relative "../server/server"
 require_relative "../server/follower"
@@ -13,7 +14,7 @@ module Pf2c
     class Serve < Command
       BANNER = <<~TEXT
         Usage: pf2c serve [options] [filters] FILE...
-               pf2c serve [options] [recording options] -- COMMAND...
+               pf2c serve [options] [recording options] [--] COMMAND...
 
         Shows saved profiles in the browser, or profiles a command and shows it while it runs.
         The recording options are those of pf2c record.
@@ -29,6 +30,7 @@ module Pf2c
       end
 
       def run(argv)
+        argv = with_separator(argv)
         split = argv.index("--")
         paths = parse(argv.take(split || argv.size), BANNER) do |parser|
           add_flags(parser)
@@ -40,6 +42,18 @@ module Pf2c
       end
 
       private
+
+      # A command needs no "--" before it, as in pf2, if its first word is a program and not a profile.
+      def with_separator(argv)
+        at = 0
+        at += takes_value?(argv.fetch(at)) ? 2 : 1 while argv[at]&.match?(/\A-(?!-?\z)/)
+        word = argv[at]
+        word && Executable.program?(word) ? [*argv.take(at), "--", *argv.drop(at)] : argv
+      end
+
+      def takes_value?(flag)
+        flag.match?(/\A(?:-[^h]|--(?!no-|help)[^=]+)\z/) && !OptionFlags.boolean?(flag)
+      end
 
       def add_flags(parser)
         parser.on("-b", "--bind ADDRESS", "Listen on this address (default: #{@address})") { @address = address(_1) }

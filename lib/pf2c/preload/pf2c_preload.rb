@@ -4,6 +4,8 @@
 # The engine is built for one Ruby alone; the others are left as they are.
 require "rbconfig"
 
+$LOAD_PATH.delete(File.join(File.dirname(__FILE__), "early")) # still there if RubyGems is off
+
 if ENV["PF2C_RUBY"] == "#{RUBY_ENGINE} #{RUBY_VERSION} #{RbConfig::CONFIG["prefix"]}" && ENV["PF2C_JOIN"]
   begin
     # By its path, so that no gem is activated.

@@ -47,6 +47,40 @@ RSpec.describe "profiles in Marshal form", :tmpdir do
                      functions: names.map { |name, filename| { name:, filename:, start_lineno: nil } }, **changes })
     end
 
+    describe "on pf2's command lines" do
+      include ReportCommands
+
+      def write_pf2(filename)
+        File.binwrite("a.pf2prof", pf2(functions: Array.new(6) { { name: "work", filename:, start_lineno: 1 } }))
+      end
+
+      def annotated(filename) = write_pf2(filename) && shown_by("annotate", "-d", "src", "a.pf2prof")
+
+      before do
+        Dir.mkdir("src")
+        File.write("src/app.rb", "hot_line\n" * 300)
+        File.write("outside.rb", "secret\n" * 300)
+      end
+
+      it "writes to --output" do
+        write_pf2("app.rb")
+        shown_by("report", "--output", "a.json", "a.pf2prof")
+        expect(File.read("a.json")).to start_with('{"meta"')
+      end
+
+      it "shows source from the directory of -d" do
+        expect(["app.rb", "/srv/shop/app.rb", File.expand_path("src/app.rb")].map { annotated(_1) })
+          .to all include("300 hot_line")
+        expect(shown_by("annotate", "a.pf2prof")).to include("-d DIR").and(satisfy { !_1.include?("hot_line") })
+      end
+
+      it "shows none from outside it, and takes no file for a gem's of the same name" do
+        File.symlink("../outside.rb", "src/link.rb")
+        paths = ["../outside.rb", File.expand_path("outside.rb"), "link.rb", "/gems/rack-3.0/app.rb"]
+        expect(paths.map { annotated(_1) }.join).not_to include("secret", "hot_line")
+      end
+    end
+
     it "counts samples, with the native frames that are above the Ruby stack" do
       load_bytes(pf2).write("out.collapsed")
       expect(File.readlines("out.collapsed", chomp: true, encoding: "UTF-8"))

@@ -16,7 +16,8 @@ typedef struct {
 } signature;
 
 static const signature signatures[] = {
-    {"{", "speedscope", AN_EXPORT("a speedscope profile")},
+    {"{", "\"missed_samples\"", NOT_OURS("a stackprof dump")},
+    {"{", "\"https://www.speedscope.app/", AN_EXPORT("a speedscope profile")},
     {"{", "\"meta\"", AN_EXPORT("Firefox Profiler JSON")},
     {"{", "\"address\"", NOT_OURS("a Ruby heap dump") "; read it with pf2c heap"},
     {"{", "\"root\"", NOT_OURS("a Ruby heap dump") "; read it with pf2c heap"},

@@ -2,9 +2,11 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/sha256.h"
+#include "core/profile/paths.h"
 
 static pf2c_source_status try_path(const pf2c_profile *profile, uint32_t file, const char *path, pf2c_buffer *text) {
     pf2c_source source = {.file = file};
@@ -27,10 +29,39 @@ static const char *next_ending(const char *path) {
     return slash ? slash + 1 : NULL;
 }
 
+/* `root` is a real path. Neither ".." nor a link leads out of it. */
+static bool read_within(const char *root, const char *path, pf2c_buffer *text) {
+    char real[PATH_MAX];
+    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (!realpath(path, real) || strncmp(real, root, length) != 0 || real[length] != '/') return false;
+    uint8_t digest[PF2C_SHA256_BYTES];
+    bool is_read = pf2c_sha256_read_file(real, digest, text) && !text->failed;
+    if (!is_read) text->size = 0;
+    return is_read;
+}
+
+static bool read_unchecked(const char *path, const char *directory, pf2c_buffer *text) {
+    char root[PATH_MAX];
+    if (!realpath(directory, root)) return false;
+    if (*path == '/' && read_within(root, path, text)) return true;
+
+    /* With no digest to tell them apart, a library's utils.rb must not be taken for the application's. */
+    size_t length = 0;
+    const char *shortest = pf2c_paths_gem(path, &length);
+    if (!shortest) shortest = pf2c_paths_from_stdlib(path);
+    for (const char *ending = path; ending && (!shortest || ending <= shortest); ending = next_ending(ending)) {
+        char moved[PATH_MAX];
+        if (snprintf(moved, sizeof moved, "%s/%s", root, ending) < (int)sizeof moved && read_within(root, moved, text))
+            return true;
+    }
+    return false;
+}
+
 pf2c_source_status pf2c_source_read(const pf2c_profile *profile, uint32_t file, const char *directory,
                                     pf2c_buffer *text) {
     const char *path = pf2c_profile_text(profile, file);
     pf2c_source_status status = try_path(profile, file, path, text);
+    if (directory && !has_digest(profile, file) && read_unchecked(path, directory, text)) return PF2C_SOURCE_UNCHECKED;
     for (const char *ending = directory ? path : NULL; ending && status != PF2C_SOURCE_FOUND;
          ending = next_ending(ending)) {
         char moved[PATH_MAX];

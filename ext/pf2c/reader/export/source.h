@@ -1,5 +1,6 @@
-/* The text of a profiled source file. It is given out only if its digest is in the profile, so a profile from a
- * stranger cannot pull in other files. The caller owns the buffer. */
+/* The text of a profiled source file. It is given out only if its digest is in the profile, or it lies in a
+ * directory that the user has named, so a profile from a stranger cannot pull in other files. The caller owns the
+ * buffer. */
 #ifndef PF2C_READER_EXPORT_SOURCE_H
 #define PF2C_READER_EXPORT_SOURCE_H
 
@@ -10,6 +11,7 @@ typedef enum {
     PF2C_SOURCE_NOT_RECORDED, /* it is there, but the profile has no digest for it */
     PF2C_SOURCE_MISSING,      /* absent, unreadable, not a regular file, or too large */
     PF2C_SOURCE_CHANGED,
+    PF2C_SOURCE_UNCHECKED, /* found in `directory`, though the profile has no digest for it, as pf2's have none */
 } pf2c_source_status;
 
 /* Replaces the contents of `text` with the bytes (in any encoding) of the file whose path is the string `file`, or

@@ -98,11 +98,16 @@ static void add_around(excerpt *state, uint64_t centre) {
 
 static void warn_of_source(pf2c_page *page, pf2c_source_status status) {
     static const char *const reasons[] = {
-        [PF2C_SOURCE_NOT_RECORDED] = "the profile holds no digest of this file",
+        [PF2C_SOURCE_NOT_RECORDED] =
+            "the profile holds no digest of this file (-d DIR shows those in DIR all the same)",
         [PF2C_SOURCE_MISSING] = "this file was not found (-d DIR names another place to look)",
         [PF2C_SOURCE_CHANGED] = "this file has changed since it was profiled",
     };
     if (status == PF2C_SOURCE_FOUND || page->options->without_source) return;
+    if (status == PF2C_SOURCE_UNCHECKED) {
+        pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "The profile cannot tell whether this file has changed since.");
+        return;
+    }
     pf2c_page_paragraph(page, PF2C_STYLE_YELLOW, "Warning: %s, so its text is not shown.", reasons[status]);
 }
 
