@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 RSpec.describe "the names of frames", :programs, :tmpdir do
+  include ReportCommands
+
   def profile(source, **options)
     definitions, work = source.split("# profiled\n")
     arguments = { out: "profile.msgpack", interval_ms: 1, native: false, **options }.inspect
     answer_of("#{definitions}\nPf2c.start(**#{arguments})\n#{work}\nPf2c.stop")
   end
 
-  def text(**) = StringIO.new.tap { Pf2c::Profile.load("profile.msgpack").write(_1, **) }.string
+  def report(*) = shown_by("report", *, "profile.msgpack")
 
   def top(metric = :cpu) = Pf2c::Profile.load("profile.msgpack").top(metric:, limit: nil)
 
@@ -17,7 +19,7 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
   end
 
   let(:kinds) { <<~RUBY }
-    def work = (Array.new(50) { Object.new }; burn(4))
+    def work = (Array.new(50) { Object.new }; burn(3))
     class Shop
       def nested = [1].each { work; [2].each { work } }
       def rescuing; raise "planned"; rescue RuntimeError; work; end
@@ -44,7 +46,7 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
 
     expect(top.map(&:name).grep(/Shop/))
       .to match_array(%w[Shop#nested Shop#rescuing Shop#apples Shop#pears Shop.open Shop#early Shop#late])
-    expect(text(format: :text)).to include("Shop#nested").and(satisfy { !_1.match?(/ in Shop/) })
+    expect(report).to include("Shop#nested").and(satisfy { !_1.match?(/ in Shop/) })
   end
 
   it "keeps the names of blocks and methods that are collected before they are written" do
@@ -70,9 +72,8 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
     RUBY
     expect(report("--group-by", "line", "-n", "all"))
       .to include("page.erb:2 ", "page.erb:4 ", "settings.conf:41 ", "(eval at #{Dir.pwd}/program.rb:5):1 ")
-    expect(top.select do
-      _1.name == "Object#render"
-    end.map { File.basename(_1.file) }).to match_array(%w[program.rb page.erb])
+    files = top.select { _1.name == "Object#render" }.map { File.basename(_1.file) }
+    expect(files).to contain_exactly("program.rb", "page.erb")
   end
 
   it "names a compiled template by its path", :any_jit do
@@ -88,6 +89,42 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
     names = %w[app/views/v2/show.html.erb app/views/café.html.erb app/views/nav.erb views/index.erb Object#_a__1_2
                Object#b__4075513398327_1]
     expect(stacks.frames).to include(*names, *names.map { "block in #{_1}" })
+  end
+
+  context "when a gem wraps require", :any_jit do
+    before do
+      FileUtils.mkdir_p(%w[gems/thin-1.0/lib gems/big-1.0/lib])
+      File.write("gems/big-1.0/lib/big.rb", "def never_called(a)\n#{"  a = [a + 1].max if a.odd?\n" * 4000}end\n")
+      File.write("gems/thin-1.0/lib/thin.rb", <<~RUBY)
+        module Kernel; alias plain_require require; def require(path) = plain_require(path); end
+        def cache = def (RubyVM::InstructionSequence).load_iseq(path) = (burn(30); compile(File.read(path), path))
+      RUBY
+    end
+
+    { "compiling a file" => "", "the work of a load_iseq hook" => "cache" }.each do |cost, setup|
+      it "charges #{cost} to the gem that is loaded" do
+        profile(<<~RUBY)
+          $VERBOSE = nil; require "./gems/thin-1.0/lib/thin"; #{setup}
+          # profiled
+          require "./gems/big-1.0/lib/big"; GC.start
+        RUBY
+        selves = report("--group-by", "gem", "--focus", "Kernel#require").scan(/([\d.]+)% .*% +(\S+)$/)
+        expect(selves.first).to match([satisfy { _1.to_f > 50 }, "big"])
+        expect(top.find { _1.name == "[load]" }.file).to end_with("big.rb")
+        expect(top.filter_map(&:file).grep(/\.rb>/)).to be_empty
+      end
+    end
+
+    it "tells apart the files that one line loads through a hook" do
+      %w[one two].each { File.write("#{_1}.rb", "") }
+      profile(<<~RUBY)
+        $VERBOSE = nil; require "./gems/thin-1.0/lib/thin"; cache; GC.disable
+        # profiled
+        %w[./one ./two].each { require _1 }
+      RUBY
+      loads = top.select { _1.name == "[load]" && _1.self > 10 }
+      expect(loads.map { File.basename(_1.file) }).to include("one.rb", "two.rb")
+    end
   end
 
   it "cuts a deep stack of blocks in the middle, however it grew" do

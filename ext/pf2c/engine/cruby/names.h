@@ -21,7 +21,7 @@ typedef struct {
     uint32_t block_depth; /* of a method that define_method made: that of its block, which its label no longer tells */
     bool is_singleton;
     bool is_c_method;
-    bool is_string; /* not a frame but a class's name, which is in `label` */
+    bool is_string; /* not a frame but a class's name or a path, which is in `label` */
 } pf2c_vm_name;
 
 /* On the background thread, as it starts: finds out whether Ractors ran before the recording, while no other handler

@@ -28,6 +28,7 @@ typedef struct {
 } walk;
 
 static bool walks_incrementally;
+static VALUE code_class;                       /* RubyVM::InstructionSequence, which never moves */
 static pf2c_address_range interpreter_code[2]; /* libruby's and libc's */
 
 static bool is_compiled(const cruby_frame *frame) {
@@ -107,6 +108,19 @@ static bool is_loading(const cruby_frame *frame) {
     return !frame->pc && (kind == CRUBY_DUMMY_FRAME || kind == CRUBY_TOP_FRAME) && pf2c_internals_is_code(frame->iseq);
 }
 
+/* The first argument of a Ruby method that the VM has called on RubyVM::InstructionSequence, if it is a frozen String;
+ * else zero. The receiver and the arguments lie just above the caller's part of the stack. */
+static VALUE hook_argument(const walk *walk, const cruby_frame *frame, const cruby_frame *caller) {
+    if (frame->self != code_class) return 0;
+    VALUE kind = frame->ep[CRUBY_FLAGS_SLOT] & (CRUBY_FRAME_KIND_MASK | CRUBY_CALLED_FROM_C_FLAG);
+    if (kind != (CRUBY_METHOD_FRAME | CRUBY_CALLED_FROM_C_FLAG) || frame->sp - caller->sp < 2 + CRUBY_ENVIRONMENT_SLOTS)
+        return 0;
+    VALUE receiver = caller->sp[0], argument = caller->sp[1];
+    return receiver == code_class && is_still(walk) && RB_TYPE_P(argument, T_STRING) && RB_OBJ_FROZEN_RAW(argument)
+               ? argument
+               : 0;
+}
+
 /* Writes the entries for the imitation's frame, root first, and returns their number. For a block or eval'd text the
  * VM's walker gives only the method around it, and for a method that define_method made only the block. */
 static int write_entries(one_frame_thread *copy, VALUE *frames, int *lines) {
@@ -178,6 +192,12 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
             reveal(frame);
         }
         if (!check_position(frame)) return -1;
+        VALUE argument = hook_argument(walk, frame, pf2c_fiber_chain_frame(&chain, at) + 1);
+        if (argument) {
+            seen.code = 0; /* the next call may look the same, and be for another file */
+            stack->frames[walked] = argument;
+            stack->lines[walked++] = PF2C_LINE_ARGUMENT;
+        }
         walked += write_entries(&copy, stack->frames + walked, stack->lines + walked);
         seen.depth = stack->unchanged + walked;
         if (is_remembered) stack->seen[at] = seen;
@@ -216,6 +236,7 @@ static void read_stack(void *argument) {
         if (walk->position.line && walked && is_compiled(context.top)) stack->lines[0] = walk->position.line();
         /* Asking for the name of anything else would abort the process. */
         for (int at = 0; at < walked; at++) {
+            if (stack->lines[at] == PF2C_LINE_ARGUMENT) continue;
             if (!pf2c_internals_is_method(stack->frames[at]) && !pf2c_internals_is_code(stack->frames[at])) return;
         }
     }
@@ -236,7 +257,7 @@ int pf2c_vm_current_line(void) {
 static bool agrees(const pf2c_vm_stack *stack, const VALUE *frames, const int *lines, int count) {
     int found = 0;
     for (int at = 0; at < stack->depth; at++) {
-        if (stack->lines[at] == PF2C_LINE_LOADS) continue;
+        if (stack->lines[at] == PF2C_LINE_LOADS || stack->lines[at] == PF2C_LINE_ARGUMENT) continue;
         if (found == count || stack->lines[at] != lines[found]) return false;
         bool is_same = stack->frames[at] == frames[found];
         if (at + 1 < stack->depth && stack->lines[at + 1] == PF2C_LINE_ENCLOSES)
@@ -251,6 +272,7 @@ static bool agrees(const pf2c_vm_stack *stack, const VALUE *frames, const int *l
 void pf2c_vm_probe_stacks(void) {
     interpreter_code[0] = pf2c_os_code_around((uintptr_t)&rb_profile_frames);
     interpreter_code[1] = pf2c_os_code_around((uintptr_t)&pthread_self);
+    code_class = rb_path2class("RubyVM::InstructionSequence");
 
     VALUE thread = rb_thread_current();
     const cruby_context *context = pf2c_internals_of(thread)->context;

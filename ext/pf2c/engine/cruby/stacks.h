@@ -14,6 +14,9 @@ enum {
     PF2C_LINE_ENCLOSES = INT_MIN,
     /* A file that is being parsed, compiled or linked, and does not run yet. */
     PF2C_LINE_LOADS,
+    /* Not a frame, but the String that the next entry was called with. If that is a `load_iseq` hook, which Bootsnap
+     * has, it is the path of the file that is being loaded. */
+    PF2C_LINE_ARGUMENT,
 };
 
 /* One of the VM's frames, as it was at the last walk. */

@@ -8,7 +8,8 @@ typedef struct {
     int64_t first_line;
     uint32_t block_depth;
     uint16_t is_singleton;
-    uint16_t is_c_method;
+    uint8_t is_c_method;
+    uint8_t is_string;
 } name_head;
 
 typedef struct {
@@ -35,7 +36,7 @@ pf2c_object pf2c_dead_names_add(pf2c_dead_names *names, pf2c_object frame) {
     /* A collection already holds the VM's lock, so this cannot wait for it. */
     pf2c_vm_read_name(frame, true, name);
     pf2c_buffer out = {0};
-    name_head head = {name->first_line, name->block_depth, name->is_singleton, name->is_c_method};
+    name_head head = {name->first_line, name->block_depth, name->is_singleton, name->is_c_method, name->is_string};
     pf2c_buffer_append(&out, &head, sizeof head);
     pack_text(&out, &name->owner);
     pack_text(&out, &name->label);
@@ -53,7 +54,7 @@ void pf2c_dead_names_read(const pf2c_dead_names *names, pf2c_object stand_in, pf
     name->block_depth = head.block_depth;
     name->is_singleton = head.is_singleton;
     name->is_c_method = head.is_c_method;
-    name->is_string = false;
+    name->is_string = head.is_string;
     packed = unpack_text(packed + sizeof head, &name->owner);
     packed = unpack_text(packed, &name->label);
     unpack_text(packed, &name->path);

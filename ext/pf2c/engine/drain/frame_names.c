@@ -39,7 +39,10 @@ static bool is_labelled(const pf2c_vm_name *text, const char *label) {
 }
 
 static uint16_t traits_of(const pf2c_vm_name *text) {
-    if (!text->is_c_method) return 0;
+    if (!text->is_c_method) return is_labelled(text, "load_iseq") ? PF2C_FRAME_LOAD_HOOK : 0;
+    if (is_labelled(text, "require") || is_labelled(text, "require_relative") || is_labelled(text, "load")) {
+        return is_copy_of(&text->owner, "Kernel") ? PF2C_FRAME_REQUIRES : 0;
+    }
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__frame")) return PF2C_FRAME_WRAPS;
     if (is_copy_of(&text->owner, "Pf2c::Perf") && is_labelled(text, "__main")) return PF2C_FRAME_RUNS_MAIN;
     return is_labelled(text, "eval") ? PF2C_FRAME_EVALUATES : 0;
@@ -136,11 +139,10 @@ uint32_t pf2c_frame_names_intern(pf2c_frame_names *names, pf2c_named_frame *name
     return named->id;
 }
 
-uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, const pf2c_named_frame *named) {
+uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, uint32_t file) {
     pf2c_profile *profile = &names->recording->profile;
-    pf2c_frame frame = {.name = pf2c_profile_intern_text(profile, PF2C_FRAME_LOAD),
-                        .file = named->frame.file,
-                        .category = named->frame.category};
+    pf2c_frame frame = {.name = pf2c_profile_intern_text(profile, PF2C_FRAME_LOAD), .file = file};
+    frame.category = pf2c_paths_category(pf2c_profile_text(profile, file), names->stdlib_directory);
     return pf2c_profile_intern_frame(profile, frame);
 }
 

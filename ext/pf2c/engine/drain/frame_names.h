@@ -7,14 +7,16 @@
 #include "engine/recording/recording.h"
 
 typedef enum {
-    PF2C_FRAME_EVALUATES = 1, /* eval */
-    PF2C_FRAME_WRAPS = 2,     /* pf2c/perf's call from a method to its own body */
-    PF2C_FRAME_RUNS_MAIN = 4, /* pf2c/perf's call of the main script */
+    PF2C_FRAME_EVALUATES = 1,  /* eval */
+    PF2C_FRAME_WRAPS = 2,      /* pf2c/perf's call from a method to its own body */
+    PF2C_FRAME_RUNS_MAIN = 4,  /* pf2c/perf's call of the main script */
+    PF2C_FRAME_REQUIRES = 8,   /* the real require, require_relative or load */
+    PF2C_FRAME_LOAD_HOOK = 16, /* load_iseq, which the VM asks for a file's compiled code */
 } pf2c_frame_traits;
 
 typedef struct {
     pf2c_object object;
-    pf2c_frame frame;     /* as if no method enclosed it. A class has only the name. */
+    pf2c_frame frame;     /* as if no method enclosed it. A String has only the name. */
     uint32_t block_depth; /* of the block that define_method made the method of */
     uint32_t id;          /* of the profile's frame that it was last found to be, or zero; */
     uint32_t enclosed_by; /* and of the method that enclosed it then, or zero */
@@ -54,8 +56,8 @@ void pf2c_frame_names_free(pf2c_frame_names *names);
 pf2c_named_frame *pf2c_frame_names_find(pf2c_frame_names *names, pf2c_object object);
 /* The profile's frame for a method, or for code that runs in `method`. */
 uint32_t pf2c_frame_names_intern(pf2c_frame_names *names, pf2c_named_frame *named, pf2c_enclosing_method method);
-/* That for the loading of the code's file. */
-uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, const pf2c_named_frame *named);
+/* That for loading the file at a path, which is a string of the profile. */
+uint32_t pf2c_frame_names_intern_load(pf2c_frame_names *names, uint32_t file);
 void pf2c_frame_names_learn(pf2c_frame_names *names, pf2c_object object, const pf2c_vm_name *name);
 void pf2c_frame_names_forget(pf2c_frame_names *names);
 /* Stand-ins (engine/drain/dead_names.h) are forgotten too. */

@@ -7,6 +7,8 @@ typedef struct pf2c_stack_level {
     uint32_t parent;
     uint32_t traits;
     pf2c_enclosing_method encloses; /* the next level's code, if this one is no frame */
+    uint32_t argument;              /* a string, for the next level, if this one is no frame */
+    uint32_t hooked_file;           /* that which a load_iseq hook, here or further down, is working on */
 } level;
 
 bool pf2c_stack_tree_init(pf2c_stack_tree *tree, pf2c_frame_names *names) {
@@ -59,9 +61,9 @@ static bool is_hidden(const level *levels, size_t at) {
 }
 
 /* The VM nests a frame for each piece of code that it reads from a compiled file. One is enough. */
-static uint32_t load_node(pf2c_frame_names *names, const pf2c_named_frame *named, uint32_t parent) {
+static uint32_t load_node(pf2c_frame_names *names, uint32_t file, uint32_t parent) {
     pf2c_profile *profile = &names->recording->profile;
-    uint32_t frame = pf2c_frame_names_intern_load(names, named);
+    uint32_t frame = pf2c_frame_names_intern_load(names, file);
     if (pf2c_profile_node(profile, parent)->frame == frame) return parent;
     return pf2c_profile_intern_node(profile, (pf2c_node){parent, frame, 0});
 }
@@ -73,6 +75,16 @@ static uint32_t frame_node(pf2c_frame_names *names, pf2c_named_frame *named, con
                       .frame = pf2c_frame_names_intern(names, named, method_around(levels, at)),
                       .line = levels[at].line > 0 ? (uint32_t)levels[at].line : 0};
     return pf2c_profile_intern_node(&names->recording->profile, node);
+}
+
+static uint32_t hooked_file_under(const level *caller, uint32_t traits) {
+    if (traits & PF2C_FRAME_LOAD_HOOK && caller->argument) return caller->argument;
+    return traits & PF2C_FRAME_REQUIRES ? 0 : caller->hooked_file;
+}
+
+/* What a hook does for a file, such as compiling and caching it, is the cost of loading that file. */
+static uint32_t leaf_node(pf2c_frame_names *names, const level *top) {
+    return top->hooked_file ? load_node(names, top->hooked_file, top->node) : top->node;
 }
 
 /* False if the level's object has no name yet. */
@@ -87,6 +99,7 @@ static bool resolve_level(pf2c_frame_names *names, level *levels, size_t at) {
     pf2c_named_frame *named = pf2c_frame_names_find(names, own->frame);
     if (!named) return false;
     own->traits = named->traits;
+    if (at > 0) own->hooked_file = hooked_file_under(&levels[at - 1], own->traits);
     /* What leads up to a main script that pf2c/perf has rewritten is left out. */
     own->node = own->traits & PF2C_FRAME_RUNS_MAIN ? 0 : own->parent;
     if (own->line == PF2C_LINE_ENCLOSES) {
@@ -95,7 +108,10 @@ static bool resolve_level(pf2c_frame_names *names, level *levels, size_t at) {
         own->encloses.frame = pf2c_frame_names_intern(names, named, (pf2c_enclosing_method){0});
         own->encloses.block_depth = named->block_depth;
     } else if (own->line == PF2C_LINE_LOADS) {
-        own->node = load_node(names, named, own->parent);
+        own->node = load_node(names, named->frame.file, own->parent);
+        own->hooked_file = 0;
+    } else if (own->line == PF2C_LINE_ARGUMENT) {
+        own->argument = named->frame.name;
     } else if (!is_hidden(levels, at)) {
         own->node = frame_node(names, named, levels, at);
     }
@@ -112,7 +128,7 @@ pf2c_object pf2c_stack_tree_resolve(pf2c_stack_tree *tree, size_t walker, uint32
     for (; stack->resolved < stack->levels.count; stack->resolved++) {
         if (!resolve_level(tree->names, levels, stack->resolved)) return levels[stack->resolved].frame;
     }
-    *node = stack->resolved ? levels[stack->resolved - 1].node : 0;
+    *node = stack->resolved ? leaf_node(tree->names, &levels[stack->resolved - 1]) : 0;
     return 0;
 }
 

@@ -28,11 +28,17 @@ static const struct {
     {"/var/lib/gems/3.3.0/gems/rack-3.1.8/lib/rack.rb", GEM, "rack", "rack.rb"},
     {"/usr/share/rubygems-integration/all/gems/i18n-1.14.7/lib/i18n.rb", GEM, "i18n", "i18n.rb"},
     {"/usr/lib/ruby/vendor_ruby/rubygems.rb", STDLIB, NULL, NULL},
+    {"/usr/lib/x86_64-linux-gnu/ruby/3.3.0/rbconfig.rb", STDLIB, NULL, "rbconfig.rb"},
+    {"/usr/lib/arm-linux-gnueabihf/ruby/3.3.0/json/ext/parser.so", STDLIB, NULL, "json/ext/parser.so"},
+    {"/usr/lib/aarch64-linux-gnu/ruby/vendor_ruby/3.3.0/ffi_c.so", STDLIB, NULL, NULL},
+    {"/usr/lib/x86_64-linux-gnu/shop/ruby/shop.rb", APPLICATION, NULL, NULL},
+    {"/app/lib/x86_64-linux-gnu/ruby/shop.rb", APPLICATION, NULL, NULL},
     /* Default gems live in the standard library, except for their executables. */
     {"/usr/lib/ruby/3.4.0/json/common.rb", STDLIB, NULL, "json/common.rb"},
     {"/usr/lib/ruby/gems/3.4.0/gems/bundler-2.6.2/exe/bundle", GEM, "bundler", "exe/bundle"},
     {"<internal:array>", STDLIB, NULL, NULL},
     {"<internal:/usr/lib/ruby/3.4.0/rubygems/core_ext/kernel_require.rb>", STDLIB, NULL, NULL},
+    {"(eval at /usr/lib/ruby/3.4.0/forwardable.rb:7)", STDLIB, NULL, NULL},
     /* Applications, some with a gems folder of their own */
     {"/app/app/models/user.rb", APPLICATION, NULL, NULL},
     {"/app/gems/billing/lib/billing.rb", APPLICATION, NULL, NULL},
