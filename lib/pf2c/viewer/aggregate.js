@@ -133,7 +133,7 @@ export function callingLine({ profile }, nodes, amounts) {
 
 /** The weight of the samples with a matching frame anywhere on their stack. @param {Weights} weights @param {Uint8Array} matches */
 export function matchedWeight({ profile, total }, matches) {
-  const { count, frame, end } = profile.stacks;
+  const { count, ownFrame: frame, end } = profile.stacks;
   let sum = 0;
   for (let node = 1; node < count; node = matches[frame[node]] ? end[node] : node + 1) {
     if (matches[frame[node]]) sum += total[node];

@@ -32,7 +32,7 @@ export class Box {
   }
 
   /** An inverted graph starts from the methods that were running, and goes on to their callers. @param {Weights} weights @param {boolean} inverted @param {Folding} [folding] */
-  static root(weights, inverted, frameOfNode = weights.profile.stacks.frame, folding) {
+  static root(weights, inverted, frameOfNode = weights.profile.stacks.ownFrame, folding) {
     const root = new Box({ weights, inverted, frameOfNode, folding }, null, ROOT_FRAME);
     root.total = weights.sum;
     root.nodes = [0];

@@ -2,7 +2,7 @@
 
 import { element } from "./dom.js";
 import { methodName, section } from "./entries.js";
-import { amount, change, plural, signedAmount } from "./format.js";
+import { amount, baseName, change, plural, signedAmount } from "./format.js";
 import { matcher, selecting } from "./scene.js";
 
 /** @typedef {import("./comparison.js").Row} Row */
@@ -20,12 +20,18 @@ export function changeSections(scene, update) {
   const entry = (row) => {
     const { before, after } = row[row.headline];
     const frame = diff.frameOf(row);
+    const where = row.sharesName ? ` ${baseName(row.path)}:${row.line || 1}` : "";
+    const select = () => frame && update(selecting(frame.method, row.sharesName ? [frame.id, row.line || 1] : null));
     return element(
       "button",
-      { className: "entry", title: row.name, disabled: !frame, onclick: () => frame && update(selecting(frame.id)) },
+      { className: "entry", title: row.name, disabled: !frame, onclick: select },
       element("span", `number wide ${after > before ? "worse" : "better"}`, signedAmount(after - before, metric.unit)),
       methodName(row.name),
-      element("span", "where", `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}`),
+      element(
+        "span",
+        "where",
+        `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}${where}`,
+      ),
     );
   };
 

@@ -2,24 +2,19 @@
 // adds where in the flame graph it happened.
 
 import { Box } from "./boxes.js";
-import { baseName } from "./format.js";
 import { weigh } from "./weights.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile
  * @typedef {{ before: number, after: number, change: number, verdict: "same" | "grew" | "shrank" | "appeared" | "vanished" }} Change
- * @typedef {{ name: string, path: string, self: Change, total: Change, headline: "self" | "total", inherited: boolean }} Row
- * @typedef {{ metric: string, before: number, after: number, speed: number, rows: Row[] }} Table
+ * @typedef {{ name: string, path: string, frame: number, line: number, sharesName: boolean, self: Change, total: Change, headline: "self" | "total", inherited: boolean }} Row
+ * @typedef {{ metric: string, before: number, after: number, speed: number, rows: Row[], rowsBefore: number[], rowsAfter: number[] }} Table
+ *   The last two are by frame, of each profile: the number of its row, or -1.
  */
 
 /** The colour of a change that a callee explains, and the share of a box that must change for the strongest. */
 const FAINTEST = 0.4;
 const FULL_CHANGE = 0.5;
-
-/** What makes two methods the same, as in ext/pf2c/core/profile/diff.c. @param {{ name: string, path: string }} method */
-function keyOf({ name, path }) {
-  return name.startsWith("<") && name !== "<main>" ? `${name}\0${baseName(path)}` : name;
-}
 
 export class Comparison {
   /** @param {Profile} base @param {Profile} profile @param {Uint8Array} json */
@@ -40,7 +35,6 @@ export class Comparison {
 export class Diff {
   #baseWeights;
   #baseFrameOfNode;
-  #rows;
   /** @type {WeakMap<Box, Box | null>} */
   #counterparts = new WeakMap();
 
@@ -48,28 +42,23 @@ export class Diff {
   constructor(base, profile, table) {
     this.profile = profile;
     this.table = table;
-    this.#rows = new Map(table.rows.map((row) => [keyOf(row), row]));
-    /** One frame of the later profile stands for each method, in both. */
-    this.standIns = new Map(profile.frames.toReversed().map((frame) => [keyOf(frame), frame]));
 
-    /** @param {Profile} side */
-    const frameOfNode = (side) => {
-      const ids = side.frames.map((frame) => this.standIns.get(keyOf(frame))?.id ?? profile.frames.length);
-      return side.stacks.frame.map((frame) => ids[frame]);
-    };
-    this.frameOfNode = frameOfNode(profile);
-    this.#baseFrameOfNode = frameOfNode(base);
+    // One frame of the later profile stands for each row, in both.
+    const standIns = table.rows.map((row) => this.frameOf(row)?.id ?? profile.frames.length);
+    const { rowsBefore, rowsAfter } = table;
+    this.frameOfNode = profile.stacks.ownFrame.map((frame) => standIns[rowsAfter[frame]] ?? frame);
+    this.#baseFrameOfNode = base.stacks.ownFrame.map((frame) => standIns[rowsBefore[frame]] ?? profile.frames.length);
     this.#baseWeights = weigh(base, { metric: base.metric(table.metric).id, hideNative: true });
   }
 
-  /** @param {import("./profile.js").Frame} method */
+  /** @param {import("./profile.js").Frame} method @returns {Row | undefined} */
   rowOf(method) {
-    return this.#rows.get(keyOf(method));
+    return this.table.rows[this.table.rowsAfter[method.id]];
   }
 
   /** The frame of the later profile, unless the method has vanished. @param {Row} row */
   frameOf(row) {
-    return row.total.after > 0 ? this.standIns.get(keyOf(row)) : undefined;
+    return row.total.after > 0 ? this.profile.frames[row.frame] : undefined;
   }
 
   /** What the same path of methods weighed in the base. @param {Box} box */

@@ -125,8 +125,9 @@ export class Flame {
 
     // A C method has no lines of its own: show the one that called it from this box.
     const { weights, profile } = this.scene;
-    const caller = profile.frames[box.frame].opaque ? callingLine(weights, box.nodes, box.amounts) : undefined;
-    this.update({ box: box.path, method: box.frame, line: caller ? [caller.frame.id, caller.line] : null });
+    const { opaque, method } = profile.frames[box.frame];
+    const caller = opaque || method !== box.frame ? callingLine(weights, box.nodes, box.amounts) : undefined;
+    this.update({ box: box.path, method, line: caller ? [caller.frame.id, caller.line] : null });
     reveal(this.#scroller, box.depth * ROW_HEIGHT, ROW_HEIGHT);
   }
 

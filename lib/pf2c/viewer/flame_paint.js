@@ -52,7 +52,9 @@ export function paintFlame(canvas, rows, scene, palette, { width, height, scroll
       context.fill();
       if (!box) continue;
 
-      const selected = selectedBox ? box === selectedBox : box.frame === selectedMethod?.id;
+      const selected = selectedBox
+        ? box === selectedBox
+        : box.parent && scene.profile.frames[box.frame].method === selectedMethod?.id;
       if (selected || box === hovered) {
         context.strokeStyle = palette.colour("text");
         const line = (context.lineWidth = selected && drawn > 6 ? 2 : 1);

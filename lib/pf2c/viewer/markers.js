@@ -27,7 +27,7 @@ export function stackOf({ markers, stacks, frames }, row) {
   const lines = [];
   let node = markers.node[row] > 0 ? stacks.nodeOf[markers.node[row]] : 0;
   for (; node > 0 && lines.length < MOST_FRAMES; node = stacks.parent[node]) {
-    const { name, path } = frames[stacks.frame[node]];
+    const { name, path } = frames[stacks.ownFrame[node]];
     lines.push([name, place(baseName(path), stacks.line[node])].filter(Boolean).join("  "));
   }
   return lines;

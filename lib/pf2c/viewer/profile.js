@@ -4,8 +4,9 @@ import { Payload } from "./payload.js";
 import { NO_FRAMES, Stacks } from "./stacks.js";
 
 /**
- * @typedef {{ id: number, name: string, file: number, path: string, hiddenFolders: number, line: number, library: string, category: Category, opaque: boolean }} Frame
- *   An opaque frame has no lines to show: a C method, say.
+ * @typedef {{ id: number, name: string, file: number, path: string, hiddenFolders: number, line: number, library: string, category: Category, opaque: boolean, method: number }} Frame
+ *   An opaque frame has no lines to show: a C method, say. `method` is the frame that tables show for it: a block's
+ *   method, or else its own id.
  * @typedef {{ key: string, value: string }} Label
  * @typedef {typeof CATEGORIES[number]} Category
  */
@@ -56,7 +57,7 @@ export class Profile {
     this.metrics = this.header.metrics.length > 0 ? this.header.metrics : [NO_METRIC];
     this.metricsInOrder = this.metrics.toSorted((a, b) => a.order - b.order);
     this.frames = readFrames(payload);
-    this.stacks = new Stacks(payload);
+    this.stacks = new Stacks(payload, this.frames);
     this.hasNative = this.frames.some((frame) => frame.category === "native");
     this.hasGems = this.frames.some((frame) => frame.category === "gem");
     /** By node, the innermost node of its stack that is not native: the one whose self it counts as. */
@@ -125,8 +126,9 @@ function categoryOf(number) {
 /** @param {Payload} payload @returns {Frame[]} */
 function readFrames(payload) {
   const { strings } = payload.header;
-  const [files, lines, categories, libraries, hidden] = ["file", "line", "category", "library", "hiddenFolders"].map(
-    (name) => payload.column(`frame.${name}`),
+  const columns = ["file", "line", "category", "library", "hiddenFolders", "method", "hasSource"];
+  const [files, lines, categories, libraries, hidden, methods, hasSource] = columns.map((name) =>
+    payload.column(`frame.${name}`),
   );
   return Array.from(payload.column("frame.name"), (name, id) => ({
     id,
@@ -137,7 +139,8 @@ function readFrames(payload) {
     line: lines[id],
     category: categoryOf(categories[id]),
     library: strings[libraries[id]],
-    opaque: files[id] === 0 || categoryOf(categories[id]) === "native" || strings[files[id]].startsWith("<internal:"),
+    opaque: hasSource[id] === 0,
+    method: methods[id] || id,
   }));
 }
 

@@ -5,8 +5,8 @@
 export const NO_FRAMES = 0;
 
 export class Stacks {
-  /** @param {import("./payload.js").Payload} payload */
-  constructor(payload) {
+  /** @param {import("./payload.js").Payload} payload @param {{ method: number }[]} described By frame. */
+  constructor(payload, described) {
     const parentGaps = payload.column("node.parentGap");
     const stored = parentGaps.length;
     const frames = payload.column("node.frame", stored);
@@ -37,7 +37,10 @@ export class Stacks {
 
     this.count = count;
     this.parent = parent;
-    this.frame = frame;
+    /** By node, with a block as its method, which is how tables count it. */
+    this.frame = frame.map((id) => described[id].method);
+    /** By node, as stacks show it. */
+    this.ownFrame = frame;
     this.line = line;
     this.end = end;
     /** The node for each of the payload's ids. */

@@ -20,7 +20,7 @@ RSpec.describe "pf2c diff", :tmpdir do
 
   it "fails on a regression, by name" do
     expect(run_command("diff", "--fail-over", "5%", before, slower)).to have_attributes(
-      status: 1, out: /Grew\n.*\n *\+10.0% .* 200 +300 +self +query\n/,
+      status: 1, out: /Grew\n.*\n *\+10.0% .* 200 +300 +self +query +\S+checkout.app.rb:1\n/,
       err: "pf2c: query adds 10.0% to the wall time, which is over the limit of 5%\n"
     )
   end

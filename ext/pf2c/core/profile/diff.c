@@ -38,44 +38,24 @@ static const pf2c_profile *profile_of(const side *own) {
     return own->aggregate.selection->profile;
 }
 
-/* Every file has a <top (required)>, so such names go with the file's own name. */
-static void write_key(pf2c_buffer *key, const pf2c_profile *profile, uint32_t frame) {
-    const char *name = pf2c_names_frame(profile, frame);
-    key->size = 0;
-    pf2c_buffer_append(key, name, strlen(name) + 1);
-    if (name[0] != '<' || strcmp(name, "<main>") == 0) return;
-    const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
-    const char *slash = strrchr(file, '/');
-    pf2c_buffer_append_text(key, slash ? slash + 1 : file);
-}
-
-static uint32_t row_for(pf2c_diff *diff, pf2c_string_pool *keys, const pf2c_profile *profile, uint32_t frame) {
-    pf2c_buffer key = {0};
-    write_key(&key, profile, frame);
-    uint32_t row = key.failed ? PF2C_NO_ID : pf2c_string_pool_intern(keys, (const char *)key.bytes, key.size);
-    pf2c_buffer_free(&key);
-    if (row != diff->rows.count) return row;
-    pf2c_diff_row fresh = {.profile = profile, .frame = frame, .caller = PF2C_NO_ID};
-    return pf2c_vector_push(&diff->rows, fresh) ? row : PF2C_NO_ID;
-}
-
-static bool name_rows(pf2c_diff *diff, pf2c_string_pool *keys, side *own, const pf2c_selection *selection) {
-    const pf2c_profile *profile = selection->profile;
-    if (!pf2c_aggregate_build_methods(&own->aggregate, selection)) return false;
-    own->row_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *own->row_of);
-    uint32_t *row_plus_one = pf2c_memory_zeroed(profile->frames.count, sizeof *row_plus_one);
-    bool fits = own->row_of && row_plus_one;
-    for (uint32_t node = 0; fits && node < profile->nodes.count; node++) {
-        const pf2c_cost *cost = &own->aggregate.nodes[node];
-        own->row_of[node] = PF2C_NO_ID;
-        if ((node == 0 ? cost->self : cost->total) == 0) continue;
-        uint32_t frame = pf2c_names_method_at(profile, node);
-        if (row_plus_one[frame] == 0) row_plus_one[frame] = row_for(diff, keys, profile, frame) + 1;
-        own->row_of[node] = row_plus_one[frame] - 1;
-        fits = row_plus_one[frame] != 0;
+static bool add_rows(pf2c_diff *diff) {
+    for (size_t at = 0; at < diff->pairing.codes.count; at++) {
+        const pf2c_paired_code *code = &diff->pairing.codes.items[at];
+        pf2c_diff_row row = {code->profile, code->frame, code->shares_name, .caller = PF2C_NO_ID};
+        if (!pf2c_vector_push(&diff->rows, row)) return false;
     }
-    pf2c_memory_free(row_plus_one);
-    return fits;
+    return true;
+}
+
+static bool place_nodes(side *own, const uint32_t *row_of_frame) {
+    const pf2c_profile *profile = profile_of(own);
+    own->row_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *own->row_of);
+    for (uint32_t node = 0; own->row_of && node < profile->nodes.count; node++) {
+        const pf2c_cost *cost = &own->aggregate.nodes[node];
+        bool weighs = (node == 0 ? cost->self : cost->total) != 0;
+        own->row_of[node] = weighs ? row_of_frame[pf2c_profile_node(profile, node)->frame] : PF2C_NO_ID;
+    }
+    return own->row_of != NULL;
 }
 
 static bool measure(side *own, uint32_t rows) {
@@ -222,6 +202,8 @@ static void judge_rows(pf2c_diff *diff, pf2c_diff_mode mode, const side *before,
                        own_deviation(row, earlier->total, noise[0]->self.work)};
         row->self = judge(diff, mode, earlier->self, after->costs[at].self, self);
         row->total = judge(diff, mode, earlier->total, after->costs[at].total, total);
+        /* What a load calls is the GC, whose pauses fall on another file in each run. */
+        if (strcmp(pf2c_names_frame(row->profile, row->frame), PF2C_FRAME_LOAD) == 0) row->total = row->self;
         row->inherited = row->self.verdict == PF2C_VERDICT_SAME && !pf2c_names_has_source(row->profile, row->frame);
         /* A method that was already there, as a caller, has not appeared. */
         if (row->self.verdict == PF2C_VERDICT_APPEARED && row->total.before > 0) row->self.verdict = PF2C_VERDICT_GREW;
@@ -291,8 +273,11 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
 
     side earlier = {0};
     side later = {0};
-    pf2c_string_pool keys = {0};
-    bool done = name_rows(diff, &keys, &later, after) && name_rows(diff, &keys, &earlier, before) &&
+    bool done = pf2c_aggregate_build_methods(&earlier.aggregate, before) &&
+                pf2c_aggregate_build_methods(&later.aggregate, after) &&
+                pf2c_pairing_build(&diff->pairing, &earlier.aggregate, &later.aggregate) && add_rows(diff) &&
+                place_nodes(&earlier, diff->pairing.code_of[PF2C_BEFORE]) &&
+                place_nodes(&later, diff->pairing.code_of[PF2C_AFTER]) &&
                 measure(&earlier, (uint32_t)diff->rows.count) && measure(&later, (uint32_t)diff->rows.count) &&
                 (mode != PF2C_DIFF_ALLOW_FOR_SPEED || estimate_speed(diff, &earlier, &later));
     if (done) {
@@ -305,12 +290,12 @@ bool pf2c_diff_build(pf2c_diff *diff, const pf2c_selection *before, const pf2c_s
     }
     free_side(&earlier);
     free_side(&later);
-    pf2c_string_pool_free(&keys);
     return done || pf2c_error_no_memory(error);
 }
 
 void pf2c_diff_free(pf2c_diff *diff) {
     pf2c_vector_free(&diff->rows);
+    pf2c_pairing_free(&diff->pairing);
 }
 
 const pf2c_change *pf2c_diff_headline(const pf2c_diff_row *row) {

@@ -1,10 +1,10 @@
 /* How each method's cost differs between two profiles, and whether that is more than noise (docs/reports.md).
- * Methods are matched by name, so the two may come from different checkouts. The holder frees it; it points into both
- * profiles. Not for signal handlers. */
+ * core/profile/pairing.h matches them, so the two may come from different checkouts. The holder frees it; it points
+ * into both profiles. Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_DIFF_H
 #define PF2C_CORE_PROFILE_DIFF_H
 
-#include "core/profile/aggregate.h"
+#include "core/profile/pairing.h"
 
 typedef enum {
     PF2C_DIFF_ALLOW_FOR_SPEED, /* the same work, on a machine whose speed drifts */
@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     const pf2c_profile *profile; /* the later one, if the method is in it */
     uint32_t frame;
+    bool shares_name;
     pf2c_change self;
     pf2c_change total;
     bool inherited;  /* any change in its total is that of one Ruby method under it, or it only yields */
@@ -44,6 +45,7 @@ typedef struct {
     uint64_t samples_after;
     double speed;                    /* after over before, for the typical method; 1 unless the mode allows for speed */
     PF2C_VECTOR(pf2c_diff_row) rows; /* one for each method that weighs something in either, in no order */
+    pf2c_pairing pairing;            /* its codes are the rows */
 } pf2c_diff;
 
 /* Fails if the metrics differ, or memory runs out; free it all the same. */

@@ -107,19 +107,19 @@ static void add_labels(column_table *table, const pf2c_table *labels) {
 }
 
 static void add_stacks(payload *data) {
-    column_table frames = {
-        .names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library", "frame.hiddenFolders"}};
+    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library",
+                                     "frame.hiddenFolders", "frame.method", "frame.hasSource"}};
     for (uint32_t id = 0; id < data->profile->frames.count; id++) {
         const pf2c_frame *frame = pf2c_profile_frame(data->profile, id);
         ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library,
-                hidden_folders(data, frame));
+                hidden_folders(data, frame), frame->method, pf2c_names_has_source(data->profile, id));
     }
     add_table(data, &frames);
 
     column_table nodes = {.names = {"node.parentGap", "node.frame", "node.line"}};
     for (uint32_t id = 0; id < data->profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(data->profile, id);
-        ADD_ROW(&nodes, id - node->parent, pf2c_names_method_at(data->profile, id), node->line);
+        ADD_ROW(&nodes, id - node->parent, node->frame, node->line);
     }
     add_table(data, &nodes);
 

@@ -18,10 +18,22 @@ static void write_row(pf2c_sink *sink, const pf2c_diff_row *row) {
     pf2c_json_text(sink, pf2c_names_frame(row->profile, row->frame));
     pf2c_sink_text(sink, ",\"path\":");
     pf2c_json_text(sink, pf2c_profile_text(row->profile, pf2c_profile_frame(row->profile, row->frame)->file));
+    pf2c_sink_format(sink, ",\"frame\":%" PRIu32 ",\"line\":%" PRIu32 ",\"sharesName\":%s", row->frame,
+                     pf2c_profile_frame(row->profile, row->frame)->first_line, row->shares_name ? "true" : "false");
     write_change(sink, "self", &row->self);
     write_change(sink, "total", &row->total);
     pf2c_sink_format(sink, ",\"headline\":\"%s\",\"inherited\":%s}",
                      pf2c_diff_headline(row) == &row->self ? "self" : "total", row->inherited ? "true" : "false");
+}
+
+/* By frame, with -1 for those that have none. */
+static void write_row_numbers(pf2c_sink *sink, const char *key, const uint32_t *row_of, const pf2c_profile *profile) {
+    pf2c_sink_format(sink, ",\"%s\":[", key);
+    for (uint32_t id = 0; id < profile->frames.count; id++) {
+        pf2c_json_comma(sink, id);
+        pf2c_sink_integer(sink, row_of[id] == PF2C_NO_ID ? -1 : (int64_t)row_of[id]);
+    }
+    pf2c_sink_text(sink, "]");
 }
 
 static bool write_metric(const pf2c_selection *before, const pf2c_selection *after, pf2c_sink *sink,
@@ -33,6 +45,8 @@ static bool write_metric(const pf2c_selection *before, const pf2c_selection *aft
         pf2c_json_text(sink, pf2c_select_metric_name(after));
         pf2c_sink_format(sink, ",\"before\":%" PRId64 ",\"after\":%" PRId64 ",\"speed\":", diff.before, diff.after);
         pf2c_json_thousandths(sink, (int64_t)fmin(diff.speed * 1000, INT32_MAX));
+        write_row_numbers(sink, "rowsBefore", diff.pairing.code_of[PF2C_BEFORE], before->profile);
+        write_row_numbers(sink, "rowsAfter", diff.pairing.code_of[PF2C_AFTER], after->profile);
         pf2c_sink_text(sink, ",\"rows\":[");
         for (size_t i = 0; i < diff.rows.count; i++) {
             pf2c_json_comma(sink, i);

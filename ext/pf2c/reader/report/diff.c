@@ -1,6 +1,8 @@
 #include "reader/report/diff.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/profile/names.h"
@@ -29,8 +31,26 @@ static pf2c_words signed_share(const comparison *state, double change) {
     return with_sign(change, pf2c_words_share(size_of(change), state->whole));
 }
 
-static const char *name_of(const pf2c_diff_row *row) {
-    return pf2c_names_frame(row->profile, row->frame);
+typedef struct {
+    char text[300];
+} row_name;
+
+/* With its place, unless the name is that of one method with a `def` to search for. A route's is such as "App#GET /".
+ */
+static row_name name_of(const comparison *state, const pf2c_diff_row *row) {
+    row_name name;
+    const pf2c_frame *frame = pf2c_profile_frame(row->profile, row->frame);
+    const char *path = pf2c_page_short_path(&state->page, pf2c_profile_text(row->profile, frame->file));
+    const char *own = pf2c_names_frame(row->profile, row->frame);
+    bool has_place = row->shares_name || (*path && strchr(own, ' ') && !pf2c_names_is_native(row->profile, row->frame));
+    int length = snprintf(name.text, sizeof name.text, "%s%s%s%s", own, has_place ? " at " : "", has_place ? path : "",
+                          has_place && frame->first_line ? pf2c_words_format(":%" PRIu32, frame->first_line).text : "");
+    /* A text that was cut must not end inside a character. */
+    size_t end = sizeof name.text - 2;
+    if (length < (int)sizeof name.text) return name;
+    while (end > 0 && (name.text[end] & 0xc0) == 0x80) end--;
+    name.text[end] = '\0';
+    return name;
 }
 
 static void write_totals(comparison *state) {
@@ -76,8 +96,9 @@ static void add_change(comparison *state, pf2c_grid *grid, const pf2c_diff_row *
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(&state->page, change->after).text);
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT, change == &row->self ? "self" : "total");
     pf2c_grid_frame(grid, row->profile, row->frame);
+    pf2c_grid_location(grid, row->profile, row->frame, pf2c_profile_frame(row->profile, row->frame)->first_line);
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT,
-                   row->caller == PF2C_NO_ID ? "" : name_of(&state->diff->rows.items[row->caller]));
+                   row->caller == PF2C_NO_ID ? "" : name_of(state, &state->diff->rows.items[row->caller]).text);
 }
 
 static bool write_changes(comparison *state, pf2c_verdict verdict, const char *title, size_t *listed) {
@@ -93,6 +114,7 @@ static bool write_changes(comparison *state, pf2c_verdict verdict, const char *t
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, pf2c_page_title(page, "After").text);
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "In");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
+    pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Location");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Under");
     for (size_t at = 0; at < ranking.count && at < limit; at++) {
         add_change(state, &grid, &state->diff->rows.items[ranking.items[at].id]);
@@ -108,14 +130,14 @@ static bool write_changes(comparison *state, pf2c_verdict verdict, const char *t
 /* So that "no change" from two short recordings is not taken for proof. */
 static void write_sensitivity(comparison *state) {
     double noise = 0;
-    const char *name = "";
+    row_name name = {""};
     for (size_t at = 0; at < state->diff->rows.count; at++) {
         const pf2c_diff_row *row = &state->diff->rows.items[at];
         if (row->self.before < state->whole / LARGE || row->self.noise <= noise ||
             pf2c_diff_headline(row)->verdict != PF2C_VERDICT_SAME)
             continue;
         noise = row->self.noise;
-        name = name_of(row);
+        name = name_of(state, row);
     }
     double percent = state->whole > 0 ? 100 * noise / (double)state->whole : 0;
     if (percent <= (state->request->gated ? state->request->fail_over : 5)) return;
@@ -123,7 +145,7 @@ static void write_sensitivity(comparison *state) {
     bool allows_for_speed =
         state->request->mode == PF2C_DIFF_ALLOW_FOR_SPEED && pf2c_select_is_by_timer(state->page.selection);
     pf2c_page_paragraph(&state->page, PF2C_STYLE_YELLOW,
-                        "Note: in %s, a change of up to %s could hide in the noise. Record more samples%s.", name,
+                        "Note: in %s, a change of up to %s could hide in the noise. Record more samples%s.", name.text,
                         pf2c_words_share(size_of(noise), state->whole).text,
                         allows_for_speed ? "; on a quiet machine, compare with --absolute" : "");
 }
@@ -145,11 +167,11 @@ static void judge_gate(comparison *state) {
     request->failed = worst != NULL;
     if (!worst) return;
     bool has_caller = worst->caller != PF2C_NO_ID;
-    pf2c_error_set(&request->failure, "%.300s%s%.300s%s adds %s to the %s", name_of(worst),
-                   has_caller ? " (under " : "", has_caller ? name_of(&state->diff->rows.items[worst->caller]) : "",
-                   has_caller ? ")" : "",
-                   pf2c_words_share(size_of(pf2c_diff_headline(worst)->change), state->whole).text,
-                   pf2c_page_metric(&state->page));
+    pf2c_error_set(
+        &request->failure, "%s%s%s%s adds %s to the %s", name_of(state, worst).text, has_caller ? " (under " : "",
+        has_caller ? name_of(state, &state->diff->rows.items[worst->caller]).text : "", has_caller ? ")" : "",
+        pf2c_words_share(size_of(pf2c_diff_headline(worst)->change), state->whole).text,
+        pf2c_page_metric(&state->page));
 }
 
 static bool write_comparison(comparison *state) {
