@@ -10,7 +10,7 @@
 
 static int frames;
 
-static bool sink(pf2c_malloc_totals weight, uint64_t *allocation) {
+static bool sink(pf2c_malloc_totals weight, size_t zeroed, uint64_t *allocation) {
     pf2c_native_stack stack;
     if (pf2c_unwind_hooked_call(&stack)) frames = stack.depth;
     return false;

@@ -104,6 +104,7 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
       Warning[:experimental] = false
       during = Pf2c.trace do
         Thread.new { Ractor.new { 100.times { Point.new } }.then { _1.respond_to?(:value) ? _1.value : _1.take } }.join
+        Thread.pass until Ractor.count == 1
         3.times { GC.start }
         work(5)
       end

@@ -97,7 +97,8 @@ static VALUE counted_totals(const pf2c_summary *summary, const pf2c_profile *pro
         if (summary->time_metrics >> id & 1) continue;
         bool is_time = strcmp(pf2c_profile_text(profile, metric->unit), PF2C_UNIT_MICROSECONDS) == 0;
         VALUE name = symbol_of(profile, metric->name);
-        rb_hash_aset(hash, name, is_time ? milliseconds(summary->counted[id]) : LL2NUM(summary->counted[id]));
+        int64_t total = summary->counted[id] - summary->uncollected[id];
+        rb_hash_aset(hash, name, is_time ? milliseconds(total) : LL2NUM(total));
     }
     return rb_obj_freeze(hash);
 }

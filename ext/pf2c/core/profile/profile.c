@@ -52,6 +52,7 @@ void pf2c_profile_clear_events(pf2c_profile *profile) {
     pf2c_list_free(&profile->counters);
     pf2c_table_free(&profile->stats);
     pf2c_frees_clear(&profile->frees);
+    pf2c_gc_history_clear(&profile->gc_history);
     pf2c_vector_free(&profile->amendments);
 }
 
@@ -157,6 +158,10 @@ void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker) {
 
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter) {
     profile->failed |= !pf2c_list_add(&profile->counters, &counter);
+}
+
+void pf2c_profile_add_collection(pf2c_profile *profile, uint32_t process, pf2c_collection collection) {
+    profile->failed |= !pf2c_gc_history_add(&profile->gc_history, process, collection);
 }
 
 void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed) {

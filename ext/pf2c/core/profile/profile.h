@@ -11,6 +11,7 @@
 #include "core/base/table.h"
 #include "core/profile/deferred.h"
 #include "core/profile/frees.h"
+#include "core/profile/gc_history.h"
 #include "core/profile/metrics.h"
 #include "core/profile/samples.h"
 
@@ -19,6 +20,8 @@ enum { PF2C_MAX_STRING_BYTES = 4096, PF2C_DIGEST_BYTES = 32 };
 #define PF2C_FRAME_LOST "[lost]"
 /* Reading, compiling or linking the frame's file. */
 #define PF2C_FRAME_LOAD "[load]"
+/* In a live metric, the stack and class of all that has survived no collection. */
+#define PF2C_FRAME_UNCOLLECTED "[not yet collected]"
 /* Wall time in which a thread was ready to run and had no core. */
 #define PF2C_FRAME_CPU_WAIT "[cpu wait]"
 /* Wall time in which a scheduler had suspended a fiber. It is no part of the thread's own time, and overlaps that. */
@@ -153,6 +156,8 @@ typedef struct {
     pf2c_list markers;
     pf2c_list counters;
     pf2c_frees frees;
+    pf2c_gc_history gc_history;
+    uint32_t uncollected_node;              /* PF2C_FRAME_UNCOLLECTED, once a history has been read; else 0 */
     PF2C_VECTOR(pf2c_amendment) amendments; /* only while recording */
     pf2c_deferred deferred;
     size_t spill_limit;     /* for the events, and for whatever a report gathers from them; 0 for none */
@@ -166,7 +171,8 @@ bool pf2c_profile_init(pf2c_profile *profile);
 void pf2c_profile_free(pf2c_profile *profile);
 /* Lets each kind of event take this many bytes, and sends the rest to temporary files. */
 void pf2c_profile_spill_after(pf2c_profile *profile, size_t bytes);
-/* Forgets samples, markers, counters, stats, frees and amendments, and keeps the tables that they point into. */
+/* Forgets samples, markers, counters, stats, frees, collections and amendments, and keeps the tables that they point
+ * into. */
 void pf2c_profile_clear_events(pf2c_profile *profile);
 
 /* Escapes what is not UTF-8, and cuts at PF2C_MAX_STRING_BYTES. */
@@ -190,6 +196,7 @@ void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker);
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter);
 /* A free may be added before or after the sample of its allocation, or without one. */
 void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed);
+void pf2c_profile_add_collection(pf2c_profile *profile, uint32_t process, pf2c_collection collection);
 /* Of the values for one key of a block, the last counts. */
 void pf2c_profile_amend_labels(pf2c_profile *profile, uint32_t block, uint32_t key, uint32_t value);
 void pf2c_profile_add_stat(pf2c_profile *profile, uint32_t process, const char *name, int64_t amount);

@@ -153,7 +153,32 @@ static void clip(pf2c_sample *sample, pf2c_span part) {
     sample->duration = part.to - part.from;
 }
 
+/* The live metrics in which the sample does not count under its own stack. Those that are not simply freed are also
+ * stored in `uncollected`. A collection after the window's end counts too: what survives it was live before it. */
+static uint32_t metrics_not_live(const pf2c_selection *selection, const pf2c_sample *sample, uint32_t *uncollected) {
+    const pf2c_profile *profile = selection->profile;
+    uint32_t live = sample->metrics & selection->live_metrics;
+    if (!live) return 0;
+    int64_t freed = pf2c_profile_freed_at(profile, sample);
+    if (freed < selection->window.to && !selection->keeps_freed) return live;
+    uint32_t process = pf2c_profile_thread(profile, sample->thread)->process;
+    if (pf2c_gc_history_spared(pf2c_gc_history_of(&profile->gc_history, process), sample->start, freed)) return 0;
+    *uncollected = live;
+    return live;
+}
+
+static const pf2c_sample *take_uncollected(const pf2c_profile *profile, pf2c_select_cursor *cursor) {
+    pf2c_sample *sample = &cursor->clipped;
+    sample->metrics = cursor->uncollected;
+    sample->node = profile->uncollected_node;
+    sample->class_name = pf2c_profile_frame(profile, pf2c_profile_node(profile, sample->node)->frame)->name;
+    sample->labels = 0;
+    cursor->uncollected = 0;
+    return sample;
+}
+
 const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select_cursor *cursor) {
+    if (cursor->uncollected) return take_uncollected(selection->profile, cursor);
     const pf2c_samples *samples = &selection->profile->samples;
     const pf2c_sample *sample = &cursor->position.sample;
     while (pf2c_samples_next(samples, &cursor->position)) {
@@ -175,13 +200,13 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
         bool is_whole = part.from == whole.from && part.to == whole.to;
         uint32_t node =
             selection->without_native ? pf2c_names_below_native(selection->profile, sample->node) : sample->node;
-        bool is_freed = sample->metrics & selection->live_metrics &&
-                        pf2c_profile_freed_at(selection->profile, sample) < selection->window.to;
-        if (is_whole && node == sample->node && !is_freed) return sample;
+        uint32_t not_live = metrics_not_live(selection, sample, &cursor->uncollected);
+        if (is_whole && node == sample->node && !not_live) return sample;
         cursor->clipped = *sample;
         cursor->clipped.node = node;
-        if (is_freed) cursor->clipped.metrics &= ~selection->live_metrics;
         if (!is_whole) clip(&cursor->clipped, part);
+        cursor->uncollected &= cursor->clipped.metrics;
+        cursor->clipped.metrics &= ~not_live;
         return &cursor->clipped;
     }
     return NULL;

@@ -35,6 +35,7 @@ typedef struct {
     const pf2c_profile *profile;
     uint32_t metric;       /* may be past the metrics of a profile that has none; it then weighs nothing */
     uint32_t live_metrics; /* bit N: metric N loses the weight of what is freed before the window ends */
+    bool keeps_freed;      /* the live metrics lose nothing, for a caller that applies the frees itself */
     pf2c_span window;
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
@@ -49,6 +50,7 @@ typedef struct {
 typedef struct {
     pf2c_sample_cursor position;
     pf2c_sample clipped;
+    uint32_t uncollected; /* the metrics of `clipped` that are yet to come, in a sample of their own */
     uint32_t steps;
 } pf2c_select_cursor;
 
@@ -70,7 +72,8 @@ bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen);
 
 /* The next selected sample, or NULL; valid until the next call. It has all its metrics, and may weigh nothing in the
  * selection's. One that reaches out of the window is cut to it, its weights in proportion. Not in time order.
- * One whose allocation is freed before the window ends has no weight in the live metrics. */
+ * One whose allocation is freed before the window ends has no weight in the live metrics. One whose allocation
+ * survives no collection comes twice: without those metrics, and then with only them, under PF2C_FRAME_UNCOLLECTED. */
 const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select_cursor *cursor);
 
 /* Whether the marker passes the filters and touches the window; it is then cut to the window. One without a stack

@@ -28,7 +28,10 @@ static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sam
 
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
     for (uint32_t left = sample->metrics & ~summary->time_metrics; left; left &= left - 1) {
-        pf2c_weight_add(&summary->counted[__builtin_ctz(left)], sample->weights[__builtin_ctz(left)]);
+        int metric = __builtin_ctz(left);
+        pf2c_weight_add(&summary->counted[metric], sample->weights[metric]);
+        if (sample->node && sample->node == summary->uncollected_node)
+            pf2c_weight_add(&summary->uncollected[metric], sample->weights[metric]);
     }
     if (sample->metrics && summary->time_metrics && !(sample->metrics & summary->time_metrics)) return;
 
@@ -100,6 +103,7 @@ static bool begin(pf2c_summary *summary, const pf2c_selection *selection, bool b
         .cpu_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU),
         .wall_metric = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL),
         .shown_metric = pf2c_select_is_by_timer(selection) ? selection->metric : pf2c_select_all(profile).metric,
+        .uncollected_node = profile->uncollected_node,
     };
     summary->has_cpu = summary->cpu_metric != PF2C_NO_ID;
     summary->has_wall = summary->wall_metric != PF2C_NO_ID;

@@ -33,7 +33,8 @@ typedef struct {
         pf2c_times *threads;
         pf2c_times *label_sets;
     };
-    int64_t counted[PF2C_MAX_METRICS]; /* the totals of the metrics other than CPU and wall time */
+    int64_t counted[PF2C_MAX_METRICS];     /* the totals of the metrics other than CPU and wall time */
+    int64_t uncollected[PF2C_MAX_METRICS]; /* the part of each under PF2C_FRAME_UNCOLLECTED */
     uint32_t cpu_metric;
     uint32_t wall_metric;
     uint32_t shown_metric;
@@ -47,6 +48,7 @@ typedef struct {
     size_t added;
     bool by_labels;
     uint32_t time_metrics; /* a bit for each */
+    uint32_t uncollected_node;
 } pf2c_summary;
 
 /* False when memory runs out; free it all the same. */

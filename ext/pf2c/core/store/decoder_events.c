@@ -1,4 +1,4 @@
-/* The stats, markers, counters and frees of a chunk. One whose name was in a missing chunk is left out. */
+/* The stats, markers, counters, collections and frees of a chunk. One whose name was in a missing chunk is left out. */
 #include "core/store/decoding.h"
 
 static uint32_t decode_name(pf2c_decoding *decoding, const msgpack_object *value) {
@@ -95,16 +95,34 @@ static void decode_counters(pf2c_decoding *decoding) {
     pf2c_memory_free(latest);
 }
 
+static void decode_collections(pf2c_decoding *decoding) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_collections);
+    pf2c_profile *profile = decoding->profile;
+    if (rows.count > 0 && profile->uncollected_node == 0)
+        profile->uncollected_node =
+            pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_UNCOLLECTED, PF2C_CATEGORY_OTHER);
+    pf2c_collection collection = {.start = decoding->now};
+    for (size_t row = 0; row < rows.count; row++) {
+        collection.start += pf2c_decode_difference(decoding, &rows.columns[PF2C_COLLECTION_START]);
+        int64_t duration = pf2c_decode_length(decoding, &rows.columns[PF2C_COLLECTION_DURATION]);
+        collection.end = pf2c_decode_time(decoding, pf2c_decode_time(decoding, collection.start) + duration);
+        if (decoding->failed) return;
+        if (pf2c_decode_needs_collection(decoding, collection))
+            pf2c_profile_add_collection(profile, decoding->process, collection);
+    }
+}
+
 static void decode_frees(pf2c_decoding *decoding) {
     pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_frees);
     pf2c_free freed = {.time = decoding->now, .process = decoding->process};
+    int64_t last_needed = pf2c_decode_last_needed_free(decoding);
     for (size_t row = 0; row < rows.count; row++) {
         uint64_t step = pf2c_decode_cell(decoding, &rows.columns[PF2C_FREE_ALLOCATION], UINT64_MAX);
         freed.allocation = pf2c_decode_allocation(decoding, freed.allocation, step);
         freed.time += pf2c_decode_difference(decoding, &rows.columns[PF2C_FREE_TIME]);
         pf2c_decode_time(decoding, freed.time);
         if (decoding->failed) return;
-        if (pf2c_decode_is_in_window(decoding, freed.time, INT64_MAX)) pf2c_profile_add_free(decoding->profile, freed);
+        if (freed.time <= last_needed) pf2c_profile_add_free(decoding->profile, freed);
     }
 }
 
@@ -112,5 +130,6 @@ void pf2c_decode_events(pf2c_decoding *decoding) {
     decode_stats(decoding);
     decode_markers(decoding);
     decode_counters(decoding);
+    decode_collections(decoding);
     decode_frees(decoding);
 }

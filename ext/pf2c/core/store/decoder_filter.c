@@ -21,6 +21,24 @@ bool pf2c_decode_is_in_window(pf2c_decoding *decoding, int64_t start, int64_t en
     return false;
 }
 
+static int64_t end_of_window(const pf2c_decoding *decoding) {
+    return after(decoding->decoder->filter.start, decoding->decoder->filter.times.to);
+}
+
+/* The first collection after the window tells what was live at its end, so it and its frees are the last needed. */
+bool pf2c_decode_needs_collection(const pf2c_decoding *decoding, pf2c_collection collection) {
+    pf2c_collection_list list = pf2c_gc_history_of(&decoding->profile->gc_history, decoding->process);
+    size_t last = pf2c_gc_history_find(list, end_of_window(decoding));
+    return last == list.count || collection.start < list.items[last].start;
+}
+
+int64_t pf2c_decode_last_needed_free(const pf2c_decoding *decoding) {
+    pf2c_collection_list list = pf2c_gc_history_of(&decoding->profile->gc_history, decoding->process);
+    if (list.count == 0) return end_of_window(decoding) - 1;
+    size_t last = pf2c_gc_history_find(list, end_of_window(decoding));
+    return last < list.count ? list.items[last].end : INT64_MAX;
+}
+
 static uint32_t id_in_profile(const pf2c_decoding *decoding, uint32_t text) {
     const pf2c_string_pool *texts = &decoding->decoder->filter.texts;
     return pf2c_string_pool_find(&decoding->profile->strings, pf2c_string_pool_text(texts, text),

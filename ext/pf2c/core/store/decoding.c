@@ -35,7 +35,7 @@ static size_t memory_taken(const struct pf2c_decoder *decoder) {
                                   &decoder->late.pairs};
     size_t bytes = decoder->generations.bytes + decoder->generations.parked.tail.size + profile->strings.text.size +
                    profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
-                   profile->samples.packed.tail.size + profile->frees.times.tail.size +
+                   profile->samples.packed.tail.size + profile->frees.times.tail.size + profile->gc_history.bytes +
                    profile->deferred.text.tail.size + pf2c_list_memory(&profile->markers) +
                    pf2c_list_memory(&profile->counters) + pf2c_list_memory(&profile->deferred.strings) +
                    pf2c_list_memory(&profile->deferred.links) +

@@ -169,6 +169,9 @@ uint32_t pf2c_decode_use_thread(pf2c_decoding *decoding, pf2c_thread thread);
 bool pf2c_decode_is_wanted_text(const pf2c_decoding *decoding, msgpack_object_str text);
 void pf2c_decode_find_wanted_labels(pf2c_decoding *decoding);
 bool pf2c_decode_is_in_window(pf2c_decoding *decoding, int64_t start, int64_t end);
+/* These two are for the chunk's process. */
+bool pf2c_decode_needs_collection(const pf2c_decoding *decoding, pf2c_collection collection);
+int64_t pf2c_decode_last_needed_free(const pf2c_decoding *decoding);
 bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration, uint32_t labels);
 
 /* The chunk's process started no later than this. */

@@ -188,12 +188,28 @@ static void copy_lone_free(derivation *state, size_t *position) {
     if (next_lone_free(state, position, &freed)) copy_free(state, freed);
 }
 
+/* Garbage keeps a free that is past the window, or it would seem to have survived the next collection. */
+static bool is_needed(const derivation *state, const pf2c_sample *sample, pf2c_free freed) {
+    pf2c_collection_list collections = pf2c_gc_history_of(&state->selection->profile->gc_history, freed.process);
+    return freed.time < state->selection->window.to ||
+           (freed.time != PF2C_NEVER_FREED && !pf2c_gc_history_spared(collections, sample->start, freed.time));
+}
+
+/* Those in the window, and the nearest on either side. */
+static void copy_collections(derivation *state) {
+    pf2c_collection_list list = pf2c_gc_history_of(&state->selection->profile->gc_history, state->process);
+    size_t first = pf2c_gc_history_find(list, state->selection->window.from);
+    size_t last = pf2c_gc_history_find(list, state->selection->window.to);
+    for (size_t at = first ? first - 1 : 0; at <= last && at < list.count; at++)
+        pf2c_profile_add_collection(&state->part, 0, list.items[at]);
+}
+
 static void copy_sample(derivation *state, const pf2c_sample *original) {
     if (!original) return;
     pf2c_sample sample = *original;
     const pf2c_profile *profile = state->selection->profile;
     pf2c_free freed = {pf2c_profile_freed_at(profile, &sample), sample.allocation, process_of(profile, sample.thread)};
-    if (freed.time < state->selection->window.to && !stands_alone(state, freed)) copy_free(state, freed);
+    if (is_needed(state, &sample, freed) && !stands_alone(state, freed)) copy_free(state, freed);
     sample.thread = pf2c_copier_thread(&state->copier, sample.thread);
     sample.node = pf2c_copier_node(&state->copier, sample.node);
     sample.labels = pf2c_copier_labels(&state->copier, sample.labels);
@@ -289,6 +305,7 @@ static void write_process(derivation *state, uint32_t process, size_t first, siz
     state->process = process;
     state->encoder = pf2c_encoder_new();
     start_tables(state, with_notices);
+    copy_collections(state);
     for (size_t position = first; position < end; position++) copy_run(state, position);
     end_tables(state);
     pf2c_encoder_free(state->encoder);

@@ -1,4 +1,4 @@
-/* The events of a chunk: stats, amendments, markers, counters, frees and samples. */
+/* The events of a chunk: stats, amendments, markers, counters, frees, collections and samples. */
 #include <string.h>
 
 #include "core/store/encoder_parts.h"
@@ -116,6 +116,22 @@ static bool encode_frees(pf2c_encoding *encoding) {
     return encoding->frees == frees->count;
 }
 
+/* After the frees: a file that is cut in between must not have a collection without what it freed. */
+static bool encode_collections(pf2c_encoding *encoding) {
+    pf2c_collection_list list = pf2c_gc_history_of(&encoding->profile->gc_history, 0);
+    size_t count = pf2c_encode_share(encoding->collections, list.count, PF2C_ROWS_PER_CHUNK);
+    if (count == 0) return true;
+    int64_t previous = encoding->now;
+    for (size_t row = 0; row < count; row++) {
+        pf2c_collection collection = list.items[encoding->collections++];
+        pf2c_encode_cell(encoding, PF2C_COLLECTION_START, pf2c_zigzag(collection.start - previous));
+        pf2c_encode_cell(encoding, PF2C_COLLECTION_DURATION, pf2c_encode_length(collection.end - collection.start));
+        previous = collection.start;
+    }
+    pf2c_encode_columns(encoding, &pf2c_layout_collections, count);
+    return encoding->collections == list.count;
+}
+
 typedef struct {
     pf2c_buffer column;
     uint32_t relative; /* bit N: in state N the weight is close to the duration, and stored as the difference */
@@ -201,5 +217,6 @@ static bool encode_samples(pf2c_encoding *encoding) {
 
 bool pf2c_encode_events(pf2c_encoding *encoding) {
     return encode_stats(encoding) && encode_amendments(encoding) && encode_markers(encoding) &&
-           encode_counters(encoding) && encode_frees(encoding) && encode_samples(encoding);
+           encode_counters(encoding) && encode_frees(encoding) && encode_collections(encoding) &&
+           encode_samples(encoding);
 }

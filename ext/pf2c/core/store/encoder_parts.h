@@ -37,6 +37,7 @@ typedef struct {
     size_t amendments;
     size_t frees;
     size_t frees_position;
+    size_t collections;
     uint64_t last_allocation; /* among the samples of this chunk */
     pf2c_sample_cursor samples;
 } pf2c_encoding;

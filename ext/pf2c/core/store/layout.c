@@ -10,6 +10,7 @@ const pf2c_layout pf2c_layout_markers = {
     "markers", {"thread", "start", "duration", "name", "category", "data", "labels", "node", "fiber"}};
 const pf2c_layout pf2c_layout_counters = {"counters", {"series", "time", "value"}};
 const pf2c_layout pf2c_layout_frees = {"frees", {"allocation", "time"}};
+const pf2c_layout pf2c_layout_collections = {"collections", {"start", "duration"}};
 const pf2c_layout pf2c_layout_amendments = {"amendments", {"block", "key", "value"}};
 const pf2c_layout pf2c_layout_samples = {
     "samples", {"thread", "state", "labels", "class", "allocation", "fiber", "gap", "duration", "node"}};

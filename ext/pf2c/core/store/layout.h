@@ -46,6 +46,9 @@ extern const pf2c_layout pf2c_layout_counters;
 enum { PF2C_FREE_ALLOCATION, PF2C_FREE_TIME };
 extern const pf2c_layout pf2c_layout_frees;
 
+enum { PF2C_COLLECTION_START, PF2C_COLLECTION_DURATION };
+extern const pf2c_layout pf2c_layout_collections;
+
 enum { PF2C_AMENDMENT_BLOCK, PF2C_AMENDMENT_KEY, PF2C_AMENDMENT_VALUE };
 extern const pf2c_layout pf2c_layout_amendments;
 

@@ -14,6 +14,7 @@ extern const metadata_entry *rb_gc_object_metadata(VALUE object) __attribute__((
 
 static ID marked_id;
 static VALUE major_by_key;
+static VALUE gc_by_key, by_method, by_c_api;
 static bool shows_marks;
 
 static bool has_flag(VALUE object, ID flag) {
@@ -42,6 +43,9 @@ static bool reports(VALUE object, ID name) {
 void pf2c_vm_heap_probe(void) {
     marked_id = rb_intern("marked");
     major_by_key = ID2SYM(rb_intern("major_by"));
+    gc_by_key = ID2SYM(rb_intern("gc_by"));
+    by_method = ID2SYM(rb_intern("method"));
+    by_c_api = ID2SYM(rb_intern("capi"));
     VALUE latest = rb_gc_latest_gc_info(rb_hash_new());
     shows_marks = RB_TYPE_P(latest, T_HASH) && rb_hash_lookup2(latest, major_by_key, Qundef) != Qundef &&
                   (rb_gc_object_metadata || rb_obj_gc_flags) && reports(rb_ary_new(), rb_intern("wb_protected"));
@@ -53,6 +57,11 @@ bool pf2c_vm_heap_shows_marks(void) {
 
 bool pf2c_vm_heap_is_in_major_collection(void) {
     return !NIL_P(rb_gc_latest_gc_info(major_by_key));
+}
+
+bool pf2c_vm_heap_collects_on_request(void) {
+    VALUE cause = rb_gc_latest_gc_info(gc_by_key);
+    return cause == by_method || cause == by_c_api;
 }
 
 bool pf2c_vm_heap_is_marked(VALUE object) {

@@ -8,10 +8,12 @@
 
 /* Once, at load. */
 void pf2c_vm_heap_probe(void);
-/* Whether the next two may be used: not with every Ruby, nor with a collector other than its own. Runs anywhere. */
+/* Whether the next three may be used: not with every Ruby, nor with a collector other than its own. Runs anywhere. */
 bool pf2c_vm_heap_shows_marks(void);
 /* Whether the collection that is under way can free old objects. */
 bool pf2c_vm_heap_is_in_major_collection(void);
+/* Whether the program asked for it, as by GC.start, rather than ran out of room. */
+bool pf2c_vm_heap_collects_on_request(void);
 /* When marking has just ended, this says whether the object will outlive the collection. */
 bool pf2c_vm_heap_is_marked(VALUE object);
 int64_t pf2c_vm_heap_slot_size(VALUE object);

@@ -23,6 +23,10 @@
  * Another Ractor may collect meanwhile, which corrupts the heap. */
 #define PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS (RUBY_API_VERSION_CODE == 30400)
 
+/* The size of the collector's struct heap_page, which it gets by calloc(1, size) as the heap grows. It does so outside
+ * any collection, and in a stripped Ruby nothing else tells those calls from the program's. */
+#define PF2C_RUBY_HEAP_PAGE_BYTES (RUBY_API_VERSION_CODE < 30400 ? 1728 : 1736)
+
 /* A JIT can give one of its figures, rather than a Hash of all. */
 #define PF2C_RUBY_JIT_STATS_TAKE_A_KEY (RUBY_API_VERSION_CODE >= 30400)
 

@@ -130,7 +130,7 @@ static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due
     const pf2c_recording *recording = schedule->writer->recording;
     const pf2c_profile *profile = &recording->profile;
     bool has_events = profile->samples.count || profile->markers.count || profile->frees.count ||
-                      schedule->sampler->has_losses || recording->unwritten.size;
+                      profile->gc_history.processes.count || schedule->sampler->has_losses || recording->unwritten.size;
     if (schedule->ends_period || (is_flush_due && has_events)) return true;
     /* Snapshots and windows cut chunks of their own, which should not pile up until the flush. */
     if (recording->unwritten.size > EARLY_WRITE_BYTES && now >= schedule->next_write) return true;

@@ -2,6 +2,7 @@
 
 #include "core/profile/stat_names.h"
 #include "engine/drain/inheritance.h"
+#include "engine/drain/own_code.h"
 
 static const struct {
     const char *name;
@@ -116,6 +117,8 @@ static uint32_t class_of(pf2c_builder *builder, const pf2c_counted *counted) {
 static void add_counted(pf2c_builder *builder, const pf2c_record *record, pf2c_sample sample) {
     pf2c_profile *profile = &builder->recording->profile;
     const pf2c_counted *counted = pf2c_record_counted(record);
+    bool is_memory = builder->recording->source_metrics[counted->counts.source] & builder->recording->memory_metrics;
+    if (is_memory && pf2c_own_code_is_running(profile, sample.node)) return;
     sample.class_name = class_of(builder, counted);
     sample.start = pf2c_clock_microseconds(record->event.end);
     if (counted->slow_call) {
@@ -183,7 +186,9 @@ void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t
         pf2c_buffer_append(&drained->awaiting_stack, record, pf2c_record_size(record));
         if (drained->awaiting_stack.failed) pf2c_builder_refuse(builder, record);
     } else if (record->kind == PF2C_RECORD_NATIVE_STACK) {
-        node = pf2c_profile_intern_own_node(&builder->recording->profile, 0, "[native thread]", PF2C_CATEGORY_OTHER);
+        pf2c_profile *profile = &builder->recording->profile;
+        node =
+            record->event.leaf ? 0 : pf2c_profile_intern_own_node(profile, 0, "[native thread]", PF2C_CATEGORY_OTHER);
         add_sample(builder, record, node, 0);
     } else {
         if (record->kind == PF2C_RECORD_STACK) {

@@ -50,6 +50,11 @@ pf2c_malloc_totals pf2c_malloc_hooks_totals(void) {
     return (pf2c_malloc_totals){own.calls, (int64_t)(own.bytes_and_left - own.left)};
 }
 
+void pf2c_malloc_hooks_rewind_totals(pf2c_malloc_totals earlier) {
+    own.calls = earlier.calls;
+    own.bytes_and_left = (uint64_t)earlier.bytes + own.left;
+}
+
 /* Counts the call, unless it needs the slow path. */
 static inline bool passes(size_t size) {
     bool is_stale = own.epoch != atomic_load_explicit(&epoch, memory_order_relaxed);
@@ -94,6 +99,7 @@ typedef struct {
     pf2c_live_list samples;
     unsigned epoch;
     bool is_own_call;
+    size_t zeroed; /* for the sink */
 } visit;
 
 static visit begin_visit(const void *block) {
@@ -131,13 +137,13 @@ static void record(visit *visit, size_t from, size_t to, pf2c_malloc_totals weig
     if (visit->is_own_call) return;
     pf2c_live_sample *sample = pf2c_live_blocks_prepend(visit->table, &visit->samples);
     if (!sample) {
-        if (sampling.sink(weight, NULL)) count_overflow(weight.bytes);
+        if (sampling.sink(weight, visit->zeroed, NULL)) count_overflow(weight.bytes);
         return;
     }
     sample->from = from;
     sample->to = to;
     sample->bytes = weight.bytes;
-    if (sampling.sink(weight, &sample->allocation)) return;
+    if (sampling.sink(weight, visit->zeroed, &sample->allocation)) return;
     sample->allocation = 0;
     pf2c_live_blocks_end_first(visit->table, &visit->samples, 0);
 }
@@ -178,10 +184,11 @@ static void shrink(visit *visit, size_t size) {
     }
 }
 
-__attribute__((noinline)) static void *note_new(void *block, size_t size) {
+__attribute__((noinline)) static void *note_new(void *block, size_t size, size_t zeroed) {
     if (!block || pf2c_own_calls_are_under_way()) return block;
     int saved_errno = errno;
     visit visit = begin_visit(NULL);
+    visit.zeroed = zeroed;
     grow(&visit, 0, size);
     end_visit(&visit, block);
     errno = saved_errno;
@@ -197,35 +204,35 @@ __attribute__((noinline)) static void note_free(const void *block) {
 }
 
 static void *on_malloc(size_t size) {
-    return passes(size) ? real.malloc(size) : note_new(real.malloc(size), size);
+    return passes(size) ? real.malloc(size) : note_new(real.malloc(size), size, 0);
 }
 
 static void *on_calloc(size_t count, size_t each) {
     size_t size;
     if (__builtin_mul_overflow(count, each, &size) || passes(size)) return real.calloc(count, each);
-    return note_new(real.calloc(count, each), size);
+    return note_new(real.calloc(count, each), size, count == 1 ? size : 0);
 }
 
 static void *on_aligned_alloc(size_t alignment, size_t size) {
-    return passes(size) ? real.aligned_alloc(alignment, size) : note_new(real.aligned_alloc(alignment, size), size);
+    return passes(size) ? real.aligned_alloc(alignment, size) : note_new(real.aligned_alloc(alignment, size), size, 0);
 }
 
 static void *on_memalign(size_t alignment, size_t size) {
-    return passes(size) ? real.memalign(alignment, size) : note_new(real.memalign(alignment, size), size);
+    return passes(size) ? real.memalign(alignment, size) : note_new(real.memalign(alignment, size), size, 0);
 }
 
 static void *on_valloc(size_t size) {
-    return passes(size) ? real.valloc(size) : note_new(real.valloc(size), size);
+    return passes(size) ? real.valloc(size) : note_new(real.valloc(size), size, 0);
 }
 
 static int on_posix_memalign(void **block, size_t alignment, size_t size) {
     int failure = real.posix_memalign(block, alignment, size);
-    if (!failure && !passes(size)) note_new(*block, size);
+    if (!failure && !passes(size)) note_new(*block, size, 0);
     return failure;
 }
 
 static void *on_realloc(void *block, size_t size) {
-    if (!block) return passes(size) ? real.realloc(NULL, size) : note_new(real.realloc(NULL, size), size);
+    if (!block) return passes(size) ? real.realloc(NULL, size) : note_new(real.realloc(NULL, size), size, 0);
     size_t before = malloc_usable_size(block);
     visit visit = {0};
     if (pf2c_live_blocks_may_hold(block)) visit = begin_visit(block);

@@ -15,12 +15,14 @@ typedef struct {
     int64_t bytes;
 } pf2c_malloc_totals;
 
-/* The calling thread's, which only grow. */
+/* The calling thread's, which only grow, unless it sets them back to an earlier reading. */
 pf2c_malloc_totals pf2c_malloc_hooks_totals(void);
+void pf2c_malloc_hooks_rewind_totals(pf2c_malloc_totals earlier);
 
-/* Runs inside the hook, and is told what the sample stands for. Unless `allocation` is NULL it puts an id there, by
- * which the free will be reported. False if the sample is not wanted. */
-typedef bool pf2c_malloc_sink(pf2c_malloc_totals weight, uint64_t *allocation);
+/* Runs inside the hook, and is told what the sample stands for. `zeroed` is the size of a calloc(1, size), else zero.
+ * Unless `allocation` is NULL it puts an id there, by which the free will be reported. False if the sample is not
+ * wanted. */
+typedef bool pf2c_malloc_sink(pf2c_malloc_totals weight, size_t zeroed, uint64_t *allocation);
 
 typedef struct {
     double interval;   /* the mean gap in bytes; at 1 every call is a sample */

@@ -41,6 +41,8 @@ static uint32_t add_metric(pf2c_recording *recording, const char *name) {
                                                                                                   name, known->unit);
     recording->profile.failed |= id == PF2C_NO_ID;
     if (recording->profile.failed) return 0;
+    if (known->kind == PF2C_KIND_MEMORY) recording->memory_metrics |= 1U << id;
+    recording->has_live_metrics |= known->is_live;
     if (strcmp(known->unit, PF2C_UNIT_BYTES) == 0) recording->byte_metrics |= 1U << id;
     if (strcmp(known->unit, PF2C_UNIT_MICROSECONDS) == 0) recording->time_metrics |= 1U << id;
     return id;
@@ -94,6 +96,7 @@ pf2c_recording *pf2c_recording_new(const pf2c_recording_settings *settings) {
     pf2c_recording *recording = pf2c_memory_zeroed(1, sizeof *recording);
     if (!recording) return NULL;
     recording->settings = *settings;
+    recording->last_collection = (pf2c_collection){settings->start, settings->start};
     recording->settings.ruby = NULL;
     recording->settings.labels = NULL;
     pf2c_buffer_append(&recording->texts, settings->ruby, strlen(settings->ruby) + 1);
@@ -154,6 +157,11 @@ void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int
     pf2c_profile_add_free(profile, (pf2c_free){.time = pf2c_clock_microseconds(nanoseconds), .allocation = allocation});
 }
 
+void pf2c_recording_add_collection(pf2c_recording *recording, pf2c_collection collection) {
+    recording->last_collection = collection;
+    if (recording->has_live_metrics) pf2c_profile_add_collection(&recording->profile, 0, collection);
+}
+
 void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file) {
     if (pf2c_profile_text(&recording->profile, file)[0] == '/') pf2c_table_intern(&recording->files, &file);
 }
@@ -193,6 +201,8 @@ void pf2c_recording_start_afresh(pf2c_recording *recording) {
 void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now) {
     pf2c_profile *profile = &recording->profile;
     size_t whole_size = recording->unwritten.size;
+    /* Any chunk may start a file, and a reader that finds no collection at all takes everything for live. */
+    pf2c_recording_add_collection(recording, recording->last_collection);
     if (!profile->failed) pf2c_profile_process(profile, 0)->end = now.monotonic;
     bool is_encoded = !profile->failed && pf2c_encoder_encode(recording->encoder, profile, now, &recording->unwritten);
     pf2c_profile_clear_events(profile);

@@ -38,9 +38,12 @@ typedef struct {
     pf2c_encoder *encoder;
     uint32_t cpu_metric;
     uint32_t wall_metric;
-    uint32_t source_metrics[PF2C_MAX_SOURCES]; /* these three have a bit for each of the profile's metrics */
+    uint32_t source_metrics[PF2C_MAX_SOURCES]; /* these four have a bit for each of the profile's metrics */
     uint32_t byte_metrics;
     uint32_t time_metrics;
+    uint32_t memory_metrics;
+    bool has_live_metrics;
+    pf2c_collection last_collection; /* at first, the recording's start */
     int64_t spare_nanoseconds;
     uint32_t labels;  /* the set that every sample has */
     pf2c_table files; /* string ids, in the order in which they were first seen */
@@ -59,6 +62,8 @@ void pf2c_recording_add_time(pf2c_recording *recording, pf2c_sample *sample, int
 void pf2c_recording_add_counts(pf2c_recording *recording, pf2c_sample *sample, const pf2c_counts *counts);
 /* `nanoseconds` is the monotonic clock. */
 void pf2c_recording_add_free(pf2c_recording *recording, uint64_t allocation, int64_t nanoseconds);
+/* The frees that it made must have been added. */
+void pf2c_recording_add_collection(pf2c_recording *recording, pf2c_collection collection);
 /* Reading files is left to whoever may wait for a disk: it takes each path once, and brings back its digest. */
 void pf2c_recording_note_source(pf2c_recording *recording, uint32_t file);
 bool pf2c_recording_take_source(pf2c_recording *recording, char path[PF2C_MAX_STRING_BYTES + 1]);

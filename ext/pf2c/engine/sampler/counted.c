@@ -10,6 +10,9 @@
 enum { LOCK_TRIES = 20000 };
 static const int64_t LONGEST_WAIT_FOR_ROOM = 250 * PF2C_MILLISECOND;
 
+/* Which calls are the collector's own, and no part of the Ruby stack that is running. */
+typedef enum { NEVER, IN_A_PAUSE, ALWAYS } collectors_own;
+
 /* Inside it, pf2c_current_sampler is good. */
 static pf2c_hook_gate gate;
 static _Atomic uint64_t last_allocation;
@@ -45,18 +48,25 @@ static void wait_for_room(pf2c_sampler *sampler) {
     }
 }
 
-static void record_in_ruby(pf2c_native_thread *own, pf2c_event *event, const pf2c_native_stack *native) {
+static void record_in_ruby(pf2c_native_thread *own, pf2c_event *event, const pf2c_native_stack *native,
+                           collectors_own when) {
     bool holds_gvl = own->holds_gvl;
     event->thread = own->thread;
     event->state = holds_gvl ? PF2C_STATE_RUNNING : PF2C_STATE_RUNNING_WITHOUT_GVL;
     if (own->state.in_gc && pf2c_vm_is_collecting())
         event->leaf = pf2c_vm.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
+    if (when == ALWAYS || (when == IN_A_PAUSE && event->leaf)) {
+        event->leaf = PF2C_LEAF_GC;
+        pf2c_records_push(PF2C_RECORD_NATIVE_STACK, event, native);
+        return;
+    }
     pf2c_walk walk = {.native = native, .position.line = holds_gvl ? pf2c_vm_current_line : NULL};
     if (event->leaf || !pf2c_records_take_stack(event, walk, NULL)) pf2c_records_defer(event, native);
     if (holds_gvl) pf2c_records_trigger_job(own->state.sampler);
 }
 
-static bool record(pf2c_sampler *sampler, const pf2c_counted *counted, const pf2c_native_stack *native) {
+static bool record(pf2c_sampler *sampler, const pf2c_counted *counted, const pf2c_native_stack *native,
+                   collectors_own when) {
     if (sampler->waits_for_room) wait_for_room(sampler);
     pf2c_event event = {.end = pf2c_clock_now(), .counted = counted};
     pf2c_native_thread *own = NULL;
@@ -65,7 +75,7 @@ static bool record(pf2c_sampler *sampler, const pf2c_counted *counted, const pf2
         return false;
     }
     if (own) {
-        record_in_ruby(own, &event, native);
+        record_in_ruby(own, &event, native, when);
         pf2c_gvl_hooks_leave(own);
         pf2c_sampler_count_cost(sampler, event.end);
         return true;
@@ -77,14 +87,22 @@ static bool record(pf2c_sampler *sampler, const pf2c_counted *counted, const pf2
     return event.thread != NULL;
 }
 
-bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *native) {
+static bool record_if_open(const pf2c_counted *counted, const pf2c_native_stack *native, collectors_own when) {
     if (!pf2c_hook_gate_enter(&gate)) return false;
     int saved_errno = errno;
     pf2c_sampler *sampler = pf2c_current_sampler;
-    bool is_recorded = record(sampler, counted, sampler->settings.native ? native : NULL);
+    bool is_recorded = record(sampler, counted, sampler->settings.native ? native : NULL, when);
     errno = saved_errno;
     pf2c_hook_gate_leave(&gate);
     return is_recorded;
+}
+
+bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *native) {
+    return record_if_open(counted, native, NEVER);
+}
+
+bool pf2c_counted_record_malloc(const pf2c_counted *counted, const pf2c_native_stack *native, bool grows_heap) {
+    return record_if_open(counted, native, grows_heap ? ALWAYS : IN_A_PAUSE);
 }
 
 void pf2c_counted_lose(const pf2c_counts *counts) {

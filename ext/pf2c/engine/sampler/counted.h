@@ -15,6 +15,9 @@ bool pf2c_counted_is_open(void);
  * a thread that runs no Ruby there is only `native`. What cannot be recorded goes under [lost]. False if the sample is
  * not in the recording, so that its free need not be reported. */
 bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *native);
+/* The same for a call of malloc. One that the collector makes, in a pause or because it `grows_heap`, gets no Ruby
+ * stack: the line that happened to set the collector off is not the cause. */
+bool pf2c_counted_record_malloc(const pf2c_counted *counted, const pf2c_native_stack *native, bool grows_heap);
 /* Puts it straight under [lost]. */
 void pf2c_counted_lose(const pf2c_counts *counts);
 /* An id for `counts.allocation`. Never zero, and never the same twice in a process. */

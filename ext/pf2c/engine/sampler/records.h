@@ -18,7 +18,7 @@ typedef enum {
     PF2C_RECORD_SAME_STACK,    /* it has the stack of the thread's last record */
     PF2C_RECORD_RUNNING_STACK, /* that of its last record with CPU time */
     PF2C_RECORD_NEXT_STACK,    /* that of its next record: a tick inside a collection */
-    PF2C_RECORD_NATIVE_STACK,  /* of a thread that runs no Ruby */
+    PF2C_RECORD_NATIVE_STACK,  /* of a thread that runs no Ruby or, with a leaf, of the collector */
     PF2C_RECORD_MARK,          /* this and the rest are markers, `weight.wall` long */
     PF2C_RECORD_MINOR_GC,
     PF2C_RECORD_MAJOR_GC,

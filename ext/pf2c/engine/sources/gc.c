@@ -10,7 +10,6 @@
 /* The pause that starts a collection always gets a marker. The hundreds of steps that follow are sampled like the rest,
  * but only the longer ones get one. */
 static const int64_t SHORTEST_MARKER = 200 * PF2C_MICROSECOND;
-enum { FEW_OBJECTS = 1000 };
 
 extern const pf2c_sample_source pf2c_gc_source;
 
@@ -21,11 +20,6 @@ static VALUE marking_state;
 static pf2c_record_kind pause_kind;
 static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hook sees */
 static atomic_bool needs_revival;
-
-/* With the GVL. */
-static bool finds_what_is_live;
-static bool awaits_exit;
-static int64_t objects_at_exit;
 
 static void enter_pause(pf2c_native_thread *native) {
     native->state.in_gc = true;
@@ -94,31 +88,12 @@ static void init(void) {
 }
 
 static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
-    finds_what_is_live = settings->retained || settings->malloc;
-    objects_at_exit = 0;
     pf2c_gc_hook_listen(&pf2c_gc_source, true);
     return true;
 }
 
 static void refresh(bool wants_result) {
-    bool collects = wants_result && finds_what_is_live &&
-                    (!objects_at_exit || pf2c_vm_heap_objects_made() - objects_at_exit >= FEW_OBJECTS);
-    if (atomic_exchange(&needs_revival, false) || collects) pf2c_gc_hook_revive();
-    if (collects) rb_funcallv(rb_mGC, rb_intern("start"), 0, NULL);
-}
-
-/* A recording that is left running stops only after the other threads have been killed, and have let go of their
- * objects. So it collects now, and not again unless the program goes on to make more than a few. */
-static void collect_at_exit(VALUE unused) {
-    awaits_exit = false;
-    if (!pf2c_is_sampling) return;
-    refresh(true);
-    objects_at_exit = pf2c_vm_heap_objects_made();
-}
-
-static void start(pf2c_sampler *sampler) {
-    if (finds_what_is_live && !awaits_exit) rb_set_end_proc(collect_at_exit, Qnil);
-    awaits_exit |= finds_what_is_live;
+    if (atomic_exchange(&needs_revival, false)) pf2c_gc_hook_revive();
 }
 
 static void stop(void) {
@@ -126,4 +101,4 @@ static void stop(void) {
 }
 
 const pf2c_sample_source pf2c_gc_source = {
-    .init = init, .prepare = prepare, .start = start, .refresh = refresh, .stop = stop, .mark = mark, .on_gc = on_gc};
+    .init = init, .prepare = prepare, .refresh = refresh, .stop = stop, .mark = mark, .on_gc = on_gc};

@@ -1,5 +1,5 @@
-/* The source for garbage collection: its phase, its pauses as markers, the stack for the ticks that fell inside it, and
- * the full collections that tell what is live. */
+/* The source for garbage collection: its phase, its pauses as markers, and the stack for the ticks that fell inside it.
+ */
 #ifndef PF2C_ENGINE_SOURCES_GC_H
 #define PF2C_ENGINE_SOURCES_GC_H
 

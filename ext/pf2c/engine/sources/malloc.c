@@ -1,8 +1,10 @@
-/* Samples the process's calls of malloc, and records when the sampled blocks are freed. */
+#include "engine/sources/malloc.h"
+
 #include <stdio.h>
 
 #include "core/base/random.h"
 #include "core/profile/metrics.h"
+#include "engine/cruby/versions.h"
 #include "engine/hooks/malloc_hooks.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/source.h"
@@ -22,12 +24,12 @@ static const char *const *metrics(const pf2c_settings *settings) {
     return settings->malloc ? names : NULL;
 }
 
-static bool record(pf2c_malloc_totals weight, uint64_t *allocation) {
+static bool record(pf2c_malloc_totals weight, size_t zeroed, uint64_t *allocation) {
     pf2c_native_stack stack;
     if (!pf2c_unwind_hooked_call(&stack)) return false;
     pf2c_counted counted = {{pf2c_sources_index(&pf2c_malloc_source), weight.calls, weight.bytes}, .kind = "malloc"};
     if (allocation) *allocation = counted.counts.allocation = pf2c_counted_new_allocation();
-    return pf2c_counted_record(&counted, &stack);
+    return pf2c_counted_record_malloc(&counted, &stack, zeroed == PF2C_RUBY_HEAP_PAGE_BYTES);
 }
 
 static void start(pf2c_sampler *sampler) {
@@ -40,6 +42,10 @@ static void start(pf2c_sampler *sampler) {
 
 static void add_free(uint64_t allocation, int64_t time, void *recording) {
     pf2c_recording_add_free(recording, allocation, time);
+}
+
+void pf2c_malloc_record_frees(pf2c_recording *recording) {
+    pf2c_malloc_hooks_take_frees(add_free, recording);
 }
 
 static void report_overflow(pf2c_profile *profile) {
@@ -57,7 +63,7 @@ static void poll(bool has_gvl) {
     int64_t now = pf2c_clock_now();
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_sampler *sampler = pf2c_current_sampler;
-    if (sampler) pf2c_malloc_hooks_take_frees(add_free, sampler->recording);
+    if (sampler) pf2c_malloc_record_frees(sampler->recording);
     /* Each such notice has figures of its own, so they must not pile up. */
     if (sampler && (has_gvl || (next_notice && now >= next_notice))) report_overflow(&sampler->recording->profile);
     if (now >= next_notice) next_notice = now + NOTICE_PERIOD;
@@ -77,9 +83,19 @@ static void after_fork_in_child(void) {
     pf2c_malloc_hooks_forget(true);
 }
 
+/* A trace's totals leave out the collector's own calls. */
+static void on_gc(pf2c_gc_event event) {
+    static _Thread_local pf2c_malloc_totals before_pause __attribute__((tls_model("initial-exec")));
+    static _Thread_local bool is_in_pause __attribute__((tls_model("initial-exec")));
+    if (event == PF2C_GC_ENTER) before_pause = pf2c_malloc_hooks_totals();
+    if (event == PF2C_GC_EXIT && is_in_pause) pf2c_malloc_hooks_rewind_totals(before_pause);
+    if (event == PF2C_GC_ENTER || event == PF2C_GC_EXIT) is_in_pause = event == PF2C_GC_ENTER;
+}
+
 const pf2c_sample_source pf2c_malloc_source = {.metrics = metrics,
                                                .start = start,
                                                .poll = poll,
                                                .stop = stop,
                                                .after_fork_in_child = after_fork_in_child,
-                                               .resident_bytes = pf2c_malloc_hooks_resident_bytes};
+                                               .resident_bytes = pf2c_malloc_hooks_resident_bytes,
+                                               .on_gc = on_gc};

@@ -225,7 +225,7 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
                           .resolution = resolution,
                           .slices = PF2C_TABLE_KEYED(open_slice, start)};
     pf2c_selection with_the_freed = *selection;
-    with_the_freed.live_metrics = 0;
+    with_the_freed.keeps_freed = true;
     pf2c_select_cursor cursor = {0};
     bool fits = batch.collecting != NULL;
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(&with_the_freed, &cursor));) {

@@ -62,6 +62,22 @@ static void write_lost(pf2c_page *page, const pf2c_aggregate *aggregate) {
                         pf2c_page_quantity(page, lost).text, pf2c_words_share(lost, aggregate->total).text);
 }
 
+/* What has survived no collection has its row in the tables, but is no part of the total that is called live. */
+static void write_totals(pf2c_page *page, const pf2c_summary *summary, const pf2c_breakdown *breakdown) {
+    pf2c_slice live = breakdown->all;
+    for (size_t at = 0; at < breakdown->slices.count; at++) {
+        const pf2c_slice *slice = &breakdown->slices.items[at];
+        if (slice->node == 0 || slice->node != page->profile->uncollected_node) continue;
+        live.weight -= slice->weight;
+        live.samples -= slice->samples;
+    }
+    write_total(page, summary, &live);
+    if (live.weight == breakdown->all.weight) return;
+    pf2c_page_paragraph(page, PF2C_STYLE_FAINT,
+                        "Another %s had yet to survive a collection, and may be garbage: " PF2C_FRAME_UNCOLLECTED ".",
+                        pf2c_page_quantity(page, breakdown->all.weight - live.weight).text);
+}
+
 static bool has_room(const pf2c_page *page, uint32_t width) {
     return page->options->width == 0 || page->options->width >= width;
 }
@@ -150,7 +166,7 @@ bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_
     pf2c_table trends = {0};
     bool done = pf2c_breakdown_build(&table.breakdown, page, keys) && pf2c_trends_build(&trends, page->selection);
     if (done) {
-        write_total(page, summary, &table.breakdown.all);
+        write_totals(page, summary, &table.breakdown);
         write_lost(page, aggregate);
         pf2c_text_notes(page, summary, aggregate);
     }

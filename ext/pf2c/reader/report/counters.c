@@ -94,9 +94,13 @@ typedef struct {
     const char *what;
 } rss_part;
 
-static int64_t total_of(const pf2c_page *page, const pf2c_summary *summary, const char *name) {
+static int64_t total_of(const pf2c_page *page, const int64_t *totals, const char *name) {
     uint32_t metric = pf2c_profile_find_metric(page->profile, name);
-    return metric == PF2C_NO_ID ? 0 : summary->counted[metric];
+    return metric == PF2C_NO_ID ? 0 : totals[metric];
+}
+
+static int64_t live_part_of(const pf2c_page *page, const pf2c_summary *summary, const char *name) {
+    return total_of(page, summary->counted, name) - total_of(page, summary->uncollected, name);
 }
 
 static const char *unrecorded(const pf2c_profile *profile) {
@@ -115,8 +119,9 @@ static void add_rss_part(pf2c_grid *grid, rss_part part, int64_t growth) {
 /* Gives the bytes that are left unexplained, which may be negative. */
 static int64_t write_rss_parts(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends, int64_t growth) {
     const rss_part parts[] = {
-        {total_of(page, summary, PF2C_METRIC_RETAINED_BYTES), "objects still live (retained-bytes)"},
-        {total_of(page, summary, PF2C_METRIC_MALLOC_LIVE_BYTES), "malloc still live (malloc-live-bytes)"},
+        {live_part_of(page, summary, PF2C_METRIC_RETAINED_BYTES), "objects still live (retained-bytes)"},
+        {live_part_of(page, summary, PF2C_METRIC_MALLOC_LIVE_BYTES), "malloc still live (malloc-live-bytes)"},
+        {total_of(page, summary->uncollected, PF2C_METRIC_LIVE_BYTES), "not yet collected"},
         {growth_of(page, trends, PF2C_COUNTER_YJIT_CODE) + growth_of(page, trends, PF2C_COUNTER_ZJIT_CODE),
          "compiled code"},
         {growth_of(page, trends, PF2C_COUNTER_OWN_MEMORY), "the profiler"},

@@ -69,7 +69,8 @@ static bool add_side(growth *state, const pf2c_selection *selection, int side) {
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(selection, &cursor));) {
         int64_t weight = pf2c_sample_weight(sample, selection->metric);
-        if (weight > 0)
+        bool may_be_garbage = sample->node && sample->node == selection->profile->uncollected_node;
+        if (weight > 0 && !may_be_garbage)
             fits = add_sample(state, &namer, sample, side, pf2c_counting_variance(counting, sample, weight));
     }
     pf2c_namer_free(&namer);

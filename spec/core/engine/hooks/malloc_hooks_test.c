@@ -18,7 +18,7 @@ static pf2c_malloc_totals estimate;
 static int64_t live_bytes[MOST_SAMPLES];
 static uint64_t sample_count;
 
-static bool sink(pf2c_malloc_totals weight, uint64_t *allocation) {
+static bool sink(pf2c_malloc_totals weight, size_t zeroed, uint64_t *allocation) {
     if (!is_measuring) return false;
     estimate.calls += weight.calls;
     estimate.bytes += weight.bytes;
