@@ -179,14 +179,17 @@ bool pf2c_engine_snapshot(pf2c_buffer *unwritten) {
 uint64_t pf2c_engine_open_window(void) {
     /* Opening may start the tables afresh, and a record in the ring may refer to a stack in the old ones. */
     poll_sources();
+    pf2c_gvl_hooks_end_stretch();
     pf2c_drain_catch_up(false);
     uint64_t id = pf2c_writer_open_window(&current->writer);
     /* Again, so that the window has its own first reading of RSS, the heap's size and the other counters. */
     poll_sources();
+    pf2c_gvl_hooks_begin_stretch();
     return id;
 }
 
 bool pf2c_engine_close_window(uint64_t id, pf2c_buffer *chunks) {
+    pf2c_gvl_hooks_end_stretch();
     catch_up();
     return pf2c_writer_close_window(&current->writer, id, chunks);
 }

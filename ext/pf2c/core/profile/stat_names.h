@@ -13,6 +13,7 @@
 #define PF2C_STAT_BACKGROUND_US "background_us"         /* CPU of the profiler's own thread */
 #define PF2C_STAT_MEMORY_BYTES "memory_bytes"           /* the most that the profiler held */
 #define PF2C_STAT_PROCESS_CPU_US "process_cpu_us"       /* by the kernel: threads that run no Ruby too */
+#define PF2C_STAT_CPU_WAIT_US "cpu_wait_us"             /* by the kernel: the threads were ready, with no core */
 #define PF2C_STAT_FAILED_WALKS "failed_walks"           /* stacks caught half-changed, and thrown away */
 #define PF2C_STAT_JOB_DRAINS "job_drains"               /* times that the postponed job emptied the ring */
 #define PF2C_STAT_BACKGROUND_DRAINS "background_drains" /* and that the profiler's own thread did */

@@ -48,6 +48,8 @@ void pf2c_stats_report(pf2c_sampler *sampler) {
     sampler->reported.process_cpu = process_cpu;
     pf2c_profile_add_stat(profile, 0, PF2C_STAT_SAMPLING_US,
                           pf2c_clock_microseconds(atomic_exchange(&sampler->sampling_time, 0)));
+    pf2c_profile_add_stat(profile, 0, PF2C_STAT_CPU_WAIT_US,
+                          pf2c_clock_microseconds(atomic_exchange(&sampler->cpu_wait_time, 0)));
     pf2c_profile_add_stat(profile, 0, PF2C_STAT_FAILED_WALKS, atomic_exchange(&sampler->failed_walks, 0));
     pf2c_stats_measure_memory(sampler);
     add_notices(sampler, profile);

@@ -5,11 +5,13 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -81,6 +83,36 @@ clockid_t pf2c_os_ticked_clock(pid_t tid) {
     return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD | TICKED_TIME);
 }
 
+static int64_t next_number(const char **text) {
+    int64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text) number = number * 10 + (**text - '0');
+    if (**text) ++*text;
+    return number;
+}
+
+/* Bare system calls and no stdio, for a signal handler; the hooks on libc do not see them either. */
+pf2c_run_queue pf2c_os_run_queue(pid_t tid) {
+    static const char directory[] = "/proc/self/task/", name[] = "/schedstat";
+    char path[64];
+    char *start = path + sizeof path - sizeof name;
+    memcpy(start, name, sizeof name);
+    for (; tid; tid /= 10) *--start = (char)('0' + tid % 10);
+    start -= sizeof directory - 1;
+    memcpy(start, directory, sizeof directory - 1);
+
+    int saved_errno = errno;
+    char numbers[64] = {0};
+    long file = syscall(SYS_openat, AT_FDCWD, start, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) syscall(SYS_read, file, numbers, sizeof numbers - 1);
+    if (file >= 0) syscall(SYS_close, file);
+    errno = saved_errno;
+
+    const char *text = numbers;
+    int64_t ran = next_number(&text);
+    int64_t waited = next_number(&text);
+    return (pf2c_run_queue){ran, waited, next_number(&text)};
+}
+
 void pf2c_os_wake(pf2c_wakeup *wakeup) {
     if (!atomic_exchange(wakeup, 1)) syscall(SYS_futex, wakeup, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
@@ -119,6 +151,31 @@ bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 
 void pf2c_os_name_thread(const char *name) {
     pthread_setname_np(pthread_self(), name);
+}
+
+/* Linux heeds the length from 6.12 on. The struct is its sched_attr, which libc may not declare. */
+void pf2c_os_prefer_short_turns(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime = 100 * PF2C_MICROSECOND};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+int pf2c_os_current_core(void) {
+    return sched_getcpu();
+}
+
+void pf2c_os_bind_to_core(pid_t tid, int core) {
+    if (core < 0 || core >= CPU_SETSIZE) return;
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET((size_t)core, &cores);
+    sched_setaffinity(tid, sizeof cores, &cores);
 }
 
 bool pf2c_os_join_thread(pthread_t thread, int64_t timeout) {

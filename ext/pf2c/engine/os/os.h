@@ -39,6 +39,16 @@ clockid_t pf2c_os_cpu_clock(pid_t tid);
 /* CPU time as most kernels count it for `top`: a whole tick for each kernel tick that finds the thread running. */
 clockid_t pf2c_os_ticked_clock(pid_t tid);
 
+/* What the scheduler has counted for a thread. */
+typedef struct {
+    int64_t ran;
+    int64_t waited; /* ready to run, for a core */
+    int64_t turns;  /* on a core */
+} pf2c_run_queue;
+
+/* Zeros if the system does not say. It opens a file for some microseconds. */
+pf2c_run_queue pf2c_os_run_queue(pid_t tid);
+
 /* Wakes one sleeping thread, and needs no descriptor. A zeroed one is ready. */
 typedef _Atomic uint32_t pf2c_wakeup;
 void pf2c_os_wake(pf2c_wakeup *wakeup);
@@ -56,6 +66,11 @@ int pf2c_os_spare_signal(int number);
 bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Names the calling thread, for `top` and debuggers. */
 void pf2c_os_name_thread(const char *name);
+/* Asks that the calling thread get a core as soon as it wakes, in return for shorter turns on it. */
+void pf2c_os_prefer_short_turns(void);
+/* The caller's; -1 if the system does not say. */
+int pf2c_os_current_core(void);
+void pf2c_os_bind_to_core(pid_t tid, int core);
 /* False if it has not ended in time. */
 bool pf2c_os_join_thread(pthread_t thread, int64_t timeout);
 

@@ -1,7 +1,9 @@
 #include "engine/sampler/gvl_hooks.h"
 
 #include "core/base/fork.h"
+#include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
+#include "engine/sampler/looks.h"
 #include "engine/sampler/records.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
@@ -15,10 +17,6 @@ static _Thread_local struct {
 static _Atomic(pf2c_native_thread *) last_holder;
 /* A copy of the setting, for the one hook that takes no lock. */
 static atomic_bool records_wall;
-
-static int64_t now_if_needed(const pf2c_sampler *sampler) {
-    return sampler->settings.records_wall || sampler->is_fine ? pf2c_clock_now() : 0;
-}
 
 static void unblock_signal(void) {
     if (own.blocked_signal) pf2c_signal_block(own.blocked_signal, false);
@@ -72,12 +70,12 @@ static pf2c_ruby_thread *find(pf2c_object value) {
 }
 
 /* Returns the caller's native thread, locked. A thread from before the recording was given one while it slept. */
-static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread, bool is_starter) {
+static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread) {
     if (lock_if_own(own.native)) return own.native;
     if (!thread) return NULL;
     if (!own.tid) own.tid = pf2c_os_thread_id();
     pf2c_native_thread *given = thread->native;
-    own.native = lock_if_own(given) ? given : pf2c_native_threads_add(own.tid, is_starter);
+    own.native = lock_if_own(given) ? given : pf2c_native_threads_add(own.tid);
     /* A native thread inherits the mask of whichever thread made it, so the signal may be blocked already. */
     if (own.native && !own.blocked_signal) own.blocked_signal = pf2c_native_threads_fine_signal();
     return own.native;
@@ -86,9 +84,9 @@ static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread, bool is_star
 /* The relaxed stores here and in release_gvl are published by the locks that the caller holds. */
 static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_thread_sampling *sampling = &thread->sampling;
-    int64_t now = now_if_needed(thread->sampler);
+    int64_t now = pf2c_clock_now();
     if (!thread->tid) thread->tid = (uint32_t)own.tid;
-    if (thread->sampler->settings.records_wall && !sampling->holds_gvl) pf2c_waits_end(thread, now);
+    if (thread->sampler->settings.records_wall && !sampling->holds_gvl) pf2c_waits_end(native, thread, now);
     if (sampling->has_deferred) {
         pf2c_records_take_stack(&(pf2c_event){.thread = thread, .end = pf2c_clock_now()}, (pf2c_walk){0}, NULL);
     }
@@ -101,10 +99,11 @@ static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_meter_gvl_taken(&native->state.meter, pf2c_native_threads_start_fine_timer(native, now));
     pf2c_records_trigger_job(thread->sampler);
     if (!native->state.is_shared) pf2c_sources_on_waking();
+    pf2c_looks_on_waking(native, now);
 }
 
-static void resume(pf2c_object value, pf2c_ruby_thread *thread, bool is_starter) {
-    pf2c_native_thread *native = lock_own(thread, is_starter);
+static void resume(pf2c_object value, pf2c_ruby_thread *thread) {
+    pf2c_native_thread *native = lock_own(thread);
     if (!native) return;
     if (native->thread != thread) {
         native->state.is_shared |= native->thread != NULL;
@@ -127,7 +126,7 @@ static pf2c_ruby_thread *add_new(pf2c_object value) {
 
 static void on_resumed(pf2c_object value) {
     pf2c_ruby_thread *thread = find(value);
-    resume(value, thread ? thread : add_new(value), false);
+    resume(value, thread ? thread : add_new(value));
 }
 
 void pf2c_gvl_hooks_note_blocked(pf2c_native_thread_state *state) {
@@ -138,7 +137,7 @@ void pf2c_gvl_hooks_note_blocked(pf2c_native_thread_state *state) {
 static void release_gvl(pf2c_native_thread *native) {
     pf2c_native_thread_state *state = &native->state;
     pf2c_thread_sampling *sampling = &native->thread->sampling;
-    int64_t now = now_if_needed(state->sampler);
+    int64_t now = pf2c_clock_now();
     /* Two releases in a row mean that an interrupt made it keep the GVL the first time. */
     if (!sampling->holds_gvl) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
     pf2c_meter_gvl_released(&state->meter, now, state->fine_timer.period);
@@ -178,13 +177,14 @@ static void on_ready(pf2c_object value) {
 static void record_remainder(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_t now) {
     pf2c_native_thread_state *state = &native->state;
     pf2c_cadence *cadence = &state->sampler->cadence;
+    if (state->cpu_waits.read_at) pf2c_cpu_waits_read(native, now);
     /* A fine timer's first sample was worth a whole period, which makes up for the end. */
     if (state->sampler->is_fine && !state->is_untimed) return;
     pf2c_weight clocks = {pf2c_clock_read(pf2c_os_cpu_clock(native->tid)), now};
     pf2c_event event = {thread, now, pf2c_meter_remainder(&state->meter, cadence, clocks), PF2C_STATE_RUNNING};
     if (thread->sampling.has_recorded_stack && !state->is_untimed) {
         if (event.weight.cpu || event.weight.wall) pf2c_records_push(PF2C_RECORD_RUNNING_STACK, &event, NULL);
-    } else if (event.weight.cpu + event.weight.wall >= cadence->kernel_tick) {
+    } else if (event.weight.cpu + (records_wall ? event.weight.wall : 0) >= cadence->kernel_tick) {
         pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, event.weight);
     }
 }
@@ -233,15 +233,41 @@ void pf2c_gvl_hooks_prepare(const pf2c_settings *settings) {
     pf2c_gvl_hooks_install();
 }
 
+static void on_own_thread(void (*step)(pf2c_native_thread *)) {
+    pf2c_native_thread *native = pf2c_gvl_hooks_enter();
+    if (!native) return;
+    step(native);
+    pf2c_gvl_hooks_leave(native);
+}
+
+static void begin_as_starter(pf2c_native_thread *native) {
+    pf2c_cpu_waits_begin(native);
+    pf2c_looks_begin(native);
+}
+
+static void record_own_remainder(pf2c_native_thread *native) {
+    record_remainder(native, native->thread, pf2c_clock_now());
+}
+
+void pf2c_gvl_hooks_end_stretch(void) {
+    on_own_thread(record_own_remainder);
+}
+
+void pf2c_gvl_hooks_begin_stretch(void) {
+    on_own_thread(pf2c_looks_begin);
+}
+
 void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
     pf2c_ruby_thread *thread = pf2c_vm_has_stack(value) ? pf2c_threads_add(value, true) : NULL;
     if (!thread) return;
     if (value == pf2c_vm_current_thread()) {
-        resume(value, thread, true);
+        resume(value, thread);
+        on_own_thread(begin_as_starter);
         return;
     }
     /* It gets its timer now, since it may be deep in a C call that burns CPU without the GVL. */
-    pf2c_native_thread *native = tid ? pf2c_native_threads_add(tid, false) : NULL;
+    pf2c_native_thread *native = tid ? pf2c_native_threads_add(tid) : NULL;
+    if (native) pf2c_cpu_waits_begin(native);
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
     thread->tid = (uint32_t)tid;
     thread->ready_at = is_ready ? thread->sampling.wait_start : 0;

@@ -5,12 +5,16 @@
 
 #include "engine/sampler/native_threads.h"
 
-/* These four need the GVL. */
+/* These six need the GVL. */
 void pf2c_gvl_hooks_install(void);
 /* Installs it for a recording that is about to start. */
 void pf2c_gvl_hooks_prepare(const pf2c_settings *settings);
 /* Brings in a thread from before the recording: the caller, or one that waits on the native thread `tid` (or 0). */
 void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready);
+/* At the edges of a window, which may be too short for a tick. Ending records the caller's running time since its last
+ * sample, and beginning has its next milliseconds sampled closely. */
+void pf2c_gvl_hooks_end_stretch(void);
+void pf2c_gvl_hooks_begin_stretch(void);
 /* Sets the label block, or zero, for the thread's samples to come. */
 void pf2c_gvl_hooks_set_labels(pf2c_object value, pf2c_object block);
 

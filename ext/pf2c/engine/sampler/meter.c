@@ -11,7 +11,8 @@ enum {
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
     MOST_DOUBLINGS = 12,
-    MOST_DENSITY = 4,
+    MOST_DENSITY = 32,
+    MOST_TICK_DENSITY = 4,
     SHORTEST_DENSE_PERIOD = 200 * 1000,
 };
 
@@ -21,7 +22,7 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high) {
 }
 
 static bool is_young(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
-    return !meter->measured_from_start && cpu - meter->cpu_at_start < YOUTH_TICKS * cadence->kernel_tick;
+    return !meter->is_looked_at && cpu - meter->cpu_at_start < YOUTH_TICKS * cadence->kernel_tick;
 }
 
 static int64_t cpu_unclaimed(const pf2c_run_meter *meter, int64_t cpu) {
@@ -91,6 +92,10 @@ pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf
     return (pf2c_weight){weight.cpu + share, weight.wall ? weight.wall + share : 0};
 }
 
+void pf2c_meter_skip_tick(pf2c_run_meter *meter, int64_t ticked) {
+    meter->last_ticked = ticked;
+}
+
 int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t period) {
     int64_t age = cpu - meter->cpu_at_start;
     return age < YOUTH_TICKS * cadence->kernel_tick ? PF2C_EVERY_KERNEL_TICK : clamp(age, 0, period);
@@ -113,6 +118,18 @@ pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, p
 void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall) {
     meter->wall_unclaimed -= wall;
     meter->last_reading.wall += wall;
+}
+
+int64_t pf2c_meter_off_cpu(const pf2c_run_meter *meter, int64_t cpu) {
+    return clamp(meter->wall_unclaimed - cpu_unclaimed(meter, cpu), 0, INT64_MAX);
+}
+
+pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, bool holds_gvl) {
+    meter->is_looked_at = true;
+    take_reading(meter, clocks);
+    count_wall_until(meter, clocks.wall);
+    return claim(meter, (pf2c_weight){balanced(period, cpu_unclaimed(meter, clocks.cpu)),
+                                      holds_gvl ? balanced(period, meter->wall_unclaimed) : 0});
 }
 
 /* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. */
@@ -180,10 +197,14 @@ unsigned pf2c_meter_density(int64_t busy, int64_t elapsed) {
     return density;
 }
 
-int64_t pf2c_meter_dense_period(const pf2c_throttle *throttle, int64_t period, unsigned density) {
+int64_t pf2c_meter_look_period(const pf2c_throttle *throttle, int64_t period, unsigned density) {
     for (; density > 1 && !throttle->doublings; density /= 2) {
         if (period / 2 < SHORTEST_DENSE_PERIOD || throttle->mean_cost > period / 2 / LEAST_COST_SHARE) break;
         period /= 2;
     }
     return period;
+}
+
+int64_t pf2c_meter_dense_period(const pf2c_throttle *throttle, int64_t period, unsigned density) {
+    return pf2c_meter_look_period(throttle, period, density < MOST_TICK_DENSITY ? density : MOST_TICK_DENSITY);
 }

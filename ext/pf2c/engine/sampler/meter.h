@@ -34,13 +34,13 @@ typedef struct {
     int64_t held_since;     /* zero without the GVL, or when the time is not read */
     int64_t burst_balance;  /* time in which a fine timer could have begun a run of samples, less what those claimed */
     int64_t cpu_carried;    /* from ticks that came while the thread was off the CPU */
-    bool measured_from_start;
-    bool unbroken; /* the GVL has neither come nor gone since the last sample */
+    bool is_looked_at;      /* it has had a look, so its youth is no handicap */
+    bool unbroken;          /* the GVL has neither come nor gone since the last sample */
     pf2c_weight last_reading;
     int64_t last_ticked;
 } pf2c_run_meter;
 
-/* `now` may always be zero if only a CPU timer's CPU weights are wanted. `period` is the fine timer's, if any. */
+/* `period` is the fine timer's, if any. */
 void pf2c_meter_gvl_taken(pf2c_run_meter *meter, int64_t now);
 void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period);
 
@@ -48,12 +48,19 @@ void pf2c_meter_gvl_released(pf2c_run_meter *meter, int64_t now, int64_t period)
  * is held. After a wait the weight is by that clock: the CPU time since the last sample is longest before a long burst.
  */
 pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t ticked);
+/* Such a timer fired, and took no sample. */
+void pf2c_meter_skip_tick(pf2c_run_meter *meter, int64_t ticked);
 /* The period that such a timer should have now: young threads are sampled at every kernel tick, then ever less. */
 int64_t pf2c_meter_cpu_period(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t period);
 /* What such a timer has not claimed when the thread or the recording ends. */
 pf2c_weight pf2c_meter_remainder(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks);
 /* The thread was found holding the GVL without running, by a poll that stands for `wall`. */
 void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
+/* The time with the GVL and off the CPU that no sample has claimed yet. */
+int64_t pf2c_meter_off_cpu(const pf2c_run_meter *meter, int64_t cpu);
+
+/* The observer looked at the thread, as it does after each `period` of its CPU time. */
+pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, bool holds_gvl);
 
 /* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
 pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness);
@@ -76,5 +83,7 @@ int64_t pf2c_meter_throttle(pf2c_throttle *throttle, int64_t period, int64_t cos
 unsigned pf2c_meter_density(int64_t busy, int64_t elapsed);
 /* The period at that density, if samples are cheap enough for it. */
 int64_t pf2c_meter_dense_period(const pf2c_throttle *throttle, int64_t period, unsigned density);
+/* The same for looks, which can be denser: the work of a loop that mostly sleeps may be a thousandth of its time. */
+int64_t pf2c_meter_look_period(const pf2c_throttle *throttle, int64_t period, unsigned density);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/sampler/native_threads.h"
 
 #include "core/base/random.h"
+#include "engine/sampler/observer.h"
 #include "engine/sampler/slab.h"
 
 /* A timer's signal carries this tag and the index of its native thread. */
@@ -82,6 +83,13 @@ int64_t pf2c_native_threads_start_fine_timer(pf2c_native_thread *native, int64_t
     return set_fine_timer(state, now - SIGNAL_LATENCY + pf2c_random_below(&random, period), period, now);
 }
 
+bool pf2c_native_threads_create_look_timer(pf2c_native_thread *native) {
+    pid_t observer = pf2c_observer_id();
+    return observer && !native->state.is_untimed &&
+           pf2c_os_create_timer(&native->state.looks.timer, CLOCK_MONOTONIC, observer, cpu_signal,
+                                TAG | (int)native->index);
+}
+
 int pf2c_native_threads_fine_signal(void) {
     return fine_signal;
 }
@@ -89,6 +97,8 @@ int pf2c_native_threads_fine_signal(void) {
 static void delete_timers(pf2c_native_thread *native) {
     pf2c_os_delete_timer(&native->state.cpu_timer);
     pf2c_os_delete_timer(&native->state.fine_timer);
+    pf2c_os_delete_timer(&native->state.looks.timer);
+    native->state.looks = (pf2c_looks){0};
 }
 
 void pf2c_native_threads_each(void (*visit)(pf2c_native_thread *)) {
@@ -115,6 +125,7 @@ bool pf2c_native_threads_open(const pf2c_sampler *sampler, pf2c_signal_handler h
     pf2c_signal_avoid_blocked();
     bool claimed = claim_signals();
     if (!claimed) release_signals();
+    if (claimed && !sampler->is_fine) pf2c_observer_start(cpu_signal);
     pf2c_unlock(PF2C_LOCK_REGISTRY);
     return claimed || pf2c_error_set(error, "SIGPROF and the real-time signals are all in use");
 }
@@ -127,11 +138,12 @@ void pf2c_native_threads_close(bool is_child) {
         *native = (pf2c_native_thread){.index = index};
     pf2c_native_threads_each(empty);
     pf2c_slab_give_all(&slab);
+    pf2c_observer_stop(is_child);
     release_signals();
     pf2c_unlock(PF2C_LOCK_REGISTRY);
 }
 
-pf2c_native_thread *pf2c_native_threads_add(pid_t tid, bool measured_from_start) {
+pf2c_native_thread *pf2c_native_threads_add(pid_t tid) {
     pf2c_lock(PF2C_LOCK_REGISTRY);
     uint32_t index = 0;
     pf2c_native_thread *native = pf2c_is_sampling ? pf2c_slab_take(&slab, sizeof *native, &index) : NULL;
@@ -145,7 +157,6 @@ pf2c_native_thread *pf2c_native_threads_add(pid_t tid, bool measured_from_start)
     native->index = index;
     native->tid = tid;
     native->state.meter.cpu_at_start = pf2c_clock_read(pf2c_os_cpu_clock(tid));
-    native->state.meter.measured_from_start = measured_from_start;
     start_cpu_timer(native);
     return native;
 }
@@ -173,6 +184,7 @@ static void move_off(pf2c_signal_claim *claim) {
     claim->number = 0;
     (void)claim_signals(); /* with none free the timers fail, and are counted */
     pf2c_native_threads_each(restart_timers);
+    pf2c_observer_change_signal(cpu_signal);
     pf2c_signal_release(&old);
 }
 

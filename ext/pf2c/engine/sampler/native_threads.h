@@ -7,7 +7,26 @@
 
 #include "core/base/error.h"
 #include "engine/os/signals.h"
+#include "engine/sampler/rhythm.h"
 #include "engine/sampler/threads.h"
+
+/* For engine/sampler/looks.c. */
+typedef struct {
+    pf2c_timer timer; /* monotonic; it signals the observer */
+    int64_t due;      /* the thread's CPU time at the next look; zero while it gets none */
+    int64_t period;
+    int64_t opened_at;  /* its CPU time at pf2c_looks_begin */
+    pf2c_weight set_at; /* the clocks when the timer was set */
+    int64_t fires_at;
+    int64_t ran_at; /* when its CPU clock was last seen to have moved */
+} pf2c_looks;
+
+/* For engine/sampler/cpu_waits.c. */
+typedef struct {
+    pf2c_run_queue reading;
+    int64_t read_at;
+    int64_t unclaimed;
+} pf2c_cpu_waits;
 
 /* Under the native thread's lock. */
 typedef struct {
@@ -27,6 +46,9 @@ typedef struct {
     unsigned late_ticks;
     pf2c_run_meter meter;
     pf2c_throttle throttle;
+    pf2c_rhythm rhythm;
+    pf2c_looks looks;
+    pf2c_cpu_waits cpu_waits;
 } pf2c_native_thread_state;
 
 struct pf2c_native_thread {
@@ -48,13 +70,15 @@ bool pf2c_native_threads_open(const pf2c_sampler *sampler, pf2c_signal_handler h
 void pf2c_native_threads_close(bool is_child);
 
 /* Returns it locked, with its CPU timer running; or NULL if the recording has ended or memory has run out. */
-pf2c_native_thread *pf2c_native_threads_add(pid_t tid, bool measured_from_start);
+pf2c_native_thread *pf2c_native_threads_add(pid_t tid);
 /* Takes it locked, and unlocks it. */
 void pf2c_native_threads_remove(pf2c_native_thread *native);
 /* Visits each that is in use, under its lock. */
 void pf2c_native_threads_each(void (*visit)(pf2c_native_thread *));
 /* On the native thread itself, locked, as it takes the GVL. Returns the time afterwards. */
 int64_t pf2c_native_threads_start_fine_timer(pf2c_native_thread *native, int64_t now);
+/* Locked. False if there is no observer, or the kernel refuses. */
+bool pf2c_native_threads_create_look_timer(pf2c_native_thread *native);
 
 /* The monotonic timers' signal; zero at coarse intervals. */
 int pf2c_native_threads_fine_signal(void);

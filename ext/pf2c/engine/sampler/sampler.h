@@ -66,9 +66,11 @@ typedef struct {
     atomic_bool has_losses;
     _Atomic int64_t busy_time; /* that ticks have stood for since the density was last set */
     atomic_uint density;
+    _Atomic int64_t starved_until; /* a thread has lately had to wait for a core */
 
     /* Moved into the recording before each chunk. */
     _Atomic int64_t sampling_time;
+    _Atomic int64_t cpu_wait_time;
     _Atomic int64_t failed_walks;
     _Atomic int64_t slowed_period;
     atomic_uint notices;

@@ -1,11 +1,13 @@
 #include "engine/sampler/waits.h"
 
+#include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/records.h"
 
-/* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL. */
+/* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL, then that
+ * spent waiting for a core. */
 typedef struct {
-    pf2c_event parts[2];
+    pf2c_event parts[3];
     int64_t blocked_credit;
     int64_t gvl_credit;
 } wait_account;
@@ -23,7 +25,23 @@ static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
     int64_t queued = pf2c_meter_wait(&account.gvl_credit, period, now - ready_at);
     account.parts[0] = (pf2c_event){thread, ready_at, {0, blocked}, PF2C_STATE_BLOCKED, PF2C_LEAF_NONE};
     account.parts[1] = (pf2c_event){thread, now, {0, queued}, PF2C_STATE_WAITING_FOR_GVL, PF2C_LEAF_GVL_WAIT};
+    account.parts[2] = (pf2c_event){thread, now, {0, 0}, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_CPU_WAIT};
     return account;
+}
+
+static int64_t length_of(const wait_account *account) {
+    return account->parts[0].weight.wall + account->parts[1].weight.wall + account->parts[2].weight.wall;
+}
+
+/* A thread that is woken needs a core before any hook can run on it, so that time is at the end of its wait. */
+static void move_to_cpu_wait(wait_account *account, int64_t time) {
+    pf2c_event *blocked = &account->parts[0], *queued = &account->parts[1];
+    int64_t from_queued = time < queued->weight.wall ? time : queued->weight.wall;
+    queued->weight.wall -= from_queued;
+    queued->end -= from_queued;
+    blocked->weight.wall -= time - from_queued;
+    blocked->end -= time - from_queued;
+    account->parts[2].weight.wall = time;
 }
 
 /* False, with nothing recorded, if it needs a stack that cannot be taken just now. */
@@ -43,17 +61,15 @@ static bool record(const wait_account *account, pf2c_walk walk, bool *has_stack)
 }
 
 static void close_account(pf2c_ruby_thread *thread, const wait_account *account, bool recorded) {
-    if (!recorded) {
-        pf2c_weight weight = {0, account->parts[0].weight.wall + account->parts[1].weight.wall};
-        pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, weight);
-    }
-    thread->sampling.wait_start = account->parts[1].end;
+    if (!recorded) pf2c_records_lose(thread, PF2C_LOSS_NO_STACK, (pf2c_weight){0, length_of(account)});
+    thread->sampling.wait_start = account->parts[2].end;
     thread->sampling.blocked_credit = account->blocked_credit;
     thread->sampling.gvl_credit = account->gvl_credit;
 }
 
-void pf2c_waits_end(pf2c_ruby_thread *thread, int64_t now) {
+void pf2c_waits_end(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_t now) {
     wait_account account = account_for(thread, now);
+    move_to_cpu_wait(&account, pf2c_cpu_waits_in_wait(native, length_of(&account), now));
     bool has_stack = false;
     close_account(thread, &account, record(&account, (pf2c_walk){0}, &has_stack));
     if (has_stack) pf2c_sampler_count_cost(thread->sampler, now);

@@ -6,7 +6,7 @@
 #include "engine/sampler/native_threads.h"
 
 /* On the thread itself, locked, as it takes the GVL or ends. */
-void pf2c_waits_end(pf2c_ruby_thread *thread, int64_t now);
+void pf2c_waits_end(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_t now);
 
 /* Records the waits that are still going on, from the thread at index `*next`, under the recording lock. False if it
  * stopped to have the ring drained. Unless it is `final`, a thread that is busy just now is left for next time. */

@@ -16,7 +16,7 @@ static void assert_near(int64_t actual, int64_t expected, int64_t percent) {
 }
 
 Test(meter, weighs_a_cpu_tick_by_the_clocks) {
-    pf2c_run_meter meter = {.cpu_at_start = 100 * MS, .measured_from_start = true};
+    pf2c_run_meter meter = {.cpu_at_start = 100 * MS, .is_looked_at = true};
     pf2c_meter_gvl_taken(&meter, 1000 * MS);
     pf2c_meter_gvl_released(&meter, 1004 * MS, 0);
     pf2c_meter_gvl_taken(&meter, 1500 * MS);
@@ -30,7 +30,7 @@ Test(meter, weighs_a_cpu_tick_by_the_clocks) {
 }
 
 Test(meter, leaves_a_stall_out_of_the_next_tick) {
-    pf2c_run_meter meter = {.measured_from_start = true};
+    pf2c_run_meter meter = {.is_looked_at = true};
     pf2c_meter_gvl_taken(&meter, 1000 * MS);
     pf2c_meter_stall(&meter, 45 * MS);
     cr_assert_eq(pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){9 * MS, 1054 * MS}, 8 * MS).wall, 9 * MS);
@@ -42,7 +42,7 @@ Test(meter, leaves_a_stall_out_of_the_next_tick) {
 static void assert_long_bursts_are_fair(int64_t length) {
     uint64_t random = 3;
     pf2c_cadence own = {.period = cadence.period, .kernel_tick = cadence.kernel_tick};
-    pf2c_run_meter meter = {.measured_from_start = true};
+    pf2c_run_meter meter = {.is_looked_at = true};
     pf2c_weight seen[2] = {{0, 0}, {0, 0}};
     int64_t truth[2] = {0, 0};
     int64_t now = MS;
@@ -100,6 +100,17 @@ Test(meter, samples_a_young_thread_often_and_then_ever_less) {
     cr_assert_eq(pf2c_meter_cpu_period(&meter, &cadence, 5 * MS, 100 * MS), PF2C_EVERY_KERNEL_TICK);
     cr_assert_eq(pf2c_meter_cpu_period(&meter, &cadence, 20 * MS, 100 * MS), 20 * MS);
     cr_assert_eq(pf2c_meter_cpu_period(&meter, &cadence, 900 * MS, 100 * MS), 100 * MS);
+}
+
+Test(meter, spreads_what_ticks_have_missed_over_many_looks) {
+    pf2c_run_meter meter = {0};
+    int64_t seen = 0;
+    for (int64_t cpu = 40 * MS; cpu <= 140 * MS; cpu += MS) {
+        int64_t weight = pf2c_meter_look(&meter, (pf2c_weight){cpu, 0}, MS, true).cpu;
+        cr_assert_lt(weight, 6 * MS);
+        seen += weight;
+    }
+    assert_near(seen, 140 * MS, 1);
 }
 
 /* Bursts whose first quarter is one phase and the rest another, between sleeps. */
@@ -178,7 +189,9 @@ Test(meter, slows_down_for_costly_samples_and_recovers) {
 Test(meter, samples_a_process_that_mostly_waits_more_densely) {
     cr_assert_eq(pf2c_meter_density(60 * MS, 100 * MS), 1);
     cr_assert_eq(pf2c_meter_density(40 * MS, 100 * MS), 2);
-    cr_assert_eq(pf2c_meter_density(0, 100 * MS), 4);
+    cr_assert_eq(pf2c_meter_density(0, 100 * MS), 32);
+    cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){0}, 8 * MS, 32), 2 * MS);
+    cr_assert_eq(pf2c_meter_look_period(&(pf2c_throttle){0}, 8 * MS, 32), 250 * US);
     cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 5 * US}, MS, 4), 250 * US);
     cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 25 * US}, MS, 4), 500 * US);
     cr_assert_eq(pf2c_meter_dense_period(&(pf2c_throttle){.mean_cost = 5 * US}, 100 * US, 4), 100 * US);

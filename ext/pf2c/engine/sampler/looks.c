@@ -1,0 +1,130 @@
+#include "engine/sampler/looks.h"
+
+#include "core/base/random.h"
+#include "engine/sampler/observer.h"
+#include "engine/sampler/records.h"
+
+static const int64_t FIRST_PERIOD = 250 * PF2C_MICROSECOND;
+/* A timer cannot be set more closely than this. */
+static const int64_t PRECISION = 8 * PF2C_MICROSECOND;
+static const int64_t MOST_LATENESS = 100 * PF2C_MICROSECOND;
+enum { OPENING_TICKS = 2, OPENING_PERIODS_PER_AGE = 4, MISSES_TOLERATED = 2, POLLS_PER_STALL = 256 };
+
+static bool is_opening(const pf2c_native_thread_state *state, int64_t cpu) {
+    return state->looks.opened_at && cpu - state->looks.opened_at < OPENING_TICKS * state->sampler->cadence.kernel_tick;
+}
+
+/* Zero if it needs no more looks. */
+static int64_t period_at(const pf2c_native_thread_state *state, int64_t cpu) {
+    const pf2c_sampler *sampler = state->sampler;
+    if (is_opening(state, cpu)) {
+        int64_t period = (cpu - state->looks.opened_at) / OPENING_PERIODS_PER_AGE;
+        return period > FIRST_PERIOD ? period : FIRST_PERIOD;
+    }
+    if (!state->rhythm.is_in_step) return 0;
+    return pf2c_meter_look_period(&state->throttle, sampler->cadence.period, sampler->density);
+}
+
+/* The timer repeats, in case its handler finds a lock held and cannot set it again. */
+static void set_timer(pf2c_looks *looks, pf2c_weight clocks, int64_t delay) {
+    if (clocks.cpu != looks->set_at.cpu) looks->ran_at = clocks.wall;
+    looks->set_at = clocks;
+    looks->fires_at = clocks.wall + delay;
+    pf2c_os_set_timer(&looks->timer, delay, looks->period);
+}
+
+static void turn_timer_off(pf2c_looks *looks) {
+    if (looks->timer.period) pf2c_os_set_timer(&looks->timer, 0, 0);
+    looks->fires_at = 0;
+}
+
+/* Moves on to the first look that lies ahead. False if there is none. */
+static bool plan_next(pf2c_native_thread_state *state, int64_t cpu) {
+    pf2c_looks *looks = &state->looks;
+    looks->period = period_at(state, cpu);
+    if (!looks->period) {
+        looks->due = 0;
+        turn_timer_off(looks);
+        return false;
+    }
+    int64_t soonest = cpu + PRECISION;
+    uint64_t random = (uint64_t)cpu;
+    if (!looks->due) looks->due = soonest + pf2c_random_below(&random, looks->period);
+    if (looks->due <= soonest) looks->due += ((soonest - looks->due) / looks->period + 1) * looks->period;
+    return true;
+}
+
+static void aim(pf2c_native_thread *native, int64_t now) {
+    pf2c_native_thread_state *state = &native->state;
+    pf2c_looks *looks = &state->looks;
+    if (!looks->timer.exists && !pf2c_native_threads_create_look_timer(native)) return;
+    pf2c_observer_come_here();
+    if (now < looks->fires_at) return;
+
+    pf2c_weight clocks = {pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), now};
+    if (looks->due && clocks.cpu >= looks->due - PRECISION && clocks.cpu < looks->due + MOST_LATENESS) {
+        /* It fell due as the thread went to sleep or woke, and the stack is still that of the wait. */
+        pf2c_event event = {native->thread, now, pf2c_meter_look(&state->meter, clocks, looks->period, false),
+                            PF2C_STATE_RUNNING_WITHOUT_GVL};
+        if (!pf2c_records_take_stack(&event, (pf2c_walk){0}, NULL)) pf2c_records_defer(&event, NULL);
+        pf2c_sampler_count(&state->sampler->busy_time, event.weight.cpu);
+        clocks.cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    }
+    if (plan_next(state, clocks.cpu)) set_timer(looks, clocks, looks->due - clocks.cpu);
+}
+
+void pf2c_looks_begin(pf2c_native_thread *native) {
+    pf2c_looks *looks = &native->state.looks;
+    if (native->state.sampler->is_fine) return;
+    looks->opened_at = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    looks->due = looks->fires_at = 0;
+    aim(native, pf2c_clock_now());
+}
+
+void pf2c_looks_on_waking(pf2c_native_thread *native, int64_t now) {
+    pf2c_native_thread_state *state = &native->state;
+    if (state->sampler->is_fine) return;
+    pf2c_rhythm_wake(&state->rhythm, state->released_at, now, state->sampler->cadence.kernel_tick);
+    if (state->rhythm.is_in_step || state->looks.due) aim(native, now);
+}
+
+/* The thread has not been on a CPU for all of the time since the timer was set. */
+static void wait_for_rest(pf2c_native_thread *native, pf2c_weight clocks) {
+    pf2c_looks *looks = &native->state.looks;
+    int64_t elapsed = clocks.wall - looks->set_at.wall;
+    int64_t rest = looks->due - clocks.cpu;
+    if (clocks.cpu - looks->set_at.cpu > elapsed / 2) {
+        set_timer(looks, clocks, rest);
+    } else if (native->holds_gvl) {
+        /* It has no core, or sleeps with the GVL, and no hook will say when that ends. */
+        int64_t pause = (clocks.wall - looks->ran_at) / POLLS_PER_STALL + MOST_LATENESS;
+        set_timer(looks, clocks, rest > pause ? rest : pause);
+    } else {
+        turn_timer_off(looks);
+    }
+}
+
+int64_t pf2c_looks_on_timer(pf2c_native_thread *native, pf2c_weight clocks) {
+    pf2c_looks *looks = &native->state.looks;
+    if (!looks->due) return 0;
+    if (clocks.cpu < looks->due - PRECISION) {
+        wait_for_rest(native, clocks);
+        return 0;
+    }
+    /* If the observer did not get the core in time, the thread may have gone to sleep since, or to another core. */
+    bool is_in_time = native->holds_gvl || clocks.cpu < looks->due + MOST_LATENESS;
+    bool is_still = pf2c_clock_read(pf2c_os_cpu_clock(native->tid)) == clocks.cpu;
+    int64_t period = looks->period;
+    if (plan_next(&native->state, clocks.cpu)) set_timer(looks, clocks, looks->due - clocks.cpu);
+    return is_in_time && is_still ? period : 0;
+}
+
+bool pf2c_looks_replace_tick(pf2c_native_thread *native, pf2c_weight clocks) {
+    pf2c_native_thread_state *state = &native->state;
+    pf2c_looks *looks = &state->looks;
+    if (!looks->due) return false;
+    pf2c_rhythm_run(&state->rhythm, clocks.wall, state->sampler->cadence.kernel_tick);
+    int64_t sampled_at =
+        state->meter.last_reading.cpu > looks->opened_at ? state->meter.last_reading.cpu : looks->opened_at;
+    return clocks.cpu - sampled_at < MISSES_TOLERATED * looks->period;
+}
