@@ -145,6 +145,7 @@ static VALUE selection_stats(VALUE self) {
         put(stats, "blocked_ms", milliseconds(summary.all.blocked));
         put(stats, "gvl_wait_ms", milliseconds(summary.all.gvl_wait));
     }
+    put(stats, "cpu_wait_ms", milliseconds(pf2c_summary_cpu_wait(&summary, selection)));
     put(stats, "gc_ms", milliseconds(summary.all.gc));
     put(stats, "lost_ms", milliseconds(summary.all.lost));
     put(stats, "lost", losses_of(&summary, selection));

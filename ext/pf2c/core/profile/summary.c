@@ -5,10 +5,11 @@
 
 #include "core/profile/stat_names.h"
 
-enum { IN_GC = 1, IS_LOST = 2 };
+enum { IN_GC = 1, IS_LOST = 2, LACKS_CORE = 4 };
 
 static uint8_t *classify_nodes(const pf2c_profile *profile) {
     uint32_t lost = pf2c_string_pool_find(&profile->strings, PF2C_FRAME_LOST, strlen(PF2C_FRAME_LOST));
+    uint32_t cpu_wait = pf2c_string_pool_find(&profile->strings, PF2C_FRAME_CPU_WAIT, strlen(PF2C_FRAME_CPU_WAIT));
     uint8_t *kinds = pf2c_memory_zeroed(profile->nodes.count, sizeof *kinds);
     for (uint32_t id = 1; kinds && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);
@@ -16,6 +17,7 @@ static uint8_t *classify_nodes(const pf2c_profile *profile) {
         kinds[id] = kinds[node->parent];
         if (frame->category == PF2C_CATEGORY_GC) kinds[id] |= IN_GC;
         if (frame->name == lost) kinds[id] |= IS_LOST;
+        if (frame->name == cpu_wait) kinds[id] |= LACKS_CORE;
     }
     return kinds;
 }
@@ -24,6 +26,7 @@ static inline void settle(pf2c_summary *summary, const pf2c_summary_pending *sam
     uint8_t kind = summary->kinds[sample->node];
     if (kind & IN_GC) pf2c_weight_add(&summary->threads[sample->part].gc, sample->gc);
     if (kind & IS_LOST) pf2c_weight_add(&summary->threads[sample->part].lost, sample->lost);
+    if (kind & LACKS_CORE) pf2c_weight_add(&summary->threads[sample->part].cpu_wait, sample->wall);
 }
 
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
@@ -48,7 +51,7 @@ void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample) {
 
     pf2c_summary_pending *oldest = &summary->pending[summary->added++ % PF2C_SUMMARY_DELAY];
     settle(summary, oldest);
-    *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall, shown};
+    *oldest = (pf2c_summary_pending){sample->node, part, summary->has_cpu ? cpu : wall, shown, wall};
     __builtin_prefetch(&summary->kinds[sample->node]);
 }
 
@@ -58,6 +61,7 @@ void pf2c_times_add(pf2c_times *sum, const pf2c_times *times) {
     pf2c_weight_add(&sum->wall, times->wall);
     pf2c_weight_add(&sum->blocked, times->blocked);
     pf2c_weight_add(&sum->gvl_wait, times->gvl_wait);
+    pf2c_weight_add(&sum->cpu_wait, times->cpu_wait);
     pf2c_weight_add(&sum->gc, times->gc);
     pf2c_weight_add(&sum->lost, times->lost);
 }
@@ -116,9 +120,28 @@ bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection) 
     return begin(summary, selection, false);
 }
 
+static bool is_all_in_wall_mode(const pf2c_profile *profile) {
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        if (strcmp(pf2c_profile_text(profile, pf2c_profile_process(profile, id)->default_metric), PF2C_METRIC_WALL) !=
+            0)
+            return false;
+    }
+    return true;
+}
+
+/* A sample's state does not tell all: a thread can sleep with the GVL, and it spends some CPU time inside its waits. */
+static int64_t blocked_time(const pf2c_times *times) {
+    const int64_t others[] = {times->cpu, times->gvl_wait, times->cpu_wait};
+    int64_t left = times->wall;
+    for (size_t at = 0; at < PF2C_COUNT_OF(others); at++) left -= others[at] < left ? others[at] : left;
+    return left;
+}
+
 void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection) {
     for (size_t at = 0; at < PF2C_SUMMARY_DELAY; at++) settle(summary, &summary->pending[at]);
+    bool has_both_times = summary->has_cpu && summary->has_wall && is_all_in_wall_mode(selection->profile);
     for (uint32_t id = 0; id < count_parts(selection->profile, summary->by_labels); id++) {
+        if (has_both_times) summary->threads[id].blocked = blocked_time(&summary->threads[id]);
         pf2c_times_add(&summary->all, &summary->threads[id]);
     }
 }
@@ -144,6 +167,11 @@ void pf2c_summary_free(pf2c_summary *summary) {
     pf2c_memory_free(summary->kinds);
     summary->threads = NULL;
     summary->kinds = NULL;
+}
+
+int64_t pf2c_summary_cpu_wait(const pf2c_summary *summary, const pf2c_selection *selection) {
+    if (summary->has_wall) return summary->all.cpu_wait;
+    return pf2c_select_is_filtered(selection) ? 0 : pf2c_summary_stat(selection->profile, PF2C_STAT_CPU_WAIT_US);
 }
 
 int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name) {

@@ -11,18 +11,20 @@ typedef struct {
     int64_t samples; /* that weigh something in the time that is shown */
     int64_t cpu;
     int64_t wall;
-    int64_t blocked;
+    int64_t blocked; /* in wall mode, what is left of the wall time after CPU and the other waits */
     int64_t gvl_wait;
+    int64_t cpu_wait;
     int64_t gc;   /* CPU */
     int64_t lost; /* of the time that is shown */
 } pf2c_times;
 
-/* What a sample adds if its stack turns out to be in GC, or lost. */
+/* What a sample adds if its stack turns out to be in GC, lost, or waiting for a core. */
 typedef struct {
     uint32_t node;
     uint32_t part;
     int64_t gc;
     int64_t lost;
+    int64_t wall;
 } pf2c_summary_pending;
 
 enum { PF2C_SUMMARY_DELAY = 16 };
@@ -64,6 +66,8 @@ bool pf2c_summary_begin(pf2c_summary *summary, const pf2c_selection *selection);
 void pf2c_summary_add(pf2c_summary *summary, const pf2c_sample *sample);
 void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection);
 
+/* The time spent ready with no core. In CPU mode only the whole recording's is known, so under a filter it is zero. */
+int64_t pf2c_summary_cpu_wait(const pf2c_summary *summary, const pf2c_selection *selection);
 /* A stat of core/profile/stat_names.h, over all processes. No filter applies to these. */
 int64_t pf2c_summary_stat(const pf2c_profile *profile, const char *name);
 

@@ -68,24 +68,26 @@ typedef struct {
     pf2c_slices methods; /* of each value; empty if they are not shown */
 } label_table;
 
-static const char *const time_titles[] = {"CPU", "Blocked", "GVL wait", "GC"};
+static const char *const time_titles[] = {"CPU", "Blocked", "GVL wait", "CPU wait", "GC"};
 
 static void add_times(pf2c_grid *grid, const pf2c_times *times) {
     const char *metric = pf2c_select_metric_name(grid->page->selection);
     bool by_wall = times && strcmp(metric, PF2C_METRIC_WALL) == 0;
     bool by_cpu = times && strcmp(metric, PF2C_METRIC_CPU) == 0;
     pf2c_times own = times ? *times : (pf2c_times){0};
-    const int64_t figures[] = {own.cpu, own.blocked, own.gvl_wait, own.gc};
+    const int64_t figures[] = {own.cpu, own.blocked, own.gvl_wait, own.cpu_wait, own.gc};
     for (size_t at = 0; at < PF2C_COUNT_OF(figures); at++) {
         bool is_shown = by_wall || (by_cpu && at + 1 == PF2C_COUNT_OF(figures));
         pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, is_shown ? pf2c_page_time(grid->page, figures[at]).text : "");
     }
 }
 
-/* [gvl wait] is left out of the methods: it has its own column, and in a busy service it would lead every row. */
-static bool is_gvl_wait(const pf2c_profile *profile, uint32_t node) {
-    uint32_t frame = pf2c_profile_node(profile, pf2c_names_below_native(profile, node))->frame;
-    return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_GVL_WAIT;
+/* These two are left out of the methods: each has its own column, and in a busy service would lead every row. */
+static bool waits_for_gvl_or_core(const pf2c_profile *profile, uint32_t node) {
+    uint32_t id = pf2c_profile_node(profile, pf2c_names_below_native(profile, node))->frame;
+    const pf2c_frame *frame = pf2c_profile_frame(profile, id);
+    return frame->category == PF2C_CATEGORY_GVL_WAIT ||
+           strcmp(pf2c_profile_text(profile, frame->name), PF2C_FRAME_CPU_WAIT) == 0;
 }
 
 static void add_methods(pf2c_grid *grid, const label_table *table, const pair *own) {
@@ -93,7 +95,7 @@ static void add_methods(pf2c_grid *grid, const label_table *table, const pair *o
     uint32_t name = pf2c_string_pool_find(&table->breakdown.names, value, strlen(value));
     for (size_t at = 0, shown = 0; at < table->methods.count && shown < METHODS_OF_A_VALUE; at++) {
         const pf2c_slice *method = &table->methods.items[at];
-        if (method->names[BY_VALUE] != name || is_gvl_wait(table->page->profile, method->node)) continue;
+        if (method->names[BY_VALUE] != name || waits_for_gvl_or_core(table->page->profile, method->node)) continue;
         if (shown++ > 0 && method->weight < own->weight / SMALLEST_METHOD) return;
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(table->page, method->weight).text);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");

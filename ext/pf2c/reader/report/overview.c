@@ -152,6 +152,11 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_ta
     if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
 
+static bool is_starved(const pf2c_summary *summary, const pf2c_selection *selection) {
+    int64_t time = pf2c_summary_cpu_wait(summary, selection);
+    return time > summary->all.cpu / 4 && time > WORTH_A_NOTE_US;
+}
+
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     pf2c_table trends;
     bool done = pf2c_trends_build(&trends, page->selection);
@@ -166,6 +171,9 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     if (summary->has_wall) {
         add_share(&grid, "Blocked", times->blocked, times->wall, "wall time");
         add_share(&grid, "GVL wait", times->gvl_wait, times->wall, "wall time");
+        add_share(&grid, "CPU wait", times->cpu_wait, times->wall, "wall time");
+    } else if (is_starved(summary, page->selection)) {
+        add_time(&grid, "CPU wait", pf2c_summary_cpu_wait(summary, page->selection), "ready to run, with no core");
     }
     if (summary->has_cpu) add_gc(&grid, times, &trends);
     if (summary->has_cpu || summary->has_wall) add_lost(&grid, summary);
@@ -184,7 +192,7 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
 
 static void add_thread(pf2c_grid *grid, const pf2c_times *times, bool has_wall, int64_t weight, int64_t whole) {
     pf2c_grid_cost(grid, weight, whole, false);
-    const int64_t waits[] = {times->blocked, times->gvl_wait};
+    const int64_t waits[] = {times->blocked, times->gvl_wait, times->cpu_wait};
     for (size_t at = 0; has_wall && at < PF2C_COUNT_OF(waits); at++) {
         pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_time(grid->page, waits[at]).text);
     }
@@ -212,6 +220,7 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
     pf2c_grid_cost_columns(&grid, by_cpu ? "CPU" : "Total");
     if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Blocked ms");
     if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "GVL wait ms");
+    if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "CPU wait ms");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Thread");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Pid");
 
@@ -226,6 +235,7 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
             pf2c_weight_add(&weight_of_others, rank->cost.self);
             pf2c_weight_add(&others.blocked, times->blocked);
             pf2c_weight_add(&others.gvl_wait, times->gvl_wait);
+            pf2c_weight_add(&others.cpu_wait, times->cpu_wait);
             continue;
         }
         pf2c_name_space space;
@@ -326,7 +336,12 @@ void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_ag
              "Wall time and waits cover only those in wall mode.");
     }
     if (is_time && summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
+        if (is_starved(summary, page->selection)) {
+            note(page, &noted, "the program was short of CPU: it was often ready to run, with no core free.",
+                 "The machine is crowded, or its container is throttled.");
+        }
         int64_t waited = summary->duration - times->cpu;
+        if (waited > 0) waited -= pf2c_summary_cpu_wait(summary, page->selection);
         if (!summary->has_wall && waited > summary->duration / 2 && waited > WORTH_A_NOTE_US) {
             note(page, &noted, "the program was off the CPU for most of the time.",
                  "To see where it waits, record with --time-mode wall.");

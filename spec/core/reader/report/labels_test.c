@@ -50,11 +50,25 @@ Test(text_labels, give_each_value_its_times_and_its_methods) {
     sketch_service();
     const char *text = report(NULL, (pf2c_export_options){.group_by = "label"});
     assert_includes(text, "1,000 ms of wall time with the label route; 5,000 ms without it\n"
-                          "Total ms % CPU Blocked GVL wait GC route From\n"
-                          "750 75.0% 0 600 150 0 /orders\n600 in step app.rb:4\n"
-                          "250 25.0% 250 0 0 50 /report\n200 in gsub app.rb:9\n50 in [gc mark] app.rb:9\n\n");
-    assert_includes(text, "1,000 100.0% 250 600 150 50 GET\n\n");
+                          "Total ms % CPU Blocked GVL wait CPU wait GC route From\n"
+                          "750 75.0% 0 600 150 0 0 /orders\n600 in step app.rb:4\n"
+                          "250 25.0% 250 0 0 0 50 /report\n200 in gsub app.rb:9\n50 in [gc mark] app.rb:9\n\n");
+    assert_includes(text, "1,000 100.0% 250 600 150 0 50 GET\n\n");
     assert_lacks(text, "unknown");
+}
+
+Test(text_labels, have_columns_that_add_up) {
+    serve("/orders", "index:4", PF2C_STATE_RUNNING, 100);
+    pf2c_sample starved = {.duration = 200 * MS, .node = sketch_stack(&profile, "index:4;[cpu wait]")};
+    pf2c_sample asleep_with_gvl = {.duration = 400 * MS, .node = sketch_stack(&profile, "index:4;fsync")};
+    starved.labels = asleep_with_gvl.labels = LABELS("route", "/orders");
+    pf2c_sample_set_weight(&starved, SKETCH_WALL, starved.duration);
+    pf2c_sample_set_weight(&asleep_with_gvl, SKETCH_WALL, asleep_with_gvl.duration);
+    pf2c_profile_add_sample(&profile, &starved);
+    pf2c_profile_add_sample(&profile, &asleep_with_gvl);
+    const char *text = report(NULL, (pf2c_export_options){.group_by = "label:route"});
+    assert_includes(text, "700 100.0% 100 400 0 200 0 /orders\n");
+    assert_lacks(text, "[cpu wait]");
 }
 
 Test(text_labels, can_be_chosen_by_key) {
