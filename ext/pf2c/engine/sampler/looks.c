@@ -64,7 +64,8 @@ static void aim(pf2c_native_thread *native, int64_t now) {
     pf2c_weight clocks = {pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), now};
     if (looks->due && clocks.cpu >= looks->due - PRECISION && clocks.cpu < looks->due + MOST_LATENESS) {
         /* It fell due as the thread went to sleep or woke, and the stack is still that of the wait. */
-        pf2c_event event = {native->thread, now, pf2c_meter_look(&state->meter, clocks, looks->period, false),
+        pf2c_event event = {native->thread, now,
+                            pf2c_meter_look(&state->meter, &state->sampler->cadence, clocks, looks->period, false),
                             PF2C_STATE_RUNNING_WITHOUT_GVL};
         if (!pf2c_records_take_stack(&event, (pf2c_walk){0}, NULL)) pf2c_records_defer(&event, NULL);
         pf2c_sampler_count(&state->sampler->busy_time, event.weight.cpu);
@@ -84,6 +85,10 @@ void pf2c_looks_begin(pf2c_native_thread *native) {
 void pf2c_looks_on_waking(pf2c_native_thread *native, int64_t now) {
     pf2c_native_thread_state *state = &native->state;
     if (state->sampler->is_fine) return;
+    if (!state->released_at && pf2c_meter_misjudges_young(&state->sampler->cadence)) {
+        pf2c_looks_begin(native);
+        return;
+    }
     pf2c_rhythm_wake(&state->rhythm, state->released_at, now, state->sampler->cadence.kernel_tick);
     if (state->rhythm.is_in_step || state->looks.due) aim(native, now);
 }

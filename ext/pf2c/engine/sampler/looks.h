@@ -1,6 +1,7 @@
 /* A look is a sample that the observer takes when a thread's CPU clock reaches a set reading. At coarse intervals looks
- * stand in for ticks wherever the kernel tick would be unfair: for a thread whose wake-ups are in step with it, and in
- * the first milliseconds of a recording or a window. A look has no native frames.
+ * stand in for ticks wherever the kernel tick would be unfair: for a thread whose wake-ups are in step with it, in the
+ * first milliseconds of a recording or a window, and in those of new threads while ticks are missing such. A look has
+ * no native frames.
  *
  * This module decides when; engine/sampler/ticks.c takes them. The caller holds the native thread's lock. */
 #ifndef PF2C_ENGINE_SAMPLER_LOOKS_H

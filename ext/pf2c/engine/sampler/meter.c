@@ -4,6 +4,7 @@
 
 enum {
     YOUTH_TICKS = 2,
+    MOST_YOUNG_BALANCE = 3, /* kernel ticks */
     OVERDRAFT_PERIODS = 4,
     MOST_DELIVERY_TIME = 100 * 1000,
     BALANCE_SPREAD = 8,    /* samples */
@@ -21,8 +22,12 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value > high ? high : value;
 }
 
+static bool is_new(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
+    return cpu - meter->cpu_at_start < YOUTH_TICKS * cadence->kernel_tick;
+}
+
 static bool is_young(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
-    return !meter->is_looked_at && cpu - meter->cpu_at_start < YOUTH_TICKS * cadence->kernel_tick;
+    return !meter->is_looked_at && is_new(meter, cadence, cpu);
 }
 
 static int64_t cpu_unclaimed(const pf2c_run_meter *meter, int64_t cpu) {
@@ -72,6 +77,14 @@ static int64_t balanced(int64_t fair, int64_t unclaimed) {
     return fair + clamp((unclaimed - fair) / BALANCE_SPREAD, -llabs(fair) / 2, INT64_MAX);
 }
 
+/* Keeps the total of young threads at what the kernel measured. Relaxed: a race only delays that. */
+static pf2c_weight with_young_share(pf2c_cadence *cadence, pf2c_weight weight) {
+    int64_t balance = atomic_load_explicit(&cadence->young_balance, memory_order_relaxed);
+    int64_t share = clamp(balance, -weight.cpu / 2, weight.cpu);
+    atomic_fetch_sub_explicit(&cadence->young_balance, share, memory_order_relaxed);
+    return (pf2c_weight){weight.cpu + share, weight.wall ? clamp(weight.wall + share, 0, INT64_MAX) : 0};
+}
+
 pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t ticked) {
     bool is_measured = meter->unbroken;
     pf2c_weight fair = take_reading(meter, clocks);
@@ -85,11 +98,7 @@ pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf
                                           meter->held_since ? balanced(fair.wall, unclaimed.wall) : 0});
     }
     int64_t tick = cadence->kernel_tick;
-    pf2c_weight weight = claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0});
-    /* Keeps the total of young threads at what the kernel measured. Relaxed: a race only delays that. */
-    int64_t share = clamp(atomic_load_explicit(&cadence->young_balance, memory_order_relaxed), -tick / 2, tick);
-    atomic_fetch_sub_explicit(&cadence->young_balance, share, memory_order_relaxed);
-    return (pf2c_weight){weight.cpu + share, weight.wall ? weight.wall + share : 0};
+    return with_young_share(cadence, claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0}));
 }
 
 void pf2c_meter_skip_tick(pf2c_run_meter *meter, int64_t ticked) {
@@ -124,12 +133,19 @@ int64_t pf2c_meter_off_cpu(const pf2c_run_meter *meter, int64_t cpu) {
     return clamp(meter->wall_unclaimed - cpu_unclaimed(meter, cpu), 0, INT64_MAX);
 }
 
-pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, bool holds_gvl) {
+bool pf2c_meter_misjudges_young(const pf2c_cadence *cadence) {
+    int64_t balance = atomic_load_explicit(&cadence->young_balance, memory_order_relaxed);
+    return llabs(balance) > MOST_YOUNG_BALANCE * cadence->kernel_tick;
+}
+
+pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t period,
+                            bool holds_gvl) {
     meter->is_looked_at = true;
     take_reading(meter, clocks);
     count_wall_until(meter, clocks.wall);
-    return claim(meter, (pf2c_weight){balanced(period, cpu_unclaimed(meter, clocks.cpu)),
-                                      holds_gvl ? balanced(period, meter->wall_unclaimed) : 0});
+    pf2c_weight weight = claim(meter, (pf2c_weight){balanced(period, cpu_unclaimed(meter, clocks.cpu)),
+                                                    holds_gvl ? balanced(period, meter->wall_unclaimed) : 0});
+    return is_new(meter, cadence, clocks.cpu) ? with_young_share(cadence, weight) : weight;
 }
 
 /* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. */

@@ -59,8 +59,11 @@ void pf2c_meter_stall(pf2c_run_meter *meter, int64_t wall);
 /* The time with the GVL and off the CPU that no sample has claimed yet. */
 int64_t pf2c_meter_off_cpu(const pf2c_run_meter *meter, int64_t cpu);
 
+/* Whether kernel ticks have lately found young threads far less or far more often than their CPU time calls for. */
+bool pf2c_meter_misjudges_young(const pf2c_cadence *cadence);
 /* The observer looked at the thread, as it does after each `period` of its CPU time. */
-pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, bool holds_gvl);
+pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t period,
+                            bool holds_gvl);
 
 /* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
 pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness);

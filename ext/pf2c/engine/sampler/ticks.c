@@ -179,7 +179,8 @@ static void look(const tick *tick) {
     pf2c_weight clocks = {pf2c_clock_read(pf2c_os_cpu_clock(tick->native->tid)), tick->now};
     int64_t period = pf2c_looks_on_timer(tick->native, clocks);
     if (period) {
-        pf2c_weight weight = pf2c_meter_look(&tick->state->meter, clocks, period, tick->native->holds_gvl);
+        pf2c_weight weight =
+            pf2c_meter_look(&tick->state->meter, &tick->sampler->cadence, clocks, period, tick->native->holds_gvl);
         record(tick, weight);
         pf2c_sampler_count(&tick->sampler->busy_time, weight.cpu);
     }

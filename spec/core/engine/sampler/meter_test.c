@@ -106,7 +106,7 @@ Test(meter, spreads_what_ticks_have_missed_over_many_looks) {
     pf2c_run_meter meter = {0};
     int64_t seen = 0;
     for (int64_t cpu = 40 * MS; cpu <= 140 * MS; cpu += MS) {
-        int64_t weight = pf2c_meter_look(&meter, (pf2c_weight){cpu, 0}, MS, true).cpu;
+        int64_t weight = pf2c_meter_look(&meter, &cadence, (pf2c_weight){cpu, 0}, MS, true).cpu;
         cr_assert_lt(weight, 6 * MS);
         seen += weight;
     }
