@@ -44,6 +44,9 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
     expect(paths_to_work(report("--format", "collapsed"))).to match_array(expected)
     expect(paths_to_work(report("--format", "collapsed", "--metric", "objects"))).to match_array(expected)
 
+    # A copy of a profile still knows each block's method.
+    report("--from", "0", "-o", "copy.msgpack")
+    File.rename("copy.msgpack", "profile.msgpack")
     expect(top.map(&:name).grep(/Shop/))
       .to match_array(%w[Shop#nested Shop#rescuing Shop#apples Shop#pears Shop.open Shop#early Shop#late])
     expect(report).to include("Shop#nested").and(satisfy { !_1.match?(/ in Shop/) })

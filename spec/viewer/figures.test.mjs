@@ -308,3 +308,18 @@ test("figures, paths and source read well", () => {
     .map(({ kind, text }) => `${kind} ${text}`);
   assert.deepEqual(kinds, ["keyword if", "constant A", "constant B", 'string "#x"', "comment # y"]);
 });
+
+test("a flame graph has a box for a block, and the table folds it into its method", () => {
+  const program = "def nap = 2.times { sleep 0.02 }; nap";
+  pf2c("record", "--quiet", "--time-mode", "wall", "-o", "blocks.msgpack", "--", RUBY, "-e", program);
+  const scene = sceneOf({}, profileOf("blocks.msgpack"));
+  assert.match(
+    collapsed(scene.root, scene.profile).join("\n"),
+    /Object#nap;Integer#times;block in Object#nap;Kernel#sleep/,
+  );
+  const rows = scene.methods.filter(({ frame, total }) => total > 0 && frame.name.includes("nap"));
+  assert.deepEqual(
+    rows.map(({ frame }) => frame.name),
+    ["Object#nap"],
+  );
+});

@@ -51,6 +51,9 @@ typedef struct {
         int type;
         unsigned size;
         const VALUE *instructions;
+        unsigned parameter_counts[8];
+        const void *parameter_tables[2];
+        VALUE path;
     } * body;
 } cruby_code;
 

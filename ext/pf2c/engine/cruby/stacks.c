@@ -101,11 +101,21 @@ static bool is_as_seen(const cruby_frame *frame, const pf2c_seen_frame *seen) {
            (!seen->outer || frame->ep[CRUBY_OUTER_SLOT] == seen->outer);
 }
 
-/* While it compiles a file or links an extension, the VM has a frame with that path and no position. Its walker skips
- * that frame. */
-static bool is_loading(const cruby_frame *frame) {
+/* A String that may be read without the GVL. */
+static bool is_frozen_string(VALUE word) {
+    return RB_TYPE_P(word, T_STRING) && RB_OBJ_FROZEN_RAW(word);
+}
+
+/* While it compiles a file or links an extension, the VM has a frame with that path and no position, which its walker
+ * skips. Gives that frame's code or path, and zero for any other frame. */
+static VALUE file_being_loaded(const cruby_frame *frame) {
     VALUE kind = frame->ep[CRUBY_FLAGS_SLOT] & (CRUBY_FRAME_KIND_MASK | CRUBY_C_FRAME_FLAG);
-    return !frame->pc && (kind == CRUBY_DUMMY_FRAME || kind == CRUBY_TOP_FRAME) && pf2c_internals_is_code(frame->iseq);
+    if (frame->pc || (kind != CRUBY_DUMMY_FRAME && kind != CRUBY_TOP_FRAME) || RB_SPECIAL_CONST_P(frame->iseq))
+        return 0;
+    if (pf2c_internals_is_code(frame->iseq)) return frame->iseq;
+    /* In the earlier releases of Ruby 3.3, the code is no object but zeroed memory with a path in it. */
+    const cruby_code *code = (const cruby_code *)frame->iseq;
+    return !code->header[0] && code->body && is_frozen_string(code->body->path) ? code->body->path : 0;
 }
 
 /* The first argument of a Ruby method that the VM has called on RubyVM::InstructionSequence, if it is a frozen String;
@@ -116,17 +126,16 @@ static VALUE hook_argument(const walk *walk, const cruby_frame *frame, const cru
     if (kind != (CRUBY_METHOD_FRAME | CRUBY_CALLED_FROM_C_FLAG) || frame->sp - caller->sp < 2 + CRUBY_ENVIRONMENT_SLOTS)
         return 0;
     VALUE receiver = caller->sp[0], argument = caller->sp[1];
-    return receiver == code_class && is_still(walk) && RB_TYPE_P(argument, T_STRING) && RB_OBJ_FROZEN_RAW(argument)
-               ? argument
-               : 0;
+    return receiver == code_class && is_still(walk) && is_frozen_string(argument) ? argument : 0;
 }
 
 /* Writes the entries for the imitation's frame, root first, and returns their number. For a block or eval'd text the
  * VM's walker gives only the method around it, and for a method that define_method made only the block. */
 static int write_entries(one_frame_thread *copy, VALUE *frames, int *lines) {
     const cruby_frame *frame = copy->frames;
-    if (is_loading(frame)) {
-        frames[0] = frame->iseq;
+    VALUE file = file_being_loaded(frame);
+    if (file) {
+        frames[0] = file;
         lines[0] = PF2C_LINE_LOADS;
         return 1;
     }
@@ -217,6 +226,10 @@ static bool has_stale_line(const cruby_frame *top, uintptr_t interrupted_at) {
     return true;
 }
 
+static bool is_about_file(int line) {
+    return line == PF2C_LINE_LOADS || line == PF2C_LINE_ARGUMENT;
+}
+
 static void read_stack(void *argument) {
     walk *walk = argument;
     pf2c_vm_stack *stack = walk->stack;
@@ -236,7 +249,7 @@ static void read_stack(void *argument) {
         if (walk->position.line && walked && is_compiled(context.top)) stack->lines[0] = walk->position.line();
         /* Asking for the name of anything else would abort the process. */
         for (int at = 0; at < walked; at++) {
-            if (stack->lines[at] == PF2C_LINE_ARGUMENT) continue;
+            if (is_about_file(stack->lines[at])) continue;
             if (!pf2c_internals_is_method(stack->frames[at]) && !pf2c_internals_is_code(stack->frames[at])) return;
         }
     }
@@ -257,7 +270,7 @@ int pf2c_vm_current_line(void) {
 static bool agrees(const pf2c_vm_stack *stack, const VALUE *frames, const int *lines, int count) {
     int found = 0;
     for (int at = 0; at < stack->depth; at++) {
-        if (stack->lines[at] == PF2C_LINE_LOADS || stack->lines[at] == PF2C_LINE_ARGUMENT) continue;
+        if (is_about_file(stack->lines[at])) continue;
         if (found == count || stack->lines[at] != lines[found]) return false;
         bool is_same = stack->frames[at] == frames[found];
         if (at + 1 < stack->depth && stack->lines[at + 1] == PF2C_LINE_ENCLOSES)

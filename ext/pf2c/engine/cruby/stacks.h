@@ -12,7 +12,7 @@
 enum {
     /* Not a frame, but the method that the code of the next entry towards the leaf is in: a block, or eval'd text. */
     PF2C_LINE_ENCLOSES = INT_MIN,
-    /* A file that is being parsed, compiled or linked, and does not run yet. */
+    /* A file that is being parsed, compiled or linked, and does not run yet: its code, or its path. */
     PF2C_LINE_LOADS,
     /* Not a frame, but the String that the next entry was called with. If that is a `load_iseq` hook, which Bootsnap
      * has, it is the path of the file that is being loaded. */

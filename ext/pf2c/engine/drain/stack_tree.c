@@ -108,7 +108,7 @@ static bool resolve_level(pf2c_frame_names *names, level *levels, size_t at) {
         own->encloses.frame = pf2c_frame_names_intern(names, named, (pf2c_enclosing_method){0});
         own->encloses.block_depth = named->block_depth;
     } else if (own->line == PF2C_LINE_LOADS) {
-        own->node = load_node(names, named->frame.file, own->parent);
+        own->node = load_node(names, named->frame.file ? named->frame.file : named->frame.name, own->parent);
         own->hooked_file = 0;
     } else if (own->line == PF2C_LINE_ARGUMENT) {
         own->argument = named->frame.name;
