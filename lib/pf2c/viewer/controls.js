@@ -73,6 +73,7 @@ export class Controls {
       this.#threads,
       new Option("All threads", ""),
       element("option", { value: "several", hidden: true }, "Chosen threads"),
+      element("option", { value: "fiber", hidden: true }, "The marker's fiber"),
     );
     for (const option of options) this.#threads.append(option);
   }
@@ -138,7 +139,7 @@ export class Controls {
     }
 
     this.#threads.value = state.threads.join();
-    if (this.#threads.selectedIndex < 0) this.#threads.value = "several";
+    if (this.#threads.selectedIndex < 0) this.#threads.value = this.scene.chosenFiber ? "fiber" : "several";
     this.#labels.value = state.label ? JSON.stringify(state.label) : "";
     this.#classes.value = chosenClass ? state.className : "";
     for (const select of [this.#threads, this.#labels, this.#classes]) {

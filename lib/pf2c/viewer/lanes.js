@@ -53,6 +53,17 @@ function settleTicks(levels, capacity, mostCarried) {
   }
 }
 
+/**
+ * Any number of a thread's fibers can wait at once, also while another runs. They show in the room that is left.
+ * @param {Float64Array[]} levels @param {Float64Array} waits @param {number} capacity
+ */
+function fillWithWaits(levels, waits, capacity) {
+  for (let x = 0; x < levels[BLOCKED].length; x++) {
+    const room = levels.reduce((left, each) => left - each[x], capacity);
+    levels[BLOCKED][x] += Math.max(0, Math.min(room, waits[x]));
+  }
+}
+
 /** @param {Profile} profile @param {number} process @param {number[]} ids Its threads. */
 function findShortLived({ header: { threads, processes } }, process, ids) {
   const life = processes[process].end - processes[process].start;
@@ -88,9 +99,10 @@ export class Threads {
   select(keys, hideIdle) {
     const chosen = new Uint8Array(this.profile.header.threads.length).fill(keys.length === 0 ? 1 : 0);
     for (const key of keys) {
-      const id = Number(key.slice(1));
+      const id = Number.parseInt(key.slice(1), 10);
       const ofProcess = this.ofProcess[id] ?? [];
-      const threads = { t: [id], p: ofProcess, s: ofProcess.filter((thread) => this.shortLived.has(thread)) }[key[0]];
+      const shortLived = ofProcess.filter((thread) => this.shortLived.has(thread));
+      const threads = { t: [id], f: [id], p: ofProcess, s: shortLived }[key[0]];
       for (const thread of threads ?? []) chosen[thread] = 1;
     }
     if (hideIdle) for (const thread of this.idle) chosen[thread] = 0;
@@ -102,10 +114,11 @@ export class Threads {
    * @param {number[]} threads @param {Span} window @param {number} width @param {Uint8Array | null} labelSets
    */
   occupancy(threads, window, width, labelSets) {
-    const { start, duration, busy, activity, labels } = this.profile.slices;
+    const { start, duration, busy, activity, labels, fiber } = this.profile.slices;
     const scale = width / (window.to - window.from);
     // Steps in the level, so that a long wait costs no more than a short one.
     const steps = ACTIVITIES.map(() => new Float64Array(width + 2));
+    const fiberWaits = new Float64Array(width + 2);
     /** @param {Float64Array} into @param {number} x @param {number} rise */
     const step = (into, x, rise) => {
       const pixel = Math.floor(x);
@@ -118,14 +131,16 @@ export class Threads {
         const right = left + duration[slice] * scale;
         if (right <= Math.max(left, 0) || left >= width || labelSets?.[labels[slice]] === 0) continue;
         const level = busy[slice] / duration[slice];
-        step(steps[activity[slice]], Math.max(left, 0), level);
-        step(steps[activity[slice]], Math.min(right, width), -level);
+        const into = activity[slice] === BLOCKED && fiber[slice] > 0 ? fiberWaits : steps[activity[slice]];
+        step(into, Math.max(left, 0), level);
+        step(into, Math.min(right, width), -level);
       }
     }
-    for (const levels of steps) for (let x = 1; x < width; x++) levels[x] += levels[x - 1];
+    for (const levels of [...steps, fiberWaits]) for (let x = 1; x < width; x++) levels[x] += levels[x - 1];
     const levels = steps.map((each) => each.subarray(0, width));
     const interval = this.profile.header.processes.reduce((most, process) => Math.max(most, process.interval), 0);
     settleTicks(levels, threads.length, 2 * interval * scale);
+    fillWithWaits(levels, fiberWaits, threads.length);
     return levels;
   }
 

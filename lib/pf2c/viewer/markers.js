@@ -33,6 +33,11 @@ export function stackOf({ markers, stacks, frames }, row) {
   return lines;
 }
 
+/** What selects the samples that ran with a marker: its fiber, or else its thread. @param {Profile} profile @param {number} row */
+export function keyOfMarker({ markers: { thread, fiber } }, row) {
+  return fiber[row] > 0 ? `f${thread[row]}-${fiber[row]}` : `t${thread[row]}`;
+}
+
 /** The selection's markers that have the chosen name and match the search, in the chosen order. @param {import("./scene.js").Scene} scene */
 export function listedMarkers({ profile, markers, state }) {
   const { name, data, start, duration: length } = profile.markers;
@@ -92,7 +97,7 @@ export class Markers {
     const onclick = () => {
       hideTooltip();
       const range = length > 0 ? { from, to: from + length } : this.scene.state.range;
-      this.update({ range, threads: [`t${thread}`], marker: "" });
+      this.update({ range, threads: [keyOfMarker(profile, row)], marker: "" });
     };
     /** @param {PointerEvent} event */
     const onpointermove = (event) =>

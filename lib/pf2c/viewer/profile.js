@@ -80,6 +80,8 @@ export class Profile {
       data: payload.column("marker.data"),
       labels: payload.column("marker.labels"),
       node: payload.column("marker.node"),
+      /** That of its slices, or 0 if all of its thread's are. */
+      fiber: payload.column("marker.fiber"),
       category: Array.from(payload.column("marker.category"), categoryOf),
     };
     this.counters = readCounters(payload);
@@ -198,6 +200,8 @@ function readSlices(payload) {
     start: payload.steppedColumn("slice.start"),
     busy: payload.signedColumn("slice.gaps").map((gaps, slice) => duration[slice] - gaps),
     thread: payload.column("slice.thread", count),
+    /** 0 for the one that the thread began in. */
+    fiber: payload.column("slice.fiber", count),
     labels: payload.column("slice.labels", count),
     className: payload.column("slice.class", count),
     activity: payload.column("slice.activity", count),

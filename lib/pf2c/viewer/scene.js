@@ -61,6 +61,15 @@ export class Scene {
     return this.#memo.get("chosen", [threads, keys, hidesIdle], () => threads.select(keys, hidesIdle));
   }
 
+  /** @returns {import("./weights.js").Fiber | null} */
+  get chosenFiber() {
+    const key = this.state.threads.find((each) => each.startsWith("f"));
+    return this.#memo.get("fiber", [key], () => {
+      const [thread, id] = key?.slice(1).split("-").map(Number) ?? [];
+      return key ? { thread, id } : null;
+    });
+  }
+
   get labelSets() {
     const { label } = this.state;
     return this.#memo.get("labelSets", [this.profile, label], () => label && labelSetsWith(this.profile, label));
@@ -84,20 +93,28 @@ export class Scene {
   get filter() {
     const { chosenThreads: threads, labelSets, chosenClass: className, hidesIdle: hideIdle } = this;
     const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
-    const filter = { metric, threads, labelSets, className, hiddenActivities, hideIdle };
+    const filter = { metric, threads, fiber: this.chosenFiber, labelSets, className, hiddenActivities, hideIdle };
     return this.#memo.get("filter", Object.values(filter), () => filter);
   }
 
   /** The rows of those that the threads, the label and the range select. */
   get markers() {
-    const { threads, chosenThreads, labelSets } = this;
+    const { threads, chosenThreads, chosenFiber, labelSets } = this;
     const { range } = this.state;
-    return this.#memo.get("markers", [threads, chosenThreads, labelSets, range], () =>
-      threads.markersIn(
-        threads.shown.filter((thread) => chosenThreads[thread]),
-        range ?? { from: -Infinity, to: Infinity },
-        labelSets,
-      ),
+    const { thread, fiber } = this.profile.markers;
+    /** One that is too short to tell its fiber might be of any. @param {number} row */
+    const isOfFiber = (row) =>
+      thread[row] !== chosenFiber?.thread ||
+      fiber[row] === chosenFiber.id ||
+      (fiber[row] === 0 && this.profile.header.resolution > 0);
+    return this.#memo.get("markers", [threads, chosenThreads, chosenFiber, labelSets, range], () =>
+      threads
+        .markersIn(
+          threads.shown.filter((id) => chosenThreads[id]),
+          range ?? { from: -Infinity, to: Infinity },
+          labelSets,
+        )
+        .filter(isOfFiber),
     );
   }
 

@@ -6,7 +6,7 @@
  * @typedef {object} State
  * @property {string} view
  * @property {string} metric
- * @property {string[]} threads Keys of lanes.
+ * @property {string[]} threads Keys of lanes, or of a fiber: f, its thread, a dash and its number.
  * @property {import("./profile.js").Label | null} label
  * @property {string} labelKey The one whose values the side panel lists.
  * @property {string} className
@@ -64,7 +64,7 @@ const span = {
 const FIELDS = {
   view: word("flame", ["table", "markers", "diff"]),
   metric: word(""),
-  threads: { initial: [], write: (keys) => keys.join("_"), read: (text) => text.match(/[pts]\d+/g) ?? [] },
+  threads: { initial: [], write: (keys) => keys.join("_"), read: (text) => text.match(/[pts]\d+|f\d+-\d+/g) ?? [] },
   label: {
     initial: null,
     write: ({ key, value }) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`,

@@ -6,10 +6,12 @@ import { BLOCKED } from "./profile.js";
 /**
  * @typedef {import("./profile.js").Profile} Profile
  * @typedef {{ from: number, to: number }} Span
+ * @typedef {{ thread: number, id: number }} Fiber
  * @typedef {object} Filter
  * @property {number} metric
  * @property {Span | null} [range]
  * @property {Uint8Array | null} [threads] By thread: 1 keeps it.
+ * @property {Fiber | null} [fiber] Of its thread, only this one is kept.
  * @property {Uint8Array | null} [labelSets]
  * @property {number | null} [className] A string of the header.
  * @property {number[]} [hiddenActivities]
@@ -64,10 +66,11 @@ export function labelSetsWith(profile, label) {
 }
 
 /** Whether a slice passes the filters that have nothing to do with time. @param {Profile} profile @param {Filter} filter */
-function sliceFilter({ slices }, { threads, labelSets, className, hiddenActivities = [] }) {
+function sliceFilter({ slices }, { threads, fiber, labelSets, className, hiddenActivities = [] }) {
   const hidden = hiddenActivities.reduce((mask, each) => mask | (1 << each), 0);
   return (/** @type {number} */ slice) =>
     threads?.[slices.thread[slice]] !== 0 &&
+    (slices.thread[slice] !== fiber?.thread || slices.fiber[slice] === fiber.id) &&
     labelSets?.[slices.labels[slice]] !== 0 &&
     (!className || slices.className[slice] === className) &&
     ((hidden >> slices.activity[slice]) & 1) === 0;

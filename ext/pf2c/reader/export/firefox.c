@@ -1,5 +1,6 @@
 /* The Firefox Profiler's processed format, version 64. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/profile/names.h"
@@ -56,7 +57,8 @@ static void cover_rows(pf2c_span *span, const pf2c_list *list, pf2c_firefox_rows
 /* Firefox would otherwise go by the samples alone, and cut off the markers, allocations and frees after the last. */
 static void write_range(pf2c_firefox *out) {
     pf2c_span span = out->span;
-    for (const pf2c_firefox_track *track = out->tracks; track < out->tracks + out->profile->threads.count; track++) {
+    for (size_t at = 0; at < out->tracks.count; at++) {
+        const pf2c_firefox_track *track = &out->tracks.items[at];
         cover_rows(&span, &out->objects, track->objects);
         cover_rows(&span, &out->blocks, track->blocks);
         cover_rows(&span, &out->samples, track->samples);
@@ -120,9 +122,18 @@ static void write_lifetime(pf2c_firefox *out, const char *start_key, int64_t sta
     }
 }
 
-static void write_identity(pf2c_firefox *out, track_list *list, uint32_t id) {
+static void write_name(pf2c_firefox *out, const pf2c_firefox_track *track) {
+    pf2c_name_space space;
+    const char *thread = pf2c_names_thread(out->profile, track->thread, &space);
+    char name[PF2C_MAX_STRING_BYTES + sizeof ", fiber 4294967295"];
+    (void)snprintf(name, sizeof name, "%s, fiber %" PRIu32, thread, track->lane);
+    if (track->is_shared) (void)snprintf(name, sizeof name, "%s, more fibers", thread);
+    pf2c_json_text(out->sink, track->lane ? name : thread);
+}
+
+static void write_identity(pf2c_firefox *out, track_list *list, const pf2c_firefox_track *track) {
     pf2c_sink *sink = out->sink;
-    const pf2c_thread *thread = pf2c_profile_thread(out->profile, id);
+    const pf2c_thread *thread = pf2c_profile_thread(out->profile, track->thread);
     const pf2c_process *process = pf2c_profile_process(out->profile, thread->process);
     if (list->first_tracks[thread->process] == PF2C_NO_ID) {
         list->first_tracks[thread->process] = list->written;
@@ -137,9 +148,8 @@ static void write_identity(pf2c_firefox *out, track_list *list, uint32_t id) {
     } else {
         pf2c_sink_format(sink, ",\"tid\":%" PRIu32, thread->tid);
     }
-    pf2c_name_space space;
-    pf2c_sink_format(sink, ",\"isMainThread\":%s,\"name\":", thread->serial == 1 ? "true" : "false");
-    pf2c_json_text(sink, pf2c_names_thread(out->profile, id, &space));
+    pf2c_sink_format(sink, ",\"isMainThread\":%s,\"name\":", thread->serial == 1 && !track->lane ? "true" : "false");
+    write_name(out, track);
     pf2c_sink_text(sink, ",\"processName\":");
     pf2c_json_text(sink, process->command ? pf2c_profile_text(out->profile, process->command) : "Ruby");
     write_lifetime(out, "processStartupTime", process->start, "processShutdownTime", process->end);
@@ -160,15 +170,16 @@ static void write_contents(pf2c_firefox *out, const pf2c_firefox_track *track, c
 static void write_threads(pf2c_firefox *out, track_list *list, const pf2c_list *markers) {
     pf2c_sink_text(out->sink, "\"threads\":[");
     size_t end = 0;
-    for (uint32_t id = 0; id < out->profile->threads.count && !out->sink->failed; id++) {
+    for (uint32_t id = 0; id < out->tracks.count && !out->sink->failed; id++) {
         size_t first = end;
-        while (end < markers->count && ((const pf2c_firefox_marker *)pf2c_list_row(markers, end))->thread == id) end++;
-        bool is_main = pf2c_profile_thread(out->profile, id)->serial == 1 && pf2c_select_has_thread(out->selection, id);
-        const pf2c_firefox_track *track = &out->tracks[id];
+        while (end < markers->count && ((const pf2c_firefox_marker *)pf2c_list_row(markers, end))->track == id) end++;
+        const pf2c_firefox_track *track = &out->tracks.items[id];
+        bool is_main = !track->lane && pf2c_profile_thread(out->profile, id)->serial == 1 &&
+                       pf2c_select_has_thread(out->selection, id);
         if (track->samples.count + track->objects.count + track->blocks.count == 0 && end == first && !is_main)
             continue;
         pf2c_sink_text(out->sink, list->written > 0 ? ",{" : "{");
-        write_identity(out, list, id);
+        write_identity(out, list, track);
         write_contents(out, track, markers, (pf2c_firefox_rows){first, end - first});
         list->written++;
     }
@@ -186,10 +197,11 @@ static void place_after(pf2c_firefox_rows *rows, pf2c_firefox_rows before) {
 }
 
 static void place_tracks(pf2c_firefox *out) {
-    for (pf2c_firefox_track *track = out->tracks; track < out->tracks + out->profile->threads.count; track++) {
-        place_after(&track[1].samples, track->samples);
-        place_after(&track[1].objects, track->objects);
-        place_after(&track[1].blocks, track->blocks);
+    for (size_t at = 1; at < out->tracks.count; at++) {
+        pf2c_firefox_track *track = &out->tracks.items[at];
+        place_after(&track->samples, track[-1].samples);
+        place_after(&track->objects, track[-1].objects);
+        place_after(&track->blocks, track[-1].blocks);
     }
 }
 
@@ -228,7 +240,8 @@ static void free_export(pf2c_firefox *out) {
     pf2c_list_free(&out->samples);
     pf2c_list_free(&out->objects);
     pf2c_list_free(&out->blocks);
-    pf2c_memory_free(out->tracks);
+    pf2c_vector_free(&out->tracks);
+    pf2c_table_free(&out->fibers);
 }
 
 bool pf2c_firefox_write(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
@@ -244,9 +257,9 @@ bool pf2c_firefox_write(const pf2c_selection *selection, const pf2c_export_optio
         .frames = PF2C_TABLE_OF(pf2c_firefox_frame),
         .stack_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
         .idle_stack_of = pf2c_memory_zeroed(profile->nodes.count, sizeof(uint32_t)),
-        .tracks = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof(pf2c_firefox_track)),
     };
-    out.failed = !out.stack_of || !out.idle_stack_of || !out.tracks;
+    out.failed = !out.stack_of || !out.idle_stack_of;
+    if (!out.failed) pf2c_firefox_plan_tracks(&out);
     if (!out.failed) pf2c_firefox_gather(&out);
     if (!out.failed) pf2c_firefox_gather_allocations(&out);
     if (!out.failed && pf2c_select_carry_on(selection, 1)) {

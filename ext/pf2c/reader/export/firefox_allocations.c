@@ -7,7 +7,7 @@ enum { OBJECT_STEP = 1000, MOST_OPEN_GROUPS = 1 << 18 };
 
 typedef struct {
     int64_t step;
-    uint32_t thread;
+    uint32_t track;
     uint32_t node;
     uint64_t class_name;
     pf2c_firefox_allocation row;
@@ -24,19 +24,20 @@ static void close_groups(gatherer *state) {
     for (uint32_t id = 0; id < state->groups.count; id++) {
         const object_group *group = pf2c_table_row(&state->groups, id);
         pf2c_sorter_add(&state->objects, &group->row);
-        state->out->tracks[group->thread].objects.count++;
+        state->out->tracks.items[group->track].objects.count++;
     }
     pf2c_table_free(&state->groups);
 }
 
 static void add_object(gatherer *state, const pf2c_sample *sample, int64_t bytes) {
     if (state->groups.count == MOST_OPEN_GROUPS) close_groups(state);
-    object_group wanted = {sample->start / OBJECT_STEP,
-                           sample->thread,
-                           sample->node,
-                           sample->class_name,
-                           {sample->start, 0, sample->thread, pf2c_firefox_stack_for(state->out, sample->node, false),
-                            sample->class_name}};
+    uint32_t track = pf2c_firefox_track_of(state->out, sample->thread, sample->fiber);
+    object_group wanted = {
+        sample->start / OBJECT_STEP,
+        track,
+        sample->node,
+        sample->class_name,
+        {sample->start, 0, track, pf2c_firefox_stack_for(state->out, sample->node, false), sample->class_name}};
     uint32_t id = pf2c_table_intern(&state->groups, &wanted);
     state->out->failed |= id == PF2C_NO_ID;
     if (id != PF2C_NO_ID) pf2c_weight_add(&((object_group *)pf2c_table_row(&state->groups, id))->row.bytes, bytes);
@@ -45,9 +46,10 @@ static void add_object(gatherer *state, const pf2c_sample *sample, int64_t bytes
 /* Firefox pairs a free with its block inside one thread, so it goes where the block was made, under the same stack. */
 static void add_block(gatherer *state, const pf2c_sample *sample, int64_t bytes, bool is_live) {
     pf2c_firefox *out = state->out;
-    size_t *count = &out->tracks[sample->thread].blocks.count;
+    uint32_t track = pf2c_firefox_track_of(out, sample->thread, sample->fiber);
+    size_t *count = &out->tracks.items[track].blocks.count;
     uint32_t stack = pf2c_firefox_stack_for(out, sample->node, false);
-    pf2c_firefox_allocation row = {sample->start, bytes, sample->thread, stack, (uint32_t)++ * count};
+    pf2c_firefox_allocation row = {sample->start, bytes, track, stack, (uint32_t)++ * count};
     pf2c_sorter_add(&state->blocks, &row);
     if (is_live) return;
     int64_t freed = pf2c_profile_freed_at(out->profile, sample);
@@ -58,10 +60,10 @@ static void add_block(gatherer *state, const pf2c_sample *sample, int64_t bytes,
 }
 
 /* A block comes before its free. */
-static int by_thread_and_time(const void *left_row, const void *right_row) {
+static int by_track_and_time(const void *left_row, const void *right_row) {
     const pf2c_firefox_allocation *left = left_row;
     const pf2c_firefox_allocation *right = right_row;
-    if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
+    if (left->track != right->track) return left->track < right->track ? -1 : 1;
     if (left->time != right->time) return left->time < right->time ? -1 : 1;
     if (left->bytes != right->bytes) return left->bytes > right->bytes ? -1 : 1;
     return (left->identity > right->identity) - (left->identity < right->identity);
@@ -73,7 +75,7 @@ void pf2c_firefox_gather_allocations(pf2c_firefox *out) {
     uint32_t live = pf2c_profile_find_metric(out->profile, PF2C_METRIC_MALLOC_LIVE_BYTES);
     if (objects == PF2C_NO_ID && blocks == PF2C_NO_ID) return;
 
-    pf2c_sorter empty = PF2C_SORTER_OF(pf2c_firefox_allocation, by_thread_and_time, out->profile->spill_limit);
+    pf2c_sorter empty = PF2C_SORTER_OF(pf2c_firefox_allocation, by_track_and_time, out->profile->spill_limit);
     gatherer state = {out, PF2C_TABLE_KEYED(object_group, row), empty, empty};
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {

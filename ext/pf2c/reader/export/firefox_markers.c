@@ -4,16 +4,16 @@
 
 enum { PHASE_INSTANT = 0, PHASE_INTERVAL = 1, MOST_PAIRS_SHOWN = 32 };
 
-static int by_thread_and_time(const void *left_row, const void *right_row) {
+static int by_track_and_time(const void *left_row, const void *right_row) {
     const pf2c_firefox_marker *left = left_row;
     const pf2c_firefox_marker *right = right_row;
-    if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
+    if (left->track != right->track) return left->track < right->track ? -1 : 1;
     if (left->start != right->start) return left->start < right->start ? -1 : 1;
     return (left->name > right->name) - (left->name < right->name);
 }
 
 static pf2c_firefox_marker marker_of_span(pf2c_firefox *out, const pf2c_firefox_span *span) {
-    pf2c_firefox_marker marker = {span->start, span->end - span->start, span->thread, .labels = span->labels,
+    pf2c_firefox_marker marker = {span->start, span->end - span->start, span->track, .labels = span->labels,
                                   .type = span->labels ? PF2C_FIREFOX_LABELLED : PF2C_FIREFOX_WAIT};
     if (span->labels != 0) {
         marker.name = pf2c_firefox_string(out, "Labels");
@@ -28,12 +28,13 @@ static pf2c_firefox_marker marker_of_span(pf2c_firefox *out, const pf2c_firefox_
 }
 
 void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_list *markers) {
-    pf2c_sorter sorter = PF2C_SORTER_OF(pf2c_firefox_marker, by_thread_and_time, out->profile->spill_limit);
+    pf2c_sorter sorter = PF2C_SORTER_OF(pf2c_firefox_marker, by_track_and_time, out->profile->spill_limit);
     pf2c_marker own;
     for (size_t at = 0; !out->failed && pf2c_select_next_marker(out->selection, &at, &own);) {
         uint32_t name = pf2c_firefox_string(out, pf2c_profile_text(out->profile, own.name));
         uint32_t category = own.category < PF2C_CATEGORY_COUNT ? own.category : PF2C_CATEGORY_OTHER;
-        pf2c_firefox_marker marker = {own.start,  own.duration, own.thread,        name, category, own.data,
+        pf2c_firefox_marker marker = {own.start,  own.duration, pf2c_firefox_track_of(out, own.thread, own.fiber),
+                                      name,       category,     own.data,
                                       own.labels, own.node,     PF2C_FIREFOX_EVENT};
         pf2c_sorter_add(&sorter, &marker);
     }

@@ -10,16 +10,16 @@ enum { PF2C_FIREFOX_IDLE = PF2C_CATEGORY_COUNT, PF2C_FIREFOX_JIT };
 
 typedef struct {
     int64_t time;
-    uint64_t thread;
+    uint64_t track;
     uint32_t stack;
     uint32_t weight;
 } pf2c_firefox_sample;
 
-/* A stretch in which a thread waited, or had one label set. */
+/* A stretch in which a thread or fiber waited, or had one label set. */
 typedef struct {
     int64_t start;
     int64_t end;
-    uint32_t thread;
+    uint32_t track;
     uint32_t labels; /* 0 for a wait */
     pf2c_state state;
 } pf2c_firefox_span;
@@ -27,18 +27,22 @@ typedef struct {
 typedef struct {
     int64_t time;
     int64_t bytes; /* negative for a free */
-    uint64_t thread;
+    uint64_t track;
     uint32_t stack;
     uint32_t identity; /* an object's class, as a string of the profile's; a number that a block shares with its free */
 } pf2c_firefox_allocation;
 
-/* One thread's part of a list. */
+/* One track's part of a list. */
 typedef struct {
     size_t first;
     size_t count;
 } pf2c_firefox_rows;
 
+/* What Firefox calls a thread. */
 typedef struct {
+    uint32_t thread;
+    uint32_t lane;  /* 0 for the thread itself; its tracks of fibers count from 1 */
+    bool is_shared; /* by fibers that live at once */
     pf2c_firefox_rows samples;
     pf2c_firefox_rows objects;
     pf2c_firefox_rows blocks;
@@ -71,10 +75,11 @@ typedef struct {
     uint32_t *idle_stack_of; /* the same, with an idle leaf */
     PF2C_VECTOR(uint32_t) path;
 
-    pf2c_list samples; /* these three are by thread, and then by time */
+    pf2c_list samples; /* these three are by track, and then by time */
     pf2c_list objects;
     pf2c_list blocks;
-    pf2c_firefox_track *tracks; /* by thread */
+    PF2C_VECTOR(pf2c_firefox_track) tracks; /* those of the threads, by id; then those of fibers */
+    pf2c_table fibers;
     PF2C_VECTOR(pf2c_firefox_span) spans;
 } pf2c_firefox;
 
@@ -85,6 +90,10 @@ uint32_t pf2c_firefox_stack_for(pf2c_firefox *out, uint32_t node, bool idle);
 void pf2c_firefox_write_constant(pf2c_sink *sink, const char *name, const char *value, size_t count);
 /* The libraries and the shared tables. Last, since they hold the strings of all the rest. */
 void pf2c_firefox_write_shared(pf2c_firefox *out);
+
+/* firefox_tracks.c */
+void pf2c_firefox_plan_tracks(pf2c_firefox *out);
+uint32_t pf2c_firefox_track_of(const pf2c_firefox *out, uint32_t thread, uint32_t fiber);
 
 /* firefox_samples.c */
 void pf2c_firefox_gather(pf2c_firefox *out);
@@ -101,7 +110,7 @@ typedef enum { PF2C_FIREFOX_EVENT, PF2C_FIREFOX_WAIT, PF2C_FIREFOX_LABELLED } pf
 typedef struct {
     int64_t start;
     int64_t duration;
-    uint32_t thread;
+    uint32_t track;
     uint32_t name; /* of Firefox's strings */
     uint32_t category;
     uint32_t data; /* two label sets */
@@ -110,7 +119,7 @@ typedef struct {
     pf2c_firefox_marker_type type;
 } pf2c_firefox_marker;
 
-/* The profile's markers and the spans, by thread and then by time. */
+/* The profile's markers and the spans, by track and then by time. */
 void pf2c_firefox_gather_markers(pf2c_firefox *out, pf2c_list *markers);
 void pf2c_firefox_write_markers(pf2c_firefox *out, const pf2c_list *markers, pf2c_firefox_rows rows);
 void pf2c_firefox_write_marker_schema(pf2c_firefox *out);

@@ -18,7 +18,7 @@ typedef struct {
     int64_t piece; /* the most that one of Firefox's samples weighs */
     int64_t slack; /* samples that are no farther apart touch */
     int64_t shortest_span;
-    open_spans *open; /* by thread */
+    open_spans *open; /* by track */
     pf2c_sorter samples;
 } gatherer;
 
@@ -43,7 +43,7 @@ static int64_t weight_of_a_piece(const gatherer *state) {
     return piece < 1 || piece > UINT32_MAX || !state->out->timed ? UINT32_MAX : piece;
 }
 
-static void add_sample(gatherer *state, const pf2c_sample *sample) {
+static void add_sample(gatherer *state, const pf2c_sample *sample, uint32_t track) {
     pf2c_firefox *out = state->out;
     int64_t weight = pf2c_sample_weight(sample, out->selection->metric);
     if (weight == 0) return;
@@ -52,8 +52,8 @@ static void add_sample(gatherer *state, const pf2c_sample *sample) {
     int64_t step = pieces == 1 ? 0 : sample->duration / pieces;
     for (int64_t time = sample->start; pieces > 0 && !state->samples.failed; pieces--, time += step) {
         int64_t part = pieces == 1 ? weight : weight / pieces;
-        pf2c_sorter_add(&state->samples, &(pf2c_firefox_sample){time, sample->thread, stack, (uint32_t)part});
-        out->tracks[sample->thread].samples.count++;
+        pf2c_sorter_add(&state->samples, &(pf2c_firefox_sample){time, track, stack, (uint32_t)part});
+        out->tracks.items[track].samples.count++;
         weight -= part;
     }
 }
@@ -88,49 +88,50 @@ static void extend_span(gatherer *state, pf2c_firefox_span *open, pf2c_firefox_s
     *open = next;
 }
 
-static void follow_spans(gatherer *state, const pf2c_sample *sample) {
+static void follow_spans(gatherer *state, const pf2c_sample *sample, uint32_t track) {
     if (sample->duration <= 0) return;
-    open_spans *open = &state->open[sample->thread];
+    open_spans *open = &state->open[track];
     int64_t end = sample->start;
     pf2c_weight_add(&end, sample->duration);
     if (sample->state == PF2C_STATE_BLOCKED || sample->state == PF2C_STATE_WAITING_FOR_GVL) {
-        extend_span(state, &open->wait, (pf2c_firefox_span){sample->start, end, sample->thread, 0, sample->state});
+        extend_span(state, &open->wait, (pf2c_firefox_span){sample->start, end, track, 0, sample->state});
     } else if (open->wait.end != 0) {
         close_span(state, &open->wait);
     }
     if (sample->labels != 0) {
         extend_span(state, &open->labelled,
-                    (pf2c_firefox_span){sample->start, end, sample->thread, sample->labels, PF2C_STATE_RUNNING});
+                    (pf2c_firefox_span){sample->start, end, track, sample->labels, PF2C_STATE_RUNNING});
     } else if (open->labelled.end != 0) {
         close_span(state, &open->labelled);
     }
 }
 
-static int by_thread_and_time(const void *left_row, const void *right_row) {
+static int by_track_and_time(const void *left_row, const void *right_row) {
     const pf2c_firefox_sample *left = left_row;
     const pf2c_firefox_sample *right = right_row;
-    if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
+    if (left->track != right->track) return left->track < right->track ? -1 : 1;
     return (left->time > right->time) - (left->time < right->time);
 }
 
 void pf2c_firefox_gather(pf2c_firefox *out) {
-    uint32_t threads = out->profile->threads.count;
+    size_t tracks = out->tracks.count;
     gatherer state = {
         .out = out,
         .slack = longest_interval(out->profile),
         .shortest_span = 1,
-        .open = pf2c_memory_zeroed((size_t)threads + 1, sizeof(open_spans)),
-        .samples = PF2C_SORTER_OF(pf2c_firefox_sample, by_thread_and_time, out->profile->spill_limit),
+        .open = pf2c_memory_zeroed(tracks + 1, sizeof(open_spans)),
+        .samples = PF2C_SORTER_OF(pf2c_firefox_sample, by_track_and_time, out->profile->spill_limit),
     };
     out->failed |= !state.open;
     state.piece = weight_of_a_piece(&state);
 
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {
-        add_sample(&state, sample);
-        follow_spans(&state, sample);
+        uint32_t track = pf2c_firefox_track_of(out, sample->thread, sample->fiber);
+        add_sample(&state, sample, track);
+        follow_spans(&state, sample, track);
     }
-    for (uint32_t id = 0; !out->failed && id < threads; id++) {
+    for (uint32_t id = 0; !out->failed && id < tracks; id++) {
         close_span(&state, &state.open[id].wait);
         close_span(&state, &state.open[id].labelled);
     }

@@ -12,7 +12,7 @@
 #include "reader/export/viewer_markers.h"
 #include "reader/export/viewer_slices.h"
 
-enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 8, COUNTER_STEPS = 4000 };
+enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 9, COUNTER_STEPS = 4000 };
 
 typedef struct {
     char name[PART_NAME_SIZE];
@@ -135,7 +135,7 @@ static void add_slices(payload *data) {
         [PF2C_SLICE_ACTIVITY] = "slice.activity", [PF2C_SLICE_START] = "slice.start",
         [PF2C_SLICE_DURATION] = "slice.duration", [PF2C_SLICE_GAPS] = "slice.gaps",
         [PF2C_SLICE_ENTRIES] = "slice.entries",   [PF2C_SLICE_CLASS] = "slice.class",
-        [PF2C_SLICE_LIFE] = "slice.life",
+        [PF2C_SLICE_LIFE] = "slice.life",         [PF2C_SLICE_FIBER] = "slice.fiber",
     };
     pf2c_viewer_slices *slices = &data->slices;
     data->failed |= !pf2c_viewer_slices_build(slices, data->selection, data->origin, data->resolution);
@@ -157,12 +157,14 @@ static void add_idle_stacks(payload *data) {
 
 static void add_markers(payload *data) {
     column_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
-                                      "marker.category", "marker.data", "marker.labels", "marker.node"}};
+                                      "marker.category", "marker.data", "marker.labels", "marker.node",
+                                      "marker.fiber"}};
     int64_t last_start = data->origin;
     for (size_t i = 0; i < data->markers.shown.count; i++) {
         pf2c_marker marker = data->markers.shown.items[i];
         ADD_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)), (uint64_t)marker.duration,
-                marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node);
+                marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node,
+                pf2c_viewer_fiber_of(&marker, data->resolution));
         last_start = marker.start;
     }
     add_table(data, &markers);

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t labels;
     uint32_t class_name;
     uint32_t activity;
+    uint64_t fiber;
     uint64_t alone; /* tells apart the samples that are not merged */
     int64_t start;
     int64_t end;
@@ -30,6 +31,11 @@ typedef struct {
 } entry;
 
 typedef struct {
+    uint32_t thread;
+    uint32_t fiber;
+} fiber_key;
+
+typedef struct {
     pf2c_viewer_slices *out;
     const pf2c_profile *profile;
     const pf2c_selection *selection;
@@ -37,6 +43,7 @@ typedef struct {
     int64_t origin;
     int64_t resolution;
     int64_t last_start;
+    pf2c_table marked_fibers; /* those that merged slices keep apart */
     pf2c_table slices;
     uint32_t last_slice;
     PF2C_VECTOR(entry) entries;
@@ -71,6 +78,22 @@ static bool *find_collecting(const pf2c_profile *profile) {
     return collecting;
 }
 
+static bool find_marked_fibers(sample_batch *batch) {
+    pf2c_marker marker;
+    for (size_t at = 0; batch->resolution && pf2c_select_next_marker(batch->selection, &at, &marker);) {
+        if (pf2c_viewer_fiber_of(&marker, batch->resolution) &&
+            pf2c_table_intern(&batch->marked_fibers, &(fiber_key){marker.thread, marker.fiber}) == PF2C_NO_ID)
+            return false;
+    }
+    return true;
+}
+
+static uint64_t fiber_of(const sample_batch *batch, const pf2c_sample *sample, bool merged) {
+    if (sample->fiber == 0) return 0;
+    fiber_key key = {sample->thread, sample->fiber};
+    return merged && pf2c_table_find(&batch->marked_fibers, &key) == PF2C_NO_ID ? 1 : (uint64_t)sample->fiber + 1;
+}
+
 /* Most samples go where the one before them went. */
 static uint32_t slice_for(sample_batch *batch, const open_slice *wanted) {
     if (batch->last_slice < batch->slices.count) {
@@ -101,6 +124,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
                          .labels = sample->labels,
                          .class_name = sample->class_name,
                          .activity = batch->collecting[sample->node] ? PF2C_VIEWER_ACTIVITY_GC : sample->state,
+                         .fiber = fiber_of(batch, sample, merged),
                          .alone = merged ? 0 : position + 1,
                          .start = start,
                          .end = end,
@@ -165,6 +189,7 @@ static void write_slice(sample_batch *batch, const open_slice *slice, uint64_t e
     int64_t duration = pf2c_viewer_time_since(slice->end, slice->start);
     const uint64_t values[PF2C_SLICE_COLUMN_COUNT] = {
         [PF2C_SLICE_THREAD] = slice->thread,
+        [PF2C_SLICE_FIBER] = slice->fiber,
         [PF2C_SLICE_LABELS] = slice->labels,
         [PF2C_SLICE_CLASS] = slice->class_name,
         [PF2C_SLICE_ACTIVITY] = slice->activity,
@@ -223,17 +248,19 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
                           .collecting = find_collecting(selection->profile),
                           .origin = origin,
                           .resolution = resolution,
+                          .marked_fibers = PF2C_TABLE_OF(fiber_key),
                           .slices = PF2C_TABLE_KEYED(open_slice, start)};
     pf2c_selection with_the_freed = *selection;
     with_the_freed.keeps_freed = true;
     pf2c_select_cursor cursor = {0};
-    bool fits = batch.collecting != NULL;
+    bool fits = batch.collecting != NULL && find_marked_fibers(&batch);
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(&with_the_freed, &cursor));) {
         fits = add_sample(&batch, sample) && (batch.entries.count < BATCH_SAMPLES || write_batch(&batch));
     }
     fits = fits && write_batch(&batch);
 
     pf2c_memory_free(batch.collecting);
+    pf2c_table_free(&batch.marked_fibers);
     pf2c_table_free(&batch.slices);
     pf2c_vector_free(&batch.entries);
     pf2c_vector_free(&batch.spare);
