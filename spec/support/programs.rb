@@ -15,10 +15,9 @@ module Programs
 
   # Collapsed stacks, and the questions that examples ask of them.
   Stacks = Data.define(:rows) do
-    def self.of(profile)
-      text = StringIO.new.tap { profile.write(_1, format: :collapsed) }.string
-      new(text.lines(chomp: true).map { |line| [line[/.*(?= )/], Integer(line[/\d+\z/])] })
-    end
+    def self.of(profile) = parse(StringIO.new.tap { profile.write(_1, format: :collapsed) }.string)
+
+    def self.parse(text) = new(text.lines(chomp: true).map { |line| [line[/.*(?= )/], Integer(line[/\d+\z/])] })
 
     # The time in stacks that hold all of the names.
     def ms(*names) = rows.sum { |stack, weight| names.all? { stack.include?(_1) } ? weight : 0 } / 1000.0

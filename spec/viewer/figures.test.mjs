@@ -1,14 +1,16 @@
 // The page's sums, without a browser. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 
 import * as aggregate from "../../lib/pf2c/viewer/aggregate.js";
 import { Box, layOut } from "../../lib/pf2c/viewer/boxes.js";
 import { amount, moment, shortPath } from "../../lib/pf2c/viewer/format.js";
 import { labelWeights } from "../../lib/pf2c/viewer/groups.js";
-import { listedMarkers, stackOf } from "../../lib/pf2c/viewer/markers.js";
+import { keyOfMarker, listedMarkers, stackOf } from "../../lib/pf2c/viewer/markers.js";
 import { Payload } from "../../lib/pf2c/viewer/payload.js";
 import { Profile } from "../../lib/pf2c/viewer/profile.js";
 import { Scene } from "../../lib/pf2c/viewer/scene.js";
@@ -125,6 +127,35 @@ test("markers are listed under the filters, the longest first, and have their st
   assert.deepEqual(starts({ range, marker: "request" }), [1, 2]);
   assert.deepEqual(starts({ range, search: "from PAGES", label: { key: "route", value: "/odd" } }), [1.37]);
   assert.deepEqual([stackOf(leak, 0), stackOf(leak, 1)], [[], ["Page#load  app.rb:5", "App#call  app.rb:1"]]);
+});
+
+test("a marker selects its own fiber, and the waits of fibers leave a thread's track its height", () => {
+  const program = `
+    require "pf2c"
+    def charge = sleep(0.04)
+    def count = sleep(0.02)
+    Pf2c.start(out: "fibers.msgpack", time_mode: :wall, interval_ms: 1)
+    Scheduler.run { %w[charge count].each { |name| Fiber.schedule { Pf2c.mark(name) { send(name) } } } }
+    Pf2c.stop`;
+  const [lib, scheduler] = ["../../lib", "../fixtures/scheduler"].map((path) =>
+    fileURLToPath(new URL(path, import.meta.url)),
+  );
+  execFileSync(RUBY, ["-I", lib, "-r", scheduler, "-e", program]);
+  const profile = profileOf("fibers.msgpack");
+  const { name, start, duration } = profile.markers;
+  const row = name.findIndex((id) => profile.header.strings[id] === "charge");
+  const range = { from: start[row], to: start[row] + duration[row] };
+  const scene = sceneOf(
+    readState(writeState({ ...readState(""), range, threads: [keyOfMarker(profile, row)] })),
+    profile,
+  );
+  const total = (label) => scene.methods[profile.frames.find((frame) => frame.name === label).id]?.total ?? 0;
+  assert.ok(total("Object#charge") > 30_000);
+  assert.equal(total("Object#count"), 0);
+  assert.ok(!scene.markers.some((each) => profile.header.strings[name[each]] === "count"));
+
+  const height = scene.threads.occupancy([0], range, 1, null).reduce((sum, [level]) => sum + level, 0);
+  assert.ok(Math.abs(height - 1) < 0.1, String(height));
 });
 
 test("counters share a track for each unit, or have one each", () => {

@@ -287,7 +287,7 @@ pf2c_vm_fiber pf2c_vm_current_fiber(pf2c_object thread) {
 NEVER_CALLED(bool, pf2c_vm_fiber_is_root)
 NEVER_CALLED(bool, pf2c_vm_fiber_has_stack)
 NEVER_CALLED(bool, pf2c_vm_fiber_is_blocking)
-NEVER_CALLED(bool, pf2c_vm_fiber_is_in_scheduler)
+NEVER_CALLED(int, pf2c_vm_fiber_scheduler_frames)
 NEVER_CALLED(bool, pf2c_vm_fiber_is_in_enumerator)
 NEVER_CALLED(pf2c_vm_fiber, pf2c_vm_fiber_owner)
 

@@ -125,18 +125,19 @@ bool pf2c_vm_fiber_is_in_enumerator(pf2c_vm_fiber fiber) {
            RTYPEDDATA_TYPE(self) == enumerator_type;
 }
 
-bool pf2c_vm_fiber_is_in_scheduler(pf2c_vm_fiber fiber) {
+int pf2c_vm_fiber_scheduler_frames(pf2c_vm_fiber fiber) {
     const cruby_context *context = fiber;
     VALUE scheduler = scheduler_of(context->thread);
     const VALUE *stack = context->stack;
     const cruby_frame *top = context->top;
-    if (!RTEST(scheduler) || !stack || (const VALUE *)top < stack) return false;
+    if (!RTEST(scheduler) || !stack || (const VALUE *)top < stack) return 0;
     /* The two outermost are the VM's own and the fiber's block, which is often written in the scheduler. */
     ptrdiff_t count = (const cruby_frame *)(stack + context->stack_words) - 2 - top;
-    for (ptrdiff_t at = 0; at < count && at < SCHEDULER_DEPTH; at++) {
-        if (top[at].self == scheduler) return true;
-    }
-    return false;
+    int at = 0;
+    while (at < count && at < SCHEDULER_DEPTH && top[at].self != scheduler) at++;
+    if (at >= count || at == SCHEDULER_DEPTH) return 0;
+    while (at < count && top[at].self == scheduler) at++;
+    return at;
 }
 
 pf2c_vm_fiber pf2c_vm_fiber_caller(pf2c_vm_fiber fiber) {

@@ -24,8 +24,8 @@ bool pf2c_vm_fiber_is_root(pf2c_vm_fiber fiber);
 bool pf2c_vm_fiber_has_stack(pf2c_vm_fiber fiber);
 /* Whether its waits block its thread, rather than go to the scheduler. */
 bool pf2c_vm_fiber_is_blocking(pf2c_vm_fiber fiber);
-/* Whether its innermost frames are those of its thread's scheduler. */
-bool pf2c_vm_fiber_is_in_scheduler(pf2c_vm_fiber fiber);
+/* How many of its innermost frames are a call of its thread's scheduler, and what that has called. */
+int pf2c_vm_fiber_scheduler_frames(pf2c_vm_fiber fiber);
 /* Whether its top frame is a method of an Enumerator, such as `next`. */
 bool pf2c_vm_fiber_is_in_enumerator(pf2c_vm_fiber fiber);
 
@@ -33,5 +33,9 @@ bool pf2c_vm_fiber_is_in_enumerator(pf2c_vm_fiber fiber);
 pf2c_vm_fiber pf2c_vm_fiber_caller(pf2c_vm_fiber fiber);
 /* The fiber itself; but an Enumerator's is a part of the one that called `next`. */
 pf2c_vm_fiber pf2c_vm_fiber_owner(pf2c_vm_fiber fiber);
+
+static inline bool pf2c_vm_fiber_is_in_scheduler(pf2c_vm_fiber fiber) {
+    return pf2c_vm_fiber_scheduler_frames(fiber) > 0;
+}
 
 #endif

@@ -193,7 +193,7 @@ static int walk_changes(const walk *walk, const cruby_context *context, int know
         if (!shorten_environment(walk, &copy)) return -1;
         /* Many methods can be made of one block, so the same code in it may be another method's. */
         if (!seen.method && pf2c_internals_defining_block(frame->ep[CRUBY_METHOD_SLOT])) seen.outer = outer;
-        if (at < count - 1) {
+        if (at < count - 1 || walk->position.fiber) {
             /* Ruby 3 gives no line for a compiled frame at the top, and this one only seems to be there:
              * https://github.com/ruby/ruby/pull/8415 */
             frame->jit_return = NULL;
@@ -238,7 +238,10 @@ static void read_stack(void *argument) {
     if (walk->position.fiber ? pf2c_vm_fiber_has_stack(walk->position.fiber) : pf2c_internals_has_stack(walk->thread)) {
         const cruby_context *live =
             walk->position.fiber ? walk->position.fiber : pf2c_internals_of(walk->thread)->context;
-        cruby_context context = {live->stack, live->stack_words, live->top, .fiber = live->fiber};
+        cruby_context context = {live->stack, live->stack_words, live->top, .fiber = live->fiber,
+                                 .thread = live->thread};
+        /* Every fiber waits on the same line of the scheduler. The call that led there says what it waits for. */
+        if (walk->position.fiber) context.top += pf2c_vm_fiber_scheduler_frames(&context);
         int walked = is_still(walk) ? walk_changes(walk, &context, known) : -1;
         /* The caller cuts the middle out of so deep a stack, and needs all of it for that. */
         if (walked >= 0 && stack->unchanged && stack->unchanged + walked > stack->seen_capacity)

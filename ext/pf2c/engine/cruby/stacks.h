@@ -50,7 +50,7 @@ typedef struct {
     uintptr_t interrupted_at; /* the instruction at which a signal caught the GVL's holder, or zero */
     int (*line)(void);        /* pf2c_vm_current_line, if the caller holds the GVL and was called by Ruby code */
     clockid_t still_clock;    /* its CPU clock, if it is not the caller and might run: the walk then fails */
-    pf2c_vm_fiber fiber;      /* a fiber of that thread's to read, or NULL for the one that it is in */
+    pf2c_vm_fiber fiber;      /* one of its fibers whose wait is to be read, or NULL for the stack that it runs on */
 } pf2c_vm_position;
 
 /* Once, at load, with the GVL. */
