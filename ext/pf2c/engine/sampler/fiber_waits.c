@@ -93,9 +93,10 @@ void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread) {
         begin_wait(thread, left, thread->labels, now = pf2c_clock_now());
     }
 
-    const pf2c_fiber *owner = row_for(thread, pf2c_vm_fiber_owner(entered));
-    fibers->serial = owner ? owner->serial : 0;
-    pf2c_fiber *row = row_for(thread, entered);
+    pf2c_vm_fiber owner = pf2c_vm_fiber_owner(entered);
+    pf2c_fiber *row = row_for(thread, owner);
+    fibers->serial = row ? row->serial : 0;
+    if (owner != entered) row = row_for(thread, entered);
     if (row && row->wait_start) end_wait(thread, row, now ? now : pf2c_clock_now());
     fibers->current = row ? entered : NULL;
     fibers->is_in_task = !pf2c_vm_fiber_is_blocking(entered);
