@@ -58,6 +58,30 @@ RSpec.describe "fibers", :programs, :tmpdir do
     %w[old new].each { expect(waits("stuck", of: labelled(route: _1))).to be_between(49, spent[:all]) }
   end
 
+  it "put a scheduler's first fiber under the call that runs it, so that a library's wait is its caller's" do
+    spent = scheduled(<<~RUBY)
+      eval("def library = Scheduler.run { sleep 0.05 }", binding, "/gems/client-1.0/lib/client.rb")
+      def handle = timed(:all) { library }
+      start
+      Pf2c.label(route: "call") { handle }
+    RUBY
+    expect(waits("handle", "library", of: labelled(route: "call"))).to be_between(48, spent[:all] + 1)
+  end
+
+  it "end each rotated file with the waits that are still going on", :once do
+    scheduled(<<~RUBY)
+      def stuck = Queue.new.pop
+      Scheduler.run do
+        $kept = Array.new(2000) { Fiber.schedule { stuck } }
+        sleep 0.001
+        start(out: "profiles", rotate_s: 1, interval_ms: 9)
+        sleep 0.01 while Dir["profiles/*.msgpack"].empty?
+      end
+    RUBY
+    first = Dir["profiles/*.msgpack"].min
+    expect(waits("stuck", of: stacks(first)) / 2000).to be_within(250).of(stats(first)[:duration_ms]).and be_positive
+  end
+
   it "count a wait that is still going on in what a killed process has written", :any_jit do
     run_ruby(<<~RUBY, "-rpf2c", "-r#{Programs::ROOT}/spec/fixtures/scheduler")
       def stuck = Queue.new.pop

@@ -101,8 +101,8 @@ static VALUE sampler_adopt_fiber(VALUE self, VALUE fiber) {
     return Qnil;
 }
 
-static VALUE sampler_follow_fibers(VALUE self) {
-    pf2c_fibers_follow();
+static VALUE sampler_expect_scheduler(VALUE self) {
+    pf2c_fibers_expect_scheduler();
     return Qnil;
 }
 
@@ -260,7 +260,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);
-    rb_define_singleton_method(sampler, "follow_fibers", sampler_follow_fibers, 0);
+    rb_define_singleton_method(sampler, "expect_scheduler", sampler_expect_scheduler, 0);
     rb_define_singleton_method(sampler, "note_jits", sampler_note_jits, 2);
     rb_define_singleton_method(sampler, "notice", sampler_notice, 1);
     rb_define_singleton_method(sampler, "name_thread", sampler_name_thread, 2);

@@ -23,7 +23,8 @@ module Pf2c
       [[*KERNELS, Signal.singleton_class], :trap, "*arguments, &block",
        "ProcessHooks.trapping(arguments, block) { ORIGINAL(*arguments, &block) }"],
       [[Thread], :name=, "name", "ORIGINAL(name).tap { ProcessHooks.named(self) }"],
-      [[Fiber.singleton_class], :set_scheduler, "scheduler", "Native::Sampler.follow_fibers; ORIGINAL(scheduler)"],
+      [[Fiber.singleton_class], :set_scheduler, "scheduler",
+       "Native::Sampler.expect_scheduler if scheduler; ORIGINAL(scheduler)"],
       [JITS.compact.map(&:singleton_class), :enable, "...", "ORIGINAL(...).tap { ProcessHooks.note_jits }"]
     ].freeze
     WRAPPERS = METHODS.flat_map do |owners, name, parameters, body|

@@ -1,6 +1,6 @@
 // The rows of the timeline, and what each one holds at each pixel.
 
-import { ACTIVITIES } from "./profile.js";
+import { ACTIVITIES, BLOCKED } from "./profile.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile

@@ -291,6 +291,10 @@ NEVER_CALLED(int, pf2c_vm_fiber_scheduler_frames)
 NEVER_CALLED(bool, pf2c_vm_fiber_is_in_enumerator)
 NEVER_CALLED(pf2c_vm_fiber, pf2c_vm_fiber_owner)
 
+pf2c_vm_scheduler_call pf2c_vm_find_scheduler_call(pf2c_vm_fiber task, pf2c_vm_fiber caller) {
+    abort();
+}
+
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
     return true;
 }

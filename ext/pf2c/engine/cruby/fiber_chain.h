@@ -20,21 +20,37 @@ typedef struct {
     ptrdiff_t count; /* of frames, in all */
 } pf2c_fiber_chain;
 
-/* The outermost fibers are left out if there would be more than `most` frames. Returns the number of frames. */
-static inline ptrdiff_t pf2c_fiber_chain_find(pf2c_fiber_chain *chain, const cruby_context *context, ptrdiff_t most) {
+/* Each stack begins with a frame that stands for no code. */
+static inline const cruby_frame *pf2c_fiber_chain_root(const cruby_context *context) {
+    return (const cruby_frame *)(context->stack + context->stack_words) - 2;
+}
+
+static inline bool pf2c_fiber_chain_add(pf2c_fiber_chain *chain, const cruby_frame *root, ptrdiff_t count,
+                                        ptrdiff_t most) {
+    if (chain->length == PF2C_LONGEST_FIBER_CHAIN || (chain->length && chain->count + count > most)) return false;
+    chain->fibers[chain->length].root = root;
+    chain->fibers[chain->length++].count = count;
+    chain->count += count;
+    return true;
+}
+
+/* The outermost fibers are left out if there would be more than `most` frames. `call` may be NULL. Returns the number
+ * of frames. */
+static inline ptrdiff_t pf2c_fiber_chain_find(pf2c_fiber_chain *chain, const cruby_context *context,
+                                              const pf2c_vm_scheduler_call *call, ptrdiff_t most) {
     chain->count = chain->length = 0;
-    while (context && chain->length < PF2C_LONGEST_FIBER_CHAIN) {
+    for (;;) {
         const cruby_context *caller = pf2c_vm_fiber_caller(context);
-        /* Each stack begins with a frame that stands for no code. An Enumerator's second only repeats `next`. */
-        const cruby_frame *root = (const cruby_frame *)(context->stack + context->stack_words) - 2;
+        const cruby_frame *root = pf2c_fiber_chain_root(context);
+        /* The first frame of an Enumerator's fiber only repeats `next`. */
         if (caller && root >= context->top && pf2c_vm_fiber_is_in_enumerator(caller)) root--;
-        ptrdiff_t count = root - context->top + 1;
-        if (chain->length && chain->count + count > most) break;
-        chain->fibers[chain->length].root = root;
-        chain->fibers[chain->length++].count = count;
-        chain->count += count;
+        if (!pf2c_fiber_chain_add(chain, root, root - context->top + 1, most)) return chain->count;
+        if (!caller) break;
         context = caller;
     }
+    const cruby_context *task = call ? call->task : NULL;
+    if (task && task->fiber == context->fiber && pf2c_vm_scheduler_call_lasts(call))
+        pf2c_fiber_chain_add(chain, pf2c_fiber_chain_root(call->caller), call->depth, most);
     return chain->count;
 }
 

@@ -153,3 +153,25 @@ pf2c_vm_fiber pf2c_vm_fiber_owner(pf2c_vm_fiber fiber) {
         fiber = resumer;
     }
 }
+
+/* NULL if the stack is not that deep. */
+static const cruby_frame *frame_at(const cruby_context *context, int depth) {
+    const cruby_frame *frame = (const cruby_frame *)(context->stack + context->stack_words) - 2 - depth;
+    return frame >= context->top ? frame : NULL;
+}
+
+pf2c_vm_scheduler_call pf2c_vm_find_scheduler_call(pf2c_vm_fiber task, pf2c_vm_fiber caller) {
+    VALUE scheduler = scheduler_of(((const cruby_context *)caller)->thread);
+    const cruby_frame *frame = NULL;
+    for (int depth = 0; RTEST(scheduler) && pf2c_vm_fiber_has_stack(caller) && (frame = frame_at(caller, depth));
+         depth++) {
+        if (frame->self == scheduler) return (pf2c_vm_scheduler_call){task, caller, depth, frame->iseq};
+    }
+    return (pf2c_vm_scheduler_call){0};
+}
+
+bool pf2c_vm_scheduler_call_lasts(const pf2c_vm_scheduler_call *call) {
+    const cruby_context *caller = call->caller;
+    const cruby_frame *frame = pf2c_vm_fiber_has_stack(caller) ? frame_at(caller, call->depth) : NULL;
+    return frame && frame->self == scheduler_of(caller->thread) && frame->iseq == call->code;
+}

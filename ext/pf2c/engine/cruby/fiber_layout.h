@@ -8,6 +8,14 @@
 /* A fiber's execution context, which never moves. */
 typedef const void *pf2c_vm_fiber;
 
+/* The call that a scheduler's first fiber runs for, as with `Sync { ... }`. Zeroed, there is none. */
+typedef struct {
+    pf2c_vm_fiber task;
+    pf2c_vm_fiber caller;
+    int depth;        /* the caller's frames before its first one of the scheduler's */
+    pf2c_object code; /* of that frame; it is only compared */
+} pf2c_vm_scheduler_call;
+
 /* Once, at load, with the GVL. It runs a fiber. */
 void pf2c_vm_probe_fibers(void);
 
@@ -33,6 +41,11 @@ bool pf2c_vm_fiber_is_in_enumerator(pf2c_vm_fiber fiber);
 pf2c_vm_fiber pf2c_vm_fiber_caller(pf2c_vm_fiber fiber);
 /* The fiber itself; but an Enumerator's is a part of the one that called `next`. */
 pf2c_vm_fiber pf2c_vm_fiber_owner(pf2c_vm_fiber fiber);
+
+/* Of a `caller` that has just switched to `task`. Zeroed if it is not in the scheduler. */
+pf2c_vm_scheduler_call pf2c_vm_find_scheduler_call(pf2c_vm_fiber task, pf2c_vm_fiber caller);
+/* Whether the caller has yet to return from it. */
+bool pf2c_vm_scheduler_call_lasts(const pf2c_vm_scheduler_call *call);
 
 static inline bool pf2c_vm_fiber_is_in_scheduler(pf2c_vm_fiber fiber) {
     return pf2c_vm_fiber_scheduler_frames(fiber) > 0;

@@ -168,7 +168,7 @@ static void reverse(VALUE *frames, int *lines, int count) {
 static int walk_changes(const walk *walk, const cruby_context *context, int known) {
     pf2c_vm_stack *stack = walk->stack;
     pf2c_fiber_chain chain;
-    ptrdiff_t count = pf2c_fiber_chain_find(&chain, context, stack->capacity / 2);
+    ptrdiff_t count = pf2c_fiber_chain_find(&chain, context, walk->position.call, stack->capacity / 2);
     if (!walks_incrementally || 2 * count > stack->capacity)
         return is_suspended(walk)
                    ? -1

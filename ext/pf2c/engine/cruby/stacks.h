@@ -51,6 +51,7 @@ typedef struct {
     int (*line)(void);        /* pf2c_vm_current_line, if the caller holds the GVL and was called by Ruby code */
     clockid_t still_clock;    /* its CPU clock, if it is not the caller and might run: the walk then fails */
     pf2c_vm_fiber fiber;      /* one of its fibers whose wait is to be read, or NULL for the stack that it runs on */
+    const pf2c_vm_scheduler_call *call; /* its own, or NULL */
 } pf2c_vm_position;
 
 /* Once, at load, with the GVL. */

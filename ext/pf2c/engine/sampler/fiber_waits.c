@@ -100,7 +100,19 @@ void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread) {
     if (row && row->wait_start) end_wait(thread, row, now ? now : pf2c_clock_now());
     fibers->current = row ? entered : NULL;
     fibers->is_in_task = !pf2c_vm_fiber_is_blocking(entered);
+    if (fibers->setter && row && fibers->is_in_task && fibers->setter != entered) {
+        fibers->call = pf2c_vm_find_scheduler_call(entered, fibers->setter);
+        if (fibers->call.task) fibers->setter = NULL;
+    }
     atomic_store_explicit(&fibers->are_followed, true, memory_order_relaxed);
+}
+
+void pf2c_fiber_waits_expect_scheduler(pf2c_ruby_thread *thread) {
+    pf2c_thread_fibers *fibers = &thread->fibers;
+    pf2c_fiber_waits_switch(thread);
+    pf2c_vm_fiber own = pf2c_vm_current_fiber(thread->value);
+    /* One that has no row could be freed unnoticed, unless it is the root. */
+    fibers->setter = own && (fibers->current || pf2c_vm_fiber_is_root(own)) ? own : NULL;
 }
 
 void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_object labels) {
@@ -112,8 +124,12 @@ void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_
 
 void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row) {
     stop_waiting(thread, row);
-    if (thread->fibers.current == row->fiber) thread->fibers.current = NULL;
-    pf2c_fiber_table_remove(&thread->fibers.table, row);
+    pf2c_thread_fibers *fibers = &thread->fibers;
+    if (fibers->current == row->fiber) fibers->current = NULL;
+    if (fibers->setter == row->fiber) fibers->setter = NULL;
+    if (fibers->call.task == row->fiber || fibers->call.caller == row->fiber)
+        fibers->call = (pf2c_vm_scheduler_call){0};
+    pf2c_fiber_table_remove(&fibers->table, row);
 }
 
 /* The VM calls no hook for a switch if an interrupt raises first, so a row can seem to wait and not do so. */

@@ -14,6 +14,9 @@
 /* With the GVL, when the thread has come into a fiber, before its labels change. From the first call on it is followed.
  */
 void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread);
+/* With the GVL, as it sets a scheduler. Its first fiber will sit under the call that runs it: the loop's wait is not
+ * counted, so nothing else would show who waits for a library that uses a scheduler inside. */
+void pf2c_fiber_waits_expect_scheduler(pf2c_ruby_thread *thread);
 /* With the GVL: takes in a fiber from before the recording, if the scheduler has suspended it. */
 void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_object labels);
 /* Takes out a fiber that has ended, or that the GC is about to free. */

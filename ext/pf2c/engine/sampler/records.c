@@ -99,6 +99,7 @@ static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_
 static bool walk_thread(const pf2c_ruby_thread *thread, pf2c_walker *walker, pf2c_walk walk) {
     /* The walker is locked, so a collection that starts after this check waits for us before it moves anything. */
     if (!walk.ends_gc && pf2c_vm_is_collecting()) return false;
+    walk.position.call = &thread->fibers.call;
     bool is_whole = pf2c_vm_walk(thread->value, walk.position, &walker->walked);
     if (!is_whole && !walk.position.still_clock) pf2c_sampler_count(&thread->sampler->failed_walks, 1);
     return is_whole;

@@ -44,6 +44,8 @@ typedef struct {
     uint32_t serial;          /* of that fiber */
     pf2c_vm_fiber current;    /* that fiber, if it has a row */
     pf2c_fiber_table table;
+    pf2c_vm_fiber setter; /* the fiber that has set a scheduler, until that starts its first one */
+    pf2c_vm_scheduler_call call;
     uint32_t waiting;
     int64_t credit; /* these two are for pf2c_meter_wait */
     int64_t coarse_credit;

@@ -83,9 +83,9 @@ VALUE pf2c_fiber_labels_of(VALUE thread) {
     return thread == rb_thread_current() ? block_in(rb_funcallv(fiber_class, get_id, 1, &storage_key)) : 0;
 }
 
-static void note_current_fiber(pf2c_ruby_thread *thread, VALUE value) {
+static void with_lock(pf2c_ruby_thread *thread, VALUE value, void (*step)(pf2c_ruby_thread *)) {
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
-    if (pf2c_is_sampling && thread->value == value) pf2c_fiber_waits_switch(thread);
+    if (pf2c_is_sampling && thread->value == value) step(thread);
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
@@ -94,7 +94,7 @@ static void follow_fiber(rb_event_flag_t event, VALUE data, VALUE self, ID metho
     VALUE value = rb_thread_current();
     pf2c_ruby_thread *thread = pf2c_threads_find(value);
     if (!thread) return;
-    if (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)) note_current_fiber(thread, value);
+    if (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)) with_lock(thread, value, pf2c_fiber_waits_switch);
     pf2c_gvl_hooks_set_labels(value, pf2c_fiber_labels_of(value));
 }
 
@@ -104,6 +104,13 @@ void pf2c_fibers_follow(void) {
     rb_add_event_hook(follow_fiber, RUBY_EVENT_FIBER_SWITCH | RUBY_EVENT_THREAD_BEGIN, Qnil);
 }
 
+void pf2c_fibers_expect_scheduler(void) {
+    pf2c_fibers_follow();
+    VALUE value = rb_thread_current();
+    pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
+    if (thread) with_lock(thread, value, pf2c_fiber_waits_expect_scheduler);
+}
+
 void pf2c_fibers_tell_apart(void) {
     VALUE value = rb_thread_current();
     pf2c_vm_fiber fiber = pf2c_vm_current_fiber(value);
@@ -111,14 +118,14 @@ void pf2c_fibers_tell_apart(void) {
     pf2c_ruby_thread *thread = pf2c_threads_find(value);
     if (!thread || thread->fibers.are_followed) return;
     pf2c_fibers_follow();
-    note_current_fiber(thread, value);
+    with_lock(thread, value, pf2c_fiber_waits_switch);
 }
 
 bool pf2c_fibers_adopt_thread(VALUE value) {
     pf2c_ruby_thread *thread = pf2c_vm_has_scheduler(value) ? pf2c_threads_find(value) : NULL;
     if (!thread) return false;
     pf2c_fibers_follow();
-    note_current_fiber(thread, value);
+    with_lock(thread, value, pf2c_fiber_waits_switch);
     return true;
 }
 

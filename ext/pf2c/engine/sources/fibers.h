@@ -8,8 +8,10 @@
 
 #include <ruby.h>
 
-/* Before a block is entered, or a scheduler is set: from then on this Ractor's fibers are followed. */
+/* Before a block is entered: from then on this Ractor's fibers are followed. */
 void pf2c_fibers_follow(void);
+/* The same, before the caller sets a scheduler. */
+void pf2c_fibers_expect_scheduler(void);
 /* Before a mark begins: gives the caller's fiber a number of its own, unless it is its thread's first. */
 void pf2c_fibers_tell_apart(void);
 /* At the start of a recording, for each thread. True if it has a scheduler, whose fibers are then to be adopted. */
