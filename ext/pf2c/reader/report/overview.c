@@ -152,6 +152,13 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_ta
     if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
 
+static void add_wall(pf2c_grid *grid, const pf2c_times *times) {
+    const pf2c_string_pool *strings = &grid->page->profile->strings;
+    bool has_fibers =
+        pf2c_string_pool_find(strings, PF2C_FRAME_FIBER_WAIT, strlen(PF2C_FRAME_FIBER_WAIT)) != PF2C_NO_ID;
+    add_time(grid, "Wall", times->wall, has_fibers ? "summed over the threads and fibers" : "summed over the threads");
+}
+
 static bool is_starved(const pf2c_summary *summary, const pf2c_selection *selection) {
     int64_t time = pf2c_summary_cpu_wait(summary, selection);
     return time > summary->all.cpu / 4 && time > WORTH_A_NOTE_US;
@@ -166,7 +173,7 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
     add_duration(&grid, summary);
-    if (summary->has_wall) add_time(&grid, "Wall", times->wall, "summed over the threads");
+    if (summary->has_wall) add_wall(&grid, times);
     if (summary->has_cpu) add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
     if (summary->has_wall) {
         add_share(&grid, "Blocked", times->blocked, times->wall, "wall time");
