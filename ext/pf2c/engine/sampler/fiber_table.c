@@ -26,6 +26,7 @@ pf2c_fiber *pf2c_fiber_table_find(const pf2c_fiber_table *table, pf2c_vm_fiber f
 
 /* Every row is in use, or one of those would be taken. */
 static bool add_free_row(pf2c_fiber_table *table) {
+    if (!pf2c_vector_reserve(&table->rows, table->rows.count + 1) || !table->rows.items) return false;
     if (table->rows.count == table->bucket_count) {
         size_t count = table->bucket_count ? 2 * table->bucket_count : FIRST_BUCKET_COUNT;
         uint32_t *buckets = pf2c_memory_zeroed(count, sizeof *buckets);
@@ -36,14 +37,15 @@ static bool add_free_row(pf2c_fiber_table *table) {
         for (size_t at = 0; at < table->rows.count; at++)
             push(table, bucket_of(table, table->rows.items[at].fiber), &table->rows.items[at]);
     }
-    if (!pf2c_vector_push(&table->rows, (pf2c_fiber){0})) return false;
+    table->rows.items[table->rows.count++] = (pf2c_fiber){0};
     table->first_free = (uint32_t)table->rows.count;
     return true;
 }
 
 pf2c_fiber *pf2c_fiber_table_add(pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
     pf2c_fiber *row = pf2c_fiber_table_find(table, fiber);
-    if (row || (!table->first_free && !add_free_row(table))) return row;
+    if (row) return row;
+    if ((!table->rows.items || !table->first_free) && !add_free_row(table)) return NULL;
     row = &table->rows.items[table->first_free - 1];
     table->first_free = row->next;
     table->last_serial = table->last_serial % UINT32_MAX + 1;

@@ -15,8 +15,8 @@ void pf2c_fibers_expect_scheduler(void);
 /* Before a mark begins: gives the caller's fiber a number of its own, unless it is its thread's first. */
 void pf2c_fibers_tell_apart(void);
 /* At the start of a recording, for each thread. True if it has a scheduler, whose fibers are then to be adopted. */
-bool pf2c_fibers_adopt_thread(VALUE thread);
-void pf2c_fibers_adopt(VALUE fiber);
+bool pf2c_fibers_adopt_thread(VALUE value);
+void pf2c_fibers_adopt(VALUE object);
 
 /* The block of the fiber that a thread of this Ractor is in, or zero. An interrupt may raise from these two. */
 VALUE pf2c_fiber_labels_of(VALUE thread);
