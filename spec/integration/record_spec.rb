@@ -52,7 +52,7 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
                                       status: have_attributes(exitstatus: 1))
   end
 
-  it "leaves a file that says so, if its last writes were lost", :any_jit do
+  it "leaves a file that says so, if its last writes were lost", :once do
     record("burn(10)")
     expect(report).to match(/^Lost +\d/).and(satisfy { !_1.include?("not ended") })
 
