@@ -26,9 +26,21 @@ RSpec.describe "telling garbage from what is live", :any_jit, :programs, :tmpdir
 
   { "the exit" => "", "a stop" => "Pf2c.stop" }.each do |name, ending|
     it "frees the last batches at #{name}", any_jit: false do
-      answer_of("#{methods}; start; 3.times { leak; batch }; text; text; #{ending}")
+      answer_of("#{methods}; start; text; 3.times { leak }; 40.times { batch }; #{ending}")
       expect(megabytes).to eq [3, 0, 0, 0]
     end
+  end
+
+  it "frees them at the exit beside a thread, and spares the exception that ends the program", any_jit: false do
+    result = run_ruby(<<~RUBY, "-rpf2c")
+      #{methods}
+      at_exit { GC.start; print $!.message }
+      start
+      Thread.new { sleep }
+      40.times { batch }
+      raise "the " + "end"
+    RUBY
+    expect([result.output, result.status.exitstatus, megabytes]).to eq ["the end", 1, [0, 0, 0, 0]]
   end
 
   it "puts on one line what a killed process had yet to collect, in every report and copy", :once do

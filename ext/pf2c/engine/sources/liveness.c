@@ -1,14 +1,14 @@
 /* Tells what is live from garbage. It runs a full collection before each result, and records how far the program's own
  * collections have come: a reader takes nothing for live that has not survived one. */
 #include <ruby.h>
-#include <string.h>
 
 #include "engine/cruby/heap.h"
+#include "engine/cruby/stale_words.h"
 #include "engine/sampler/source.h"
 #include "engine/sources/gc_hook.h"
 #include "engine/sources/malloc.h"
 
-enum { FEW_OBJECTS = 1000, WIPE_STEP_BYTES = 4096, WIPE_STEPS = 16 };
+enum { FEW_OBJECTS = 1000 };
 /* An allocation sets a collection off in the middle of some work. What that work has just made survives it, and may be
  * garbage a moment later, so it is left to the next collection. */
 static const int64_t WORK_IN_HAND = 10 * PF2C_MILLISECOND;
@@ -25,19 +25,11 @@ static int64_t started;
 static int64_t marked;
 static _Atomic int64_t finished; /* of the latest that has freed its garbage */
 
-/* The collector takes any word on the machine stack for a reference, and its own frames have gaps in which the words
- * of earlier calls still lie. Those point at the program's last garbage. */
-__attribute__((noinline)) static void wipe_dead_stack(int steps) { // NOLINT(misc-no-recursion)
-    char room[WIPE_STEP_BYTES];
-    if (steps > 1 && !ruby_stack_check()) wipe_dead_stack(steps - 1);
-    explicit_bzero(room, sizeof room);
-}
-
 static void collect(void) {
     pf2c_gc_hook_revive();
     int64_t start = pf2c_clock_now();
     size_t count = rb_gc_count();
-    wipe_dead_stack(WIPE_STEPS);
+    pf2c_stale_words_wipe_below();
     rb_funcallv(rb_mGC, rb_intern("start"), 0, NULL);
     /* A collector other than CRuby's tells the hook nothing. */
     if (rb_gc_count() != count && start > finished) finished = start;
@@ -50,11 +42,11 @@ static void refresh(bool wants_result) {
 
 /* A recording that is left running stops only after the other threads have been killed, and have let go of their
  * objects. So it collects now, and if there are such threads, not again unless the program goes on to make more than a
- * few objects. Otherwise the stop collects too, under other frames: a stale word in those above this one cannot be
- * wiped. */
+ * few objects. Otherwise the stop collects too, under other frames, which need not have the same stale words. */
 static void collect_at_exit(VALUE unused) {
     awaits_exit = false;
     if (!pf2c_is_sampling) return;
+    pf2c_stale_words_wipe_at_exit();
     refresh(true);
     if (!rb_thread_alone() || pf2c_vm.has_ractors) objects_at_exit = pf2c_vm_heap_objects_made();
 }

@@ -1,0 +1,52 @@
+#include "engine/cruby/stale_words.h"
+
+#include <string.h>
+
+#include "engine/cruby/heap.h"
+#include "engine/cruby/internals.h"
+#include "engine/cruby/objspace.h"
+#include "engine/cruby/versions.h"
+
+enum { STEP_BYTES = 4096, STEPS = 16, LARGEST_FRAME_BYTES = 1024 };
+
+typedef struct {
+    VALUE *start;
+    VALUE *end;
+    VALUE spared;
+} words;
+
+__attribute__((noinline)) static void wipe(int steps) { // NOLINT(misc-no-recursion)
+    char room[STEP_BYTES];
+    if (steps > 1 && !ruby_stack_check()) wipe(steps - 1);
+    explicit_bzero(room, sizeof room);
+}
+
+void pf2c_stale_words_wipe_below(void) {
+    wipe(STEPS);
+}
+
+static void offer_words(void *data) {
+    const words *frame = data;
+    rb_gc_mark_locations(frame->start, frame->end);
+}
+
+static void erase(VALUE object, void *data) {
+    const words *frame = data;
+    for (VALUE *word = frame->start; word < frame->end && object != frame->spared; word++) {
+        if (*word == object) *word = 0;
+    }
+}
+
+/* rb_ec_exec_end_proc (eval_jump.c) lies just where the main script's frames did. The only object that it holds is the
+ * exception that ends the program, so any other between here and its tag is stale. The VM tells which words are
+ * objects, by listing what a probe that marks them all refers to. */
+void pf2c_stale_words_wipe_at_exit(void) {
+    static const rb_data_type_t probe_type = {.wrap_struct_name = "Pf2c probe", .function = {.dmark = offer_words}};
+    if (!PF2C_RUBY_LAYOUT_IS_KNOWN || !pf2c_vm_heap_shows_marks() || !rb_objspace_reachable_objects_from) return;
+    words frame = {__builtin_dwarf_cfa(), (VALUE *)pf2c_internals_of(rb_thread_current())->context->tag, rb_errinfo()};
+    if ((uintptr_t)frame.end - (uintptr_t)frame.start > LARGEST_FRAME_BYTES) return;
+    VALUE probe = rb_data_typed_object_wrap(0, NULL, &probe_type);
+    RTYPEDDATA_DATA(probe) = &frame;
+    rb_objspace_reachable_objects_from(probe, erase, &frame);
+    RTYPEDDATA_DATA(probe) = NULL;
+}
