@@ -6,7 +6,7 @@
 #include "core/profile/ranking.h"
 #include "core/profile/stat_names.h"
 #include "core/profile/summary.h"
-#include "core/profile/trends.h"
+#include "reader/report/trends.h"
 
 typedef struct {
     VALUE selection;

@@ -4,9 +4,9 @@
 
 #include "core/profile/ranking.h"
 #include "core/profile/summary.h"
-#include "core/profile/trends.h"
 #include "reader/export/source.h"
 #include "reader/report/keys.h"
+#include "reader/report/trends.h"
 
 /* overview.c */
 void pf2c_text_title(pf2c_page *page);

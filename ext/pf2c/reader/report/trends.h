@@ -1,7 +1,7 @@
 /* How each counter moved in a selection's window, summed over the processes that have a selected thread.
  * The holder frees it. Not for signal handlers. */
-#ifndef PF2C_CORE_PROFILE_TRENDS_H
-#define PF2C_CORE_PROFILE_TRENDS_H
+#ifndef PF2C_READER_REPORT_TRENDS_H
+#define PF2C_READER_REPORT_TRENDS_H
 
 #include "core/profile/select.h"
 

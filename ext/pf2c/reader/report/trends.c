@@ -1,4 +1,4 @@
-#include "core/profile/trends.h"
+#include "reader/report/trends.h"
 
 #include <string.h>
 
