@@ -65,6 +65,8 @@ static void on_gc(pf2c_gc_event event) {
 /* The frees go first, so that no chunk has a collection without them. Taking this moment for its end also covers what
  * finalizers free just after the sweep. */
 static void poll(bool has_gvl) {
+    /* A stop comes here first, before it makes the frames that its collection will run under. */
+    if (has_gvl && is_wanted) pf2c_stale_words_wipe_below();
     int64_t start = pf2c_clock_microseconds(finished);
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_sampler *sampler = pf2c_current_sampler;
