@@ -86,7 +86,9 @@ static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_thread_sampling *sampling = &thread->sampling;
     int64_t now = pf2c_clock_now();
     if (!thread->tid) thread->tid = (uint32_t)own.tid;
-    if (thread->sampler->settings.records_wall && !sampling->holds_gvl) pf2c_waits_end(native, thread, now);
+    bool ends_wait = thread->sampler->settings.records_wall && !sampling->holds_gvl;
+    bool has_waited = ends_wait && sampling->has_begun;
+    if (ends_wait) pf2c_waits_end(native, thread, now);
     if (sampling->has_deferred) {
         pf2c_records_take_stack(&(pf2c_event){.thread = thread, .end = pf2c_clock_now()}, (pf2c_walk){0}, NULL);
     }
@@ -96,7 +98,11 @@ static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     atomic_store_explicit(&last_holder, native, memory_order_relaxed);
     sampling->holds_gvl = sampling->has_begun = true;
     sampling->parked_generation = 0;
-    pf2c_meter_gvl_taken(&native->state.meter, pf2c_native_threads_start_fine_timer(native, now));
+    int64_t timed_from = pf2c_native_threads_start_fine_timer(native, now);
+    atomic_store_explicit(&native->has_dropped_tick, false, memory_order_relaxed);
+    /* No tick can see the time that setting the timer took, so it counts as the end of the wait. */
+    if (has_waited && timed_from > now) pf2c_waits_end(native, thread, timed_from);
+    pf2c_meter_gvl_taken(&native->state.meter, timed_from);
     pf2c_records_trigger_job(thread->sampler);
     if (!native->state.is_shared) pf2c_sources_on_waking();
     pf2c_looks_on_waking(native, now);
@@ -140,10 +146,13 @@ static void release_gvl(pf2c_native_thread *native) {
     int64_t now = pf2c_clock_now();
     /* Two releases in a row mean that an interrupt made it keep the GVL the first time. */
     if (!sampling->holds_gvl) pf2c_meter_gvl_taken(&state->meter, sampling->wait_start);
+    bool has_dropped_tick = atomic_load_explicit(&native->has_dropped_tick, memory_order_relaxed);
+    int64_t in_hooks = has_dropped_tick ? pf2c_meter_dropped_tick(&state->meter, state->fine_timer.period) : 0;
     pf2c_meter_gvl_released(&state->meter, now, state->fine_timer.period);
     atomic_store_explicit(&native->holds_gvl, false, memory_order_relaxed);
     sampling->holds_gvl = false;
     sampling->wait_start = state->released_at = now;
+    sampling->blocked_credit -= in_hooks;
     sampling->released_stack = 0;
     sampling->parked_generation = 0;
     if (!state->fine_timer.exists) return;

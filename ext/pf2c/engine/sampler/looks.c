@@ -82,14 +82,21 @@ void pf2c_looks_begin(pf2c_native_thread *native) {
     aim(native, pf2c_clock_now());
 }
 
+/* A thread that one in step has just started is in step too, and may be gone before it could show that. */
+static bool starts_unfairly(const pf2c_sampler *sampler, int64_t now) {
+    return now - sampler->stepped_at < sampler->cadence.kernel_tick || pf2c_meter_misjudges_young(&sampler->cadence);
+}
+
 void pf2c_looks_on_waking(pf2c_native_thread *native, int64_t now) {
     pf2c_native_thread_state *state = &native->state;
-    if (state->sampler->is_fine) return;
-    if (!state->released_at && pf2c_meter_misjudges_young(&state->sampler->cadence)) {
+    pf2c_sampler *sampler = state->sampler;
+    if (sampler->is_fine) return;
+    if (!state->released_at && starts_unfairly(sampler, now)) {
         pf2c_looks_begin(native);
         return;
     }
-    pf2c_rhythm_wake(&state->rhythm, state->released_at, now, state->sampler->cadence.kernel_tick);
+    pf2c_rhythm_wake(&state->rhythm, state->released_at, now, sampler->cadence.kernel_tick);
+    if (state->rhythm.is_in_step) sampler->stepped_at = state->rhythm.woke_at;
     if (state->rhythm.is_in_step || state->looks.due) aim(native, now);
 }
 

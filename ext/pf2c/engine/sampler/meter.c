@@ -148,9 +148,10 @@ pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_w
     return is_new(meter, cadence, clocks.cpu) ? with_young_share(cadence, weight) : weight;
 }
 
-/* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. */
-static int64_t within_overdraft(const pf2c_run_meter *meter, int64_t cpu, int64_t wanted) {
-    return clamp(cpu_unclaimed(meter, cpu) + OVERDRAFT_PERIODS * wanted, 0, wanted);
+/* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. A tick
+ * without the GVL may rightly have run a kernel tick ahead. */
+static int64_t within_overdraft(const pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu, int64_t wanted) {
+    return clamp(cpu_unclaimed(meter, cpu) + cadence->kernel_tick + OVERDRAFT_PERIODS * wanted, 0, wanted);
 }
 
 /* The first sample of a burst: a period, and a little of what such samples have missed or overshot. Their sum is then
@@ -162,7 +163,8 @@ static int64_t take_burst_share(pf2c_run_meter *meter, int64_t now, int64_t peri
     return share;
 }
 
-pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness) {
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, pf2c_weight clocks, int64_t period,
+                                 int64_t lateness) {
     bool is_measured = meter->unbroken;
     int64_t held = clocks.wall - meter->held_since;
     pf2c_weight weight = take_reading(meter, clocks);
@@ -172,7 +174,7 @@ pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int6
         weight = (pf2c_weight){0, held};
     } else if (!is_measured) {
         int64_t share = take_burst_share(meter, clocks.wall, period) + clamp(held - period, 0, INT64_MAX);
-        weight = (pf2c_weight){within_overdraft(meter, clocks.cpu, share), share};
+        weight = (pf2c_weight){within_overdraft(meter, cadence, clocks.cpu, share), share};
     }
     count_wall_until(meter, clocks.wall);
     weight.cpu += meter->cpu_carried;
@@ -184,7 +186,25 @@ pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int6
 int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu) {
     bool is_measured = meter->unbroken;
     int64_t since = take_reading(meter, (pf2c_weight){cpu, 0}).cpu;
-    return claim(meter, (pf2c_weight){is_measured ? since : within_overdraft(meter, cpu, cadence->kernel_tick), 0}).cpu;
+    /* Ticks that fall in the GVL hooks are dropped, which is much of a short system call. So these lean towards the CPU
+     * time that the samples with the GVL have left. */
+    int64_t tick = cadence->kernel_tick;
+    int64_t estimate = clamp((tick + cpu_unclaimed(meter, cpu)) / 2, 0, OVERDRAFT_PERIODS * tick);
+    return claim(meter, (pf2c_weight){is_measured ? since : estimate, 0}).cpu;
+}
+
+int64_t pf2c_meter_dropped_tick(pf2c_run_meter *meter, int64_t period) {
+    if (meter->unbroken) return 0;
+    meter->burst_balance -= period;
+    return period;
+}
+
+void pf2c_meter_bequeath_bursts(const pf2c_run_meter *meter, pf2c_cadence *cadence) {
+    atomic_fetch_add_explicit(&cadence->burst_balance, meter->burst_balance, memory_order_relaxed);
+}
+
+void pf2c_meter_inherit_bursts(pf2c_run_meter *meter, pf2c_cadence *cadence) {
+    meter->burst_balance += atomic_exchange_explicit(&cadence->burst_balance, 0, memory_order_relaxed);
 }
 
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length) {

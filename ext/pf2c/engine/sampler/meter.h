@@ -24,6 +24,7 @@ typedef struct {
     int64_t period;
     int64_t kernel_tick;           /* CPU timers fire no faster */
     _Atomic int64_t young_balance; /* CPU of threads that ended young, less what their samples claimed */
+    _Atomic int64_t burst_balance; /* the meters' own, of threads that have ended */
 } pf2c_cadence;
 
 /* Running time on one native thread. */
@@ -66,8 +67,15 @@ pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_w
                             bool holds_gvl);
 
 /* Below the kernel tick: a monotonic timer fired while the GVL was held, or a CPU timer while it was not. */
-pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period, int64_t lateness);
+pf2c_weight pf2c_meter_fine_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, pf2c_weight clocks, int64_t period,
+                                 int64_t lateness);
 int64_t pf2c_meter_released_tick(pf2c_run_meter *meter, const pf2c_cadence *cadence, int64_t cpu);
+/* A monotonic timer fired in a hook of the burst that is ending. Returns what it stood for, unless a later tick has
+ * that: time that belongs to the waits, and that other bursts must not make up for. */
+int64_t pf2c_meter_dropped_tick(pf2c_run_meter *meter, int64_t period);
+/* One short thread has too few such ticks to make up for what they miss, so it leaves that to the next thread. */
+void pf2c_meter_bequeath_bursts(const pf2c_run_meter *meter, pf2c_cadence *cadence);
+void pf2c_meter_inherit_bursts(pf2c_run_meter *meter, pf2c_cadence *cadence);
 
 /* What to record for a wait: all of a long one; of short ones, a period each time `*credit` runs out. */
 int64_t pf2c_meter_wait(int64_t *credit, int64_t period, int64_t length);

@@ -70,7 +70,8 @@ int64_t pf2c_native_threads_start_fine_timer(pf2c_native_thread *native, int64_t
     if (!state->fine_timer.exists) {
         state->fine_signal = fine_signal;
         if (!create_timer(native, &state->fine_timer, CLOCK_MONOTONIC, state->fine_signal)) return now;
-        period = state->sampler->cadence.period;
+        period = pf2c_meter_dense_period(&state->throttle, state->sampler->cadence.period, state->sampler->density);
+        pf2c_meter_inherit_bursts(&state->meter, &state->sampler->cadence);
         now = pf2c_clock_now();
     } else {
         state->waits_briefly = now - state->released_at < SHORTEST_SLEEP;
@@ -163,6 +164,11 @@ pf2c_native_thread *pf2c_native_threads_add(pid_t tid) {
 
 void pf2c_native_threads_remove(pf2c_native_thread *native) {
     uint32_t epoch = slab.epoch, index = native->index;
+    pf2c_native_thread_state *state = &native->state;
+    if (state->fine_timer.exists) {
+        pf2c_meter_gvl_released(&state->meter, pf2c_clock_now(), state->fine_timer.period);
+        pf2c_meter_bequeath_bursts(&state->meter, &state->sampler->cadence);
+    }
     empty(native);
     pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
     pf2c_lock(PF2C_LOCK_REGISTRY);

@@ -58,6 +58,7 @@ struct pf2c_native_thread {
     _Atomic pid_t tid; /* zero while the slot is unused */
     atomic_bool holds_gvl;
     _Atomic(pf2c_ruby_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
+    atomic_bool has_dropped_tick;       /* one has found the lock held since it took the GVL */
 
     pf2c_native_thread_state state;
 };

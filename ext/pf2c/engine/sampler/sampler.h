@@ -66,6 +66,7 @@ typedef struct {
     atomic_bool has_losses;
     _Atomic int64_t busy_time; /* that ticks have stood for since the density was last set */
     atomic_uint density;
+    _Atomic int64_t stepped_at;    /* when a thread last woke in step with the kernel tick */
     _Atomic int64_t starved_until; /* a thread has lately had to wait for a core */
 
     /* Moved into the recording before each chunk. */

@@ -30,7 +30,7 @@ static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
     if (tick->is_fine) {
         int64_t period = state->fine_timer.period;
         int64_t lateness = tick->overruns * period + (tick->now - state->fine_due) % period;
-        return pf2c_meter_fine_tick(&state->meter, clocks, period, lateness);
+        return pf2c_meter_fine_tick(&state->meter, &tick->sampler->cadence, clocks, period, lateness);
     }
     return (pf2c_weight){pf2c_meter_released_tick(&state->meter, &tick->sampler->cadence, clocks.cpu), 0};
 }
@@ -231,6 +231,8 @@ void pf2c_ticks_handle(int number, siginfo_t *info, void *context) {
         /* A tick that finds a lock held gives way; the clocks keep its time for the next one. */
         if (pf2c_is_sampling) tick_thread(native, info, context);
         pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
+    } else if (number == pf2c_native_threads_fine_signal()) {
+        native->has_dropped_tick = true;
     }
     errno = saved_errno;
 }

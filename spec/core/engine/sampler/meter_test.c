@@ -123,7 +123,8 @@ static void assert_bursts_are_fair(int64_t burst) {
     while (cpu < 20 * PF2C_SECOND) {
         pf2c_meter_gvl_taken(&meter, now);
         for (int64_t into = MS - now % MS; into < burst; into += MS) {
-            seen[into >= burst / 4] += pf2c_meter_fine_tick(&meter, (pf2c_weight){cpu + into, now + into}, MS, 0).cpu;
+            seen[into >= burst / 4] +=
+                pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){cpu + into, now + into}, MS, 0).cpu;
         }
         pf2c_meter_gvl_released(&meter, now + burst, MS);
         cpu += burst;
@@ -144,7 +145,7 @@ Test(meter, invents_little_cpu_for_a_thread_that_sleeps_with_the_gvl) {
     int64_t seen = 0;
     for (int64_t now = MS; now < 1000 * MS; now += 2 * MS) {
         pf2c_meter_gvl_taken(&meter, now);
-        seen += pf2c_meter_fine_tick(&meter, (pf2c_weight){0, now + MS / 2}, MS, 0).cpu;
+        seen += pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){0, now + MS / 2}, MS, 0).cpu;
         pf2c_meter_gvl_released(&meter, now + MS, MS);
     }
     cr_assert_leq(seen, 10 * MS);
@@ -153,19 +154,71 @@ Test(meter, invents_little_cpu_for_a_thread_that_sleeps_with_the_gvl) {
 Test(meter, gives_no_cpu_to_the_place_where_a_thread_was_descheduled) {
     pf2c_run_meter meter = {0};
     pf2c_meter_gvl_taken(&meter, MS);
-    pf2c_meter_fine_tick(&meter, (pf2c_weight){MS, 2 * MS}, MS, 0);
-    pf2c_weight late = pf2c_meter_fine_tick(&meter, (pf2c_weight){1700 * US, 6500 * US}, MS, 3500 * US);
+    pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){MS, 2 * MS}, MS, 0);
+    pf2c_weight late = pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){1700 * US, 6500 * US}, MS, 3500 * US);
     cr_assert_eq(late.cpu, 0);
     cr_assert_eq(late.wall, 4500 * US);
-    cr_assert_eq(pf2c_meter_fine_tick(&meter, (pf2c_weight){2200 * US, 7 * MS}, MS, 0).cpu, 1200 * US);
+    cr_assert_eq(pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){2200 * US, 7 * MS}, MS, 0).cpu, 1200 * US);
     /* A long system call makes a tick late too, but it ran. */
-    cr_assert_eq(pf2c_meter_fine_tick(&meter, (pf2c_weight){5200 * US, 10 * MS}, MS, 2 * MS).cpu, 3 * MS);
+    cr_assert_eq(pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){5200 * US, 10 * MS}, MS, 2 * MS).cpu, 3 * MS);
 }
 
 Test(meter, measures_cpu_without_the_gvl_from_its_second_tick) {
     pf2c_run_meter meter = {0};
-    cr_assert_eq(pf2c_meter_released_tick(&meter, &cadence, 50 * MS), cadence.kernel_tick);
-    cr_assert_eq(pf2c_meter_released_tick(&meter, &cadence, 53 * MS), 3 * MS);
+    cr_assert_eq(pf2c_meter_released_tick(&meter, &cadence, 4 * MS), cadence.kernel_tick);
+    cr_assert_eq(pf2c_meter_released_tick(&meter, &cadence, 7 * MS), 3 * MS);
+}
+
+/* Bursts of 40 us between system calls that take 60 us, of which the CPU timer misses a third of the ticks. */
+Test(meter, is_fair_to_short_system_calls_and_the_work_between_them) {
+    uint64_t random = 4;
+    pf2c_run_meter meter = {0};
+    int64_t work = 0;
+    int64_t calls = 0;
+    for (int64_t now = MS; now < 10 * PF2C_SECOND; now += 100 * US) {
+        pf2c_meter_gvl_taken(&meter, now);
+        if (pf2c_random_below(&random, MS) < 40 * US)
+            work += pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){now + 20 * US, now + 20 * US}, MS, 0).cpu;
+        pf2c_meter_gvl_released(&meter, now + 40 * US, MS);
+        if (pf2c_random_below(&random, 4 * MS) < 40 * US)
+            calls += pf2c_meter_released_tick(&meter, &cadence, now + 70 * US);
+    }
+    assert_near(work, 4 * PF2C_SECOND, 2);
+    assert_near(calls, 6 * PF2C_SECOND, 2);
+}
+
+Test(meter, does_not_make_up_for_ticks_that_fell_in_a_hook) {
+    pf2c_run_meter meter = {0};
+    for (int64_t now = MS; now < 100 * MS; now += 2 * MS) {
+        pf2c_meter_gvl_taken(&meter, now);
+        cr_assert_eq(pf2c_meter_dropped_tick(&meter, MS), MS);
+        pf2c_meter_gvl_released(&meter, now + MS, MS);
+    }
+    pf2c_meter_gvl_taken(&meter, 200 * MS);
+    cr_assert_eq(pf2c_meter_fine_tick(&meter, &cadence, (pf2c_weight){50 * MS, 200 * MS + US}, MS, 0).cpu, MS);
+}
+
+/* Each sample takes 30 us, which a thread that lives for 100 us must count too. */
+Test(meter, keeps_the_total_of_very_short_threads_at_a_fine_interval) {
+    uint64_t random = 5;
+    pf2c_cadence own = {.period = MS, .kernel_tick = cadence.kernel_tick};
+    int64_t seen = 0;
+    int64_t truth = 0;
+    for (size_t thread = 0; thread < 20000; thread++) {
+        pf2c_run_meter meter = {0};
+        pf2c_meter_inherit_bursts(&meter, &own);
+        pf2c_meter_gvl_taken(&meter, MS);
+        int64_t life = 100 * US;
+        int64_t until_tick = pf2c_random_below(&random, MS);
+        if (until_tick < life) {
+            seen += pf2c_meter_fine_tick(&meter, &own, (pf2c_weight){until_tick, MS + until_tick}, MS, 0).cpu;
+            life += 30 * US;
+        }
+        pf2c_meter_gvl_released(&meter, MS + life, MS);
+        pf2c_meter_bequeath_bursts(&meter, &own);
+        truth += life;
+    }
+    assert_near(seen, truth, 1);
 }
 
 Test(meter, keeps_long_waits_whole_and_the_sum_of_short_ones) {
