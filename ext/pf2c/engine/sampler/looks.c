@@ -7,7 +7,7 @@
 static const int64_t FIRST_PERIOD = 250 * PF2C_MICROSECOND;
 /* A timer cannot be set more closely than this. */
 static const int64_t PRECISION = 8 * PF2C_MICROSECOND;
-static const int64_t MOST_LATENESS = 100 * PF2C_MICROSECOND;
+static const int64_t MOST_LATENESS = 150 * PF2C_MICROSECOND;
 enum { OPENING_TICKS = 2, OPENING_PERIODS_PER_AGE = 4, MISSES_TOLERATED = 2, POLLS_PER_STALL = 256 };
 
 static bool is_opening(const pf2c_native_thread_state *state, int64_t cpu) {
@@ -38,6 +38,13 @@ static void turn_timer_off(pf2c_looks *looks) {
     looks->fires_at = 0;
 }
 
+/* Steps of the golden ratio cover a period far more evenly than chance, and fall into step with nothing. */
+static int64_t next_offset(pf2c_looks *looks) {
+    const uint16_t golden_step = 40503;
+    looks->phase += golden_step;
+    return looks->period * looks->phase / (UINT16_MAX + 1);
+}
+
 /* Moves on to the first look that lies ahead. False if there is none. */
 static bool plan_next(pf2c_native_thread_state *state, int64_t cpu) {
     pf2c_looks *looks = &state->looks;
@@ -48,8 +55,7 @@ static bool plan_next(pf2c_native_thread_state *state, int64_t cpu) {
         return false;
     }
     int64_t soonest = cpu + PRECISION;
-    uint64_t random = (uint64_t)cpu;
-    if (!looks->due) looks->due = soonest + pf2c_random_below(&random, looks->period);
+    if (!looks->due) looks->due = soonest + next_offset(looks);
     if (looks->due <= soonest) looks->due += ((soonest - looks->due) / looks->period + 1) * looks->period;
     return true;
 }
@@ -62,15 +68,17 @@ static void aim(pf2c_native_thread *native, int64_t now) {
     if (now < looks->fires_at) return;
 
     pf2c_weight clocks = {pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), now};
+    if (!looks->due) looks->began_at = clocks.cpu;
     if (looks->due && clocks.cpu >= looks->due - PRECISION && clocks.cpu < looks->due + MOST_LATENESS) {
         /* It fell due as the thread went to sleep or woke, and the stack is still that of the wait. */
-        pf2c_event event = {native->thread, now,
-                            pf2c_meter_look(&state->meter, &state->sampler->cadence, clocks, looks->period, false),
+        pf2c_event event = {native->thread, now, pf2c_meter_waking_look(&state->meter, clocks, looks->period),
                             PF2C_STATE_RUNNING_WITHOUT_GVL};
         if (!pf2c_records_take_stack(&event, (pf2c_walk){0}, NULL)) pf2c_records_defer(&event, NULL);
         pf2c_sampler_count(&state->sampler->busy_time, event.weight.cpu);
         clocks.cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
     }
+    /* Each round of a loop gets a new offset, or one that takes about a period would be met at the same place. */
+    if (state->rhythm.woke_at == now) looks->due = 0;
     if (plan_next(state, clocks.cpu)) set_timer(looks, clocks, looks->due - clocks.cpu);
 }
 
@@ -79,6 +87,7 @@ void pf2c_looks_begin(pf2c_native_thread *native) {
     if (native->state.sampler->is_fine) return;
     looks->opened_at = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
     looks->due = looks->fires_at = 0;
+    looks->phase = (uint16_t)pf2c_random_mix((uint64_t)looks->opened_at);
     aim(native, pf2c_clock_now());
 }
 
@@ -109,7 +118,7 @@ static void wait_for_rest(pf2c_native_thread *native, pf2c_weight clocks) {
         set_timer(looks, clocks, rest);
     } else if (native->holds_gvl) {
         /* It has no core, or sleeps with the GVL, and no hook will say when that ends. */
-        int64_t pause = (clocks.wall - looks->ran_at) / POLLS_PER_STALL + MOST_LATENESS;
+        int64_t pause = (clocks.wall - looks->ran_at) / POLLS_PER_STALL + MOST_LATENESS / 2;
         set_timer(looks, clocks, rest > pause ? rest : pause);
     } else {
         turn_timer_off(looks);
@@ -123,20 +132,22 @@ int64_t pf2c_looks_on_timer(pf2c_native_thread *native, pf2c_weight clocks) {
         wait_for_rest(native, clocks);
         return 0;
     }
-    /* If the observer did not get the core in time, the thread may have gone to sleep since, or to another core. */
-    bool is_in_time = native->holds_gvl || clocks.cpu < looks->due + MOST_LATENESS;
+    /* An observer that did not get the core at once finds the thread where the scheduler stepped in, or asleep. */
+    bool is_in_time = clocks.cpu < looks->due + MOST_LATENESS &&
+                      (native->holds_gvl || looks->fires_at + PRECISION > native->state.released_at);
     bool is_still = pf2c_clock_read(pf2c_os_cpu_clock(native->tid)) == clocks.cpu;
     int64_t period = looks->period;
     if (plan_next(&native->state, clocks.cpu)) set_timer(looks, clocks, looks->due - clocks.cpu);
     return is_in_time && is_still ? period : 0;
 }
 
-bool pf2c_looks_replace_tick(pf2c_native_thread *native, pf2c_weight clocks) {
+int64_t pf2c_looks_on_tick(pf2c_native_thread *native, pf2c_weight clocks) {
     pf2c_native_thread_state *state = &native->state;
     pf2c_looks *looks = &state->looks;
-    if (!looks->due) return false;
+    if (!looks->due) return PF2C_NOT_LOOKED_AT;
     pf2c_rhythm_run(&state->rhythm, clocks.wall, state->sampler->cadence.kernel_tick);
-    int64_t sampled_at =
-        state->meter.last_reading.cpu > looks->opened_at ? state->meter.last_reading.cpu : looks->opened_at;
-    return clocks.cpu - sampled_at < MISSES_TOLERATED * looks->period;
+    int64_t sampled_at = state->meter.last_reading.cpu;
+    int64_t missed = clocks.cpu - (sampled_at > looks->began_at ? sampled_at : looks->began_at);
+    if (missed < MISSES_TOLERATED * looks->period) return 0;
+    return state->meter.is_looked_at ? missed : PF2C_NOT_LOOKED_AT;
 }

@@ -20,7 +20,8 @@ void pf2c_looks_on_waking(pf2c_native_thread *native, int64_t now);
 
 /* On the observer, when the timer fires: the CPU time that a sample taken now stands for, or zero to take none. */
 int64_t pf2c_looks_on_timer(pf2c_native_thread *native, pf2c_weight clocks);
-/* On the native thread, at a tick: whether looks are sampling it, so that the tick must not. */
-bool pf2c_looks_replace_tick(pf2c_native_thread *native, pf2c_weight clocks);
+/* The same on the native thread, at a tick, which stands in for looks that have failed. */
+enum { PF2C_NOT_LOOKED_AT = -1 }; /* it is an ordinary tick */
+int64_t pf2c_looks_on_tick(pf2c_native_thread *native, pf2c_weight clocks);
 
 #endif

@@ -7,7 +7,8 @@ enum {
     MOST_YOUNG_BALANCE = 3, /* kernel ticks */
     OVERDRAFT_PERIODS = 4,
     MOST_DELIVERY_TIME = 100 * 1000,
-    BALANCE_SPREAD = 8,    /* samples */
+    BALANCE_SPREAD = 8, /* samples */
+    LOOK_BALANCE_SPREAD = 64,
     COST_MEMORY = 16,      /* samples */
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
@@ -143,9 +144,17 @@ pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_w
     meter->is_looked_at = true;
     take_reading(meter, clocks);
     count_wall_until(meter, clocks.wall);
-    pf2c_weight weight = claim(meter, (pf2c_weight){balanced(period, cpu_unclaimed(meter, clocks.cpu)),
-                                                    holds_gvl ? balanced(period, meter->wall_unclaimed) : 0});
+    /* The later in a burst a look is, the more is unclaimed. So that may count for very little in any one. */
+    int64_t unclaimed = cpu_unclaimed(meter, clocks.cpu);
+    int64_t cpu = period + clamp((unclaimed - period) / LOOK_BALANCE_SPREAD, -period / 2, INT64_MAX);
+    int64_t wall = balanced(cpu, cpu + meter->wall_unclaimed - unclaimed);
+    pf2c_weight weight = claim(meter, (pf2c_weight){cpu, holds_gvl ? wall : 0});
     return is_new(meter, cadence, clocks.cpu) ? with_young_share(cadence, weight) : weight;
+}
+
+pf2c_weight pf2c_meter_waking_look(pf2c_run_meter *meter, pf2c_weight clocks, int64_t period) {
+    take_reading(meter, clocks);
+    return claim(meter, (pf2c_weight){period, 0});
 }
 
 /* The thread may not have been on a CPU for all that a tick stands for: never run far ahead of its clock. A tick

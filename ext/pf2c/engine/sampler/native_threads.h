@@ -15,6 +15,8 @@ typedef struct {
     pf2c_timer timer; /* monotonic; it signals the observer */
     int64_t due;      /* the thread's CPU time at the next look; zero while it gets none */
     int64_t period;
+    uint16_t phase;     /* of the last first look, in 65,536ths of a period */
+    int64_t began_at;   /* its CPU time when this run of looks began */
     int64_t opened_at;  /* its CPU time at pf2c_looks_begin */
     pf2c_weight set_at; /* the clocks when the timer was set */
     int64_t fires_at;

@@ -8,16 +8,18 @@ enum {
     /* By chance one wake-up in seven is this near to a remembered one, which makes the evidence fall. */
     NEAR = PHASES / 200,
     FOR_STEP = 2,
+    STRONGLY_FOR_STEP = 6, /* near to the very last one, which by chance is one in a hundred */
     AGAINST_STEP = -1,
     ENOUGH_EVIDENCE = 16,
     MOST_EVIDENCE = 40,
 };
 
-static bool repeats(const pf2c_rhythm *rhythm, uint16_t phase) {
-    for (unsigned at = 0; at < PF2C_RHYTHM_MEMORY && at < rhythm->count; at++) {
-        if ((uint16_t)(phase - rhythm->phases[at] + NEAR) <= 2 * NEAR) return true;
+static int evidence_of(const pf2c_rhythm *rhythm, uint16_t phase) {
+    for (unsigned age = 1; age <= PF2C_RHYTHM_MEMORY && age <= rhythm->count; age++) {
+        uint16_t earlier = rhythm->phases[(rhythm->count - age) % PF2C_RHYTHM_MEMORY];
+        if ((uint16_t)(phase - earlier + NEAR) <= 2 * NEAR) return age == 1 ? STRONGLY_FOR_STEP : FOR_STEP;
     }
-    return false;
+    return AGAINST_STEP;
 }
 
 void pf2c_rhythm_wake(pf2c_rhythm *rhythm, int64_t slept_at, int64_t now, int64_t kernel_tick) {
@@ -30,7 +32,7 @@ void pf2c_rhythm_wake(pf2c_rhythm *rhythm, int64_t slept_at, int64_t now, int64_
     if (!is_long) return;
 
     uint16_t phase = (uint16_t)(now % kernel_tick * PHASES / kernel_tick);
-    rhythm->evidence += repeats(rhythm, phase) ? FOR_STEP : AGAINST_STEP;
+    rhythm->evidence += evidence_of(rhythm, phase);
     if (rhythm->evidence < 0) rhythm->evidence = 0;
     if (rhythm->evidence > MOST_EVIDENCE) rhythm->evidence = MOST_EVIDENCE;
     rhythm->is_in_step = rhythm->evidence >= (rhythm->is_in_step ? 1 : ENOUGH_EVIDENCE);

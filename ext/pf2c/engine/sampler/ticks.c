@@ -164,10 +164,22 @@ static void record(const tick *tick, pf2c_weight weight) {
     }
 }
 
+static void record_look(const tick *tick, pf2c_weight clocks, int64_t cpu) {
+    if (cpu) {
+        pf2c_weight weight =
+            pf2c_meter_look(&tick->state->meter, &tick->sampler->cadence, clocks, cpu, tick->native->holds_gvl);
+        record(tick, weight);
+        pf2c_sampler_count(&tick->sampler->busy_time, weight.cpu);
+    }
+    pf2c_sampler_count_cost(tick->sampler, tick->now);
+}
+
 static void sample(const tick *tick) {
     pf2c_weight clocks = {pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID), tick->now};
-    if (pf2c_looks_replace_tick(tick->native, clocks)) {
+    int64_t missed = pf2c_looks_on_tick(tick->native, clocks);
+    if (missed != PF2C_NOT_LOOKED_AT) {
         pf2c_meter_skip_tick(&tick->state->meter, pf2c_clock_read(pf2c_os_ticked_clock(tick->native->tid)));
+        record_look(tick, clocks, missed);
         return;
     }
     pf2c_weight weight = weigh(tick, clocks);
@@ -177,14 +189,7 @@ static void sample(const tick *tick) {
 
 static void look(const tick *tick) {
     pf2c_weight clocks = {pf2c_clock_read(pf2c_os_cpu_clock(tick->native->tid)), tick->now};
-    int64_t period = pf2c_looks_on_timer(tick->native, clocks);
-    if (period) {
-        pf2c_weight weight =
-            pf2c_meter_look(&tick->state->meter, &tick->sampler->cadence, clocks, period, tick->native->holds_gvl);
-        record(tick, weight);
-        pf2c_sampler_count(&tick->sampler->busy_time, weight.cpu);
-    }
-    pf2c_sampler_count_cost(tick->sampler, tick->now);
+    record_look(tick, clocks, pf2c_looks_on_timer(tick->native, clocks));
 }
 
 static void with_thread_locked(const tick *tick, void (*step)(const struct tick *)) {

@@ -105,12 +105,12 @@ Test(meter, samples_a_young_thread_often_and_then_ever_less) {
 Test(meter, spreads_what_ticks_have_missed_over_many_looks) {
     pf2c_run_meter meter = {0};
     int64_t seen = 0;
-    for (int64_t cpu = 40 * MS; cpu <= 140 * MS; cpu += MS) {
+    for (int64_t cpu = 40 * MS; cpu <= 400 * MS; cpu += MS) {
         int64_t weight = pf2c_meter_look(&meter, &cadence, (pf2c_weight){cpu, 0}, MS, true).cpu;
-        cr_assert_lt(weight, 6 * MS);
+        cr_assert_lt(weight, 2 * MS);
         seen += weight;
     }
-    assert_near(seen, 140 * MS, 1);
+    assert_near(seen, 400 * MS, 1);
 }
 
 /* Bursts whose first quarter is one phase and the rest another, between sleeps. */
