@@ -77,8 +77,9 @@ static void aim(pf2c_native_thread *native, int64_t now) {
         pf2c_sampler_count(&state->sampler->busy_time, event.weight.cpu);
         clocks.cpu = pf2c_clock_read(CLOCK_THREAD_CPUTIME_ID);
     }
-    /* Each round of a loop gets a new offset, or one that takes about a period would be met at the same place. */
-    if (state->rhythm.woke_at == now) looks->due = 0;
+    /* Each round of a loop gets a new offset, or one that takes about a period would be met at the same place. Only
+     * after a wait that no timer outlasts: the choice must not depend on where the next look was due. */
+    if (state->rhythm.woke_at == now && now - state->released_at > looks->period) looks->due = 0;
     if (plan_next(state, clocks.cpu)) set_timer(looks, clocks, looks->due - clocks.cpu);
 }
 
