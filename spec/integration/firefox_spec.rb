@@ -144,7 +144,11 @@ RSpec.describe "the firefox format", :any_jit, :tmpdir do
 
       reader("load", "real.json", "--session", "a")
       ours = by_name(profile.top(limit: nil).map { [_1.name, _1.self, _1.total] })
-      expect(by_name(rows_in_reader(json["threads"].size))).to eq(ours).and include("Kernel#sleep")
+      # Our tables fold a block into its method, and the reader's do not.
+      blocks, methods = rows_in_reader(json["threads"].size).partition { _1.first.start_with?("block ") }
+      folded = blocks.flat_map { |name, *| [name, name[/ in (.*)/, 1]] }
+      expect(by_name(methods).except(*folded)).to eq(ours.except(*folded)).and include("Kernel#sleep")
+      expect((blocks + methods).sum { _1[1] }).to be_within(0.01).of(ours.values.sum(&:first))
     end
   end
 end
