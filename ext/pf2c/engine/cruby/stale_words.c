@@ -12,7 +12,6 @@ enum { STEP_BYTES = 4096, STEPS = 16, LARGEST_FRAME_BYTES = 1024 };
 typedef struct {
     VALUE *start;
     VALUE *end;
-    VALUE spared;
 } words;
 
 __attribute__((noinline)) static void wipe(int steps) { // NOLINT(misc-no-recursion)
@@ -30,9 +29,16 @@ static void offer_words(void *data) {
     rb_gc_mark_locations(frame->start, frame->end);
 }
 
+/* An exception, or the VM's own record of a `throw`. */
+static bool may_end_program(VALUE object) {
+    if (RB_TYPE_P(object, T_IMEMO)) return true;
+    return RB_TYPE_P(object, T_OBJECT) && RBASIC_CLASS(object) && RTEST(rb_obj_is_kind_of(object, rb_eException));
+}
+
 static void erase(VALUE object, void *data) {
     const words *frame = data;
-    for (VALUE *word = frame->start; word < frame->end && object != frame->spared; word++) {
+    if (may_end_program(object)) return;
+    for (VALUE *word = frame->start; word < frame->end; word++) {
         if (*word == object) *word = 0;
     }
 }
@@ -43,7 +49,7 @@ static void erase(VALUE object, void *data) {
 void pf2c_stale_words_wipe_at_exit(void) {
     static const rb_data_type_t probe_type = {.wrap_struct_name = "Pf2c probe", .function = {.dmark = offer_words}};
     if (!PF2C_RUBY_LAYOUT_IS_KNOWN || !pf2c_vm_heap_shows_marks() || !rb_objspace_reachable_objects_from) return;
-    words frame = {__builtin_dwarf_cfa(), (VALUE *)pf2c_internals_of(rb_thread_current())->context->tag, rb_errinfo()};
+    words frame = {__builtin_dwarf_cfa(), (VALUE *)pf2c_internals_of(rb_thread_current())->context->tag};
     if ((uintptr_t)frame.end - (uintptr_t)frame.start > LARGEST_FRAME_BYTES) return;
     VALUE probe = rb_data_typed_object_wrap(0, NULL, &probe_type);
     RTYPEDDATA_DATA(probe) = &frame;
