@@ -5,13 +5,11 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -151,31 +149,6 @@ bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 
 void pf2c_os_name_thread(const char *name) {
     pthread_setname_np(pthread_self(), name);
-}
-
-/* Linux heeds the length from 6.12 on. The struct is its sched_attr, which libc may not declare. */
-void pf2c_os_prefer_short_turns(void) {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
-                    .runtime = 100 * PF2C_MICROSECOND};
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-int pf2c_os_current_core(void) {
-    return sched_getcpu();
-}
-
-void pf2c_os_bind_to_core(pid_t tid, int core) {
-    if (core < 0 || core >= CPU_SETSIZE) return;
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    CPU_SET((size_t)core, &cores);
-    sched_setaffinity(tid, sizeof cores, &cores);
 }
 
 bool pf2c_os_join_thread(pthread_t thread, int64_t timeout) {

@@ -66,6 +66,8 @@ int pf2c_os_spare_signal(int number);
 bool pf2c_os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Names the calling thread, for `top` and debuggers. */
 void pf2c_os_name_thread(const char *name);
+/* Whether it is safe to ask for short turns, and to bind a thread to a core. For one thread at a time. */
+bool pf2c_os_may_schedule(void);
 /* Asks that the calling thread get a core as soon as it wakes, in return for shorter turns on it. */
 void pf2c_os_prefer_short_turns(void);
 /* The caller's; -1 if the system does not say. */

@@ -37,7 +37,7 @@ void pf2c_observer_start(int signal) {
     observer.signal = signal;
     observer.core = -1;
     observer.must_end = false;
-    if (!pf2c_os_start_thread(&observer.thread, run, NULL)) return;
+    if (!pf2c_os_may_schedule() || !pf2c_os_start_thread(&observer.thread, run, NULL)) return;
     while (!observer.tid) pf2c_os_sleep(&observer.has_started, LONG_SLEEP);
     /* Only a thread that wakes is given the core at once, so it must have got as far as its sleep. */
     for (int tries = 0; tries < MOST_PAUSES && pf2c_os_is_runnable(observer.tid); tries++)

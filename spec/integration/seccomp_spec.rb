@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+RSpec.describe "a recording under a seccomp filter", :once, :programs, :tmpdir do
+  { "has no observer if setting its scheduling would kill" => ["1", false],
+    "has its observer if the filter allows that" => [nil, true] }.each do |name, (kills, has_observer)|
+    it name do
+      NativePrograms.build("no_scheduling", "filter.so")
+      answer = answer_of(<<~RUBY, env: { "LD_PRELOAD" => File.expand_path("filter.so"), "NO_SCHEDULING_KILLS" => kills })
+        trap("CHLD") { abort "the program saw a child" }
+        Pf2c.start(out: "profile.msgpack")
+        burn(100)
+        names = Dir["/proc/self/task/*/comm"].map { File.read(_1).chomp }
+        Pf2c.stop
+        answer [names.include?("pf2c observer"), (Process.wait rescue $!.class.name)]
+      RUBY
+      expect(answer).to eq [has_observer, "Errno::ECHILD"]
+      expect(stacks.ms("burn")).to be > 50
+    end
+  end
+end
