@@ -5,7 +5,8 @@ RSpec.describe "a recording under a seccomp filter", :once, :programs, :tmpdir d
     "has its observer if the filter allows that" => [nil, true] }.each do |name, (kills, has_observer)|
     it name do
       NativePrograms.build("no_scheduling", "filter.so")
-      answer = answer_of(<<~RUBY, env: { "LD_PRELOAD" => File.expand_path("filter.so"), "NO_SCHEDULING_KILLS" => kills })
+      env = { "LD_PRELOAD" => File.expand_path("filter.so"), "NO_SCHEDULING_KILLS" => kills }
+      answer = answer_of(<<~RUBY, env:)
         trap("CHLD") { abort "the program saw a child" }
         Pf2c.start(out: "profile.msgpack")
         burn(100)

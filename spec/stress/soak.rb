@@ -21,8 +21,9 @@ class SoakRun
   MOST_PROFILER_MB = 40
   MOST_MB_ABOVE_CONTROL = 15
   # glibc's own threshold for mapping a block rises as the program runs. Freed blocks then stay resident by chance, and
-  # the peak varies by more than the limit. This holds it at its first value.
-  STEADY_MALLOC = { "MALLOC_MMAP_THRESHOLD_" => "131072" }.freeze
+  # the peak varies by more than the limit, with no profiler too. So do the 16 KiB signal stacks of Ruby's threads: they
+  # grow the heap whenever the threads' VM stacks have filled its gaps. This maps every block from that size up.
+  STEADY_MALLOC = { "MALLOC_MMAP_THRESHOLD_" => "16384" }.freeze
   # Whatever takes a dead frame's place would show as a name from no source file of this program.
   LIVE_NAME = /\A(?:\[.*\]|<.+|(?:block|rescue|ensure|singleton) .+|doomed_\d+|perform|[A-Z][\w:]*[#.].+)\z/
 
