@@ -37,11 +37,21 @@ static bool take(pf2c_spinlock *lock, pf2c_lock_name name, unsigned tries) {
     return !tries || pf2c_spin_try(lock, name, tries);
 }
 
+/* An observer that has lost the core to this thread can finish only if this thread sleeps. */
+static void let_observer_finish(const pf2c_native_thread *native) {
+    enum { MOST_SLEEPS = 2000 };
+    for (int sleeps = 0; sleeps < MOST_SLEEPS && native->is_looked_at; sleeps++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+}
+
 bool pf2c_gvl_hooks_try_enter(pf2c_native_thread **entered, unsigned tries) {
     pf2c_native_thread *native = own.native;
     *entered = NULL;
     if (!native) return true;
-    if (!take(&native->lock, PF2C_LOCK_NATIVE_THREAD, tries)) return false;
+    if (!take(&native->lock, PF2C_LOCK_NATIVE_THREAD, tries)) {
+        let_observer_finish(native);
+        if (!take(&native->lock, PF2C_LOCK_NATIVE_THREAD, tries)) return false;
+    }
     pf2c_ruby_thread *thread = pf2c_is_sampling && native->tid == own.tid ? native->thread : NULL;
     bool has_thread = thread && take(&thread->lock, PF2C_LOCK_THREAD, tries);
     if (has_thread && thread->value && thread->native == native) {

@@ -61,6 +61,7 @@ struct pf2c_native_thread {
     atomic_bool holds_gvl;
     _Atomic(pf2c_ruby_thread *) thread; /* that runs here or last did; NULL for one that is left alone */
     atomic_bool has_dropped_tick;       /* one has found the lock held since it took the GVL */
+    atomic_bool is_looked_at;           /* the observer holds the lock */
 
     pf2c_native_thread_state state;
 };

@@ -205,7 +205,9 @@ static void with_thread_locked(const tick *tick, void (*step)(const struct tick 
 static void tick_thread(pf2c_native_thread *native, const siginfo_t *info, ucontext_t *context) {
     pf2c_native_thread_state *state = &native->state;
     if (pf2c_os_timer_overruns(&state->looks.timer, info) >= 0) {
+        native->is_looked_at = true;
         with_thread_locked(&(tick){state->sampler, native, state, native->thread, .now = pf2c_clock_now()}, look);
+        native->is_looked_at = false;
         return;
     }
     int overruns = pf2c_os_timer_overruns(&state->fine_timer, info);
