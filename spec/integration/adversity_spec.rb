@@ -52,6 +52,16 @@ RSpec.describe "a recording that the system lets down", :aggregate_failures, :pr
     expect(report("--markers")).to include("query", "some are missing")
   end
 
+  it "keeps more marks than its tables hold while its own thread is held up", :once do
+    answer_of(<<~RUBY, env: NativePrograms.bad_disk)
+      Pf2c.start(out: "profile.msgpack", flush_s: 0.05)
+      with_disk(:hung) { 100_000.times { Pf2c.mark("query") {} } }
+      Pf2c.stop
+    RUBY
+    expect(report("--markers")).to include("100,000")
+    expect(stats).to include(notices: [])
+  end
+
   it "lets the program work, collect and fork while the disk hangs, and loses nothing once it answers" do
     expect(answer_on_bad_disk("#{living}answer with_disk(:hung) { live }; Pf2c.stop")).to be true
     expect([stacks.ms("while_hung"), stacks("child.msgpack").ms("in_child")]).to all(be > 100)

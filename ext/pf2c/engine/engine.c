@@ -270,6 +270,13 @@ static void after_fork_in_child(void) {
 
 static void run_job(void) {
     pf2c_drain_in_job();
+    /* A background thread that has no core, or waits for the disk, cannot empty the tables. With Ractors the job may
+     * run beside a stop, which frees the writer. */
+    if (current && pf2c_is_sampling && !pf2c_vm.has_ractors) {
+        pf2c_own_calls_begin();
+        pf2c_writer_cut_if_full(&current->writer);
+        pf2c_own_calls_end();
+    }
     pf2c_sources_on_job();
 }
 

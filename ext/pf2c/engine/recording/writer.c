@@ -89,6 +89,15 @@ void pf2c_writer_cut(pf2c_writer *writer, bool must) {
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
+void pf2c_writer_cut_if_full(pf2c_writer *writer) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    bool is_full = pf2c_recording_is_full(writer->recording);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    if (!is_full) return;
+    lock_and_cut(writer, false, true);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
 /* Frees `encoded`. */
 static bool seal(pf2c_buffer *encoded, bool gzip, pf2c_buffer *out) {
     bool sealed = !encoded->failed && (encoded->size == 0 || pf2c_encoder_seal(encoded, gzip, out));

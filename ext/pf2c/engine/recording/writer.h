@@ -45,6 +45,8 @@ void pf2c_writer_free(pf2c_writer *writer);
 void pf2c_writer_digest_sources(pf2c_writer *writer);
 /* Ends a chunk. Unless it `must`, not when the file is far behind. */
 void pf2c_writer_cut(pf2c_writer *writer, bool must);
+/* Ends a chunk if the tables are full, for a caller that stands in for the background thread. */
+void pf2c_writer_cut_if_full(pf2c_writer *writer);
 /* Appends the chunks that may not be in the file yet. */
 bool pf2c_writer_copy_unwritten(pf2c_writer *writer, pf2c_buffer *out);
 /* For when the file cannot be read: the same with what has not been cut yet, and with all the tables. */
