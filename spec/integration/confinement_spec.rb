@@ -70,8 +70,11 @@ RSpec.describe "a recording whose way to its file is cut", :aggregate_failures, 
       end
 
       it "is told if the program has closed its descriptors too, after #{name}" do
-        source = "#{step}; (100..110).each { IO.for_fd(_1).close rescue nil }; work"
-        expect([[], %w[--rotate-s 60]].map { pf2c_record(source, *_1) }).to all(have_lost("(closed by|Permission)"))
+        { "profile.msgpack" => [], "profiles/*.msgpack" => %w[--rotate-s 60] }.each do |files, flags|
+          source = "sleep 0.01 until Dir[#{files.dump}].any? { File.size?(_1) }; sleep 0.01; #{step}
+                    (100..110).each { IO.for_fd(_1).close rescue nil }; work"
+          expect(pf2c_record(source, *flags)).to have_lost("(closed by|Permission)")
+        end
       end
     end
 

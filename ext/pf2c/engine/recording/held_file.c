@@ -1,5 +1,6 @@
 #include "engine/recording/held_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -52,4 +53,9 @@ void pf2c_held_file_close(pf2c_held_file *held) {
     int descriptor = pf2c_held_file_descriptor(held);
     if (descriptor >= 0) close(descriptor);
     held->inode = 0;
+}
+
+bool pf2c_held_file_fail(const char *name, pf2c_error *error) {
+    if (errno == EBADF) return pf2c_error_set(error, "%s: closed by the program", name);
+    return pf2c_error_from_errno(error, name);
 }

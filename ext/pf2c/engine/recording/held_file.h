@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "core/base/error.h"
+
 typedef struct {
     atomic_int descriptor;
     _Atomic dev_t device;
@@ -25,5 +27,8 @@ void pf2c_held_file_close(pf2c_held_file *held);
 int pf2c_held_file_descriptor(const pf2c_held_file *held);
 bool pf2c_held_file_is(const pf2c_held_file *held, int descriptor);
 bool pf2c_held_file_is_at(const pf2c_held_file *held, const char *path);
+
+/* As pf2c_error_from_errno, but says what a bad descriptor means here. */
+bool pf2c_held_file_fail(const char *name, pf2c_error *error);
 
 #endif

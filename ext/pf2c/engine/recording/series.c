@@ -136,7 +136,7 @@ static bool append_to_last_file(pf2c_rotation *rotation, pf2c_series_file *file,
     rotation->has_overrun |= file->is_refused;
     errno = EACCES;
     return (file->is_refused && write_chunks(descriptor, chunks) == (ssize_t)chunks->size) ||
-           pf2c_error_from_errno(error, rotation->directory);
+           pf2c_held_file_fail(rotation->directory, error);
 }
 
 static bool append_in(pf2c_rotation *rotation, int directory, pf2c_series_file *file, const pf2c_buffer *chunks,
@@ -147,13 +147,11 @@ static bool append_in(pf2c_rotation *rotation, int directory, pf2c_series_file *
         file->is_begun = false;
         return append_to_last_file(rotation, file, chunks, error);
     }
-    if (descriptor < 0 && errno == EBADF)
-        return pf2c_error_set(error, "%s: closed by the program, after chroot", rotation->directory);
-    if (descriptor < 0) return pf2c_error_from_errno(error, rotation->directory);
+    if (descriptor < 0) return pf2c_held_file_fail(rotation->directory, error);
 
     pf2c_series_budget_spend(rotation, directory, name, size_of(descriptor), (int64_t)chunks->size);
     ssize_t written = write_chunks(descriptor, chunks);
-    bool is_whole = written == (ssize_t)chunks->size || pf2c_error_from_errno(error, rotation->directory);
+    bool is_whole = written == (ssize_t)chunks->size || pf2c_held_file_fail(rotation->directory, error);
     if (is_whole && !file->is_begun) file->is_begun = read_head(descriptor, file->head);
     /* A file that holds only the beginning of a chunk is no profile. */
     if (!is_whole && size_of(descriptor) == (written < 0 ? 0 : written)) unlinkat(directory, name, 0);

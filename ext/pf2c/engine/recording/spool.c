@@ -114,9 +114,7 @@ const char *pf2c_spool_name(const pf2c_spool *spool) {
 }
 
 static bool fail(const pf2c_spool *spool, pf2c_error *error) {
-    const char *name = pf2c_spool_name(spool);
-    return errno == EBADF ? pf2c_error_set(error, "%s: closed by the program", name)
-                          : pf2c_error_from_errno(error, name);
+    return pf2c_held_file_fail(pf2c_spool_name(spool), error);
 }
 
 void pf2c_spool_close(pf2c_spool *spool) {
