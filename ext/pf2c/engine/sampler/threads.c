@@ -158,8 +158,10 @@ void pf2c_threads_recycle(pf2c_ruby_thread *thread) {
 void pf2c_threads_clear(bool is_child) {
     pf2c_lock(PF2C_LOCK_REGISTRY);
     for (uint32_t index = 0; pf2c_threads_at(index); index++) {
-        if (is_child) pf2c_threads_at(index)->lock = false;
-        wipe(pf2c_threads_at(index));
+        pf2c_ruby_thread *thread = pf2c_threads_at(index);
+        /* The fork may have caught another Ractor as it grew this table, which then cannot be freed. */
+        if (is_child && atomic_exchange(&thread->lock, false)) thread->fibers.table = (pf2c_fiber_table){0};
+        wipe(thread);
     }
     pf2c_slab_give_all(&slab);
     memset(buckets, 0, sizeof buckets);
