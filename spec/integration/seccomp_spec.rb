@@ -18,4 +18,15 @@ RSpec.describe "a recording under a seccomp filter", :once, :programs, :tmpdir d
       expect(stacks.ms("burn")).to be > 50
     end
   end
+
+  it "asks again when a filter has been added since the last recording" do
+    NativePrograms.build("no_scheduling", "first.so")
+    FileUtils.cp("first.so", "second.so")
+    expect(answer_of(<<~RUBY, env: { "LD_PRELOAD" => File.expand_path("first.so") })).to be > 50
+      Pf2c.profile { burn(1) }
+      ENV["NO_SCHEDULING_KILLS"] = "1"
+      libc("getpid") && Fiddle.dlopen("./second.so")
+      answer Pf2c.profile { burn(100) }.stats[:cpu_ms]
+    RUBY
+  end
 end

@@ -1,6 +1,9 @@
 /* The part of os.h that chooses when, and on which core, a thread runs. */
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -53,12 +56,28 @@ static bool child_survives_scheduling(void) {
     return has_ended && WIFEXITED(status);
 }
 
+/* Zero before Linux 5.9, which does not say. */
+static long count_filters(void) {
+    static const char key[] = "Seccomp_filters:";
+    char line[256];
+    long count = 0;
+    FILE *status = fopen("/proc/thread-self/status", "re");
+    if (!status) return 0;
+    while (fgets(line, sizeof line, status)) {
+        if (strncmp(line, key, sizeof key - 1) == 0) count = strtol(line + sizeof key - 1, NULL, 10);
+    }
+    (void)fclose(status);
+    return count;
+}
+
 /* A seccomp filter may kill a process for these calls, as systemd's does with `SystemCallFilter=~@resources`. Nothing
- * says what a filter does, so a copy of the process tries them, once. */
+ * says what a filter does, so a copy of the process tries them, and again once there is another filter. */
 bool pf2c_os_may_schedule(void) {
-    static bool has_tried, has_survived;
+    static long tried_under = -1;
+    static bool has_survived;
     if (prctl(PR_GET_SECCOMP) <= 0) return true;
-    if (!has_tried) has_survived = child_survives_scheduling();
-    has_tried = true;
+    long filters = count_filters();
+    if (filters != tried_under) has_survived = child_survives_scheduling();
+    tried_under = filters;
     return has_survived;
 }
