@@ -24,6 +24,20 @@ RSpec.describe "work that is shorter than a kernel tick", :programs, :tmpdir do
     expect(%w[first second third].map { stacks.ms("Object##{_1}") }).to all(be > stacks.ms("Object#phase") / 10)
   end
 
+  it "lets the observer sleep once the threads that it looked at have left their native threads", :once do
+    expect(answer_of(<<~RUBY, env: { "RUBY_MN_THREADS" => "1" })).to be < 50
+      def observer = Dir["/proc/self/task/*"].find { File.read("\#{_1}/comm").include?("observer") }
+      def wakings = File.read("\#{observer}/status")[/^voluntary_ctxt_switches:\s*(\d+)/, 1].to_i
+      Pf2c.start
+      burn(30)
+      Array.new(2) { Thread.new { sleep 0.001; Pf2c.profile { 1 } } }.each(&:join)
+      sleep 0.1
+      before = wakings
+      sleep 0.2
+      answer wakings - before
+    RUBY
+  end
+
   it "is counted in children that end at once", :any_jit do
     spent = answer_of(<<~RUBY)
       #{brief}

@@ -38,6 +38,10 @@ static void turn_timer_off(pf2c_looks *looks) {
     looks->fires_at = 0;
 }
 
+void pf2c_looks_pause(pf2c_native_thread *native) {
+    turn_timer_off(&native->state.looks);
+}
+
 /* Steps of the golden ratio cover a period far more evenly than chance, and fall into step with nothing. */
 static int64_t next_offset(pf2c_looks *looks) {
     const uint16_t golden_step = 40503;

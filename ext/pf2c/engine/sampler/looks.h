@@ -16,8 +16,10 @@ void pf2c_looks_begin(pf2c_native_thread *native);
 /* It has just taken the GVL. */
 void pf2c_looks_on_waking(pf2c_native_thread *native, int64_t now);
 
-/* These two are safe in a signal handler. */
+/* The rest is safe in a signal handler. */
 
+/* Stops the timer until the next waking, when no Ruby thread is left on the native thread. */
+void pf2c_looks_pause(pf2c_native_thread *native);
 /* On the observer, when the timer fires: the CPU time that a sample taken now stands for, or zero to take none. */
 int64_t pf2c_looks_on_timer(pf2c_native_thread *native, pf2c_weight clocks);
 /* The same on the native thread, at a tick, which stands in for looks that have failed. */

@@ -196,8 +196,12 @@ static void with_thread_locked(const tick *tick, void (*step)(const struct tick 
     if (!tick->thread) {
         step(tick);
     } else if (pf2c_spin_try(&tick->thread->lock, PF2C_LOCK_THREAD, 1)) {
-        /* An M:N thread may have gone on to another native thread. */
-        if (tick->thread->value && tick->thread->native == tick->native) step(tick);
+        /* An M:N thread may have ended, or gone on to another native thread. */
+        if (tick->thread->value && tick->thread->native == tick->native) {
+            step(tick);
+        } else {
+            pf2c_looks_pause(tick->native);
+        }
         pf2c_spin_unlock(&tick->thread->lock, PF2C_LOCK_THREAD);
     }
 }
