@@ -20,8 +20,9 @@ end
 desc "Run the stress programs under ThreadSanitizer (ONLY=word,word chooses files)"
 task :tsan do
   build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread")
+  support = Dir["spec/core/support/fake_*.c"]
   CBuild.chosen("spec/stress/*_tsan.c").each do |source|
-    program = build.program(File.basename(source, ".c"), [source], support: %w[spec/core/support/fake_vm.c])
+    program = build.program(File.basename(source, ".c"), [source], support:)
     sh({ "TSAN_OPTIONS" => "halt_on_error=1" }, "timeout", "120", program)
   end
 end

@@ -7,6 +7,8 @@
 #include "engine/engine.h"
 #include "engine/sampler/records.h"
 
+enum { FAKE_MOST_DEPTH = 3000 };
+
 /* Starts the VM, with the caller as its main thread, holding the GVL. */
 void fake_boot(void);
 /* Frees every object. */
