@@ -71,6 +71,19 @@ RSpec.describe "a program under pf2c/perf", :tmpdir do
       expect(perf_names).to eq(%w[Object#library Object#work])
     end
 
+    { "an earlier process with its pid" => [60, []], "its own JIT" => [0, %w[other]] }.each do |writer, (age, kept)|
+      it "has #{kept.size} of the lines that #{writer} has put in its map", :once do
+        File.write("library.rb", "def library = 1\n")
+        run_ruby("-e", <<~RUBY)
+          File.write(map = "/tmp/perf-\#{$$}.map", "1000 10 ruby::other\n")
+          File.utime(Time.now, Time.now - #{age}, map)
+          %w[pf2c/perf library].each { require _1 }
+        RUBY
+
+        expect(perf_names).to eq([*kept, "Object#library"])
+      end
+    end
+
     it "can be traced" do
       plain, wrapped = both("TracePoint.new(:call) { p _1.method_id }.enable { work }")
 
