@@ -8,7 +8,7 @@
 #include "core/profile/metrics.h"
 
 enum {
-    NODE_CAP = 1 << 18,
+    NODE_CAP = 1 << 17,
     THREAD_CAP = 1 << 14,
     STRING_BYTES_CAP = 4 << 20,
     SAMPLE_BYTES_CAP = 1 << 20,
