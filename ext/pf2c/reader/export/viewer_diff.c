@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "core/base/json.h"
-#include "core/profile/diff.h"
+#include "core/diff/diff.h"
 #include "core/profile/names.h"
 
 static void write_change(pf2c_sink *sink, const char *key, const pf2c_change *change) {

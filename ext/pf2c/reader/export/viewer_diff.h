@@ -1,4 +1,4 @@
-/* The viewer's diff, as JSON that lib/pf2c/viewer/comparison.js reads: the rows of core/profile/diff.h for each metric
+/* The viewer's diff, as JSON that lib/pf2c/viewer/comparison.js reads: the rows of core/diff/diff.h for each metric
  * that both profiles have. No state. */
 #ifndef PF2C_READER_EXPORT_VIEWER_DIFF_H
 #define PF2C_READER_EXPORT_VIEWER_DIFF_H

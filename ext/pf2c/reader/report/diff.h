@@ -2,7 +2,7 @@
 #ifndef PF2C_READER_REPORT_DIFF_H
 #define PF2C_READER_REPORT_DIFF_H
 
-#include "core/profile/diff.h"
+#include "core/diff/diff.h"
 #include "reader/export/export.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* An edit keeps the blocks in their order, and moves all that follow it by the same number of lines. So the matches are
  * the chain, rising in both lists, that pairs the most blocks with the fewest changes in that shift. Like costs decide
  * between chains that are otherwise as good, as when a block is added among others of its length. */
-#include "core/profile/line_matching.h"
+#include "core/diff/line_matching.h"
 
 #include <math.h>
 

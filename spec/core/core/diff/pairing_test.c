@@ -1,10 +1,10 @@
-#include "core/profile/pairing.h"
+#include "core/diff/pairing.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
 
 #include "core/base/random.h"
-#include "core/profile/line_matching.h"
+#include "core/diff/line_matching.h"
 #include "reader/report/text.h"
 #include "support/sketch.h"
 

@@ -1,8 +1,8 @@
 /* Which frames of two profiles are the same code, though the two may come from different checkouts. A method goes by
  * its name. Code that shares its name with other code, as blocks do, goes by its file and its place in that file too.
  * The holder frees it. Not for signal handlers. */
-#ifndef PF2C_CORE_PROFILE_PAIRING_H
-#define PF2C_CORE_PROFILE_PAIRING_H
+#ifndef PF2C_CORE_DIFF_PAIRING_H
+#define PF2C_CORE_DIFF_PAIRING_H
 
 #include "core/profile/aggregate.h"
 

@@ -1,4 +1,4 @@
-#include "core/profile/noise.h"
+#include "core/diff/noise.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Which blocks of a file are the same in two profiles, once lines have been added and removed. A profile has no source,
  * and only the blocks that were sampled. No state. Not for signal handlers. */
-#ifndef PF2C_CORE_PROFILE_LINE_MATCHING_H
-#define PF2C_CORE_PROFILE_LINE_MATCHING_H
+#ifndef PF2C_CORE_DIFF_LINE_MATCHING_H
+#define PF2C_CORE_DIFF_LINE_MATCHING_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,10 +1,10 @@
 /* How each method's cost differs between two profiles, and whether that is more than noise (docs/reports.md).
- * core/profile/pairing.h matches them, so the two may come from different checkouts. The holder frees it; it points
+ * core/diff/pairing.h matches them, so the two may come from different checkouts. The holder frees it; it points
  * into both profiles. Not for signal handlers. */
-#ifndef PF2C_CORE_PROFILE_DIFF_H
-#define PF2C_CORE_PROFILE_DIFF_H
+#ifndef PF2C_CORE_DIFF_DIFF_H
+#define PF2C_CORE_DIFF_DIFF_H
 
-#include "core/profile/pairing.h"
+#include "core/diff/pairing.h"
 
 typedef enum {
     PF2C_DIFF_ALLOW_FOR_SPEED, /* the same work, on a machine whose speed drifts */

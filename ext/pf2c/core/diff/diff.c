@@ -1,11 +1,11 @@
-#include "core/profile/diff.h"
+#include "core/diff/diff.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/diff/noise.h"
 #include "core/profile/names.h"
-#include "core/profile/noise.h"
 
 /* A change is real beyond this many standard deviations. */
 static const double CONFIDENCE = 3;

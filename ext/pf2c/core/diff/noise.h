@@ -1,7 +1,7 @@
 /* How far the cost of each group of nodes would differ in another run of the same program. No state.
  * Not for signal handlers. */
-#ifndef PF2C_CORE_PROFILE_NOISE_H
-#define PF2C_CORE_PROFILE_NOISE_H
+#ifndef PF2C_CORE_DIFF_NOISE_H
+#define PF2C_CORE_DIFF_NOISE_H
 
 #include "core/profile/aggregate.h"
 

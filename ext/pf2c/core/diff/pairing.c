@@ -1,9 +1,9 @@
-#include "core/profile/pairing.h"
+#include "core/diff/pairing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/profile/line_matching.h"
+#include "core/diff/line_matching.h"
 #include "core/profile/names.h"
 
 /* A frame that weighs something, and is compared by itself. */

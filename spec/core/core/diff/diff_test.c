@@ -1,4 +1,4 @@
-#include "core/profile/diff.h"
+#include "core/diff/diff.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
