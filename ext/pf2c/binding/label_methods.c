@@ -12,11 +12,6 @@ typedef struct {
     bool closes;
 } visit;
 
-typedef struct {
-    VALUE mark;
-    int64_t start;
-} span;
-
 static VALUE checked(VALUE block) {
     if (!pf2c_label_blocks_is_block(block)) rb_raise(rb_eTypeError, "not a label block");
     return block;
@@ -70,8 +65,7 @@ static VALUE run_block(VALUE unused) {
 }
 
 static VALUE end_span(VALUE argument) {
-    const span *marked = (const span *)argument;
-    pf2c_counted_mark(marked->mark, marked->start);
+    pf2c_counted_mark((const pf2c_span *)argument);
     return Qnil;
 }
 
@@ -79,7 +73,7 @@ static VALUE mark(int count, VALUE *arguments, VALUE self) {
     VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
     if (!pf2c_is_sampling) return rb_block_given_p() ? run_block(Qnil) : Qnil;
     pf2c_fibers_tell_apart();
-    span marked = {pf2c_label_blocks_new_mark(arguments[0], data), 0};
+    pf2c_span marked = {pf2c_label_blocks_new_mark(arguments[0], data), .kind = PF2C_RECORD_MARK};
     if (!rb_block_given_p()) return end_span((VALUE)&marked);
     marked.start = pf2c_clock_now();
     return rb_ensure(run_block, Qnil, end_span, (VALUE)&marked);
@@ -105,11 +99,21 @@ static VALUE labels_now(VALUE self) {
     return LL2NUM(pf2c_clock_now());
 }
 
-static VALUE labels_span(VALUE self, VALUE name, VALUE start, VALUE data) {
-    int64_t started = NUM2LL(start);
+/* The arguments are the name, the start, the data and, unless it is now, the end. */
+static VALUE add_span(int count, const VALUE *arguments, pf2c_record_kind kind) {
+    bool has_end = rb_check_arity(count, 3, 4) == 4;
+    pf2c_span marked = {.start = NUM2LL(arguments[1]), .end = has_end ? NUM2LL(arguments[3]) : 0, .kind = kind};
     if (!pf2c_is_sampling) return Qnil;
-    span marked = {pf2c_label_blocks_new_mark(name, data), started};
+    marked.mark = pf2c_label_blocks_new_mark(arguments[0], arguments[2]);
     return end_span((VALUE)&marked);
+}
+
+static VALUE labels_span(int count, VALUE *arguments, VALUE self) {
+    return add_span(count, arguments, PF2C_RECORD_MARK);
+}
+
+static VALUE labels_span_with_stack(int count, VALUE *arguments, VALUE self) {
+    return add_span(count, arguments, PF2C_RECORD_STACK_MARK);
 }
 
 void pf2c_binding_define_labels(VALUE native) {
@@ -126,6 +130,7 @@ void pf2c_binding_define_labels(VALUE native) {
     rb_define_singleton_method(labels, "amend", labels_amend, 2);
     rb_define_singleton_method(labels, "close", labels_close, 1);
     rb_define_singleton_method(labels, "now", labels_now, 0);
-    rb_define_singleton_method(labels, "span", labels_span, 3);
+    rb_define_singleton_method(labels, "span", labels_span, -1);
+    rb_define_singleton_method(labels, "span_with_stack", labels_span_with_stack, -1);
     rb_ext_ractor_safe(false);
 }

@@ -22,7 +22,8 @@ module Pf2c
       def self.amend(_block, _labels) = nil
       def self.close(_block) = nil
       def self.now = 0
-      def self.span(_name, _started_ns, _data) = nil
+      def self.span(_name, _started_ns, _data, _ended_ns = nil) = nil
+      def self.span_with_stack(_name, _started_ns, _data, _ended_ns = nil) = nil
     end
   end
   private_constant :Native, :Unsupported

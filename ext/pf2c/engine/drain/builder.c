@@ -84,12 +84,13 @@ static pf2c_marker marker_for(pf2c_builder *builder, const pf2c_record *record, 
     return marker;
 }
 
-static void add_marker(pf2c_builder *builder, const pf2c_record *record) {
+static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
     pf2c_profile *profile = &builder->recording->profile;
     pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
-    if (record->kind == PF2C_RECORD_MARK) {
+    if (pf2c_record_is_mark(record->kind)) {
         pf2c_label_sets_describe_mark(&builder->label_sets, pf2c_record_counted(record)->subject, &marker);
         marker.category = PF2C_CATEGORY_MARK;
+        if (node != PF2C_NO_ID) marker.node = pf2c_own_code_caller(profile, node);
     } else {
         marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
         marker.category = PF2C_CATEGORY_GC;
@@ -179,7 +180,7 @@ void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t
     pf2c_ruby_thread *thread = record->event.thread;
     pf2c_thread_drained *drained = drained_of(builder, thread);
     if (pf2c_record_is_marker(record->kind)) {
-        add_marker(builder, record);
+        add_marker(builder, record, node);
     } else if (record->event.leaf == PF2C_LEAF_FIBER_WAIT) {
         add_sample(builder, record, node, record->labels);
     } else if (record->kind == PF2C_RECORD_NEXT_STACK) {

@@ -66,7 +66,7 @@ void pf2c_collections_mark(const pf2c_collections *collections) {
 }
 
 static void note_walker(pf2c_record *record, void *is_in_ring) {
-    if (record->kind == PF2C_RECORD_STACK) ((bool *)is_in_ring)[record->walker] = true;
+    if (pf2c_record_has_stack(record->kind)) ((bool *)is_in_ring)[record->walker] = true;
 }
 
 /* The walkers have been restarted, so only a record that is in the ring now can need a walker's last stack. */

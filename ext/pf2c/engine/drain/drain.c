@@ -149,7 +149,7 @@ static bool learn_name(pass *pass) {
 static bool move_record(pass *pass, const pf2c_record *record, uint64_t end) {
     pf2c_drain *drain = pass->drain;
     pf2c_builder *builder = &drain->builder;
-    bool has_stack = record->kind == PF2C_RECORD_STACK;
+    bool has_stack = pf2c_record_has_stack(record->kind);
     if (has_stack && end > drain->followed) pf2c_stack_tree_follow(&drain->tree, record);
     drain->followed = end;
     if (pf2c_recording_is_overfull(builder->recording)) {

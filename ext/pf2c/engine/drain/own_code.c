@@ -21,3 +21,9 @@ bool pf2c_own_code_is_running(const pf2c_profile *profile, uint32_t node) {
     }
     return false;
 }
+
+uint32_t pf2c_own_code_caller(const pf2c_profile *profile, uint32_t node) {
+    while (node != 0 && is_own(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame)))
+        node = pf2c_profile_node(profile, node)->parent;
+    return node;
+}

@@ -111,15 +111,19 @@ void pf2c_counted_lose(const pf2c_counts *counts) {
     pf2c_hook_gate_leave(&gate);
 }
 
-void pf2c_counted_mark(pf2c_object mark, int64_t start) {
+void pf2c_counted_mark(const pf2c_span *span) {
     pf2c_native_thread *own = pf2c_gvl_hooks_enter();
     if (!own) return;
-    int64_t now = pf2c_clock_now();
+    int64_t end = span->end ? span->end : pf2c_clock_now();
     pf2c_event event = {.thread = own->thread,
-                        .end = now,
-                        .weight.wall = start && start < now ? now - start : 0,
-                        .counted = &(pf2c_counted){.subject = mark}};
-    pf2c_records_push(PF2C_RECORD_MARK, &event, NULL);
+                        .end = end,
+                        .weight.wall = span->start && span->start < end ? end - span->start : 0,
+                        .counted = &(pf2c_counted){.subject = span->mark}};
+    if (span->kind != PF2C_RECORD_STACK_MARK) {
+        pf2c_records_push(span->kind, &event, NULL);
+    } else if (!pf2c_records_take_mark(&event)) {
+        pf2c_records_push(PF2C_RECORD_MARK, &event, NULL);
+    }
     pf2c_records_trigger_job(own->state.sampler);
     pf2c_gvl_hooks_leave(own);
 }

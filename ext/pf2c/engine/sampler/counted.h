@@ -23,8 +23,14 @@ void pf2c_counted_lose(const pf2c_counts *counts);
 /* An id for `counts.allocation`. Never zero, and never the same twice in a process. */
 uint64_t pf2c_counted_new_allocation(void);
 
-/* With the GVL: puts a mark on the timeline, from `start` until now, or as an instant if that is zero. The caller keeps
- * the mark alive. */
-void pf2c_counted_mark(pf2c_object mark, int64_t start);
+typedef struct {
+    pf2c_object mark; /* which the caller keeps alive */
+    int64_t start;    /* zero for an instant */
+    int64_t end;      /* zero for now */
+    pf2c_record_kind kind;
+} pf2c_span;
+
+/* With the GVL: puts a mark on the timeline. */
+void pf2c_counted_mark(const pf2c_span *span);
 
 #endif

@@ -67,8 +67,8 @@ static void describe_wait(pf2c_record *record, const pf2c_fiber_wait *wait) {
     if (wait->length < record->event.weight.wall) record->waited_us = (uint32_t)(wait->length / PF2C_MICROSECOND) + 1;
 }
 
-static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_native_stack *native,
-                       const pf2c_fiber_wait *wait) {
+static bool push_stack(pf2c_record_kind kind, const pf2c_event *event, pf2c_walker *walker,
+                       const pf2c_native_stack *native, const pf2c_fiber_wait *wait) {
     const pf2c_vm_stack *walked = &walker->walked;
     int depth = walked->depth < PF2C_MAX_DEPTH ? walked->depth : PF2C_MAX_DEPTH;
     int kept = walked->unchanged;
@@ -77,7 +77,7 @@ static bool push_stack(const pf2c_event *event, pf2c_walker *walker, const pf2c_
         kept++;
     }
     pf2c_record header = {.event = *event,
-                          .kind = PF2C_RECORD_STACK,
+                          .kind = (uint8_t)kind,
                           .walker = (uint8_t)(walker - event->thread->sampler->walkers),
                           .kept = (uint16_t)kept,
                           .added = (uint16_t)(depth - kept)};
@@ -127,7 +127,7 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
     pf2c_walker *walker = take_walker(thread->sampler);
     if (!walker) return false;
     bool walked = walk_thread(thread, walker, walk);
-    bool pushed = walked && push_stack(event, walker, walk.native, NULL);
+    bool pushed = walked && push_stack(PF2C_RECORD_STACK, event, walker, walk.native, NULL);
     int top = walker->depth - 1;
     if (pushed && fingerprint && top >= 0)
         *fingerprint = pf2c_random_mix(walker->frames[top] ^ (uint64_t)walker->lines[top] << 48) ^ (uint64_t)top;
@@ -145,11 +145,21 @@ bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait
     pf2c_walker *walker = take_walker(event->thread->sampler);
     if (!walker) return false;
     bool walked = walk_thread(event->thread, walker, (pf2c_walk){.position.fiber = wait->fiber});
-    bool pushed = walked && push_stack(event, walker, NULL, wait);
+    bool pushed = walked && push_stack(PF2C_RECORD_STACK, event, walker, NULL, wait);
     if (!pushed || !walker->depth) walker->walked.seen_count = 0;
     pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
     if (walked && !pushed) pf2c_records_lose_event(PF2C_RECORD_STACK, event, PF2C_LOSS_RING_FULL);
     return walked;
+}
+
+bool pf2c_records_take_mark(const pf2c_event *event) {
+    pf2c_walker *walker = take_walker(event->thread->sampler);
+    if (!walker) return false;
+    bool pushed = walk_thread(event->thread, walker, (pf2c_walk){.position.line = pf2c_vm_current_line}) &&
+                  push_stack(PF2C_RECORD_STACK_MARK, event, walker, NULL, NULL);
+    if (!pushed || !walker->depth) walker->walked.seen_count = 0;
+    pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
+    return pushed;
 }
 
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {
@@ -200,7 +210,7 @@ void pf2c_records_lose_counts(pf2c_sampler *sampler, const pf2c_counts *counts) 
 }
 
 void pf2c_records_lose_event(pf2c_record_kind kind, const pf2c_event *event, pf2c_loss_reason reason) {
-    if (kind == PF2C_RECORD_MARK) pf2c_sampler_flag(event->thread->sampler, PF2C_NOTICE_LOST_MARKS);
+    if (pf2c_record_is_mark(kind)) pf2c_sampler_flag(event->thread->sampler, PF2C_NOTICE_LOST_MARKS);
     if (pf2c_record_is_marker(kind)) return;
     if (event->counted) pf2c_records_lose_counts(event->thread->sampler, &event->counted->counts);
     pf2c_records_lose(event->thread, reason, event->weight);

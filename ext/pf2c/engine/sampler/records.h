@@ -20,6 +20,7 @@ typedef enum {
     PF2C_RECORD_NEXT_STACK,    /* that of its next record: a tick inside a collection */
     PF2C_RECORD_NATIVE_STACK,  /* of a thread that runs no Ruby or, with a leaf, of the collector */
     PF2C_RECORD_MARK,          /* this and the rest are markers, `weight.wall` long */
+    PF2C_RECORD_STACK_MARK,    /* a mark with the stack of its call site */
     PF2C_RECORD_MINOR_GC,
     PF2C_RECORD_MAJOR_GC,
     PF2C_RECORD_GC_MARK,
@@ -82,6 +83,14 @@ static inline bool pf2c_record_is_marker(unsigned kind) {
     return kind >= PF2C_RECORD_MARK;
 }
 
+static inline bool pf2c_record_is_mark(unsigned kind) {
+    return kind == PF2C_RECORD_MARK || kind == PF2C_RECORD_STACK_MARK;
+}
+
+static inline bool pf2c_record_has_stack(unsigned kind) {
+    return kind == PF2C_RECORD_STACK || kind == PF2C_RECORD_STACK_MARK;
+}
+
 typedef struct {
     bool ends_gc; /* the caller is the collection, which has left everything in place */
     pf2c_vm_position position;
@@ -101,6 +110,10 @@ typedef struct {
 
 /* The same, under the stack and labels of one of the thread's fibers. It does not become the thread's last stack. */
 bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait *wait);
+
+/* Records a mark with the stack of the caller, who holds the GVL. That does not become the thread's last stack. False,
+ * with nothing recorded, if it cannot be taken or does not fit. */
+bool pf2c_records_take_mark(const pf2c_event *event);
 
 /* Records an event that needs no walk. `native` may be NULL. */
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native);
