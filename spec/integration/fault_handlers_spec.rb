@@ -36,6 +36,18 @@ RSpec.describe "another library's handler for faults", :any_jit, :programs, :tmp
     expect(stacks.ms("Object#later;String#tr")).to be > 400
   end
 
+  it "sees none while the first Ractor is being made", :yjit do
+    expect(faults_in(<<~RUBY, "--yjit")).to eq 0
+      # Ruby 3.4 and later call this between the switch to the VM's lock and the start of the Ractor's thread.
+      def Ractor._activated = (deadline = cpu_ms + 200; ("ab" * 20_000).tr("a", "b") while cpu_ms < deadline)
+      Pf2c.start(out: "profile.msgpack", interval_ms: 1, flush_s: 0.05)
+      install
+      ractor, line = Ractor.new { Ractor.new {}.inspect }, __LINE__
+      abort ractor.inspect unless ractor.inspect.include?("\#{__FILE__}:\#{line}")
+      ractor.respond_to?(:value) ? ractor.value : ractor.take
+    RUBY
+  end
+
   it "sees none of the one that tells of a Ractor which ended before the recording", :yjit do
     expect(faults_in(<<~RUBY, "--yjit")).to eq 0
       Ractor.new {}.then { _1.respond_to?(:value) ? _1.value : _1.take }

@@ -168,13 +168,14 @@ end
 
 every_source = { retained: true, allocation_interval: 200, malloc: true, malloc_interval: 32_768, io: true }
 Warning[:experimental] = false
+install = libc("fault_counter_install") # before compaction, under which ZJIT can crash in `require`, with no profiler
 GC.auto_compact = true
 soak = Soak.new(out, threading)
 deadline = now_ms + (Float(length) * 1000)
 resident_kb = []
 options = { out:, flush_s: 0.25, time_mode:, **(every_source if sources == "all").to_h }
 Pf2c.start(interval_ms: Float(interval), **options) unless IS_CONTROL
-abort "the fault handler was refused" unless libc("fault_counter_install").call.zero?
+abort "the fault handler was refused" unless install.call.zero?
 while IS_CONTROL ? resident_kb.size < Integer(length) : now_ms < deadline
   soak.round
   resident_kb << Integer(File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1])

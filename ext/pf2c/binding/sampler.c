@@ -7,6 +7,7 @@
 #include "binding/bytes_object.h"
 #include "binding/spool_object.h"
 #include "core/base/clock.h"
+#include "engine/cruby/first_ractor.h"
 #include "engine/cruby/names.h"
 #include "engine/cruby/vm.h"
 #include "engine/engine.h"
@@ -71,6 +72,7 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
     VALUE options = setting(given, "options");
     PF2C_ENGINE_OPTIONS(READ_OPTION)
     if (RTEST(setting(given, "ractors"))) pf2c_vm.has_ractors = true;
+    pf2c_first_ractor_watch();
     pf2c_error error;
     bool started = pf2c_engine_start(&request, &error);
     ALLOCV_END(holder);
