@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/profile/paths.h"
 #include "reader/formats.h"
 
 enum { LONGEST_REPORT = 1 << 20, FIRST_TID = 100 };
@@ -30,8 +31,14 @@ uint32_t sketch_thread(pf2c_profile *profile, const char *name) {
 
 static uint32_t add_frame(pf2c_profile *profile, uint32_t parent, const char *text, size_t length) {
     const char *colon = memchr(text, ':', length);
+    const char *path = memchr(text, '@', length);
     pf2c_frame frame = {.category = PF2C_CATEGORY_C_METHOD};
-    if (colon && strncmp(text, "g/", 2) == 0) {
+    if (colon && path) {
+        frame.file = pf2c_profile_intern_bytes(profile, path + 1, length - (size_t)(path + 1 - text));
+        frame.first_line = 1;
+        frame.category = pf2c_paths_category(pf2c_profile_text(profile, frame.file), NULL);
+        length = (size_t)(colon - text);
+    } else if (colon && strncmp(text, "g/", 2) == 0) {
         frame = (pf2c_frame){.file = pf2c_profile_intern_text(profile, "/gems/pool-1.0/lib/pool.rb"),
                              .first_line = 1,
                              .category = PF2C_CATEGORY_GEM};

@@ -14,7 +14,8 @@ void sketch_init(pf2c_profile *profile, const char *time_mode);
 uint32_t sketch_thread(pf2c_profile *profile, const char *name);
 
 /* "main:3;A#run:12;Array#each": a frame with a line is Ruby in /app/app.rb, one without is a C method, "[gc ...]" is
- * GC, "g/run:3" is Ruby in a gem, and "c/malloc" is the native function malloc. */
+ * GC, "g/run:3" is Ruby in a gem, and "c/malloc" is the native function malloc. "run:3@/a/b.rb" is Ruby in
+ * that file. */
 uint32_t sketch_stack(pf2c_profile *profile, const char *stack);
 uint32_t sketch_frame(const pf2c_profile *profile, const char *name);
 

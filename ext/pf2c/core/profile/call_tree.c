@@ -131,7 +131,7 @@ bool pf2c_call_tree_build(pf2c_call_tree *tree, const pf2c_aggregate *aggregate,
 
 bool pf2c_call_tree_build_folded(pf2c_call_tree *tree, const pf2c_aggregate *aggregate) {
     tree->calls = PF2C_TABLE_KEYED(pf2c_call, first_child);
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
+    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
     bool done = sites && build(tree, (merger){.aggregate = aggregate, .sites = sites});
     pf2c_memory_free(sites);
     return done;

@@ -12,8 +12,9 @@ const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame) {
     return frame == 0 ? PF2C_FRAME_NONE : pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->name);
 }
 
-static bool is_require(const char *name) {
+bool pf2c_names_is_require(const pf2c_profile *profile, uint32_t frame) {
     static const char *const loaders[] = {"require", "require_relative", "load"};
+    const char *name = pf2c_names_frame(profile, pf2c_names_method(profile, frame));
     if (strncmp(name, "Kernel#", strlen("Kernel#")) != 0 && strncmp(name, "Kernel.", strlen("Kernel.")) != 0)
         return false;
     for (size_t at = 0; at < PF2C_COUNT_OF(loaders); at++) {
@@ -25,8 +26,7 @@ static bool is_require(const char *name) {
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame) {
     const char *file = pf2c_profile_text(profile, pf2c_profile_frame(profile, frame)->file);
     if (pf2c_names_is_native(profile, frame)) return false;
-    return file[0] != '\0' && !pf2c_paths_is_built_in(file) &&
-           !is_require(pf2c_names_frame(profile, pf2c_names_method(profile, frame)));
+    return file[0] != '\0' && !pf2c_paths_is_built_in(file) && !pf2c_names_is_require(profile, frame);
 }
 
 uint32_t pf2c_names_unwrap_file(pf2c_profile *profile, uint32_t file) {
@@ -79,19 +79,10 @@ const char *pf2c_names_thread(const pf2c_profile *profile, uint32_t thread, pf2c
     return space->text;
 }
 
-/* Our middleware is around every request, and passes for the application's code unless it is an installed gem. */
-static bool is_application(const pf2c_profile *profile, uint32_t id) {
-    const pf2c_frame *frame = pf2c_profile_frame(profile, id);
-    return frame->category == PF2C_CATEGORY_APPLICATION &&
-           !strstr(pf2c_profile_text(profile, frame->file), "/lib/pf2c");
-}
-
-uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application) {
+uint32_t *pf2c_names_sites(const pf2c_profile *profile) {
     bool *is_site = pf2c_memory_zeroed(profile->frames.count, sizeof *is_site);
     uint32_t *sites = is_site ? pf2c_memory_zeroed(profile->nodes.count, sizeof *sites) : NULL;
-    for (uint32_t id = 1; sites && id < profile->frames.count; id++) {
-        is_site[id] = pf2c_names_has_source(profile, id) && (!only_application || is_application(profile, id));
-    }
+    for (uint32_t id = 1; sites && id < profile->frames.count; id++) is_site[id] = pf2c_names_has_source(profile, id);
     for (uint32_t id = 1; sites && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);
         sites[id] = is_site[node->frame] ? id : sites[node->parent];

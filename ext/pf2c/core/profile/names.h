@@ -16,6 +16,8 @@ const char *pf2c_names_frame(const pf2c_profile *profile, uint32_t frame);
  * such as [gc]. Also false for a library's wrapper of `require`, whose cost is its caller's, as that of the real one
  * is. */
 bool pf2c_names_has_source(const pf2c_profile *profile, uint32_t frame);
+/* Kernel#require and its kin, or a library's wrapper of one. */
+bool pf2c_names_is_require(const pf2c_profile *profile, uint32_t frame);
 /* [yjit] and [zjit]. */
 bool pf2c_names_is_jit(const pf2c_profile *profile, uint32_t frame);
 /* The last part of the path of a native frame's library; empty for other frames. */
@@ -34,9 +36,9 @@ typedef struct {
 
 pf2c_label_prefix pf2c_names_parse_label(const char *label, size_t length);
 
-/* By node, the nearest node of its stack (itself included) that has source, or is the application's; else 0.
+/* By node, the nearest node of its stack (itself included) that has source; else 0.
  * For pf2c_memory_free; NULL when memory runs out. */
-uint32_t *pf2c_names_sites(const pf2c_profile *profile, bool only_application);
+uint32_t *pf2c_names_sites(const pf2c_profile *profile);
 
 static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t frame) {
     return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;

@@ -26,7 +26,7 @@ static bool add_weight(pf2c_table *table, neighbour key, int64_t weight) {
  * to the method's total, and recursion and blocks do not show the method calling itself. */
 static bool find_neighbours(const pf2c_aggregate *aggregate, uint32_t frame, pf2c_table *callers, pf2c_table *callees) {
     const pf2c_profile *profile = aggregate->selection->profile;
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
+    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
     uint32_t *callee_of = pf2c_memory_zeroed(profile->nodes.count, sizeof *callee_of); /* 0 outside the method */
     bool fits = sites && callee_of;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {

@@ -47,10 +47,9 @@ static void name_line(pf2c_namer *namer, pf2c_key key, uint32_t node) {
 }
 
 static void name_own_line(pf2c_namer *namer, pf2c_key key, uint32_t node) {
-    if (!namer->own_sites) namer->own_sites = pf2c_names_sites(namer->page->profile, true);
-    namer->failed |= !namer->own_sites;
+    if (!namer->application.sites) namer->failed |= !pf2c_application_find(&namer->application, namer->page->profile);
     if (namer->failed || namer->sites[node] == 0) return;
-    name_line(namer, key, namer->own_sites[node] ? namer->own_sites[node] : node);
+    name_line(namer, key, namer->application.sites[node] ? namer->application.sites[node] : node);
 }
 
 static void name_line_method(pf2c_namer *namer, pf2c_key key, uint32_t node) {
@@ -180,7 +179,7 @@ static bool prepare(pf2c_namer *namer, size_t position, subject by) {
     const size_t counts[] = {profile->nodes.count, profile->threads.count, profile->strings.starts.count,
                              profile->labels.count};
     namer->known[position] = pf2c_memory_zeroed(counts[by], sizeof(uint32_t));
-    if (!namer->sites) namer->sites = pf2c_names_sites(profile, false);
+    if (!namer->sites) namer->sites = pf2c_names_sites(profile);
     return namer->known[position] && namer->sites;
 }
 
@@ -207,6 +206,6 @@ uint32_t pf2c_namer_name(pf2c_namer *namer, size_t position, const pf2c_sample *
 void pf2c_namer_free(pf2c_namer *namer) {
     for (size_t at = 0; at < PF2C_MAX_KEYS; at++) pf2c_memory_free(namer->known[at]);
     pf2c_memory_free(namer->sites);
-    pf2c_memory_free(namer->own_sites);
+    pf2c_application_free(&namer->application);
     pf2c_buffer_free(&namer->text);
 }

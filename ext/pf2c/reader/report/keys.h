@@ -3,6 +3,7 @@
 #ifndef PF2C_READER_REPORT_KEYS_H
 #define PF2C_READER_REPORT_KEYS_H
 
+#include "core/profile/application.h"
 #include "reader/report/grid.h"
 
 enum { PF2C_MAX_KEYS = 4 };
@@ -46,7 +47,7 @@ typedef struct {
     bool failed;                    /* memory ran out, and names mean nothing */
     uint32_t *known[PF2C_MAX_KEYS]; /* by node, thread, string or label set: the name, plus one */
     uint32_t *sites;
-    uint32_t *own_sites;
+    pf2c_application application;
     pf2c_buffer text;
 } pf2c_namer;
 

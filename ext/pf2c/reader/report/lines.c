@@ -70,7 +70,7 @@ bool pf2c_text_line_costs_build(pf2c_text_line_costs *lines, const pf2c_aggregat
     uint32_t nodes = aggregate->selection->profile->nodes.count;
     *lines = (pf2c_text_line_costs){0};
     uint32_t *place_of = pf2c_memory_zeroed(nodes, sizeof *place_of);
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
+    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
     pf2c_cost *costs = NULL;
     if (place_of && sites && place_nodes(lines, aggregate, frame, place_of)) {
         costs = pf2c_memory_zeroed(lines->places.count + 1, sizeof *costs);

@@ -17,7 +17,7 @@ typedef struct {
 static bool sum_call_sites(const pf2c_aggregate *aggregate, pf2c_text_order order, const bool *wanted,
                            pf2c_table *sums) {
     const pf2c_profile *profile = aggregate->selection->profile;
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile, false);
+    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
     bool fits = sites != NULL;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
         uint32_t frame = pf2c_names_method_at(profile, id);
