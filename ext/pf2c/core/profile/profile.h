@@ -42,6 +42,7 @@ typedef enum {
     PF2C_CATEGORY_NATIVE = 7, /* a function in machine code, named by its symbol or by a perf map */
     PF2C_CATEGORY_MARK = 8,   /* the program's own markers */
     PF2C_CATEGORY_IO = 9,
+    PF2C_CATEGORY_QUEUE = 10, /* a request's wait before the application got it; it may overlap earlier requests */
     PF2C_CATEGORY_COUNT
 } pf2c_category;
 

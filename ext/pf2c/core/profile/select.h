@@ -76,11 +76,22 @@ bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen);
  * survives no collection comes twice: without those metrics, and then with only them, under PF2C_FRAME_UNCOLLECTED. */
 const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select_cursor *cursor);
 
+/* The sample that pf2c_select_next last yielded, as the profile has it. */
+static inline const pf2c_sample *pf2c_select_uncut_sample(const pf2c_select_cursor *cursor) {
+    return &cursor->position.sample;
+}
+
 /* Whether the marker passes the filters and touches the window; it is then cut to the window. One without a stack
  * passes those that look at stacks. */
 bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker);
 /* The next marker that passes, in the order in which they were added. `*position` starts at zero. */
 bool pf2c_select_next_marker(const pf2c_selection *selection, size_t *position, pf2c_marker *marker);
+
+/* The marker that pf2c_select_next_marker last yielded, as the profile has it. */
+static inline pf2c_marker pf2c_select_uncut_marker(const pf2c_selection *selection, size_t position) {
+    return pf2c_profile_marker(selection->profile, position - 1);
+}
+
 /* Whether a thread is selected and lived in the window. */
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);
 /* Whether no selected sample weighs anything. */

@@ -23,6 +23,7 @@ static const category categories[] = {
     [PF2C_CATEGORY_NATIVE] = {"Native", "brown"},
     [PF2C_CATEGORY_MARK] = {"Mark", "green"},
     [PF2C_CATEGORY_IO] = {"I/O", "red"},
+    [PF2C_CATEGORY_QUEUE] = {"Queue", "lightblue"},
     [PF2C_FIREFOX_IDLE] = {"Idle", "transparent"},
     [PF2C_FIREFOX_JIT] = {"JIT", "magenta"},
 };
