@@ -6,6 +6,9 @@ namespace :bench do
   desc "Profile the example Rails application under load, and measure what labels cost (4 minutes)"
   task(service: :compile) { ruby "bench/service.rb" }
 
+  desc "Hold `pf2c why` to the faults planted in the example application (5 minutes; needs PostgreSQL and the pg gem)"
+  task(why: :compile) { ruby "bench/why.rb" }
+
   task smoke: :compile do
     brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "COST_S" => "0.1", "ROUND_S" => "0.05" }
     sh brief, RbConfig.ruby, "bench/service.rb"

@@ -10,8 +10,8 @@ module Bench
       # The stopwatch's name for a part, its route, and the method that the stopwatch is around.
       PARTS = [["query", "/search/:word", "Product.count_matching"],
                ["view", "/reports/:year", "ReportsController#render_calendar"],
-               ["lock", "/stock/:id", "Warehouse.wait_for_line"]].freeze
-      ROW = "%-9s %-6s %-15s %9s %11s %8s %13s"
+               ["lock_convoy", "/stock/:id", "Warehouse.wait_for_line"]].freeze
+      ROW = "%-9s %-11s %-15s %9s %11s %8s %13s"
 
       def run
         puts "Wall time under each route, beside the application's own measure (target: within 5%)"

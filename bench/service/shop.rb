@@ -16,12 +16,13 @@ module Bench
       attr_reader :storage
 
       # `wrapper` is a command to run Puma under.
-      def initialize(storage, wrapper: [], rackup: File.join(APP, "config.ru"))
+      def initialize(storage, wrapper: [], rackup: File.join(APP, "config.ru"), env: {})
         @storage = storage
         @log = File.join(storage, "puma.log")
         Dir.mkdir(storage)
         puma = [RbConfig.ruby, Gem.bin_path("puma", "puma"), "-C", File.join(APP, "config/puma.rb"), rackup]
-        @pid = spawn({ "SHOP_STORAGE" => storage, "PORT" => "0" }, *wrapper, *puma, %i[out err] => @log, pgroup: true)
+        env = { "SHOP_STORAGE" => storage, "PORT" => "0", "SHOP_FAULTS" => "lock_convoy", **env }
+        @pid = spawn(env, *wrapper, *puma, %i[out err] => @log, pgroup: true)
         @waiter = Process.detach(@pid)
       end
 
@@ -30,9 +31,9 @@ module Bench
       def get(path) = Net::HTTP.start("127.0.0.1", URI(url).port, nil) { _1.get(path) }
 
       # Keeps wrk running for as long as the block does.
-      def under_load
+      def under_load(script = "requests.lua")
         wrk = IO.popen(["wrk", "-t1", "-c#{CONNECTIONS}", "-d1h", "--timeout", "30s",
-                        "-s", File.join(APP, "requests.lua"), url])
+                        "-s", File.join(APP, script), url])
         begin
           yield
         ensure

@@ -11,6 +11,11 @@ require "pf2c/rails"
 module Shop
   # Where the database and the stopwatch's times go.
   STORAGE = ENV.fetch("SHOP_STORAGE") { File.expand_path("../../../tmp/shop", __dir__) }
+  FAULTS = ENV.fetch("SHOP_FAULTS", "n_plus_one,small_pool,gvl_hog,lock_convoy,gc,exceptions,jit_off")
+              .split(",").to_set(&:to_sym).freeze
+
+  # Whether a fault is planted, rather than mended.
+  def self.fault?(kind) = FAULTS.include?(kind)
 
   class Application < Rails::Application
     config.load_defaults 8.1
@@ -21,6 +26,7 @@ module Shop
     config.logger = ActiveSupport::Logger.new($stderr)
     config.log_level = :warn
     config.cache_store = :memory_store
+    config.yjit = !Shop.fault?(:jit_off)
 
     # With SHOP_PROFILE_TOKEN set, whoever sends it as a cookie may add ?pf2c=profile to a URL.
     if (token = ENV["SHOP_PROFILE_TOKEN"].presence)

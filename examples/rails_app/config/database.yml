@@ -1,4 +1,5 @@
+# DATABASE_URL, if it is set, takes the place of SQLite.
 production:
   adapter: sqlite3
   database: <%= File.join(Shop::STORAGE, "shop.sqlite3").to_json %>
-  max_connections: 5
+  max_connections: <%= Shop.fault?(:small_pool) ? 1 : 5 %>

@@ -7,4 +7,5 @@ workers 2
 threads 5, 5
 preload_app!
 
+before_worker_boot { Stopwatch.note_fork }
 before_thread_exit { Stopwatch.save }

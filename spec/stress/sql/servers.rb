@@ -1,10 +1,9 @@
 # frozen_string_literal: true
 
-require "etc"
 require "mysql2"
 require "pg"
 require "sqlite3"
-require "tmpdir"
+require_relative "postgresql"
 
 # Starts each database in a temporary directory, on a socket there and on no port, and yields a Session for each of the
 # settings that change how it reads a statement.
@@ -24,8 +23,7 @@ module SqlServers
   MARIADB_ENCODINGS = { "utf8mb4" => "UTF-8", "cp932" => "Windows-31J", "gbk" => "GBK", "big5" => "Big5",
                         "latin1" => "ISO-8859-1" }.freeze
   SQL_MODES = %w[TRADITIONAL NO_BACKSLASH_ESCAPES ANSI ANSI,NO_BACKSLASH_ESCAPES ORACLE MSSQL].freeze
-  # PostgreSQL refuses to run as root.
-  USER = Process.uid.zero? ? Etc.getpwnam("nobody").then { { uid: _1.uid, gid: _1.gid } } : {}
+  USER = Postgresql::USER
 
   class << self
     def each_session(columns, &block)
@@ -44,11 +42,9 @@ module SqlServers
       end
     end
 
-    def postgresql(directory, columns)
-      programs = Dir["/usr/lib/postgresql/*/bin"].max or abort "install PostgreSQL's server"
-      prepare(directory, "#{programs}/initdb", *%w[--no-sync -A trust -U test -E UTF8 --locale=C data])
-      serve(directory, "#{programs}/postgres", "-D", "data", "-k", directory, "-c", "listen_addresses=") do
-        client = once_up(PG::Error) { PG.connect(host: directory, user: "test", dbname: "postgres") }
+    def postgresql(_directory, columns)
+      Postgresql.serve do |host|
+        client = PG.connect(host:, user: "test", dbname: "postgres")
         client.exec("#{table(columns, '"')}; SET client_min_messages = error; SET backslash_quote = on")
         POSTGRESQL_ENCODINGS.to_a.product(%w[on off]) do |(name, encoding), conforming|
           client.set_client_encoding(name)

@@ -13,5 +13,11 @@ module Stopwatch
     LOCK.synchronize { SECONDS[part] += took }
   end
 
-  def self.save = File.write(File.join(Shop::STORAGE, "times-#{Process.pid}.json"), JSON.generate(SECONDS))
+  # A worker's time in GC includes that of the master before the fork.
+  def self.note_fork = SECONDS[:gc] = GC.total_time / -1e9
+
+  def self.save
+    times = SECONDS.merge(gc: SECONDS[:gc] + (GC.total_time / 1e9))
+    File.write(File.join(Shop::STORAGE, "times-#{Process.pid}.json"), JSON.generate(times))
+  end
 end
