@@ -90,3 +90,9 @@ uint32_t *pf2c_names_sites(const pf2c_profile *profile) {
     pf2c_memory_free(is_site);
     return sites;
 }
+
+bool pf2c_names_is_among(const pf2c_profile *profile, uint32_t node, const char *const *names) {
+    const char *name = pf2c_names_frame(profile, pf2c_names_method_at(profile, node));
+    while (*names && strcmp(*names, name) != 0) names++;
+    return *names != NULL;
+}

@@ -44,6 +44,13 @@ static inline bool pf2c_names_is_native(const pf2c_profile *profile, uint32_t fr
     return pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_NATIVE;
 }
 
+static inline pf2c_category pf2c_names_category(const pf2c_profile *profile, uint32_t node) {
+    return (pf2c_category)pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame)->category;
+}
+
+/* Whether the method at the top of the stack has one of the names, which end in NULL. */
+bool pf2c_names_is_among(const pf2c_profile *profile, uint32_t node, const char *const *names);
+
 /* The frame that tables show for this one: a block's method, else itself. */
 static inline uint32_t pf2c_names_method(const pf2c_profile *profile, uint32_t frame) {
     uint32_t method = pf2c_profile_frame(profile, frame)->method;

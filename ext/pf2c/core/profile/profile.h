@@ -110,7 +110,8 @@ typedef struct {
     uint32_t tid;
     uint32_t name; /* empty if the program gave it none */
     int64_t start;
-    int64_t end; /* 0 while it lives */
+    int64_t end;     /* 0 while it lives */
+    uint64_t ractor; /* a number that is unique in its process; 0 is the main one */
 } pf2c_thread;
 
 /* A named span on a thread's timeline, or an instant. */

@@ -33,7 +33,16 @@ typedef struct {
     uint64_t allocation;               /* what its free names: rising, unique in its process, at most 2^53; or 0 */
     int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
     uint32_t fiber;                    /* a number that is unique in its thread; 0 is the thread's first fiber */
+    uint32_t lock; /* the lock or pool that it waits for or holds: a number that is unique in its process; or 0 */
 } pf2c_sample;
+
+/* A pool's number has this bit, and a lock's does not. Numbers below the least are the reader's own. */
+enum { PF2C_LOCK_IS_POOL = 1, PF2C_LEAST_LOCK = 4 };
+
+/* A span in which its thread held a lock or a connection that another waited for. It weighs nothing. */
+static inline bool pf2c_sample_is_hold(const pf2c_sample *sample) {
+    return sample->lock && sample->state == PF2C_STATE_RUNNING;
+}
 
 /* Zero for PF2C_NO_ID. */
 static inline int64_t pf2c_sample_weight(const pf2c_sample *sample, uint32_t metric) {

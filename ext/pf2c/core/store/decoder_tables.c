@@ -123,6 +123,7 @@ static void merge_thread(pf2c_decoding *decoding, const pf2c_thread *read, uint3
     if (read->start < thread->start) thread->start = read->start;
     if (thread->serial != read->serial || !pf2c_decode_is_latest(decoding, &decoding->decoder->threads, id)) return;
     thread->tid = read->tid;
+    thread->ractor = read->ractor;
     thread->end = read->end;
     if (name != PF2C_NO_ID) thread->name = pf2c_decode_use_string(decoding, name, PF2C_FOR_THREADS);
 }
@@ -133,6 +134,7 @@ static void decode_threads(pf2c_decoding *decoding) {
     for (size_t row = 0; row < rows.count && !decoding->failed; row++) {
         read.serial = pf2c_decode_word(decoding, &rows.columns[PF2C_THREAD_SERIAL]);
         read.tid = pf2c_decode_word(decoding, &rows.columns[PF2C_THREAD_TID]);
+        read.ractor = pf2c_decode_word(decoding, &rows.columns[PF2C_THREAD_RACTOR]);
         read.start += pf2c_decode_difference(decoding, &rows.columns[PF2C_THREAD_START]);
         read.start = pf2c_decode_time(decoding, read.start);
         int64_t life = pf2c_decode_length(decoding, &rows.columns[PF2C_THREAD_LIFE]);

@@ -152,7 +152,8 @@ static uint64_t allocation_cell(pf2c_encoding *encoding, uint64_t allocation) {
 
 static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf2c_table *threads, weights *metrics) {
     /* Samples of time follow each other without a gap, as long as the others are kept out of their series. */
-    series fresh = {{serial_of(encoding, sample->thread), sample->class_name != 0}, encoding->now};
+    series fresh = {{serial_of(encoding, sample->thread), sample->class_name != 0 || pf2c_sample_is_hold(sample)},
+                    encoding->now};
     series *thread = find_series(encoding, threads, fresh, PF2C_SAMPLE_THREAD);
     if (!thread) return;
     int64_t duration = (int64_t)pf2c_encode_length(sample->duration);
@@ -163,6 +164,7 @@ static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf
     pf2c_encode_cell(encoding, PF2C_SAMPLE_LABELS, sample->labels);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_CLASS, sample->class_name);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_FIBER, sample->fiber);
+    pf2c_encode_cell(encoding, PF2C_SAMPLE_LOCK, sample->lock);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_ALLOCATION, allocation_cell(encoding, sample->allocation));
     thread->last = sample->start + duration;
 

@@ -116,6 +116,7 @@ static bool encode_threads(pf2c_encoding *encoding) {
         pf2c_encode_cell(encoding, PF2C_THREAD_START, pf2c_zigzag(thread->start - previous));
         pf2c_encode_cell(encoding, PF2C_THREAD_LIFE,
                          thread->end ? 1 + pf2c_encode_length(thread->end - thread->start) : 0);
+        pf2c_encode_cell(encoding, PF2C_THREAD_RACTOR, thread->ractor);
         previous = thread->start;
         count++;
     }

@@ -5,7 +5,7 @@ const pf2c_layout pf2c_layout_frames = {"frames", {"name", "file", "line", "cate
 const pf2c_layout pf2c_layout_nodes = {"nodes", {"parent", "frame", "line"}};
 const pf2c_layout pf2c_layout_labels = {"labels", {"parent", "key", "value"}};
 const pf2c_layout pf2c_layout_sources = {"sources", {"file"}};
-const pf2c_layout pf2c_layout_threads = {"threads", {"serial", "tid", "name", "start", "life"}};
+const pf2c_layout pf2c_layout_threads = {"threads", {"serial", "tid", "name", "start", "life", "ractor"}};
 const pf2c_layout pf2c_layout_markers = {
     "markers", {"thread", "start", "duration", "name", "category", "data", "labels", "node", "fiber"}};
 const pf2c_layout pf2c_layout_counters = {"counters", {"series", "time", "value"}};
@@ -13,4 +13,4 @@ const pf2c_layout pf2c_layout_frees = {"frees", {"allocation", "time"}};
 const pf2c_layout pf2c_layout_collections = {"collections", {"start", "duration"}};
 const pf2c_layout pf2c_layout_amendments = {"amendments", {"block", "key", "value"}};
 const pf2c_layout pf2c_layout_samples = {
-    "samples", {"thread", "state", "labels", "class", "allocation", "fiber", "gap", "duration", "node"}};
+    "samples", {"thread", "state", "labels", "class", "allocation", "fiber", "lock", "gap", "duration", "node"}};

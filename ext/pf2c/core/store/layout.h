@@ -3,7 +3,7 @@
 #ifndef PF2C_CORE_STORE_LAYOUT_H
 #define PF2C_CORE_STORE_LAYOUT_H
 
-enum { PF2C_MAX_COLUMNS = 9 };
+enum { PF2C_MAX_COLUMNS = 10 };
 
 typedef struct {
     const char *key;
@@ -24,7 +24,7 @@ extern const pf2c_layout pf2c_layout_labels;
 enum { PF2C_SOURCE_FILE };
 extern const pf2c_layout pf2c_layout_sources;
 
-enum { PF2C_THREAD_SERIAL, PF2C_THREAD_TID, PF2C_THREAD_NAME, PF2C_THREAD_START, PF2C_THREAD_LIFE };
+enum { PF2C_THREAD_SERIAL, PF2C_THREAD_TID, PF2C_THREAD_NAME, PF2C_THREAD_START, PF2C_THREAD_LIFE, PF2C_THREAD_RACTOR };
 extern const pf2c_layout pf2c_layout_threads;
 
 enum {
@@ -59,6 +59,7 @@ enum {
     PF2C_SAMPLE_CLASS,
     PF2C_SAMPLE_ALLOCATION,
     PF2C_SAMPLE_FIBER,
+    PF2C_SAMPLE_LOCK,
     PF2C_SAMPLE_GAP,
     PF2C_SAMPLE_DURATION,
     PF2C_SAMPLE_NODE

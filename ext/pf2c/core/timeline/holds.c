@@ -1,0 +1,155 @@
+#include "core/timeline/holds.h"
+
+#include <stdlib.h>
+
+#include "core/profile/names.h"
+
+enum {
+    MOST_HOLDS = 1 << 20,   /* 80 MB */
+    MOST_POOL_FRAMES = 16,  /* between a pool's block method and the checkin at its end */
+    MOST_OVERLAPPING = 256, /* holds that one sample is compared with */
+};
+
+typedef struct pf2c_followed_hold {
+    pf2c_hold hold;
+    int64_t latest_end; /* of this row and its fiber's earlier ones */
+    double matched;     /* microseconds of samples that lie in it */
+    uint32_t scope;     /* the call whose block it lasted for, as a node; or 0 */
+} followed;
+
+typedef struct {
+    int64_t start;
+    int64_t end;
+    uint32_t row;
+    uint32_t node;
+    uint32_t labels;
+    pf2c_state state;
+} match;
+
+static const char *const lock_blocks[] = {"Thread::Mutex#synchronize", "Monitor#synchronize", "Monitor#mon_synchronize",
+                                          NULL};
+static const char *const pool_blocks[] = {"ConnectionPool#with",
+                                          "ActiveRecord::ConnectionAdapters::ConnectionPool#with_connection", NULL};
+
+pf2c_holds pf2c_holds_new(const pf2c_profile *profile) {
+    return (pf2c_holds){.profile = profile, .matches = PF2C_LIST_OF(match, profile->spill_limit)};
+}
+
+void pf2c_holds_free(pf2c_holds *holds) {
+    pf2c_vector_free(&holds->rows);
+    pf2c_memory_free(holds->thread_starts);
+    pf2c_list_free(&holds->matches);
+}
+
+/* The outermost is taken, since a pool's method has blocks of its own. */
+static uint32_t scope_of(const pf2c_profile *profile, const pf2c_hold *hold) {
+    bool is_pool = hold->lock & PF2C_LOCK_IS_POOL;
+    uint32_t scope = 0, node = hold->node;
+    for (int depth = 0; node && depth < (is_pool ? MOST_POOL_FRAMES : 1); depth++) {
+        if (pf2c_names_category(profile, node) == PF2C_CATEGORY_APPLICATION) break;
+        if (pf2c_names_is_among(profile, node, is_pool ? pool_blocks : lock_blocks)) scope = node;
+        node = pf2c_profile_node(profile, node)->parent;
+    }
+    return scope;
+}
+
+bool pf2c_holds_add(pf2c_holds *holds, const pf2c_hold *hold) {
+    const pf2c_profile *profile = holds->profile;
+    followed row = {.hold = *hold, .scope = scope_of(profile, hold)};
+    int64_t interval = pf2c_profile_process(profile, pf2c_profile_thread(profile, hold->thread)->process)->interval;
+    /* The samples around a brief hold are mostly of other work, and only a block's stack tells them apart. A pool's
+     * are taken all the same: a lease tends to last for its request, and to end in the framework. */
+    bool is_brief = (hold->end - hold->start) / 2 < interval;
+    if (is_brief && !row.scope && hold->node && !(hold->lock & PF2C_LOCK_IS_POOL)) return false;
+    if (holds->rows.count == MOST_HOLDS) return false;
+    holds->failed |= !pf2c_vector_push(&holds->rows, row);
+    return true;
+}
+
+static int compare(const pf2c_hold *hold, uint32_t thread, uint32_t fiber, int64_t start) {
+    if (hold->thread != thread) return hold->thread < thread ? -1 : 1;
+    if (hold->fiber != fiber) return hold->fiber < fiber ? -1 : 1;
+    return (hold->start > start) - (hold->start < start);
+}
+
+static int by_fiber_and_start(const void *left, const void *right) {
+    const pf2c_hold *other = right;
+    return compare(left, other->thread, other->fiber, other->start);
+}
+
+void pf2c_holds_close(pf2c_holds *holds) {
+    followed *rows = holds->rows.items;
+    size_t count = holds->rows.count, threads = holds->profile->threads.count;
+    holds->thread_starts = pf2c_memory_zeroed(threads + 1, sizeof *holds->thread_starts);
+    holds->failed |= !holds->thread_starts;
+    if (holds->failed || count == 0) return;
+
+    qsort(rows, count, sizeof *rows, by_fiber_and_start);
+    for (size_t at = 0; at < count; at++) {
+        const pf2c_hold *hold = &rows[at].hold;
+        bool follows = at > 0 && rows[at - 1].hold.thread == hold->thread && rows[at - 1].hold.fiber == hold->fiber;
+        rows[at].latest_end = follows && rows[at - 1].latest_end > hold->end ? rows[at - 1].latest_end : hold->end;
+        holds->thread_starts[hold->thread + 1]++;
+    }
+    for (size_t thread = 0; thread < threads; thread++)
+        holds->thread_starts[thread + 1] += holds->thread_starts[thread];
+}
+
+/* The call's own line may differ: a block runs on one, and the release on another. */
+static bool is_within(const pf2c_profile *profile, uint32_t node, uint32_t scope) {
+    const pf2c_node *call = pf2c_profile_node(profile, scope);
+    for (; node > call->parent; node = pf2c_profile_node(profile, node)->parent) {
+        const pf2c_node *own = pf2c_profile_node(profile, node);
+        if (own->parent == call->parent) return own->frame == call->frame;
+    }
+    return false;
+}
+
+static void try_match(pf2c_holds *holds, size_t at, const pf2c_sample *sample, int64_t end) {
+    followed *row = &holds->rows.items[at];
+    match found = {sample->start, end, (uint32_t)at, sample->node, sample->labels, sample->state};
+    if (found.start < row->hold.start) found.start = row->hold.start;
+    if (found.end > row->hold.end) found.end = row->hold.end;
+    /* A thread that waits for the lock does not hold it. */
+    if (found.start >= found.end || sample->lock == row->hold.lock) return;
+    if (row->scope && !is_within(holds->profile, sample->node, row->scope)) return;
+    row->matched += (double)(found.end - found.start);
+    holds->failed |= !pf2c_list_add(&holds->matches, &found);
+}
+
+void pf2c_holds_offer(pf2c_holds *holds, const pf2c_sample *sample) {
+    if (holds->failed) return;
+    const followed *rows = holds->rows.items;
+    size_t first = holds->thread_starts[sample->thread], after = first;
+    int64_t end = sample->start + sample->duration;
+    for (size_t high = holds->thread_starts[sample->thread + 1]; after < high;) {
+        size_t middle = after + (high - after) / 2;
+        if (compare(&rows[middle].hold, sample->thread, sample->fiber, end) < 0) {
+            after = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    if (after - first > MOST_OVERLAPPING) first = after - MOST_OVERLAPPING;
+    for (size_t at = after;
+         at-- > first && rows[at].hold.fiber == sample->fiber && rows[at].latest_end > sample->start;)
+        try_match(holds, at, sample, end);
+}
+
+void pf2c_holds_share_out(const pf2c_holds *holds, pf2c_holds_visit visit, void *context) {
+    for (size_t at = 0; at < holds->matches.count; at++) {
+        const match *found = pf2c_list_row(&holds->matches, at);
+        const followed *row = &holds->rows.items[found->row];
+        pf2c_hold part = row->hold;
+        part.waited *= (double)(found->end - found->start) / row->matched;
+        part.start = found->start;
+        part.end = found->end;
+        part.node = found->node;
+        part.labels = found->labels;
+        part.state = found->state;
+        visit(context, &part);
+    }
+    for (size_t at = 0; at < holds->rows.count; at++) {
+        if (holds->rows.items[at].matched <= 0) visit(context, &holds->rows.items[at].hold);
+    }
+}
