@@ -43,6 +43,9 @@ static void read_options(export_request *request, VALUE selection) {
     options->without_source = option(request, "source") == Qfalse;
     options->gzip = RTEST(option(request, "gzip"));
     options->colour = RTEST(option(request, "colour"));
+    options->json = RTEST(option(request, "json"));
+    if (option(request, "sort") == ID2SYM(rb_intern("self"))) options->order = PF2C_BY_SELF;
+    if (option(request, "sort") == ID2SYM(rb_intern("total"))) options->order = PF2C_BY_TOTAL;
     options->markers = RTEST(option(request, "markers"));
     options->limit = number_option(request, "limit");
     options->width = number_option(request, "width");

@@ -84,10 +84,11 @@ static VALUE report_add(VALUE self, VALUE source) {
     return self;
 }
 
-static VALUE report_text(VALUE self, VALUE limit, VALUE width, VALUE colour, VALUE directory) {
+static VALUE report_text(VALUE self, VALUE limit, VALUE width, VALUE colour, VALUE directory, VALUE json) {
     const heap_report *report = rb_check_typeddata(self, &report_type);
     if (report->count == 0) rb_raise(rb_eArgError, "a report needs a dump");
     pf2c_export_options options = {.limit = NUM2UINT(limit), .width = NUM2UINT(width), .colour = RTEST(colour)};
+    options.json = RTEST(json);
     options.working_directory = NIL_P(directory) ? NULL : StringValueCStr(directory);
     pf2c_buffer text = {0};
     pf2c_sink sink = pf2c_sink_to_buffer(&text);
@@ -104,5 +105,5 @@ void pf2c_binding_define_heap(VALUE native) {
     VALUE report = rb_define_class_under(native, "HeapReport", rb_cObject);
     rb_define_alloc_func(report, report_allocate);
     rb_define_method(report, "add", report_add, 1);
-    rb_define_method(report, "text", report_text, 4);
+    rb_define_method(report, "text", report_text, 5);
 }

@@ -29,6 +29,8 @@ module Pf2c
           options[:source_directory] = directory
         end
         limit_flag(parser, options, "How many hot lines to show, or all")
+        sort_flag(parser, options)
+        json_flag(parser, options)
         parser.on("--no-source", "Give line numbers without their text") { options[:source] = false }
         parser.separator "\nFilters:"
         filter_flags(parser)

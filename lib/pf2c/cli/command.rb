@@ -51,6 +51,17 @@ module Pf2c
         end
       end
 
+      def sort_flag(parser, options)
+        parser.on("--sort self|total", "Rank rows by their own cost, or with all that they call") do |order|
+          options[:sort] = one_of(%w[self total], order, "order").to_sym
+        end
+      end
+
+      # JSON is never cut to a terminal.
+      def json_flag(parser, options)
+        parser.on("--json", "The same tables as JSON, for programs") { options.update(json: true, width: 0) }
+      end
+
       def one_of(names, value, what)
         return value if names.include?(value)
 

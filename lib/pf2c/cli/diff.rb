@@ -39,6 +39,8 @@ module Pf2c
         parser.on("--absolute", "Make no allowance for the machine's speed") { options[:absolute] = true }
         parser.on("--relative", "Compare shares, for recordings of different lengths") { options[:relative] = true }
         limit_flag(parser, options, "Rows in each table, or all")
+        sort_flag(parser, options)
+        json_flag(parser, options)
         parser.separator "\nFilters, for both profiles:"
         filter_flags(parser)
       end

@@ -33,18 +33,24 @@ module Pf2c
 
       def run(argv)
         options = text_options(nil)
-        paths = parse(argv, BANNER) { |parser| limit_flag(parser, options, "How many rows a table has, or all") }
+        paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
         raise UsageError, "name a heap dump to read, or two to compare" unless paths.size.between?(1, 2)
 
         report = Native::HeapReport.new
         # A wrong second name should not wait for the first dump to be read.
         paths.each { |path| naming(path) { File.stat(file_of(path)) } }.each { |path| read(report, path) }
-        text = report.text(options.fetch(:limit, 0), options[:width], options[:colour], options[:working_directory])
+        text = report.text(options.fetch(:limit, 0), options[:width], options[:colour], options[:working_directory],
+                           options[:json])
         write_output(nil) { |io| io.write(text) }
         0
       end
 
       private
+
+      def add_flags(parser, options)
+        limit_flag(parser, options, "How many rows a table has, or all")
+        json_flag(parser, options)
+      end
 
       def read(report, path)
         naming(path) do

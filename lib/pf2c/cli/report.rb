@@ -17,7 +17,7 @@ module Pf2c
       BINARY_FORMATS = %i[msgpack pprof pf2prof].freeze
       FLAGS_OF_FORMATS = {
         group_by: ["--group-by", :text], method: ["--method", :text], markers: ["--markers", :text],
-        limit: ["--limit", :text], base: ["--base", :html]
+        limit: ["--limit", :text], sort: ["--sort", :text], json: ["--json", :text], base: ["--base", :html]
       }.freeze
 
       def run(argv)
@@ -30,7 +30,7 @@ module Pf2c
 
         selection = select_from(load_model(paths))
         warn_if_nothing_matches(selection, said: format == :text)
-        options = resolve(options, selection).merge(text_options(path))
+        options = text_options(path).merge(resolve(options, selection))
         write_output(path) { |io| Formats.write(format, selection, io, options) }
         0
       end
@@ -45,6 +45,8 @@ module Pf2c
         parser.on("--markers", "The markers by name, and the slowest of each") { options[:markers] = true }
         parser.on("--method NAME", "The callers, callees and hot lines of a method") { options[:method] = _1 }
         limit_flag(parser, options, "Rows in each table, or all")
+        sort_flag(parser, options)
+        json_flag(parser, options)
         parser.separator "\nFilters:"
         filter_flags(parser)
       end
@@ -71,7 +73,7 @@ module Pf2c
       def choose_format(options, path)
         name = path || redirect_name
         options[:gzip] = Output.new(name.to_s).gzip?
-        format = options.delete(:format) || Formats.for_name(name) || :text
+        format = options.delete(:format) || (Formats.for_name(name) unless options[:json]) || :text
         return format unless path.nil? && out.tty? && BINARY_FORMATS.include?(format)
 
         raise UsageError, "#{format} is a binary format; write it to a file with -o"

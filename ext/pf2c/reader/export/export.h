@@ -5,6 +5,8 @@
 #include "core/base/sink.h"
 #include "core/profile/select.h"
 
+typedef enum { PF2C_BY_DEFAULT, PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
+
 /* A zeroed one holds the defaults. */
 typedef struct {
     bool without_source;
@@ -12,6 +14,8 @@ typedef struct {
 
     /* For text. */
     bool colour;
+    bool json;                     /* the same tables, for programs */
+    pf2c_text_order order;         /* of the tables that have both self and total */
     bool markers;                  /* in place of samples */
     const char *source_directory;  /* where else to look for source files */
     const char *working_directory; /* paths under it are shown relative to it */

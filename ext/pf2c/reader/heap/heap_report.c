@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "reader/heap/holder_tree.h"
-#include "reader/report/grid.h"
+#include "reader/report/keys.h"
 
 enum {
     FEWEST_HOLDERS = 3,
@@ -32,7 +32,7 @@ typedef struct {
 } report;
 
 static pf2c_words with_sign(pf2c_words (*words)(int64_t), int64_t number) {
-    return pf2c_words_format("%s%s", number > 0 ? "+" : number < 0 ? "-" : "", words(llabs(number)).text);
+    return pf2c_words_signed(words(llabs(number)), number<0, number> 0 ? "+" : "");
 }
 
 static pf2c_words figure(const report *state, pf2c_words (*words)(int64_t), int64_t number) {
@@ -65,7 +65,7 @@ static void append_origin(report *state, const pf2c_dump_header *header) {
 
 static void add_total(report *state, pf2c_grid *grid, const char *title, pf2c_words size) {
     pf2c_grid_cell(grid, PF2C_STYLE_BOLD, title);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, size.text);
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, size);
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT, take_text(state));
 }
 
@@ -105,10 +105,10 @@ static void add_totals(report *state, pf2c_grid *grid) {
 }
 
 static void write_totals(report *state) {
-    pf2c_grid grid = {.page = &state->page};
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid grid = {.page = &state->page, .name = "totals"};
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "name");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "value");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "remark");
     (state->compares ? add_growth_totals : add_totals)(state, &grid);
     pf2c_grid_write(&grid);
 }
@@ -149,18 +149,19 @@ static void write_notes(report *state) {
     }
 }
 
-static void begin_table(report *state, pf2c_grid *grid, const char *size_title) {
-    *grid = (pf2c_grid){.page = &state->page};
+static void begin_table(report *state, pf2c_grid *grid, const char *name, const char *size_title) {
+    *grid = (pf2c_grid){.page = &state->page, .name = name};
     pf2c_grid_column(grid, PF2C_COLUMN_FIGURE, state->compares ? "Growth" : size_title);
     pf2c_grid_column(grid, PF2C_COLUMN_FIGURE, "%");
     pf2c_grid_column(grid, PF2C_COLUMN_FIGURE, "Objects");
 }
 
 static void add_amount(report *state, pf2c_grid *grid, pf2c_heap_amount amount, int64_t whole, pf2c_style style) {
-    pf2c_grid_cell(grid, style, figure(state, pf2c_words_bytes, amount.bytes).text);
-    pf2c_grid_cell(grid, style, amount.bytes >= 0 && whole > 0 ? pf2c_words_share(amount.bytes, whole).text : "");
-    pf2c_grid_cell(grid, style == PF2C_STYLE_FAINT ? style : PF2C_STYLE_PLAIN,
-                   figure(state, pf2c_words_count, amount.objects).text);
+    pf2c_grid_words(grid, style, figure(state, pf2c_words_bytes, amount.bytes));
+    pf2c_grid_words(grid, style,
+                    amount.bytes >= 0 && whole > 0 ? pf2c_words_share(amount.bytes, whole) : PF2C_NO_WORDS);
+    pf2c_grid_words(grid, style == PF2C_STYLE_FAINT ? style : PF2C_STYLE_PLAIN,
+                    figure(state, pf2c_words_count, amount.objects));
 }
 
 static void append_holder(report *state, uint32_t from, uint32_t id) {
@@ -216,6 +217,7 @@ static void add_parts(report *state, pf2c_grid *grid, uint32_t id, const char *i
         append_holder(state, branch->path, parts.items[at].id);
         pf2c_grid_branch(grid, pf2c_words_format("%s%s", indent, is_last ? "└ " : "├ ").text, PF2C_STYLE_PLAIN,
                          take_path(state, INDENT_WIDTH * (depth + 1)));
+        pf2c_grid_figure_field(grid, "depth", pf2c_words_count((int64_t)depth + 1));
         add_parts(state, grid, parts.items[at].id, pf2c_words_format("%s%s", indent, is_last ? "  " : "│ ").text,
                   depth + 1);
     }
@@ -232,7 +234,7 @@ static void write_holders(report *state, const pf2c_heap_rows *holders, size_t c
     pf2c_page_heading(&state->page, state->compares ? "What grew, by its path from a root"
                                                     : "Biggest holders, by the memory that they alone keep alive");
     pf2c_grid grid;
-    begin_table(state, &grid, "Retained");
+    begin_table(state, &grid, "holders", "Retained");
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Path");
     const pf2c_heap_branch *heap = &state->tree.branches[0];
     pf2c_heap_amount rest = heap->total;
@@ -251,10 +253,11 @@ static void write_holders(report *state, const pf2c_heap_rows *holders, size_t c
     pf2c_grid_write(&grid);
 }
 
-static void append_site(report *state, uint32_t id) {
+static void add_site(report *state, pf2c_grid *grid, pf2c_style style, uint32_t id) {
     const pf2c_heap_site *site = pf2c_table_row(&state->catalog->sites, id);
     append(state, pf2c_page_short_path(&state->page, pf2c_heap_catalog_text(state->catalog, site->file)));
     if (site->line) append(state, pf2c_words_format(":%" PRIu32, site->line).text);
+    pf2c_keys_cell(grid, PF2C_KEY_LINE, style, take_text(state));
 }
 
 /* Ends the row of a class. A second site gets a row of its own. */
@@ -269,13 +272,13 @@ static void add_sites_of(report *state, pf2c_grid *grid, const pf2c_heap_row *ki
         if (row->id != kind->id) continue;
         if (shown > 0 && row->amount.bytes < known.bytes / SMALLEST_PART_OF_HOLDER) break;
         if (shown++ > 0) add_blanks(grid, AMOUNT_COLUMNS + 1);
-        append_site(state, row->site);
-        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, take_text(state));
+        add_site(state, grid, PF2C_STYLE_PLAIN, row->site);
         bool is_sample = known.objects > 0 && known.objects < kind->amount.objects;
         if (is_sample || row->amount.bytes < known.bytes)
             append(state, pf2c_words_share(row->amount.bytes, known.bytes).text);
         if (is_sample) append(state, pf2c_words_format(" of %s known", pf2c_words_count(known.objects).text).text);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, take_text(state));
+        pf2c_grid_figure_field(grid, "site", pf2c_words_share(row->amount.bytes, known.bytes));
     }
 }
 
@@ -286,7 +289,7 @@ static void write_classes(report *state, uint32_t branch, size_t most) {
     int64_t whole = 0;
     for (size_t at = 0; at < kinds.count; at++) whole += kinds.items[at].amount.bytes;
     pf2c_grid grid;
-    begin_table(state, &grid, "Size");
+    begin_table(state, &grid, branch ? "holder_classes" : "classes", "Size");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Class");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Allocated at");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
@@ -311,15 +314,14 @@ static void write_sites(report *state) {
         pf2c_page_heading(&state->page, "By allocation site, which is known for %s",
                           pf2c_words_counted(known.objects, state->compares ? "new object" : "object").text);
         pf2c_grid grid;
-        begin_table(state, &grid, "Size");
+        begin_table(state, &grid, "sites", "Size");
         pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Class");
         pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Allocated at");
         size_t count = count_from(&sites, pf2c_page_limit(&state->page, DETAIL_ROWS), 0);
         for (size_t at = 0; at < count; at++) {
             add_amount(state, &grid, sites.items[at].amount, known.bytes, PF2C_STYLE_PLAIN);
             pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_heap_catalog_text(state->catalog, sites.items[at].id));
-            append_site(state, sites.items[at].site);
-            pf2c_grid_cell(&grid, PF2C_STYLE_FAINT, take_text(state));
+            add_site(state, &grid, PF2C_STYLE_FAINT, sites.items[at].site);
         }
         pf2c_grid_write(&grid);
     } else if (state->catalog->sites.count == 0) {

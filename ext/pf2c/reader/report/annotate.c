@@ -1,5 +1,5 @@
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/profile/names.h"
 #include "reader/report/sections.h"
@@ -36,9 +36,10 @@ static source_line *sort_lines(const pf2c_page *page, const pf2c_text_line_costs
     }
     for (size_t at = 0; at < count; at++) {
         const pf2c_rank *rank = &costs->ranking.items[at];
-        bool heavy = page->options->limit || at == 0 || rank->cost.self >= whole / HOT_RATIO;
+        int64_t weight = page->options->order == PF2C_BY_TOTAL ? rank->cost.total : rank->cost.self;
+        bool heavy = page->options->limit || at == 0 || weight >= whole / HOT_RATIO;
         lines[at] = (source_line){costs->places.items[rank->id], rank->cost,
-                                  heavy && rank->cost.self > 0 && at < pf2c_page_limit(page, HOT_LINES), 0};
+                                  heavy && weight > 0 && at < pf2c_page_limit(page, HOT_LINES), 0};
         file_selves[lines[at].place.file] += rank->cost.self;
     }
     for (size_t at = 0; at < count; at++) lines[at].file_self = file_selves[lines[at].place.file];
@@ -71,16 +72,21 @@ static void add_costs(excerpt *state, const source_line *line) {
 static void add_without_text(excerpt *state, const source_line *line) {
     const char *name = pf2c_names_frame(state->grid.page->profile, line->place.frame);
     add_costs(state, line);
-    pf2c_grid_cell(&state->grid, PF2C_STYLE_FAINT,
-                   line->place.line ? pf2c_words_format("%" PRIu32, line->place.line).text : "?");
-    pf2c_grid_branch(&state->grid, line->place.line ? "in " : "an unknown line of ", PF2C_STYLE_PLAIN, name);
+    if (line->place.line) {
+        pf2c_grid_words(&state->grid, PF2C_STYLE_FAINT, pf2c_words_number(line->place.line));
+    } else {
+        pf2c_grid_branch(&state->grid, "?", PF2C_STYLE_FAINT, "");
+    }
+    pf2c_grid_branch(&state->grid, line->place.line ? "in " : "an unknown line of ", PF2C_STYLE_PLAIN,
+                     state->grid.page->options->json ? "" : name);
+    pf2c_grid_field(&state->grid, "method", name, strlen(name));
 }
 
 static void add_around(excerpt *state, uint64_t centre) {
     uint64_t first = centre > CONTEXT_LINES ? centre - CONTEXT_LINES : 1;
     /* A single skipped line is shown, since the mark for a gap would take as much room. */
     if (state->shown > 0 && first <= state->shown + 2) first = state->shown + 1;
-    if (state->shown > 0 && first > state->shown + 1) {
+    if (state->shown > 0 && first > state->shown + 1 && !state->grid.page->options->json) {
         add_costs(state, NULL);
         pf2c_grid_cell(&state->grid, PF2C_STYLE_FAINT, "…");
         pf2c_grid_cell(&state->grid, PF2C_STYLE_FAINT, "");
@@ -89,7 +95,7 @@ static void add_around(excerpt *state, uint64_t centre) {
         while (state->next < state->end && state->next->place.line < number) state->next++;
         const source_line *line = state->next < state->end && state->next->place.line == number ? state->next : NULL;
         add_costs(state, line);
-        pf2c_grid_cell(&state->grid, PF2C_STYLE_FAINT, pf2c_words_format("%" PRIu64, number).text);
+        pf2c_grid_words(&state->grid, PF2C_STYLE_FAINT, pf2c_words_number((int64_t)number));
         pf2c_grid_cell(&state->grid, line && line->hot ? PF2C_STYLE_BOLD : PF2C_STYLE_PLAIN, "");
         pf2c_text_listing_append(&state->listing, (uint32_t)number, true, &state->grid);
         state->shown = number;
@@ -112,7 +118,7 @@ static void warn_of_source(pf2c_page *page, pf2c_source_status status) {
 }
 
 static bool write_file(pf2c_page *page, const source_line *first, const source_line *end, int64_t whole) {
-    excerpt state = {.grid = {.page = page}, .whole = whole, .next = first, .end = end};
+    excerpt state = {.grid = {.page = page, .name = "source"}, .whole = whole, .next = first, .end = end};
     bool done = pf2c_text_listing_read(&state.listing, page, first->place.file);
     pf2c_page_heading(page, "%s: %s (%s)",
                       pf2c_page_short_path(page, pf2c_profile_text(page->profile, first->place.file)),
@@ -122,7 +128,9 @@ static bool write_file(pf2c_page *page, const source_line *first, const source_l
     pf2c_grid_cost_columns(&state.grid, "Self");
     pf2c_grid_cost_columns(&state.grid, "Total");
     pf2c_grid_column(&state.grid, PF2C_COLUMN_FIGURE, "Line");
-    pf2c_grid_column(&state.grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid_untitled_column(&state.grid, PF2C_COLUMN_PROSE, "source");
+    const char *path = pf2c_profile_text(page->profile, first->place.file);
+    pf2c_grid_field(&state.grid, "file", path, strlen(path));
     for (const source_line *line = first; line < end; line++) {
         if (!line->hot) continue;
         if (line->place.line > 0 && line->place.line <= state.listing.starts.count) {
@@ -157,6 +165,8 @@ bool pf2c_text_annotate(const pf2c_selection *selection, const pf2c_export_optio
     if (pf2c_aggregate_build_methods(&aggregate, selection) &&
         pf2c_text_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
         pf2c_page_set_scale(&page, aggregate.total);
+        pf2c_page_fact(&page, "total", pf2c_page_amount(&page, aggregate.total));
+        pf2c_page_rank(&page, &costs.ranking, PF2C_BY_SELF);
         lines = sort_lines(&page, &costs, aggregate.total);
         pf2c_page_paragraph(&page, PF2C_STYLE_FAINT, "%s. A line's self takes in the C methods and GC that it calls.",
                             pf2c_page_total(&page, aggregate.total).text);

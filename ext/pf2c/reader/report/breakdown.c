@@ -80,7 +80,10 @@ bool pf2c_slices_fold(pf2c_slices *folded, const pf2c_slices *parts, size_t key_
 
 pf2c_words pf2c_slice_margin(const pf2c_slice *slice) {
     if (slice->variance <= 0) return (pf2c_words){0};
-    return pf2c_words_format("±%d%%", (int)ceil(200 * sqrt(slice->variance) / (double)slice->weight));
+    int percent = (int)ceil(200 * sqrt(slice->variance) / (double)slice->weight);
+    pf2c_words margin = pf2c_words_format("±%d%%", percent);
+    margin.figure = pf2c_words_share(percent, 100).figure;
+    return margin;
 }
 
 void pf2c_slice_columns(pf2c_grid *grid) {
@@ -91,24 +94,24 @@ void pf2c_slice_columns(pf2c_grid *grid) {
 
 void pf2c_slice_cells(pf2c_grid *grid, const pf2c_slice *slice, int64_t whole, bool is_part) {
     pf2c_style style = is_part ? PF2C_STYLE_FAINT : pf2c_page_heat(slice->weight, whole);
-    pf2c_grid_cell(grid, style, pf2c_page_amount(grid->page, slice->weight).text);
-    pf2c_grid_cell(grid, style, pf2c_words_share(slice->weight, whole).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, is_part ? "" : pf2c_slice_margin(slice).text);
+    pf2c_grid_words(grid, style, pf2c_page_amount(grid->page, slice->weight));
+    pf2c_grid_words(grid, style, pf2c_words_share(slice->weight, whole));
+    pf2c_grid_words(grid, PF2C_STYLE_FAINT, is_part ? PF2C_NO_WORDS : pf2c_slice_margin(slice));
     bool has_count = slice->count > 0 && grid->page->unit != PF2C_PAGE_COUNT;
-    pf2c_grid_cell(grid, is_part ? PF2C_STYLE_FAINT : PF2C_STYLE_PLAIN,
-                   has_count ? pf2c_words_count(slice->count).text : "");
+    pf2c_grid_words(grid, is_part ? PF2C_STYLE_FAINT : PF2C_STYLE_PLAIN,
+                    has_count ? pf2c_words_count(slice->count) : PF2C_NO_WORDS);
 }
 
 void pf2c_breakdown_write(pf2c_page *page, const pf2c_breakdown *breakdown, size_t limit) {
     const pf2c_keys *keys = &breakdown->namer.keys;
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "groups"};
     pf2c_slice_columns(&grid);
     for (size_t key = 0; key < keys->count; key++) pf2c_keys_column(&grid, keys->items[key]);
     for (size_t at = 0; at < breakdown->slices.count && at < limit; at++) {
         const pf2c_slice *slice = &breakdown->slices.items[at];
         pf2c_slice_cells(&grid, slice, breakdown->all.weight, false);
         for (size_t key = 0; key < keys->count; key++) {
-            pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_breakdown_name(breakdown, slice, key));
+            pf2c_keys_cell(&grid, keys->items[key].kind, PF2C_STYLE_PLAIN, pf2c_breakdown_name(breakdown, slice, key));
         }
     }
     pf2c_grid_write(&grid);

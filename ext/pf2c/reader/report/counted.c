@@ -33,6 +33,7 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_page in_ms = {0};
     pf2c_page_heading(page, "%s %s%s %s ms", pf2c_page_quantity(page, all->weight).text, metric_of(page)->meaning,
                       is_live ? ", of what was allocated in" : ", in", pf2c_page_time(&in_ms, summary->duration).text);
+    pf2c_page_fact(page, "total", pf2c_page_amount(page, all->weight));
     if (all->samples == 0) return;
     pf2c_words samples = pf2c_words_counted(all->samples, "sample");
     if (metric_of(page)->kind != PF2C_KIND_MEMORY) {
@@ -100,7 +101,7 @@ static void add_parts(pf2c_grid *grid, const line_table *table, const pf2c_slice
         shown++;
         add_figures(grid, *part, whole, true);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
-        pf2c_grid_branch(grid, *cause ? "  in " : "", PF2C_STYLE_FAINT, cause);
+        pf2c_grid_part(grid, PF2C_STYLE_FAINT, cause);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, class_name);
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
     }
@@ -112,10 +113,11 @@ static bool add_line(pf2c_grid *grid, line_table *table, const pf2c_slice *line)
     const pf2c_node *site = pf2c_namer_site(&breakdown->namer, line->node);
     const pf2c_frame *frame = pf2c_profile_frame(page->profile, site->frame);
     add_figures(grid, *line, breakdown->all.weight, false);
-    pf2c_grid_cell(grid, PF2C_STYLE_BOLD, pf2c_breakdown_name(breakdown, line, BY_LINE));
+    pf2c_keys_cell(grid, PF2C_KEY_LINE, PF2C_STYLE_BOLD, pf2c_breakdown_name(breakdown, line, BY_LINE));
     pf2c_grid_cell(grid, pf2c_page_frame_style(frame), pf2c_breakdown_name(breakdown, line, BY_METHOD));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_breakdown_name(breakdown, line, BY_CLASS));
-    if (line->lead < line->weight) pf2c_grid_append(grid, ", …", strlen(", …"));
+    pf2c_grid_figure_field(grid, "class", pf2c_words_share(line->lead, line->weight));
+    if (line->lead < line->weight && !page->options->json) pf2c_grid_append(grid, ", …", strlen(", …"));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
     if (site->line == 0 || !has_room(page, ROOM_FOR_SOURCE)) return true;
     const pf2c_text_listing *listing = pf2c_text_listings_get(&table->listings, page, frame->file);
@@ -128,7 +130,7 @@ static bool write_lines(pf2c_page *page, line_table *table) {
                 pf2c_slices_fold(&table->classes, &table->parts, BY_CAUSE) &&
                 pf2c_slices_fold(&table->lines, &table->classes, BY_CLASS);
     size_t limit = pf2c_page_limit(page, LINE_ROWS);
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "lines"};
     pf2c_slice_columns(&grid);
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Line");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
@@ -171,7 +173,11 @@ bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_
         pf2c_text_notes(page, summary, aggregate);
     }
     bool has_weight = aggregate->total > 0;
-    done = done && (!has_weight || write_lines(page, &table));
+    if (done && has_weight) {
+        bool by_total = page->options->order == PF2C_BY_TOTAL;
+        done =
+            by_total ? pf2c_text_lines(page, aggregate, pf2c_page_limit(page, LINE_ROWS)) : write_lines(page, &table);
+    }
     if (done && is_memory) pf2c_text_rss(page, summary, &trends);
     done = done && (!has_weight || (write_classes(page) && pf2c_text_threads(page, summary, aggregate)));
     if (done && is_memory) pf2c_text_counters(page, &trends);

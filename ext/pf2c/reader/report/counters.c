@@ -7,8 +7,7 @@
 static pf2c_words figure(const pf2c_page *page, const pf2c_trend *trend, int64_t value, const char *plus) {
     int64_t size = value < 0 ? -value : value;
     bool in_bytes = strcmp(pf2c_profile_text(page->profile, trend->unit), PF2C_UNIT_BYTES) == 0;
-    return pf2c_words_format("%s%s", value < 0 ? "-" : plus,
-                             (in_bytes ? pf2c_words_bytes : pf2c_words_count)(size).text);
+    return pf2c_words_signed((in_bytes ? pf2c_words_bytes : pf2c_words_count)(size), value < 0, plus);
 }
 
 static int64_t growth_of(const pf2c_page *page, const pf2c_table *trends, const char *name) {
@@ -32,7 +31,7 @@ static bool has_peak(const pf2c_trend *trend) {
 static void add_trend(pf2c_grid *grid, const char *title, const pf2c_trend *trend) {
     const pf2c_page *page = grid->page;
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, title);
-    pf2c_grid_cell(grid, PF2C_STYLE_BOLD, figure(page, trend, trend->last, "").text);
+    pf2c_grid_words(grid, PF2C_STYLE_BOLD, figure(page, trend, trend->last, ""));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "at the end");
     append(grid, pf2c_words_format(" (%s)", figure(page, trend, trend->last - trend->first, "+").text));
     if (has_peak(trend)) {
@@ -46,7 +45,7 @@ static void add_jit(pf2c_grid *grid, const pf2c_table *trends, const char *title
     pf2c_trend memory = pf2c_trends_find(trends, grid->page->profile, memory_name);
     if (code.last <= 0) return;
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, title);
-    pf2c_grid_cell(grid, PF2C_STYLE_BOLD, pf2c_words_bytes(code.last).text);
+    pf2c_grid_words(grid, PF2C_STYLE_BOLD, pf2c_words_bytes(code.last));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "of code");
     if (memory.last > 0) append(grid, pf2c_words_format(", and %s of data", pf2c_words_bytes(memory.last).text));
 }
@@ -69,17 +68,18 @@ void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends) {
     static const char *const titles[] = {"Start", "End", "Change", "Peak"};
     enum { COUNTER_ROWS = 16 };
     size_t limit = page->options->limit > COUNTER_ROWS ? page->options->limit : COUNTER_ROWS;
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "counters"};
     for (size_t at = 0; at < PF2C_COUNT_OF(titles); at++) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, titles[at]);
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Counter");
     uint32_t processes = 0;
     for (uint32_t id = 0; id < trends->count && id < limit; id++) {
         const pf2c_trend *trend = pf2c_table_row(trends, id);
         if (trend->processes > processes) processes = trend->processes;
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->first, "").text);
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last, "").text);
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last - trend->first, "+").text);
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, has_peak(trend) ? figure(page, trend, trend->peak, "").text : "");
+        pf2c_grid_words(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->first, ""));
+        pf2c_grid_words(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last, ""));
+        pf2c_grid_words(&grid, PF2C_STYLE_PLAIN, figure(page, trend, trend->last - trend->first, "+"));
+        pf2c_grid_words(&grid, PF2C_STYLE_PLAIN,
+                        has_peak(trend) ? figure(page, trend, trend->peak, "") : PF2C_NO_WORDS);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_profile_text(page->profile, trend->name));
     }
     if (processes == 1) pf2c_page_heading(page, "Counters");
@@ -111,8 +111,8 @@ static const char *unrecorded(const pf2c_profile *profile) {
 }
 
 static void add_rss_part(pf2c_grid *grid, rss_part part, int64_t growth) {
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_words_bytes(part.bytes).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_words_share(part.bytes, growth).text);
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_words_bytes(part.bytes));
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_words_share(part.bytes, growth));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, part.what);
 }
 
@@ -126,10 +126,10 @@ static int64_t write_rss_parts(pf2c_page *page, const pf2c_summary *summary, con
          "compiled code"},
         {growth_of(page, trends, PF2C_COUNTER_OWN_MEMORY), "the profiler"},
     };
-    pf2c_grid grid = {.page = page};
-    pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid grid = {.page = page, .name = "rss"};
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "growth");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "growth");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "name");
     int64_t explained = 0;
     for (size_t at = 0; at < PF2C_COUNT_OF(parts); at++) {
         if (parts[at].bytes <= 0) continue;

@@ -50,7 +50,12 @@ static bool find_neighbours(const pf2c_aggregate *aggregate, uint32_t frame, pf2
     return fits;
 }
 
-static bool write_neighbours(pf2c_page *page, const char *title, const pf2c_table *table, int64_t whole) {
+typedef struct {
+    const char *name;
+    const char *title;
+} list_kind;
+
+static bool write_neighbours(pf2c_page *page, list_kind list, const pf2c_table *table, int64_t whole) {
     pf2c_ranking ranking = {0};
     bool fits = true;
     for (uint32_t id = 0; fits && id < table->count; id++) {
@@ -60,9 +65,10 @@ static bool write_neighbours(pf2c_page *page, const char *title, const pf2c_tabl
     pf2c_ranking_by_total(&ranking);
 
     size_t limit = pf2c_page_limit(page, DETAIL_ROWS);
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = list.name};
     pf2c_grid_cost_columns(&grid, "Total");
-    pf2c_grid_column(&grid, PF2C_COLUMN_NAME, title);
+    pf2c_grid_column(&grid, PF2C_COLUMN_NAME, list.title);
+    pf2c_grid_key(&grid, "method");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Location");
     for (size_t at = 0; at < ranking.count && at < limit; at++) {
         const neighbour *row = pf2c_table_row(table, ranking.items[at].id);
@@ -110,8 +116,22 @@ static void write_method_heading(pf2c_page *page, const pf2c_rank *method, int64
                         pf2c_words_share(method->cost.self, whole).text);
 }
 
+/* What the text says in its heading. */
+static void write_method_row(pf2c_page *page, const pf2c_rank *method, int64_t whole) {
+    pf2c_grid grid = {.page = page, .name = "method"};
+    pf2c_grid_cost_columns(&grid, "Self");
+    pf2c_grid_cost_columns(&grid, "Total");
+    pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
+    pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Location");
+    pf2c_grid_self_and_total(&grid, method->cost, whole, true);
+    pf2c_grid_frame(&grid, page->profile, method->id);
+    pf2c_grid_location(&grid, page->profile, method->id, pf2c_profile_frame(page->profile, method->id)->first_line);
+    pf2c_grid_write(&grid);
+}
+
 static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_rank *method) {
     write_method_heading(page, method, aggregate->total);
+    if (page->options->json) write_method_row(page, method, aggregate->total);
     if (method->id == 0) return true;
 
     int64_t total = method->cost.total;
@@ -121,11 +141,12 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
     pf2c_text_line_costs lines;
     bool done = pf2c_text_line_costs_build(&lines, aggregate, method->id) &&
                 find_neighbours(aggregate, method->id, &callers, &callees) &&
-                write_neighbours(page, "Caller", &callers, total) &&
-                write_neighbours(page, "Callee", &callees, total) && find_natives(aggregate, method->id, &natives) &&
-                write_neighbours(page, "Native function", &natives, total);
+                write_neighbours(page, (list_kind){"callers", "Caller"}, &callers, total) &&
+                write_neighbours(page, (list_kind){"callees", "Callee"}, &callees, total) &&
+                find_natives(aggregate, method->id, &natives) &&
+                write_neighbours(page, (list_kind){"native_functions", "Native function"}, &natives, total);
     if (done && lines.ranking.count > 0) {
-        pf2c_ranking_by_total(&lines.ranking);
+        pf2c_page_rank(page, &lines.ranking, PF2C_BY_TOTAL);
         pf2c_page_gap(page);
         done = pf2c_text_line_table(page, &lines, total, pf2c_page_limit(page, DETAIL_ROWS));
         pf2c_text_more(page, lines.ranking.count, pf2c_page_limit(page, DETAIL_ROWS));
@@ -147,7 +168,7 @@ bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const b
     }
     pf2c_ranking ranking = {0};
     bool done = chosen && pf2c_ranking_of_costs(&ranking, chosen, frames);
-    pf2c_ranking_by_total(&ranking);
+    pf2c_page_rank(page, &ranking, PF2C_BY_TOTAL);
     for (size_t at = 0; done && at < ranking.count && at < METHODS_IN_DETAIL; at++) {
         done = write_method(page, aggregate, &ranking.items[at]);
     }

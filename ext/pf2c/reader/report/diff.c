@@ -23,12 +23,8 @@ static int64_t size_of(double change) {
     return (int64_t)fmin(fabs(change) + 0.5, 9e18);
 }
 
-static pf2c_words with_sign(double change, pf2c_words size) {
-    return pf2c_words_format("%c%s", change < 0 ? '-' : '+', size.text);
-}
-
 static pf2c_words signed_share(const comparison *state, double change) {
-    return with_sign(change, pf2c_words_share(size_of(change), state->whole));
+    return pf2c_words_signed(pf2c_words_share(size_of(change), state->whole), change < 0, "+");
 }
 
 typedef struct {
@@ -57,6 +53,8 @@ static void write_totals(comparison *state) {
     pf2c_page *page = &state->page;
     const pf2c_diff *diff = state->diff;
     double difference = (double)diff->after - (double)diff->before;
+    pf2c_page_fact(page, "before", pf2c_page_amount(page, diff->before));
+    pf2c_page_fact(page, "after", pf2c_page_amount(page, diff->after));
     pf2c_page_heading(page, "%s: %s before, %s after (%s)", pf2c_page_metric(page),
                       pf2c_page_quantity(page, diff->before).text, pf2c_page_quantity(page, diff->after).text,
                       signed_share(state, difference).text);
@@ -82,18 +80,18 @@ static bool rank_changes(const comparison *state, pf2c_verdict verdict, pf2c_ran
         pf2c_cost size = {size_of(row->self.change), size_of(change->change)};
         if (!pf2c_vector_push(ranking, (pf2c_rank){(uint32_t)at, size})) return false;
     }
-    pf2c_ranking_by_total(ranking);
+    pf2c_page_rank(&state->page, ranking, PF2C_BY_TOTAL);
     return true;
 }
 
 static void add_change(comparison *state, pf2c_grid *grid, const pf2c_diff_row *row) {
     const pf2c_change *change = pf2c_diff_headline(row);
     pf2c_style style = change->change > 0 ? PF2C_STYLE_RED : PF2C_STYLE_GREEN;
-    pf2c_grid_cell(grid, style, signed_share(state, change->change).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT,
-                   pf2c_words_format("±%s", pf2c_words_share(size_of(change->noise), state->whole).text).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(&state->page, change->before).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(&state->page, change->after).text);
+    pf2c_grid_words(grid, style, signed_share(state, change->change));
+    pf2c_grid_words(grid, PF2C_STYLE_FAINT,
+                    pf2c_words_between("±", pf2c_words_share(size_of(change->noise), state->whole), ""));
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(&state->page, change->before));
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(&state->page, change->after));
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT, change == &row->self ? "self" : "total");
     pf2c_grid_frame(grid, row->profile, row->frame);
     pf2c_grid_location(grid, row->profile, row->frame, pf2c_profile_frame(row->profile, row->frame)->first_line);
@@ -107,7 +105,8 @@ static bool write_changes(comparison *state, pf2c_verdict verdict, const char *t
     bool done = rank_changes(state, verdict, &ranking);
     size_t limit = pf2c_page_limit(page, DIFF_ROWS);
 
-    pf2c_grid grid = {.page = page};
+    pf2c_words name = pf2c_words_format("%c%s", title[0] - 'A' + 'a', title + 1);
+    pf2c_grid grid = {.page = page, .name = name.text};
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Change");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Noise");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, pf2c_page_title(page, "Before").text);

@@ -28,7 +28,9 @@ static bool write_sources(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c
     pf2c_ranking ranking = {0};
     bool done = rank_sources(&ranking, &namer, aggregate);
 
-    pf2c_grid grid = {.page = page};
+    pf2c_page_rank(page, &ranking, PF2C_BY_SELF);
+
+    pf2c_grid grid = {.page = page, .name = "groups"};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_keys_column(&grid, keys.items[0]);
@@ -48,8 +50,9 @@ static bool write_sources(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c
 
 static bool write_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
     pf2c_text_line_costs lines;
-    bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID) &&
-                pf2c_text_line_table(page, &lines, aggregate->total, limit);
+    bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID);
+    pf2c_page_rank(page, &lines.ranking, PF2C_BY_SELF);
+    done = done && pf2c_text_line_table(page, &lines, aggregate->total, limit);
     pf2c_text_more(page, lines.ranking.count, limit);
     pf2c_text_line_costs_free(&lines);
     return done;
@@ -66,6 +69,7 @@ static bool write_breakdown(pf2c_page *page, pf2c_keys keys, size_t limit) {
 bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_keys keys) {
     size_t limit = pf2c_page_limit(page, GROUP_ROWS);
     pf2c_key first = keys.items[0];
+    pf2c_page_fact(page, "total", pf2c_page_amount(page, aggregate->total));
     if (keys.count == 1 && first.kind == PF2C_KEY_LABEL) return pf2c_text_labels(page, aggregate, first);
 
     pf2c_page_heading(page, "%s, by %s", pf2c_page_total(page, aggregate->total).text, page->options->group_by);

@@ -90,21 +90,21 @@ static const char *name_of(const growth *state, const line_change *line, size_t 
 }
 
 static pf2c_words signed_amount(const growth *state, int64_t change) {
-    return pf2c_words_format("%c%s", change < 0 ? '-' : '+', pf2c_page_amount(&state->page, llabs(change)).text);
+    return pf2c_words_signed(pf2c_page_amount(&state->page, llabs(change)), change < 0, "+");
 }
 
 static void add_line(const growth *state, pf2c_grid *grid, const line_change *line) {
     const pf2c_page *page = &state->page;
     int64_t noise = noise_of(line);
-    pf2c_grid_cell(grid, change_of(line) > 0 ? PF2C_STYLE_RED : PF2C_STYLE_GREEN,
-                   signed_amount(state, change_of(line)).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT,
-                   noise ? pf2c_words_format("±%s", pf2c_page_amount(page, noise).text).text : "");
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(page, line->weights[BEFORE]).text);
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(page, line->weights[AFTER]).text);
-    for (size_t key = 0; key < PF2C_COUNT_OF(line->names); key++) {
-        pf2c_grid_cell(grid, key == BY_LINE ? PF2C_STYLE_BOLD : PF2C_STYLE_PLAIN, name_of(state, line, key));
-    }
+    pf2c_grid_words(grid, change_of(line) > 0 ? PF2C_STYLE_RED : PF2C_STYLE_GREEN,
+                    signed_amount(state, change_of(line)));
+    pf2c_grid_words(grid, PF2C_STYLE_FAINT,
+                    noise ? pf2c_words_between("±", pf2c_page_amount(page, noise), "") : PF2C_NO_WORDS);
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(page, line->weights[BEFORE]));
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_page_amount(page, line->weights[AFTER]));
+    pf2c_keys_cell(grid, PF2C_KEY_LINE, PF2C_STYLE_BOLD, name_of(state, line, BY_LINE));
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, name_of(state, line, BY_METHOD));
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, name_of(state, line, BY_CLASS));
 }
 
 /* The largest first. */
@@ -119,10 +119,10 @@ static bool rank_lines(const growth *state, int direction, bool real, pf2c_ranki
     return true;
 }
 
-static void write_lines(growth *state, const pf2c_ranking *ranking, const char *title, size_t limit) {
+static void write_lines(growth *state, const char *name, const pf2c_ranking *ranking, const char *title, size_t limit) {
     static const char *const titles[] = {"Change", "Noise", "Before", "After", "Line", "Method", "Class"};
     if (ranking->count == 0) return;
-    pf2c_grid grid = {.page = &state->page};
+    pf2c_grid grid = {.page = &state->page, .name = name};
     for (size_t at = 0; at < PF2C_COUNT_OF(titles); at++) {
         pf2c_grid_column(&grid, at < 4 ? PF2C_COLUMN_FIGURE : PF2C_COLUMN_NAME, titles[at]);
     }
@@ -165,16 +165,19 @@ static bool write_growth(growth *state) {
     pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "Estimates, from %s and %s.",
                         pf2c_words_count(state->samples[BEFORE]).text,
                         pf2c_words_counted(state->samples[AFTER], "sample").text);
+    pf2c_page_fact(page, "before", pf2c_page_amount(page, state->totals[BEFORE]));
+    pf2c_page_fact(page, "after", pf2c_page_amount(page, state->totals[AFTER]));
     choose_smallest(state);
     pf2c_ranking grown = {0};
     pf2c_ranking shrunk = {0};
     pf2c_ranking doubtful = {0};
     bool done = rank_lines(state, 1, true, &grown) && rank_lines(state, -1, true, &shrunk) &&
                 rank_lines(state, 1, false, &doubtful);
-    write_lines(state, &grown, "Grew", pf2c_page_limit(page, GROWTH_ROWS));
+    write_lines(state, "grew", &grown, "Grew", pf2c_page_limit(page, GROWTH_ROWS));
     if (grown.count == 0) pf2c_page_heading(page, "No line grew by more than noise.");
-    write_lines(state, &shrunk, "Shrank", pf2c_page_limit(page, GROWTH_ROWS));
-    write_lines(state, &doubtful, "Within the noise; a later snapshot or a shorter sampling interval would tell",
+    write_lines(state, "shrank", &shrunk, "Shrank", pf2c_page_limit(page, GROWTH_ROWS));
+    write_lines(state, "within_noise", &doubtful,
+                "Within the noise; a later snapshot or a shorter sampling interval would tell",
                 pf2c_page_limit(page, DOUBTFUL_ROWS));
     if (grown.count > 0) judge_gate(state, pf2c_table_row(&state->lines, grown.items[0].id));
     pf2c_vector_free(&grown);

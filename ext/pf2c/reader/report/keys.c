@@ -1,6 +1,7 @@
 #include "reader/report/keys.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/profile/names.h"
@@ -171,7 +172,24 @@ void pf2c_keys_column(pf2c_grid *grid, pf2c_key key) {
     const char *metric = pf2c_select_metric_name(grid->page->selection);
     bool is_call = key.kind == PF2C_KEY_CLASS && pf2c_metrics_kind(metric) == PF2C_KIND_IO;
     pf2c_grid_column(grid, kinds[key.kind].column, is_call ? "Call" : kinds[key.kind].title);
-    if (key.label) pf2c_grid_append(grid, key.label, key.label_length);
+    if (!key.label) return;
+    pf2c_grid_append(grid, key.label, key.label_length);
+    pf2c_grid_key(grid, pf2c_words_format("label:%.*s", (int)key.label_length, key.label).text);
+}
+
+void pf2c_keys_cell(pf2c_grid *grid, pf2c_key_kind kind, pf2c_style style, const char *name) {
+    bool is_split = grid->page->options->json && (kind == PF2C_KEY_LINE || kind == PF2C_KEY_OWN_LINE);
+    pf2c_grid_cell(grid, style, is_split ? "" : name);
+    if (!is_split) return;
+    const char *colon = strrchr(name, ':');
+    char *end = NULL;
+    long line = colon ? strtol(colon + 1, &end, 10) : 0;
+    if (line > 0 && (*end == '\0' || strcmp(end, "+") == 0)) {
+        pf2c_grid_field(grid, "file", name, (size_t)(colon - name));
+        pf2c_grid_figure_field(grid, *end ? "first_line" : "line", pf2c_words_count(line));
+    } else {
+        pf2c_grid_field(grid, *name == '/' ? "file" : "method", name, strlen(name));
+    }
 }
 
 static bool prepare(pf2c_namer *namer, size_t position, subject by) {

@@ -38,6 +38,8 @@ typedef struct {
 /* From "line,class" or "label:route", into which the keys point. */
 bool pf2c_keys_parse(pf2c_keys *keys, const char *text, pf2c_error *error);
 void pf2c_keys_column(pf2c_grid *grid, pf2c_key key);
+/* A cell with a name in that key. JSON gets a line's file and number apart. */
+void pf2c_keys_cell(pf2c_grid *grid, pf2c_key_kind kind, pf2c_style style, const char *name);
 
 /* Fill in the first three fields; the holder frees the rest. */
 typedef struct {

@@ -78,7 +78,7 @@ static void add_times(pf2c_grid *grid, const pf2c_times *times) {
     const int64_t figures[] = {own.cpu, own.blocked, own.gvl_wait, own.cpu_wait, own.gc};
     for (size_t at = 0; at < PF2C_COUNT_OF(figures); at++) {
         bool is_shown = by_wall || (by_cpu && at + 1 == PF2C_COUNT_OF(figures));
-        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, is_shown ? pf2c_page_time(grid->page, figures[at]).text : "");
+        pf2c_grid_words(grid, PF2C_STYLE_PLAIN, is_shown ? pf2c_page_time(grid->page, figures[at]) : PF2C_NO_WORDS);
     }
 }
 
@@ -97,11 +97,14 @@ static void add_methods(pf2c_grid *grid, const label_table *table, const pair *o
         const pf2c_slice *method = &table->methods.items[at];
         if (method->names[BY_VALUE] != name || waits_for_gvl_or_core(table->page->profile, method->node)) continue;
         if (shown++ > 0 && method->weight < own->weight / SMALLEST_METHOD) return;
-        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(table->page, method->weight).text);
+        pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_page_amount(table->page, method->weight));
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
         add_times(grid, NULL);
-        pf2c_grid_branch(grid, "  in ", PF2C_STYLE_PLAIN, pf2c_breakdown_name(&table->breakdown, method, BY_METHOD));
-        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_breakdown_name(&table->breakdown, method, BY_LINE));
+        const char *method_name = pf2c_breakdown_name(&table->breakdown, method, BY_METHOD);
+        pf2c_grid_part(grid, PF2C_STYLE_PLAIN, table->page->options->json ? value : method_name);
+        pf2c_grid_field(grid, "method", method_name, strlen(method_name));
+        pf2c_keys_cell(grid, PF2C_KEY_OWN_LINE, PF2C_STYLE_FAINT,
+                       pf2c_breakdown_name(&table->breakdown, method, BY_LINE));
     }
 }
 
@@ -113,7 +116,7 @@ static void write_values(const label_table *table, const pair *pairs, pf2c_key k
     pf2c_page_heading(page, "%s with the label %s%s", pf2c_page_total(page, labelled).text, key.label,
                       labelled < table->total ? rest.text : "");
 
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "labels"};
     pf2c_grid_cost_columns(&grid, "Total");
     for (size_t at = 0; at < PF2C_COUNT_OF(time_titles); at++) {
         pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, time_titles[at]);

@@ -118,15 +118,16 @@ void pf2c_text_listings_free(pf2c_text_listings *listings) {
 
 static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_text_listing *listing) {
     const pf2c_profile *profile = grid->page->profile;
+    const char *name = pf2c_names_frame(profile, place->frame);
     pf2c_grid_location(grid, profile, place->frame, place->line);
+    pf2c_grid_field(grid, "method", name, strlen(name));
     if (place->line > 0 && place->line <= listing->starts.count) {
         pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
         pf2c_text_listing_append(listing, place->line, false, grid);
         return;
     }
-    const char *name = pf2c_names_frame(profile, place->frame);
-    if (strcmp(name, PF2C_FRAME_LOAD) == 0) {
-        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "(loading the file)");
+    if (grid->page->options->json || strcmp(name, PF2C_FRAME_LOAD) == 0) {
+        pf2c_grid_branch(grid, "(loading the file)", PF2C_STYLE_FAINT, "");
         return;
     }
     pf2c_grid_cell(grid, PF2C_STYLE_FAINT, place->line ? "(in " : "(an unknown line of ");
@@ -135,7 +136,7 @@ static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_
 }
 
 bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, int64_t whole, size_t limit) {
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "lines"};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_PATH, "Line");
@@ -148,7 +149,7 @@ bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, in
         const pf2c_text_listing *listing = pf2c_text_listings_get(&files, page, lines->places.items[rank->id].file);
         done = listing != NULL;
         if (!done) break;
-        pf2c_grid_self_and_total(&grid, rank->cost, whole, true);
+        pf2c_grid_self_and_total(&grid, rank->cost, whole, page->options->order != PF2C_BY_TOTAL);
         add_place(&grid, &lines->places.items[rank->id], listing);
     }
     pf2c_grid_write(&grid);
@@ -159,11 +160,15 @@ bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, in
 bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
     pf2c_text_line_costs lines;
     bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID);
+    bool by_total = page->options->order == PF2C_BY_TOTAL;
+    pf2c_page_rank(page, &lines.ranking, PF2C_BY_SELF);
     size_t count = 0;
-    while (done && count < lines.ranking.count && count < limit && lines.ranking.items[count].cost.self > 0) count++;
+    while (done && count < lines.ranking.count && count < limit &&
+           (by_total || lines.ranking.items[count].cost.self > 0))
+        count++;
     if (count > 0) {
-        pf2c_page_heading(page, "Hottest lines by %s, with the C methods and GC that they call",
-                          pf2c_page_metric(page));
+        pf2c_page_heading(page, "Hottest lines by %s, with %s that they call", pf2c_page_metric(page),
+                          by_total ? "all" : "the C methods and GC");
         done = pf2c_text_line_table(page, &lines, aggregate->total, count);
     }
     pf2c_text_line_costs_free(&lines);

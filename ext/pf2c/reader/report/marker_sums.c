@@ -62,14 +62,26 @@ static int most_self_first(const void *left_row, const void *right_row) {
     return compare_ids(left, right, true);
 }
 
-/* The program's own come first: the waits of idle threads are the longest of all. */
 static int longest_first(const void *left_row, const void *right_row) {
     const pf2c_marker_sum *left = left_row;
     const pf2c_marker_sum *right = right_row;
-    bool is_own = left->category == PF2C_CATEGORY_MARK;
-    if (is_own != (right->category == PF2C_CATEGORY_MARK)) return is_own ? -1 : 1;
     if (left->total != right->total) return left->total > right->total ? -1 : 1;
     return most_self_first(left, right);
+}
+
+/* The program's own come first: the waits of idle threads are the longest of all. */
+static int own_first(const pf2c_marker_sum *left, const pf2c_marker_sum *right, pf2c_marker_order then) {
+    bool is_own = left->category == PF2C_CATEGORY_MARK;
+    if (is_own != (right->category == PF2C_CATEGORY_MARK)) return is_own ? -1 : 1;
+    return then(left, right);
+}
+
+static int families_by_self(const void *left, const void *right) {
+    return own_first(left, right, most_self_first);
+}
+
+static int families_by_total(const void *left, const void *right) {
+    return own_first(left, right, longest_first);
 }
 
 /* A kind that comes again later has a second sum, which the sorter puts beside the first. */
@@ -105,6 +117,7 @@ static bool add_marker(void *context, const pf2c_nested_marker *own) {
 bool pf2c_marker_sums_build(pf2c_marker_sums *sums, const pf2c_page *page) {
     *sums = (pf2c_marker_sums){
         .selection = page->selection,
+        .kind_order = page->options->order == PF2C_BY_TOTAL ? longest_first : most_self_first,
         .namer = {.page = page, .keys = {1, {{.kind = PF2C_KEY_OWN_LINE}}}, .names = &sums->lines},
         .families = PF2C_TABLE_KEYED(pf2c_marker_sum, data),
         .recent_kinds = PF2C_TABLE_KEYED(pf2c_marker_sum, data),
@@ -113,21 +126,22 @@ bool pf2c_marker_sums_build(pf2c_marker_sums *sums, const pf2c_page *page) {
     if (!pf2c_marker_nesting_walk(page->selection, add_marker, sums)) return false;
     store_recent_kinds(sums);
     if (sums->families.count > 1)
-        qsort(sums->families.rows, sums->families.count, sizeof(pf2c_marker_sum), longest_first);
+        qsort(sums->families.rows, sums->families.count, sizeof(pf2c_marker_sum),
+              page->options->order == PF2C_BY_SELF ? families_by_self : families_by_total);
     return true;
 }
 
-static void sort_kinds(pf2c_marker_kinds *list) {
-    if (list->top.count > 1) qsort(list->top.items, list->top.count, sizeof(pf2c_marker_sum), most_self_first);
+static void sort_kinds(pf2c_marker_kinds *list, pf2c_marker_order order) {
+    if (list->top.count > 1) qsort(list->top.items, list->top.count, sizeof(pf2c_marker_sum), order);
 }
 
 /* The list is cut back whenever it has doubled. Its row at `limit` is then one that a kind has to beat. */
-static bool offer(pf2c_marker_kinds *list, const pf2c_marker_sum *kind, size_t limit) {
+static bool offer(pf2c_marker_kinds *list, const pf2c_marker_sum *kind, size_t limit, pf2c_marker_order order) {
     list->repeats |= kind->count > 1;
     bool has_been_cut = list->count++ > list->top.count;
-    if (has_been_cut && most_self_first(kind, &list->top.items[limit]) > 0) return true;
+    if (has_been_cut && order(kind, &list->top.items[limit]) > 0) return true;
     if (list->top.count > 2 * limit + 1) {
-        sort_kinds(list);
+        sort_kinds(list, order);
         list->top.count = limit + 1;
     }
     return pf2c_vector_push(&list->top, *kind);
@@ -141,10 +155,10 @@ bool pf2c_marker_sums_rank_kinds(pf2c_marker_sums *sums, pf2c_marker_kinds *list
         while ((next = pf2c_sorter_next(sorter)) && by_kind(&kind, next) == 0) add_to(&kind, next);
         for (pf2c_marker_kinds *list = lists; list < lists + count; list++) {
             bool is_of_list = kind.family == list->family->family && kind.category == list->family->category;
-            if (is_of_list && !offer(list, &kind, limit)) return false;
+            if (is_of_list && !offer(list, &kind, limit, sums->kind_order)) return false;
         }
     }
-    for (size_t at = 0; at < count; at++) sort_kinds(&lists[at]);
+    for (size_t at = 0; at < count; at++) sort_kinds(&lists[at], sums->kind_order);
     return !sorter->failed;
 }
 

@@ -26,13 +26,16 @@ typedef struct {
 /* The kinds of one family. */
 typedef struct {
     const pf2c_marker_sum *family;
-    PF2C_VECTOR(pf2c_marker_sum) top; /* the most self time first; it may hold more than were asked for */
+    PF2C_VECTOR(pf2c_marker_sum) top; /* the longest first; it may hold more than were asked for */
     size_t count;
     bool repeats; /* a kind has several markers */
 } pf2c_marker_kinds;
 
+typedef int (*pf2c_marker_order)(const void *left, const void *right);
+
 typedef struct {
     const pf2c_selection *selection;
+    pf2c_marker_order kind_order;
     pf2c_namer namer;
     pf2c_string_pool lines;
     pf2c_table families; /* its rows are in the order in which they are shown */

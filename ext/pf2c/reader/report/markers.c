@@ -15,9 +15,10 @@ static void add_figure_columns(pf2c_grid *grid) {
 static void add_figures(pf2c_grid *grid, const pf2c_marker_sum *sum, bool with_self, bool with_spread) {
     const int64_t times[] = {sum->total, sum->self, sum->all / sum->count, sum->slowest};
     const bool shown[] = {true, with_self, with_spread, with_spread};
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_words_count(sum->count).text);
+    pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_words_count(sum->count));
     for (size_t at = 0; at < PF2C_COUNT_OF(times); at++) {
-        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, shown[at] && sum->all ? pf2c_page_time(grid->page, times[at]).text : "");
+        pf2c_grid_words(grid, PF2C_STYLE_PLAIN,
+                        shown[at] && sum->all ? pf2c_page_time(grid->page, times[at]) : PF2C_NO_WORDS);
     }
 }
 
@@ -46,10 +47,11 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
     const pf2c_marker_sum *kinds = list->top.items;
     bool nests = name->self < name->all;
     pf2c_page_heading(page, "%.*s, by %s", length_of_title(page, name), pf2c_profile_text(page->profile, name->family),
-                      name->all == 0 ? "count" : (nests ? "self time" : "total time"));
+                      name->all == 0 ? "count"
+                                     : (nests && page->options->order != PF2C_BY_TOTAL ? "self time" : "total time"));
 
     size_t limit = pf2c_page_limit(page, DETAIL_ROWS);
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "marker_kinds"};
     add_figure_columns(&grid);
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Name");
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Data");
@@ -60,7 +62,7 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, rest + (*rest == ' '));
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, "");
         append_data(&grid, kinds[at].data);
-        pf2c_grid_cell(&grid, PF2C_STYLE_FAINT, pf2c_string_pool_text(&sums->lines, kinds[at].line));
+        pf2c_keys_cell(&grid, PF2C_KEY_OWN_LINE, PF2C_STYLE_FAINT, pf2c_string_pool_text(&sums->lines, kinds[at].line));
     }
     pf2c_grid_write(&grid);
     pf2c_text_more(page, list->count, limit);
@@ -69,8 +71,9 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
 static void write_names(pf2c_page *page, const pf2c_marker_sums *sums) {
     const pf2c_marker_sum *names = sums->families.rows;
     size_t limit = pf2c_page_limit(page, NAME_ROWS);
-    pf2c_page_heading(page, "Markers, by total time; self is without the markers within");
-    pf2c_grid grid = {.page = page};
+    pf2c_page_heading(page, "Markers, by %s time; self is without the markers within",
+                      page->options->order == PF2C_BY_SELF ? "self" : "total");
+    pf2c_grid grid = {.page = page, .name = "markers"};
     add_figure_columns(&grid);
     pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "Name");
     for (size_t at = 0; at < sums->families.count && at < limit; at++) {

@@ -70,6 +70,8 @@ static void add_location(pf2c_grid *grid, uint32_t frame, const callers *found) 
     pf2c_grid_append_location(grid, profile, site->caller, site->line);
     int percent = (int)(100 * (double)site->weight / (double)found->weight);
     pf2c_words share = pf2c_words_format(" (%d%%)", percent);
+    pf2c_grid_figure_field(grid, "from_line", pf2c_words_share(site->weight, found->weight));
+    if (grid->page->options->json) return;
     uint32_t width = grid->page->options->width;
     if (percent < 95 && (width == 0 || width >= WIDE_TERMINAL)) pf2c_grid_append(grid, share.text, strlen(share.text));
 }
@@ -101,11 +103,11 @@ static void add_causes(pf2c_grid *grid, const pf2c_native_story *story, int64_t 
     for (size_t at = 0; at < PF2C_MAX_NATIVE_CAUSES; at++) {
         const pf2c_native_cause *cause = &story->causes[at];
         if (cause->weight <= self / 8 || cause->weight <= whole / 200) return;
-        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_page_amount(grid->page, cause->weight).text);
-        pf2c_grid_cell(grid, PF2C_STYLE_FAINT, pf2c_words_share(cause->weight, whole).text);
+        pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_page_amount(grid->page, cause->weight));
+        pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_words_share(cause->weight, whole));
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
         pf2c_grid_cell(grid, PF2C_STYLE_FAINT, "");
-        pf2c_grid_branch(grid, "  in ", PF2C_STYLE_FAINT, pf2c_names_frame(profile, cause->frame));
+        pf2c_grid_part(grid, PF2C_STYLE_FAINT, pf2c_names_frame(profile, cause->frame));
         pf2c_grid_location(grid, profile, cause->frame, pf2c_profile_frame(profile, cause->frame)->first_line);
     }
 }
@@ -115,7 +117,7 @@ static bool write_methods(pf2c_page *page, const method_table *table) {
     int64_t whole = table->aggregate->total;
     callers *found = find_callers(table->aggregate, table->order, ranks, table->shown);
     if (!found) return false;
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "methods"};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
@@ -181,7 +183,7 @@ bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, co
 
 bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
     pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    bool done = costs && pf2c_text_method_table(page, aggregate, costs, PF2C_BY_SELF, limit);
+    bool done = costs && pf2c_text_method_table(page, aggregate, costs, pf2c_page_order(page, PF2C_BY_SELF), limit);
     pf2c_memory_free(costs);
     return done;
 }

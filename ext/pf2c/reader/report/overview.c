@@ -26,8 +26,8 @@ static pf2c_words interval_in_ms(int64_t interval) {
 }
 
 static void write_cut_line(pf2c_page *page, pf2c_style style, const char *text) {
-    pf2c_grid grid = {.page = page};
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid grid = {.page = page, .name = "command"};
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "command");
     pf2c_grid_cell(&grid, style, text);
     pf2c_grid_write(&grid);
 }
@@ -54,7 +54,7 @@ void pf2c_text_title(pf2c_page *page) {
 
 static void add_time(pf2c_grid *grid, const char *name, int64_t time, const char *remark) {
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, name);
-    pf2c_grid_cell(grid, PF2C_STYLE_BOLD, pf2c_words_format("%s ms", pf2c_page_time(grid->page, time).text).text);
+    pf2c_grid_words(grid, PF2C_STYLE_BOLD, pf2c_words_between("", pf2c_page_time(grid->page, time), " ms"));
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, remark);
 }
 
@@ -168,10 +168,10 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_table trends;
     bool done = pf2c_trends_build(&trends, page->selection);
     const pf2c_times *times = &summary->all;
-    pf2c_grid grid = {.page = page};
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid grid = {.page = page, .name = "totals"};
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "name");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "value");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "remark");
     add_duration(&grid, summary);
     if (summary->has_wall) add_wall(&grid, times);
     if (summary->has_cpu) add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
@@ -188,7 +188,7 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     add_overhead(&grid, times, &trends);
     if (page->unit != PF2C_PAGE_TIME && strcmp(pf2c_page_metric(page), "samples") != 0) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_page_metric(page));
-        pf2c_grid_cell(&grid, PF2C_STYLE_BOLD, pf2c_page_amount(page, aggregate->total).text);
+        pf2c_grid_words(&grid, PF2C_STYLE_BOLD, pf2c_page_amount(page, aggregate->total));
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, "");
     }
     pf2c_page_gap(page);
@@ -201,7 +201,7 @@ static void add_thread(pf2c_grid *grid, const pf2c_times *times, bool has_wall, 
     pf2c_grid_cost(grid, weight, whole, false);
     const int64_t waits[] = {times->blocked, times->gvl_wait, times->cpu_wait};
     for (size_t at = 0; has_wall && at < PF2C_COUNT_OF(waits); at++) {
-        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, pf2c_page_time(grid->page, waits[at]).text);
+        pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_page_time(grid->page, waits[at]));
     }
 }
 
@@ -223,7 +223,7 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
         return fits;
     }
 
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "threads"};
     pf2c_grid_cost_columns(&grid, by_cpu ? "CPU" : "Total");
     if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Blocked ms");
     if (has_waits) pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "GVL wait ms");
@@ -249,8 +249,7 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
         uint32_t pid = pf2c_profile_process(profile, pf2c_profile_thread(profile, rank->id)->process)->pid;
         add_thread(&grid, times, has_waits, rank->cost.self, whole);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_names_thread(profile, rank->id, &space));
-        pf2c_grid_cell(&grid, PF2C_STYLE_FAINT,
-                       profile->processes.count > 1 ? pf2c_words_format("%" PRIu32, pid).text : "");
+        pf2c_grid_words(&grid, PF2C_STYLE_FAINT, profile->processes.count > 1 ? pf2c_words_number(pid) : PF2C_NO_WORDS);
     }
     if (ranking.count > limit) {
         add_thread(&grid, &others, has_waits, weight_of_others, whole);
@@ -390,9 +389,9 @@ static void add_label_keys(pf2c_grid *grid, const pf2c_aggregate *aggregate) {
 
 void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
-    pf2c_grid grid = {.page = page};
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
-    pf2c_grid_column(&grid, PF2C_COLUMN_PROSE, "");
+    pf2c_grid grid = {.page = page, .name = "also"};
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "flag");
+    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "shows");
     add_label_keys(&grid, aggregate);
     int64_t markers = 0;
     pf2c_marker marker;

@@ -1,6 +1,7 @@
 #include "reader/report/page.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,12 @@ pf2c_page pf2c_page_open(const pf2c_selection *selection, const pf2c_export_opti
 
 bool pf2c_page_close(pf2c_page *page, bool done, pf2c_error *error) {
     done = done && !page->scratch.failed;
+    if (done && page->options->json) {
+        if (page->selection)
+            pf2c_page_fact(page, "metric", pf2c_words_format("%s", pf2c_select_metric_name(page->selection)));
+        pf2c_page_json_end(&page->json, page->sink);
+    }
+    pf2c_page_json_free(&page->json);
     pf2c_buffer_free(&page->scratch);
     return done || pf2c_error_no_memory(error);
 }
@@ -30,6 +37,19 @@ void pf2c_page_set_scale(pf2c_page *page, int64_t total) {
 
 size_t pf2c_page_limit(const pf2c_page *page, size_t unless_given) {
     return page->options->limit ? page->options->limit : unless_given;
+}
+
+pf2c_text_order pf2c_page_order(const pf2c_page *page, pf2c_text_order unless_given) {
+    return page->options->order == PF2C_BY_DEFAULT ? unless_given : page->options->order;
+}
+
+void pf2c_page_rank(const pf2c_page *page, pf2c_ranking *ranking, pf2c_text_order unless_given) {
+    (pf2c_page_order(page, unless_given) == PF2C_BY_SELF ? pf2c_ranking_by_self : pf2c_ranking_by_total)(ranking);
+}
+
+void pf2c_page_fact(pf2c_page *page, const char *key, pf2c_words words) {
+    if (page->options->json)
+        pf2c_page_json_fact(&page->json, &(pf2c_json_member){key, words.figure, words.text, strlen(words.text)});
 }
 
 void pf2c_page_styled(pf2c_page *page, pf2c_style style, const void *text, size_t length) {
@@ -64,12 +84,9 @@ static size_t first_line(const char *text, size_t length, size_t width) {
     return end;
 }
 
-static void write_wrapped(pf2c_page *page, pf2c_style style, const char *format, va_list arguments) {
-    char *raw = pf2c_memory_zeroed(PARAGRAPH_BYTES, 1);
-    pf2c_buffer text = {.failed = !raw};
-    if (raw && vsnprintf(raw, PARAGRAPH_BYTES, format, arguments) > 0) {
-        pf2c_terminal_append_escaped(&text, raw, strlen(raw));
-    }
+static void write_wrapped(pf2c_page *page, pf2c_style style, const char *raw) {
+    pf2c_buffer text = {0};
+    pf2c_terminal_append_escaped(&text, raw, strlen(raw));
     size_t width = page->options->width ? page->options->width : SIZE_MAX;
     for (size_t at = 0; !text.failed && at < text.size;) {
         const char *line = (const char *)text.bytes + at;
@@ -82,13 +99,25 @@ static void write_wrapped(pf2c_page *page, pf2c_style style, const char *format,
     }
     page->sink->failed |= text.failed;
     pf2c_buffer_free(&text);
+}
+
+static void write_text(pf2c_page *page, pf2c_style style, bool is_heading, const char *format, va_list arguments) {
+    char *raw = pf2c_memory_zeroed(PARAGRAPH_BYTES, 1);
+    page->sink->failed |= !raw;
+    if (raw && vsnprintf(raw, PARAGRAPH_BYTES, format, arguments) > 0) {
+        if (page->options->json) {
+            (is_heading ? pf2c_page_json_heading : pf2c_page_json_note)(&page->json, raw);
+        } else {
+            write_wrapped(page, style, raw);
+        }
+    }
     pf2c_memory_free(raw);
 }
 
 void pf2c_page_paragraph(pf2c_page *page, pf2c_style style, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    write_wrapped(page, style, format, arguments);
+    write_text(page, style, false, format, arguments);
     va_end(arguments);
 }
 
@@ -96,7 +125,7 @@ void pf2c_page_heading(pf2c_page *page, const char *format, ...) {
     pf2c_page_gap(page);
     va_list arguments;
     va_start(arguments, format);
-    write_wrapped(page, PF2C_STYLE_BOLD, format, arguments);
+    write_text(page, PF2C_STYLE_BOLD, true, format, arguments);
     va_end(arguments);
 }
 
@@ -111,7 +140,7 @@ pf2c_words pf2c_words_format(const char *format, ...) {
 
 pf2c_words pf2c_words_count(int64_t count) {
     pf2c_words digits = pf2c_words_format("%" PRId64, count);
-    pf2c_words words = {0};
+    pf2c_words words = {.figure = {PF2C_FIGURE_COUNT, count}};
     char *out = words.text;
     for (const char *at = digits.text; *at; at++) {
         *out++ = *at;
@@ -134,8 +163,28 @@ static pf2c_words decimal(double value, int decimals) {
     return pf2c_words_format("%s.%0*" PRId64, pf2c_words_count(scaled / scale).text, decimals, scaled % scale);
 }
 
+static pf2c_words standing_for(pf2c_words words, pf2c_figure figure) {
+    words.figure = figure;
+    return words;
+}
+
+pf2c_words pf2c_words_number(int64_t number) {
+    return standing_for(pf2c_words_format("%" PRId64, number), (pf2c_figure){PF2C_FIGURE_COUNT, number});
+}
+
+pf2c_words pf2c_words_between(const char *before, pf2c_words words, const char *after) {
+    return standing_for(pf2c_words_format("%s%s%s", before, words.text, after), words.figure);
+}
+
+pf2c_words pf2c_words_signed(pf2c_words size, bool is_negative, const char *plus) {
+    if (is_negative) size.figure.value = -size.figure.value;
+    return pf2c_words_between(is_negative ? "-" : plus, size, "");
+}
+
 pf2c_words pf2c_words_share(int64_t part, int64_t whole) {
-    return pf2c_words_format("%s%%", decimal(whole > 0 ? 100 * (double)part / (double)whole : 0, 1).text);
+    double percent = whole > 0 ? 100 * (double)part / (double)whole : 0;
+    pf2c_figure figure = {PF2C_FIGURE_SHARE, llround(fmax(fmin(percent, 1e15), -1e15) * 1000)};
+    return standing_for(pf2c_words_format("%s%%", decimal(percent, 1).text), figure);
 }
 
 pf2c_words pf2c_words_bytes(int64_t bytes) {
@@ -143,11 +192,13 @@ pf2c_words pf2c_words_bytes(int64_t bytes) {
     size_t unit = 0;
     double value = (double)bytes;
     for (; value >= 999.95 && unit + 1 < PF2C_COUNT_OF(units); unit++) value /= 1000;
-    return pf2c_words_format("%s %s", decimal(value, unit > 0).text, units[unit]);
+    return standing_for(pf2c_words_format("%s %s", decimal(value, unit > 0).text, units[unit]),
+                        (pf2c_figure){PF2C_FIGURE_BYTES, bytes});
 }
 
 pf2c_words pf2c_page_time(const pf2c_page *page, int64_t microseconds) {
-    return decimal((double)microseconds / 1000, page->decimals);
+    return standing_for(decimal((double)microseconds / 1000, page->decimals),
+                        (pf2c_figure){PF2C_FIGURE_TIME, microseconds});
 }
 
 pf2c_words pf2c_page_amount(const pf2c_page *page, int64_t weight) {
@@ -156,7 +207,7 @@ pf2c_words pf2c_page_amount(const pf2c_page *page, int64_t weight) {
 }
 
 pf2c_words pf2c_page_quantity(const pf2c_page *page, int64_t weight) {
-    return pf2c_page_title(page, pf2c_page_amount(page, weight).text);
+    return pf2c_words_between("", pf2c_page_amount(page, weight), page->unit == PF2C_PAGE_TIME ? " ms" : "");
 }
 
 pf2c_words pf2c_page_total(const pf2c_page *page, int64_t weight) {
@@ -176,7 +227,7 @@ const char *pf2c_page_metric(const pf2c_page *page) {
 }
 
 const char *pf2c_page_short_path(const pf2c_page *page, const char *path) {
-    if (pf2c_paths_is_eval(path)) return path;
+    if (page->options->json || pf2c_paths_is_eval(path)) return path;
     size_t length = 0;
     const char *gem = pf2c_paths_gem(path, &length);
     if (gem) return gem;

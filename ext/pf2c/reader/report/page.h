@@ -3,7 +3,9 @@
 #ifndef PF2C_READER_REPORT_PAGE_H
 #define PF2C_READER_REPORT_PAGE_H
 
+#include "core/profile/ranking.h"
 #include "reader/export/export.h"
+#include "reader/report/page_json.h"
 
 typedef enum {
     PF2C_STYLE_PLAIN,
@@ -27,12 +29,16 @@ typedef struct {
     int decimals; /* of milliseconds */
     bool begun;
     pf2c_buffer scratch;
+    pf2c_page_json json;
 } pf2c_page;
 
 /* Returned by value, so that several can go into one printf. */
 typedef struct {
     char text[96];
+    pf2c_figure figure; /* what the text has rounded, if it is one number */
 } pf2c_words;
+
+#define PF2C_NO_WORDS ((pf2c_words){0})
 
 pf2c_page pf2c_page_open(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink);
 /* Sets `error` and yields false unless `done`. */
@@ -41,6 +47,12 @@ bool pf2c_page_close(pf2c_page *page, bool done, pf2c_error *error);
 void pf2c_page_set_scale(pf2c_page *page, int64_t total);
 /* The rows that a table may have. */
 size_t pf2c_page_limit(const pf2c_page *page, size_t unless_given);
+
+/* The order that was asked for, else the table's own. */
+pf2c_text_order pf2c_page_order(const pf2c_page *page, pf2c_text_order unless_given);
+void pf2c_page_rank(const pf2c_page *page, pf2c_ranking *ranking, pf2c_text_order unless_given);
+/* For JSON, a member of the report itself. Text says these things in its sentences. */
+void pf2c_page_fact(pf2c_page *page, const char *key, pf2c_words words);
 
 /* `text` must be escaped already. */
 void pf2c_page_styled(pf2c_page *page, pf2c_style style, const void *text, size_t length);
@@ -55,10 +67,16 @@ void pf2c_page_heading(pf2c_page *page, const char *format, ...) __attribute__((
 pf2c_words pf2c_words_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* "1,204" */
 pf2c_words pf2c_words_count(int64_t count);
+/* "1204", for a line or a pid */
+pf2c_words pf2c_words_number(int64_t number);
 /* "1 sample", "1,204 samples" */
 pf2c_words pf2c_words_counted(int64_t count, const char *noun);
 /* "41.3%" */
 pf2c_words pf2c_words_share(int64_t part, int64_t whole);
+/* "+1.2 MB" or "-1.2 MB", from the words for its size. `plus` may be empty. */
+pf2c_words pf2c_words_signed(pf2c_words size, bool is_negative, const char *plus);
+/* The same figure, with more text around it. */
+pf2c_words pf2c_words_between(const char *before, pf2c_words words, const char *after);
 /* "1.2 MB" */
 pf2c_words pf2c_words_bytes(int64_t bytes);
 /* Microseconds as milliseconds, without the unit. */
@@ -73,7 +91,7 @@ pf2c_words pf2c_page_title(const pf2c_page *page, const char *name);
 /* "CPU time", "wall time", or the metric's name. */
 const char *pf2c_page_metric(const pf2c_page *page);
 
-/* The part of a path that tells a reader which file it is. */
+/* The part of a path that tells a reader which file it is. JSON gets all of it. */
 const char *pf2c_page_short_path(const pf2c_page *page, const char *path);
 pf2c_style pf2c_page_frame_style(const pf2c_frame *frame);
 pf2c_style pf2c_page_heat(int64_t part, int64_t whole);

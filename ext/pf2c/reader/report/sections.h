@@ -29,7 +29,6 @@ void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends);
 void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends);
 
 /* methods.c */
-typedef enum { PF2C_BY_SELF, PF2C_BY_TOTAL } pf2c_text_order;
 bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
                             pf2c_text_order order, size_t limit);
 /* The same by self, for a caller that has no costs by frame at hand. */

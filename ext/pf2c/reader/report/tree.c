@@ -97,16 +97,17 @@ static void add_row(pf2c_grid *grid, const layout *state, const tree_row *row, c
     int64_t whole = call_at(state, 0)->cost.total;
     const pf2c_frame *frame = pf2c_profile_frame(profile, call->frame);
     pf2c_grid_cost(grid, call->cost.total, whole, false);
-    pf2c_grid_cell(grid, pf2c_page_heat(call->cost.self, whole),
-                   call->cost.self ? pf2c_words_share(call->cost.self, whole).text : "");
+    pf2c_grid_words(grid, pf2c_page_heat(call->cost.self, whole),
+                    call->cost.self ? pf2c_words_share(call->cost.self, whole) : PF2C_NO_WORDS);
     pf2c_grid_branch(grid, lines, pf2c_page_frame_style(frame), pf2c_names_frame(profile, call->frame));
     pf2c_grid_location(grid, profile, call->frame, frame->first_line);
+    pf2c_grid_figure_field(grid, "depth", pf2c_words_count(row->level));
 }
 
 static bool write_rows(pf2c_page *page, const layout *state, size_t count) {
     bool *goes_on = pf2c_memory_zeroed(count + 1, sizeof *goes_on); /* by level: whether a later branch follows */
     if (!goes_on) return false;
-    pf2c_grid grid = {.page = page};
+    pf2c_grid grid = {.page = page, .name = "hot_path"};
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Self");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
