@@ -15,6 +15,7 @@ module Pf2c
     COMMANDS = {
       "record" => [:Record, "Profile a command"],
       "report" => [:Report, "Show a profile as text, or convert it"],
+      "why" => [:Why, "Explain why requests, jobs and tests are slow"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],
       "perf" => [:Perf, "Record a command with Linux perf, Ruby methods included"],

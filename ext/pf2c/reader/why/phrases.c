@@ -1,0 +1,156 @@
+#include "reader/why/phrases.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/profile/names.h"
+#include "reader/report/page.h"
+
+__attribute__((format(printf, 2, 3))) static void add(pf2c_phrase *phrase, const char *format, ...) {
+    size_t length = strlen(phrase->text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(phrase->text + length, sizeof phrase->text - length, format, arguments);
+    va_end(arguments);
+}
+
+pf2c_phrase pf2c_phrase_time(int64_t microseconds) {
+    int64_t size = microseconds < -INT64_MAX ? INT64_MAX : imaxabs(microseconds);
+    pf2c_page scale = {.decimals = size == 0 ? 0 : (size < 9950) + (size < 995)};
+    pf2c_phrase phrase = {0};
+    add(&phrase, "%s%s ms", microseconds < 0 ? "-" : "", pf2c_page_time(&scale, size).text);
+    return phrase;
+}
+
+static void add_tail(pf2c_phrase *phrase, const char *name, const pf2c_explanation *tail) {
+    int64_t slowest = tail->count + tail->outliers;
+    if (slowest == tail->out_of / 100 && tail->outliers == 0) {
+        add(phrase, "The slowest 1%% of %s", name);
+    } else {
+        add(phrase, "The %s slowest of %s", pf2c_words_count(tail->count).text, name);
+    }
+    if (tail->outliers > 0) add(phrase, " (%s aside)", pf2c_words_counted(tail->outliers, "outlier").text);
+    add(phrase, " take %s more than a typical one", pf2c_phrase_time(tail->time).text);
+}
+
+pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_explanation *explanation) {
+    const char *name = pf2c_profile_text(profile, explanation->unit);
+    pf2c_phrase time = pf2c_phrase_time(explanation->time);
+    pf2c_words count = pf2c_words_count(explanation->count);
+    bool is_one = explanation->count == 1;
+    pf2c_phrase phrase = {0};
+    switch (explanation->kind) {
+    case PF2C_EXPLAINS_TAIL: add_tail(&phrase, name, explanation); break;
+    case PF2C_EXPLAINS_TYPICAL: add(&phrase, "A typical %s takes %s", name, time.text); break;
+    case PF2C_EXPLAINS_EVEN: add(&phrase, "%s has no slow tail, and takes %s on average", name, time.text); break;
+    case PF2C_EXPLAINS_FEW:
+        if (is_one) add(&phrase, "%s took %s", name, time.text);
+        if (!is_one) add(&phrase, "%s ran %s times, and took %s on average", name, count.text, time.text);
+        break;
+    case PF2C_EXPLAINS_UNFINISHED:
+        if (is_one) add(&phrase, "One %s has not ended after %s", name, time.text);
+        if (!is_one) add(&phrase, "%s of %s have not ended, after %s on average", count.text, name, time.text);
+        break;
+    case PF2C_EXPLAINS_SUITE: add(&phrase, "The %s tests took %s in all", count.text, time.text); break;
+    case PF2C_EXPLAINS_PROGRAM:
+        add(&phrase, "The program took %s", time.text);
+        if (profile->threads.count > 1) add(&phrase, ", summed over its threads, idle time aside");
+        break;
+    }
+    return phrase;
+}
+
+const char *pf2c_phrase_method(const pf2c_profile *profile, uint32_t site) {
+    return site ? pf2c_names_frame(profile, pf2c_names_method_at(profile, site)) : "";
+}
+
+const char *pf2c_phrase_subject(const pf2c_profile *profile, const pf2c_why_cause *cause) {
+    const char *name = pf2c_profile_text(profile, cause->subject);
+    if (cause->kind != PF2C_CAUSE_SQL && cause->kind != PF2C_CAUSE_HTTP) return name;
+    name += strcspn(name, " ");
+    return name + (*name == ' ');
+}
+
+/* A template is named after its file, which the site shows anyway. */
+static const char *short_method(const pf2c_profile *profile, uint32_t site) {
+    const char *method = pf2c_phrase_method(profile, site);
+    const char *file =
+        pf2c_profile_text(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, site)->frame)->file);
+    const char *last = strrchr(method, '/');
+    const char *base = strrchr(file, '/');
+    return last && base && strcmp(last, base) == 0 ? last + 1 : method;
+}
+
+static void add_code(pf2c_phrase *phrase, const pf2c_why_cause *cause, const char *method) {
+    if (cause->is_at_site && cause->is_in_application) {
+        add(phrase, "running %s", method);
+        return;
+    }
+    add(phrase, "running %s", cause->is_at_site ? "libraries" : cause->is_remainder ? "other code" : "code");
+    if (*method) add(phrase, ", such as %s", method);
+}
+
+static void add_wait(pf2c_phrase *phrase, const pf2c_why_cause *cause, const char *method, const char *subject) {
+    bool is_call = cause->kind == PF2C_CAUSE_HTTP;
+    if (!*subject) {
+        add(phrase, "in %s%s", cause->is_remainder ? "other " : "", is_call ? "outside calls" : "waits");
+        if (*method) add(phrase, ", as in %s", method);
+        return;
+    }
+    if (*method && strcmp(method, subject) != 0) add(phrase, "in %s, ", method);
+    add(phrase, "waiting %s %s", is_call ? "on" : "in", subject);
+}
+
+pf2c_phrase pf2c_phrase_cause(const pf2c_profile *profile, const pf2c_why_cause *cause) {
+    const char *method = short_method(profile, cause->site);
+    const char *subject = pf2c_phrase_subject(profile, cause);
+    pf2c_phrase phrase = {0};
+    switch (cause->kind) {
+    case PF2C_CAUSE_CODE: add_code(&phrase, cause, method); break;
+    case PF2C_CAUSE_SQL:
+        add(&phrase, "in %sSQL", cause->is_remainder ? "other " : "");
+        if (*subject && strcmp(subject, "SQL") != 0) add(&phrase, ": %s", subject);
+        break;
+    case PF2C_CAUSE_HTTP:
+    case PF2C_CAUSE_WAIT: add_wait(&phrase, cause, method, subject); break;
+    case PF2C_CAUSE_GC: add(&phrase, "in GC"); break;
+    case PF2C_CAUSE_GVL: add(&phrase, "waiting for the GVL"); break;
+    case PF2C_CAUSE_LOCK:
+        add(&phrase, "waiting for %s", cause->is_remainder ? "other locks" : "a lock");
+        if (cause->is_at_site && *method) add(&phrase, " in %s", method);
+        break;
+    case PF2C_CAUSE_POOL: add(&phrase, "waiting for a connection"); break;
+    case PF2C_CAUSE_NO_CORE: add(&phrase, "ready to run, with no core free"); break;
+    case PF2C_CAUSE_QUEUE: add(&phrase, "in the server's queue"); break;
+    case PF2C_CAUSE_OFF_CPU: add(&phrase, "off the CPU; wall mode would say why"); break;
+    default: add(&phrase, "lost by the recording"); break;
+    }
+    return phrase;
+}
+
+static const char *verb_of(pf2c_cause_kind doing) {
+    switch (doing) {
+    case PF2C_CAUSE_CODE: return "running";
+    case PF2C_CAUSE_GC: return "in GC under";
+    case PF2C_CAUSE_GVL: return "waiting for the GVL in";
+    case PF2C_CAUSE_LOCK: return "waiting for a lock in";
+    case PF2C_CAUSE_NO_CORE: return "with no core in";
+    default: return "waiting in";
+    }
+}
+
+pf2c_phrase pf2c_phrase_holder(const pf2c_profile *profile, const pf2c_why_cause *cause,
+                               const pf2c_why_holder *holder) {
+    pf2c_phrase phrase = {0};
+    int percent = (int)(100 * (double)holder->time / (double)cause->time + 0.5);
+    if (percent < 90) add(&phrase, "%d%% ", percent);
+    pf2c_name_space space;
+    const char *name =
+        holder->unit ? pf2c_profile_text(profile, holder->unit) : pf2c_names_thread(profile, holder->thread, &space);
+    bool needs_noun = !holder->unit && strncmp(name, "thread ", strlen("thread ")) != 0;
+    add(&phrase, "held by %s%s", needs_noun ? "thread " : "", name);
+    if (holder->site) add(&phrase, ", %s %s", verb_of(holder->doing), short_method(profile, holder->site));
+    return phrase;
+}

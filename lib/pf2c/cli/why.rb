@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require_relative "command"
+
+module Pf2c
+  module CLI
+    class Why < Command
+      BANNER = <<~TEXT
+        Usage: pf2c why [options] FILE...
+
+        Explains why requests, jobs and tests are slow, and says what to do.
+        It tells most about a recording made with --time-mode wall.
+      TEXT
+
+      def run(argv)
+        options = text_options(nil)
+        paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
+        raise UsageError, "pf2c why is about time, and takes no --metric" if @filter_flags.metric
+
+        selection = select_from(load_model(paths))
+        warn_if_nothing_matches(selection, said: true)
+        write_output(nil) { |io| selection.export(options[:json] ? "why-json" : "why", io, options) }
+        0
+      end
+
+      private
+
+      def add_flags(parser, options)
+        parser.on("--json", "The same answer, as data") { options[:json] = true }
+        limit_flag(parser, options, "How many units, causes and findings to show, or all")
+        parser.separator "\nFilters:"
+        filter_flags(parser)
+      end
+    end
+  end
+end
