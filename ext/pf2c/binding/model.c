@@ -67,6 +67,11 @@ static VALUE model_keep_label(VALUE self, VALUE key, VALUE value) {
     return self;
 }
 
+static VALUE model_skim(VALUE self) {
+    pf2c_decoder_skim(decoder_of(self));
+    return self;
+}
+
 static VALUE model_assumed_start(VALUE self) {
     return LL2NUM(pf2c_decoder_assumed_start(decoder_of(self)));
 }
@@ -231,6 +236,7 @@ void pf2c_binding_define_model(VALUE native) {
     rb_define_singleton_method(model, "new", model_new, 0);
     rb_define_method(model, "keep_times", model_keep_times, 3);
     rb_define_method(model, "keep_label", model_keep_label, 2);
+    rb_define_method(model, "skim", model_skim, 0);
     rb_define_method(model, "assumed_start", model_assumed_start, 0);
     rb_define_method(model, "clear", model_clear, 0);
     rb_define_method(model, "open", model_open, 1);

@@ -1,5 +1,6 @@
 /* Native::Selection: the filters, and running work on what they leave. */
 #include "binding/report.h"
+#include "core/timeline/slow_units.h"
 
 typedef struct {
     pf2c_selection selection;
@@ -163,6 +164,38 @@ static VALUE selection_keep_label(VALUE self, VALUE key, VALUE value) {
     return self;
 }
 
+typedef struct {
+    pf2c_selection *selection;
+    pf2c_slow_units_request request;
+    pf2c_slow_units_result result;
+} unit_choice;
+
+static bool choose_units(const pf2c_selection *watched, void *context, pf2c_sink *sink, pf2c_error *error) {
+    unit_choice *choice = context;
+    choice->selection->progress = watched->progress;
+    bool done = pf2c_slow_units_select(choice->selection, choice->request, &choice->result);
+    choice->selection->progress = NULL;
+    return done || pf2c_error_no_memory(error);
+}
+
+/* Gives how many units it kept, how many it ranked, and the time of the slowest. */
+static VALUE selection_keep_units(VALUE self, VALUE percent, VALUE slower_than) {
+    unit_choice choice = {&handle_of(self)->selection, {NUM2DBL(percent), NUM2LL(slower_than)}};
+    if (choice.selection->units) rb_raise(rb_eArgError, "the units have been chosen already");
+    pf2c_binding_stream(self, Qnil, choose_units, &choice);
+    return rb_ary_new_from_args(3, SIZET2NUM(choice.result.kept), SIZET2NUM(choice.result.ranked),
+                                LL2NUM(choice.result.slowest));
+}
+
+static VALUE selection_describe(VALUE self, VALUE words) {
+    const char *text = StringValueCStr(words);
+    pf2c_selection *selection = &handle_of(self)->selection;
+    pf2c_memory_free(selection->description);
+    selection->description = pf2c_memory_copy_text(text, (size_t)RSTRING_LEN(words));
+    if (!selection->description) rb_memerror();
+    return self;
+}
+
 static VALUE selection_focus(VALUE self, VALUE flags) {
     pf2c_selection *selection = &handle_of(self)->selection;
     if (!pf2c_select_focus(selection, pf2c_binding_flags(flags, selection->profile->frames.count))) rb_memerror();
@@ -202,6 +235,8 @@ void pf2c_binding_define_selection(VALUE native) {
     rb_define_method(selection, "keep_window", selection_keep_window, 2);
     rb_define_method(selection, "keep_threads", selection_keep_threads, 1);
     rb_define_method(selection, "keep_label", selection_keep_label, 2);
+    rb_define_method(selection, "keep_units", selection_keep_units, 2);
+    rb_define_method(selection, "describe", selection_describe, 1);
     rb_define_method(selection, "keep_idle", selection_keep_idle, 0);
     rb_define_method(selection, "focus", selection_focus, 1);
     rb_define_method(selection, "ignore", selection_ignore, 1);

@@ -78,11 +78,18 @@ module Pf2c
         model
       end
 
-      def select_from(model) = filter.select(model).on_progress { |share| progress.show(share) }
+      def filtered(model)
+        filter.select(model) do |reason|
+          err.puts "pf2c: warning: #{reason}"
+          @lacks_units = true
+        end
+      end
+
+      def select_from(model) = filtered(model).on_progress { |share| progress.show(share) }
 
       # `said` is for the text report, which says itself that nothing matches, but not that a label is missing.
       def warn_if_nothing_matches(selection, said: false)
-        return unless selection.filtered_out?
+        return if @lacks_units || !selection.filtered_out?
 
         reason = filter.missing_label(selection.model) || ("no samples match the filters" unless said)
         err.puts "pf2c: warning: #{Output.printable(reason)}" if reason

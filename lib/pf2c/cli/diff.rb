@@ -12,7 +12,6 @@ module Pf2c
         In a live metric it lists lines; that is the default for two snapshots of one recording.
       TEXT
       LIVE_METRIC = "live-bytes"
-      PERCENT = /\A(\d{1,9}(?:\.\d+)?|\.\d+)%?\z/
 
       def run(argv)
         options = text_options(nil)
@@ -33,7 +32,9 @@ module Pf2c
 
       def add_flags(parser, options)
         parser.on("--fail-over PERCENT", "Exit with 1 if a method or line adds more than this to the total") do |value|
-          number = value[PERCENT, 1] or raise UsageError, "--fail-over takes a percentage such as 5, not \"#{value}\""
+          number = value[FilterFlags::PERCENT, 1]
+          raise UsageError, "--fail-over takes a percentage such as 5, not \"#{value}\"" unless number
+
           options[:fail_over] = "0#{number}".to_f
         end
         parser.on("--absolute", "Make no allowance for the machine's speed") { options[:absolute] = true }

@@ -7,6 +7,7 @@ module Pf2c
     # The flags that make up a Filter.
     class FilterFlags
       TIME = /\A(\d+(?:\.\d+)?|\.\d+)(us|ms|s|m|h)?\z/
+      PERCENT = /\A(\d{1,9}(?:\.\d+)?|\.\d+)%?\z/
       MICROSECONDS = { "us" => 1, "ms" => 1000, "s" => 1_000_000, "m" => 60_000_000, "h" => 3_600_000_000 }.freeze
       METRICS_HELP = [*Native.metric_names.join(", ").scan(/\S.{,48}(?= |\z)/), "(default: the time mode)"].freeze
 
@@ -26,6 +27,7 @@ module Pf2c
         add_origins(parser)
         parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
         parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }
+        add_tail(parser)
         add_stacks(parser)
       end
 
@@ -34,8 +36,9 @@ module Pf2c
         to = @to
         raise UsageError, "--to must be later than #{from ? "--from" : "the start"}" if to && to <= (from || 0)
 
-        Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, focus: @focus,
-                   ignore: @ignore, native: @native)
+        units = UnitFilter.new(slowest: @slowest, slower_than: @slower_than) if @slowest || @slower_than
+        Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, last: @last, units:,
+                   focus: @focus, ignore: @ignore, native: @native)
       end
 
       private
@@ -46,6 +49,18 @@ module Pf2c
         end
         parser.on("--pid PID", "Only this process") { @pids << pid(_1) }
         parser.on("--label KEY=VALUE", "Only samples with this label") { @labels << label(text(_1, "--label")) }
+      end
+
+      def add_tail(parser)
+        parser.on("--last TIME", "Only this much of the end") do |value|
+          @last = time(value, "--last").nonzero? or raise UsageError, "--last takes a time above 0, not \"#{value}\""
+        end
+        parser.on("--slowest PERCENT", "Only the slowest requests, jobs, tests or marks", "of each name: 1%") do |value|
+          @slowest = percent(value)
+        end
+        parser.on("--slower-than TIME", "Only those that took longer than this") do |value|
+          @slower_than = [time(value, "--slower-than"), Filter::LATEST_TIME].min
+        end
       end
 
       def add_stacks(parser)
@@ -72,8 +87,17 @@ module Pf2c
       end
 
       def time(value, flag)
-        match = TIME.match(value) or raise UsageError, "#{flag} takes a time such as 1.5s or 200ms, not \"#{value}\""
+        match = TIME.match(text(value, flag))
+        raise UsageError, "#{flag} takes a time such as 1.5s or 200ms, not \"#{value}\"" unless match
+
         ("0#{match[1]}".to_r * MICROSECONDS.fetch(match[2] || "s")).round
+      end
+
+      def percent(value)
+        number = "0#{text(value, "--slowest")[PERCENT, 1]}".to_f
+        return number if number.positive? && number <= 100
+
+        raise UsageError, "--slowest takes a percentage above 0 and up to 100, such as 1%, not \"#{value}\""
       end
 
       def regexp(source, flag)

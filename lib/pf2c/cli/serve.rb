@@ -73,7 +73,7 @@ module Pf2c
       end
 
       def show(paths)
-        saved = Server::ServedProfile::Saved.new(filter.select(load_model(paths)))
+        saved = Server::ServedProfile::Saved.new(filtered(load_model(paths)))
         served = Server::ServedProfile.new(saved, base: load_base, source: @source)
         # The data is made ready while the user opens the page.
         serving(listen(served)) { wait_for_interrupt { served.data } }
@@ -129,7 +129,7 @@ module Pf2c
 
       def load_base
         path = @base
-        path && filter.select(load_model([path]))
+        path && filtered(load_model([path]))
       end
 
       # If it cannot listen, it yields so that the caller can clean up, and raises.

@@ -2,6 +2,7 @@
 
 require_relative "../boot/engine"
 require_relative "../errors"
+require_relative "unit_filter"
 
 module Pf2c
   # Which samples a report is about. Threads, pids and focus patterns are alternatives; labels must all hold.
@@ -10,14 +11,17 @@ module Pf2c
     LATEST_TIME = 0x7fff_ffff_ffff_ffff
 
     # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
-    def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, focus: [], ignore: [],
-                   native: true, window: nil)
+    # `last` is microseconds before its end.
+    def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, last: nil, units: nil,
+                   focus: [], ignore: [], native: true, window: nil)
       @metric = metric
       @threads = threads
       @pids = pids
       @labels = labels
       @from = from
       @to = to
+      @last = last
+      @units = units
       @focus = focus
       @ignore = ignore
       @native = native
@@ -27,23 +31,29 @@ module Pf2c
     # A byte for each frame of the model: 1 where the block holds for its name and file.
     def self.frame_flags(model) = model.frames.map { |name, file| yield(name, file) ? 1 : 0 }.pack("C*")
 
+    # Whether #narrow needs the span of the profile before it is read.
+    def needs_span? = !@last.nil?
+
     # Has an empty model leave out events as it reads. It still needs #select. `from` counts from the start of the
-    # profile, which a later chunk may move, so it applies only to input that can be read again with that `start`.
-    def narrow(model, rereadable:, start: nil)
-      from, to = [(@from if rereadable), @to].map { |offset| offset && [offset, LATEST_TIME].min }
-      model.keep_times(from, to, start) if from || to
-      @labels.each { |key, value| model.keep_label(key, value) }
+    # profile, which a later chunk may move, so it applies only to input that can be read again with the `span` found.
+    def narrow(model, rereadable:, span: nil)
+      from, to = [(span ? first_offset(span) : @from if rereadable), @to].map { _1 && [_1, LATEST_TIME].min }
+      model.keep_times(from, to, span&.first) if from || to
+      # A unit is needed even if only a part of its work has the label.
+      @labels.each { |key, value| model.keep_label(key, value) } unless @units
     end
 
-    def select(model)
+    # Yields the reason if no unit is slow enough.
+    def select(model, &)
       selection = Native::Selection.new(model)
       metric = @metric
       selection.use_metric(metric.to_s.tr("_", "-")) if metric
       keep_times(selection, model)
-      keep_threads(selection, model.threads) if @threads.any? || @pids.any?
+      keep_threads(selection, model.threads) if by_thread?
       selection.keep_idle if @threads.any?
       @labels.each { |key, value| selection.keep_label(key, value) }
       keep_stacks(selection, model)
+      keep_tail(selection, &)
       selection
     end
 
@@ -61,6 +71,21 @@ module Pf2c
 
     private
 
+    def by_thread? = @threads.any? || @pids.any?
+
+    # Units are ranked last, among those that the other filters leave.
+    def keep_tail(selection, &)
+      last = @last
+      words = [last && "the last #{UnitFilter.words_for(last)}",
+               @units&.apply(selection, among_some: by_thread? || [@from, @to, last].any?, &)].compact
+      selection.describe(": #{words.join(", ")}") if words.any?
+    end
+
+    def first_offset(span)
+      last = @last
+      last ? [span[1] - span[0] - last, @from || 0].max : @from
+    end
+
     def keep_stacks(selection, model)
       selection.focus(matching_frames(model, @focus)) if @focus.any?
       selection.ignore(matching_frames(model, @ignore)) if @ignore.any?
@@ -68,8 +93,8 @@ module Pf2c
     end
 
     def keep_times(selection, model)
-      start = model.span[0]
-      from, to = [@from, @to].map { |offset| offset && [start + offset, LATEST_TIME].min }
+      span = model.span
+      from, to = [first_offset(span), @to].map { |offset| offset && [span[0] + offset, LATEST_TIME].min }
       selection.keep_window(from, to)
       window = @window
       selection.keep_window(window[0], window[1]) if window

@@ -19,13 +19,16 @@ module Pf2c
         named = paths.map { |path| checked(path) }
         files = named.flat_map { |path| files_of(path) }
         model = Native::Model.new
-        filter&.narrow(model, rereadable: files.all? { |file| File.file?(file) })
-        read_files(model, files, named, on_progress)
-        start = model.span[0]
-        return model unless filter && model.assumed_start > start
+        return read_files(model, files, named, on_progress) unless filter
+
+        rereadable = files.all? { |file| File.file?(file) }
+        span = read_files(model.skim, files, named, on_progress).span if rereadable && filter.needs_span?
+        filter.narrow(model.clear, rereadable:, span:)
+        span = read_files(model, files, named, on_progress).span
+        return model unless model.assumed_start > span[0]
 
         # A later chunk moved the start, from which --from counts.
-        filter.narrow(model.clear, rereadable: true, start:)
+        filter.narrow(model.clear, rereadable:, span:)
         read_files(model, files, named, on_progress)
       end
 

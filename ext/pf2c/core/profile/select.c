@@ -32,6 +32,11 @@ void pf2c_select_free(pf2c_selection *selection) {
     pf2c_memory_free(selection->dropped_labels);
     pf2c_memory_free(selection->dropped_nodes);
     selection->dropped_threads = selection->dropped_labels = selection->dropped_nodes = NULL;
+    if (selection->units) pf2c_fiber_spans_free(selection->units);
+    pf2c_memory_free(selection->units);
+    selection->units = NULL;
+    pf2c_memory_free(selection->description);
+    selection->description = NULL;
 }
 
 bool pf2c_select_metric(pf2c_selection *selection, const char *name, pf2c_error *error) {
@@ -126,6 +131,11 @@ static inline bool is_on_kept_side(const pf2c_split *split, const pf2c_sample *s
     return !split->threads || (split->threads[sample->thread] || split->nodes[sample->node]) == split->keeps_listed;
 }
 
+static inline bool is_in_kept_unit(const pf2c_selection *selection, const pf2c_sample *sample) {
+    return !selection->units ||
+           pf2c_fiber_spans_of_sample(selection->units, selection->profile, sample) != PF2C_NO_SPAN;
+}
+
 static inline pf2c_span span_of(int64_t start, int64_t duration) {
     pf2c_span span = {start, start};
     if (duration > 0) pf2c_weight_add(&span.to, duration);
@@ -196,7 +206,7 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
 
         pf2c_span whole = span_of(sample->start, sample->duration);
         pf2c_span part = whole;
-        if (!cut(&part, selection->window)) continue;
+        if (!cut(&part, selection->window) || !is_in_kept_unit(selection, sample)) continue;
         bool is_whole = part.from == whole.from && part.to == whole.to;
         uint32_t node =
             selection->without_native ? pf2c_names_below_native(selection->profile, sample->node) : sample->node;
@@ -219,6 +229,7 @@ bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker) {
         (marker->node != 0 && is_dropped(selection->dropped_nodes, marker->node)) || !cut(&span, selection->window)) {
         return false;
     }
+    if (selection->units && pf2c_fiber_spans_of_marker(selection->units, marker) == PF2C_NO_SPAN) return false;
     if (selection->without_native) marker->node = pf2c_names_below_native(selection->profile, marker->node);
     marker->start = span.from;
     marker->duration = span.to - span.from;
@@ -249,9 +260,13 @@ bool pf2c_select_is_empty(const pf2c_selection *selection) {
     return true;
 }
 
+bool pf2c_select_splits_threads(const pf2c_selection *selection) {
+    return selection->dropped_labels || selection->dropped_nodes || selection->units;
+}
+
 bool pf2c_select_is_filtered(const pf2c_selection *selection) {
-    return selection->dropped_threads || selection->dropped_labels || selection->dropped_nodes ||
-           selection->window.from != INT64_MIN || selection->window.to != INT64_MAX;
+    return selection->dropped_threads || pf2c_select_splits_threads(selection) || selection->window.from != INT64_MIN ||
+           selection->window.to != INT64_MAX;
 }
 
 pf2c_span pf2c_select_span(const pf2c_selection *selection) {

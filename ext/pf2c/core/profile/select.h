@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/sorter.h"
-#include "core/profile/profile.h"
+#include "core/profile/fiber_spans.h"
 
 enum { PF2C_STEPS_BETWEEN_REPORTS = 1 << 16 };
 
@@ -40,8 +40,10 @@ typedef struct {
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
     bool *dropped_nodes;
+    pf2c_fiber_spans *units; /* only the events of these are kept; NULL keeps all. See core/timeline/slow_units.h. */
+    char *description;       /* of the filters, for a title; may be NULL */
     pf2c_split split;
-    bool keeps_idle;         /* threads, labels or stacks were asked for, so their waits are the answer */
+    bool keeps_idle;         /* threads, labels, stacks or units were asked for, so their waits are the answer */
     bool without_native;     /* samples lose the native frames at the end of their stacks, once filtered */
     pf2c_progress *progress; /* may be NULL; the caller's */
 } pf2c_selection;
@@ -96,6 +98,8 @@ static inline pf2c_marker pf2c_select_uncut_marker(const pf2c_selection *selecti
 bool pf2c_select_has_thread(const pf2c_selection *selection, uint32_t thread);
 /* Whether no selected sample weighs anything. */
 bool pf2c_select_is_empty(const pf2c_selection *selection);
+/* Whether a filter takes a part of a thread's work, so that figures of the whole process say nothing about it. */
+bool pf2c_select_splits_threads(const pf2c_selection *selection);
 /* Whether any filter is set. */
 bool pf2c_select_is_filtered(const pf2c_selection *selection);
 /* From the first process's start to the last one's end, cut to the window. Samples may reach a little outside it. */

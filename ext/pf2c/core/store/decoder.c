@@ -71,6 +71,10 @@ bool pf2c_decoder_keep_label(pf2c_decoder *decoder, const char *key, const char 
     return label.key_text != PF2C_NO_ID && label.value_text != PF2C_NO_ID && pf2c_vector_push(&filter->labels, label);
 }
 
+void pf2c_decoder_skim(pf2c_decoder *decoder) {
+    decoder->filter.skims = true;
+}
+
 int64_t pf2c_decoder_assumed_start(const pf2c_decoder *decoder) {
     return decoder->filter.assumed_start;
 }
@@ -147,7 +151,7 @@ bool pf2c_decoder_add(pf2c_decoder *decoder, const uint8_t *body, size_t size, p
     msgpack_unpacked_init(&unpacked);
     pf2c_decoding decoding = {decoder, decoder->profile, &unpacked.data, .error = error};
     decoding.failed = !pf2c_unpack(body, size, &unpacked, error);
-    if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding)) {
+    if (!decoding.failed && decode_identity(&decoding) && decode_process(&decoding) && !decoder->filter.skims) {
         decoding.caps = pf2c_decode_caps(&decoding);
         pf2c_decode_tables(&decoding);
         pf2c_decode_find_wanted_labels(&decoding);

@@ -21,6 +21,8 @@ void pf2c_decoder_count_input(pf2c_decoder *decoder, size_t bytes);
  * so the selection needs the same filters. The second is false when memory runs out. */
 void pf2c_decoder_keep_times(pf2c_decoder *decoder, pf2c_read_times times);
 bool pf2c_decoder_keep_label(pf2c_decoder *decoder, const char *key, const char *value);
+/* Leaves out all but the processes: a quick first reading, to find where the profile ends. */
+void pf2c_decoder_skim(pf2c_decoder *decoder);
 /* The latest start that `from` was counted from, or 0. If the profile turns out to start earlier, events are missing,
  * and it has to be read again with that start. */
 int64_t pf2c_decoder_assumed_start(const pf2c_decoder *decoder);

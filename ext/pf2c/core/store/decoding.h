@@ -80,6 +80,7 @@ typedef struct {
 
 typedef struct {
     bool is_set;
+    bool skims; /* only the processes are read */
     pf2c_read_times times;
     int64_t start; /* of the profile, as far as it has been read */
     int64_t assumed_start;

@@ -59,7 +59,7 @@ static bool is_in_window(const pf2c_selection *selection, int64_t time) {
 
 /* Whether the window is the only filter that bears on the process. */
 static bool has_every_stack(const derivation *state, uint32_t process) {
-    return !state->selection->dropped_nodes && !state->selection->dropped_labels && !state->has_dropped_thread[process];
+    return !pf2c_select_splits_threads(state->selection) && !state->has_dropped_thread[process];
 }
 
 /* Whether to keep a free without looking for its sample, which may be in an earlier file. */

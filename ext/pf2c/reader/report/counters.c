@@ -157,7 +157,7 @@ void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_tabl
 
     const pf2c_selection *selection = page->selection;
     const char *advice = unrecorded(page->profile);
-    if (selection->dropped_nodes || selection->dropped_labels || selection->dropped_threads) {
+    if (pf2c_select_splits_threads(selection) || selection->dropped_threads) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "RSS is that of whole processes; what is live is filtered.");
     } else if (left < 0) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT,

@@ -45,11 +45,12 @@ void pf2c_text_title(pf2c_page *page) {
     const char *revision = strstr(ruby, " (");
     const char *jit = strstr(ruby, "+YJIT") ? " +YJIT" : "";
     if (strstr(ruby, "+ZJIT")) jit = " +ZJIT";
-    pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "%.*s%s%spid %" PRIu32 ", %s mode, a sample every %s ms%s",
+    pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "%.*s%s%spid %" PRIu32 ", %s mode, a sample every %s ms%s%s",
                         (int)(revision ? (size_t)(revision - ruby) : strlen(ruby)), ruby, revision ? jit : "",
                         *ruby ? ", " : "", process->pid, pf2c_profile_text(profile, process->default_metric),
                         interval_in_ms(process->interval).text,
-                        pf2c_select_is_filtered(page->selection) ? ", filtered" : "");
+                        pf2c_select_is_filtered(page->selection) ? ", filtered" : "",
+                        page->selection->description ? page->selection->description : "");
 }
 
 static void add_time(pf2c_grid *grid, const char *name, int64_t time, const char *remark) {
@@ -184,7 +185,7 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     }
     if (summary->has_cpu) add_gc(&grid, times, &trends);
     if (summary->has_cpu || summary->has_wall) add_lost(&grid, summary);
-    if (!page->selection->dropped_nodes && !page->selection->dropped_labels) pf2c_text_add_trends(&grid, &trends);
+    if (!pf2c_select_splits_threads(page->selection)) pf2c_text_add_trends(&grid, &trends);
     add_overhead(&grid, times, &trends);
     if (page->unit != PF2C_PAGE_TIME && strcmp(pf2c_page_metric(page), "samples") != 0) {
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, pf2c_page_metric(page));
