@@ -90,6 +90,8 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_
     if (pf2c_record_is_mark(record->kind)) {
         pf2c_label_sets_describe_mark(&builder->label_sets, pf2c_record_counted(record)->subject, &marker);
         marker.category = PF2C_CATEGORY_MARK;
+        /* A sample belongs whole to one unit, so none may add up the calls of two. */
+        pf2c_merger_empty(&builder->merger, builder->recording);
         if (node != PF2C_NO_ID) marker.node = pf2c_own_code_caller(profile, node);
     } else {
         marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
