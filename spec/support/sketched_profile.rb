@@ -19,17 +19,27 @@ class SketchedProfile
     @pid = pid
     @rows = Hash.new { |tables, name| tables[name] = {} }
     @samples = []
+    @markers = []
     yield self
   end
 
   def add(stack, milliseconds, thread: "main", state: :running, labels: {})
     node = stack.split(";").inject(0) { |parent, text| row(:nodes, [parent, frame(text), text[/:(\d+)\z/, 1].to_i]) }
-    set = labels.inject(0) { |parent, pair| row(:labels, [parent, *pair.map { string(_1) }]) }
-    @samples << [row(:threads, string(thread)) - 1, STATES.fetch(state), (milliseconds * 1000).round, node, set]
+    @samples << [track(thread), STATES.fetch(state), (milliseconds * 1000).round, node, set(labels)]
+  end
+
+  # A marker around the samples that the block adds to its thread. `queued` is in milliseconds.
+  def mark(name, thread: "main", labels: {}, data: {}, queued: nil)
+    start = time_of(thread)
+    yield
+    serial = track(thread) + 1
+    @markers << [start - (queued * 1000), serial, queued * 1000, string("queue"), 10, 0, set(labels)] if queued
+    @markers << [start, serial, time_of(thread) - start, string(name), 8, set(data), set(labels)]
   end
 
   def bytes
     body = { "id" => [@pid, 0, 0], "clock" => [START, 0], "process" => process, "samples" => samples, **tables }
+    body["markers"] = markers if @markers.any?
     chunk(body.merge("strings" => { "first" => 1, "count" => @rows[:strings].size, "text" => @rows[:strings].keys }))
   end
 
@@ -40,6 +50,19 @@ class SketchedProfile
   def row(table, key) = @rows[table][key] ||= @rows[table].size + 1
 
   def string(text) = row(:strings, text.to_s)
+
+  def track(thread) = row(:threads, string(thread)) - 1
+
+  def set(pairs) = pairs.inject(0) { |parent, pair| row(:labels, [parent, *pair.map { string(_1) }]) }
+
+  def time_of(thread) = @samples.sum { |own, _state, length| own == track(thread) ? length : 0 }
+
+  def markers
+    rows = @markers.zip([[0], *@markers]).map do |(start, *rest), (before)|
+      [start < before ? (2 * (before - start)) - 1 : 2 * (start - before), *rest]
+    end
+    table(rows, "start", "thread", "duration", "name", "category", "data", "labels")
+  end
 
   def frame(text)
     category = CATEGORIES.find { |pattern, _category| pattern.match?(text) }.last

@@ -37,7 +37,8 @@ module Pf2c
     # Has an empty model leave out events as it reads. It still needs #select. `from` counts from the start of the
     # profile, which a later chunk may move, so it applies only to input that can be read again with the `span` found.
     def narrow(model, rereadable:, span: nil)
-      from, to = [(span ? first_offset(span) : @from if rereadable), @to].map { _1 && [_1, LATEST_TIME].min }
+      first = span ? first_offset(span) : @from
+      from, to = [(first if rereadable), @to].map { |offset| offset && [offset, LATEST_TIME].min }
       model.keep_times(from, to, span&.first) if from || to
       # A unit is needed even if only a part of its work has the label.
       @labels.each { |key, value| model.keep_label(key, value) } unless @units

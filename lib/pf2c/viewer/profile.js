@@ -23,6 +23,7 @@ const CATEGORIES = /** @type {const} */ ([
   "native",
   "mark",
   "io",
+  "queue",
 ]);
 
 /** By pf2c_state, then garbage collection. */

@@ -184,7 +184,10 @@ function paintActivity({ context, scene, palette, width }, threads, names, y, he
 function paintMarkers(sheet, lane, y) {
   const { context, scene, palette } = sheet;
   const { start, duration, category } = scene.profile.markers;
-  const rows = scene.threads.markersIn(lane.threads, scene.window, scene.labelSets);
+  // A request in the queue is not on its thread yet.
+  const rows = scene.threads
+    .markersIn(lane.threads, scene.window, scene.labelSets)
+    .filter((row) => category[row] !== "queue");
   for (const layer of MARKER_LAYERS) {
     context.fillStyle = palette.tint(layer, layer === "gc" ? -3 : 0);
     let covered = { from: 0, to: 0 };

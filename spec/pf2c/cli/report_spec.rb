@@ -41,6 +41,8 @@ RSpec.describe "pf2c report", :tmpdir do
     %w[--method Shop#prise] => [1, "did you mean Shop#price?"], %w[-o no/a.json] => [1, "cannot write no/a.json"],
     %w[--pid x] => [2, "--pid takes"], %w[--label route] => [2, "KEY=VALUE"], %w[--from -1] => [2, "--from takes"],
     %w[--from 2 --to 1] => [2, "later than --from"], %w[--focus (] => [2, "regular expression"],
+    %w[--slowest 0] => [2, "above 0"], %w[--slowest 101%] => [2, "up to 100"], %w[--slowest p99] => [2, "such as 1%"],
+    %w[--slower-than soon] => [2, "--slower-than takes"], %w[--last 0] => [2, "above 0"],
     ["--focus", "\xff"] => [2, "UTF-8"], %w[--limit 0] => [2, "--limit takes"], %w[--group-by gems] => [2, "gem?"],
     %w[--group-by gem -f firefox] => [2, "is for the text format"], %w[--method a --group-by gem] => [2, "not both"]
   }.each do |flags, (status, message)|

@@ -30,7 +30,7 @@ static void decode_stats(pf2c_decoding *decoding) {
 }
 
 static void add_marker(pf2c_decoding *decoding, pf2c_marker marker, uint32_t serial) {
-    if (!pf2c_decode_passes(decoding, marker.start, marker.duration, marker.labels)) {
+    if (!pf2c_decode_keeps_marker(decoding, &marker)) {
         decoding->profile->skipped_markers++;
         return;
     }

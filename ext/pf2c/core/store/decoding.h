@@ -183,6 +183,8 @@ bool pf2c_decode_is_in_window(pf2c_decoding *decoding, int64_t start, int64_t en
 bool pf2c_decode_needs_collection(const pf2c_decoding *decoding, pf2c_collection collection);
 int64_t pf2c_decode_last_needed_free(const pf2c_decoding *decoding);
 bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration, uint32_t labels);
+/* The same for a marker, whose labels it may take off. */
+bool pf2c_decode_keeps_marker(pf2c_decoding *decoding, pf2c_marker *marker);
 
 /* The chunk's process started no later than this. */
 void pf2c_decode_start_by(pf2c_decoding *decoding, int64_t time);

@@ -32,8 +32,11 @@ static void note_lives(pf2c_firefox *out) {
     for (const pf2c_sample *sample; (sample = pf2c_select_next(out->selection, &cursor));)
         note_life(out, sample->thread, sample->fiber, sample->start, sample->duration);
     pf2c_marker marker;
-    for (size_t at = 0; pf2c_select_next_marker(out->selection, &at, &marker);)
-        note_life(out, marker.thread, marker.fiber, marker.start, marker.duration);
+    for (size_t at = 0; pf2c_select_next_marker(out->selection, &at, &marker);) {
+        /* A fiber needs no track while its request is in the queue. */
+        int64_t queued = marker.category == PF2C_CATEGORY_QUEUE ? marker.duration : 0;
+        note_life(out, marker.thread, marker.fiber, marker.start + queued, marker.duration - queued);
+    }
 }
 
 static int by_thread_and_start(const void *left_row, const void *right_row) {
