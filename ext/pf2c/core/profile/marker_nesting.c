@@ -5,6 +5,7 @@
 typedef struct {
     pf2c_marker marker;
     uint64_t position;
+    int64_t uncut;
 } listed_marker;
 
 typedef struct {
@@ -72,21 +73,35 @@ static void cover(open_marker *parent, const pf2c_marker *child) {
 static bool close_innermost(nesting *state) {
     const pf2c_nested_marker *own = &state->open.items[--state->open.count].own;
     state->open_by_name[own->family]--;
+    if (state->open.count > 0) pf2c_weight_add(&state->open.items[state->open.count - 1].own.gc, own->gc);
     return state->visit(state->context, own);
 }
 
-static bool nest(nesting *state, const pf2c_marker *marker) {
-    pf2c_nested_marker own = {.marker = *marker, .self = marker->duration, .family = marker->name};
+/* Closes those that do not hold the marker, and takes its time from the innermost that does. */
+static bool enter(nesting *state, const pf2c_marker *marker) {
+    while (state->open.count > 0) {
+        open_marker *parent = &state->open.items[state->open.count - 1];
+        if (holds(&parent->own.marker, marker)) {
+            cover(parent, marker);
+            if (marker->category == PF2C_CATEGORY_GC) pf2c_weight_add(&parent->own.gc, marker->duration);
+            return true;
+        }
+        if (!close_innermost(state)) return false;
+    }
+    return true;
+}
+
+static bool nest(nesting *state, const listed_marker *listed) {
+    const pf2c_marker *marker = &listed->marker;
+    pf2c_nested_marker own = {*marker, listed->uncut, .self = marker->duration, .family = marker->name};
+    if (marker->category == PF2C_CATEGORY_GC && !enter(state, marker)) return false;
     uint32_t word = marker->category == PF2C_CATEGORY_MARK ? state->word_of[marker->name] : 0;
     if (word == 0 || !state->families.items) return state->visit(state->context, &own);
 
     const family *kin = &state->families.items[word - 1];
     own.is_by_word = kin->names > 1;
     own.family = kin->first.marker.name;
-    while (state->open.count > 0 && !holds(&state->open.items[state->open.count - 1].own.marker, marker)) {
-        if (!close_innermost(state)) return false;
-    }
-    if (state->open.count > 0) cover(&state->open.items[state->open.count - 1], marker);
+    if (!enter(state, marker)) return false;
     own.is_repeated = state->open_by_name[own.family]++ > 0;
     return pf2c_vector_push(&state->open, (open_marker){own, marker->start});
 }
@@ -95,11 +110,12 @@ static bool walk(nesting *state, const pf2c_selection *selection, pf2c_sorter *s
     listed_marker listed;
     for (size_t at = 0; pf2c_select_next_marker(selection, &at, &listed.marker);) {
         listed.position = at;
+        listed.uncut = pf2c_select_uncut_marker(selection, at).duration;
         pf2c_sorter_add(sorter, &listed);
         if (listed.marker.category == PF2C_CATEGORY_MARK && !join_family(state, &listed)) return false;
     }
     for (const listed_marker *next; (next = pf2c_sorter_next(sorter));) {
-        if (!nest(state, &next->marker)) return false;
+        if (!nest(state, next)) return false;
         if (!pf2c_select_step(selection, sorter->taken, sorter->sorted.count)) break;
     }
     while (state->open.count > 0) {

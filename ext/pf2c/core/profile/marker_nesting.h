@@ -7,7 +7,9 @@
 
 typedef struct {
     pf2c_marker marker;
-    int64_t self; /* without the program's markers within it; GC and I/O are a part of its work */
+    int64_t uncut; /* its duration, with what lies outside the window */
+    int64_t self;  /* without the GC and the program's markers within it; I/O is a part of its work */
+    int64_t gc;    /* the pauses on its fiber, with those in the markers within it */
     /* Its name. Of the program's names that share a first word, such as "require json", one stands for all. */
     uint32_t family;
     bool is_by_word;

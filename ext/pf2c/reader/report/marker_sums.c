@@ -29,7 +29,9 @@ static void add_to(pf2c_marker_sum *sum, const pf2c_marker_sum *part) {
     sum->count += part->count;
     sum->has_details |= part->has_details;
     pf2c_weight_add(&sum->self, part->self);
+    pf2c_weight_add(&sum->gc, part->gc);
     pf2c_weight_add(&sum->all, part->all);
+    pf2c_weight_add(&sum->uncut, part->uncut);
     pf2c_weight_add(&sum->total, part->total);
     if (part->slowest > sum->slowest) sum->slowest = part->slowest;
 }
@@ -69,10 +71,13 @@ static int longest_first(const void *left_row, const void *right_row) {
     return most_self_first(left, right);
 }
 
+static bool is_own(const pf2c_marker_sum *sum) {
+    return sum->category == PF2C_CATEGORY_MARK || sum->category == PF2C_CATEGORY_QUEUE;
+}
+
 /* The program's own come first: the waits of idle threads are the longest of all. */
 static int own_first(const pf2c_marker_sum *left, const pf2c_marker_sum *right, pf2c_marker_order then) {
-    bool is_own = left->category == PF2C_CATEGORY_MARK;
-    if (is_own != (right->category == PF2C_CATEGORY_MARK)) return is_own ? -1 : 1;
+    if (is_own(left) != is_own(right)) return is_own(left) ? -1 : 1;
     return then(left, right);
 }
 
@@ -100,11 +105,14 @@ static bool add_marker(void *context, const pf2c_nested_marker *own) {
     sum.has_details = own->is_by_word || marker->data != 0 || marker->node != 0;
     sum.count = 1;
     sum.self = own->self;
-    sum.all = sum.slowest = marker->duration;
+    sum.all = marker->duration;
+    sum.uncut = sum.slowest = own->uncut;
+    sum.gc = own->is_repeated ? 0 : own->gc;
     sum.total = own->is_repeated ? 0 : marker->duration;
     if (!add_to_table(&sums->families, &sum)) return false;
 
     sum.total = marker->duration;
+    sum.gc = own->gc;
     sum.name = marker->name;
     sum.data = marker->data;
     sum.data_hash = hash_of_data(profile, marker->data);

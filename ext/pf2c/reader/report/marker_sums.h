@@ -19,7 +19,9 @@ typedef struct {
     int64_t count;
     int64_t total;
     int64_t self;
-    int64_t all; /* the total, with those within others of their name */
+    int64_t gc;
+    int64_t all;   /* the total, with those within others of their name */
+    int64_t uncut; /* the same, with what lies outside the window */
     int64_t slowest;
 } pf2c_marker_sum;
 

@@ -1,20 +1,21 @@
 /* --markers: the markers by name, and for each name those of its kinds that took longest. */
 #include <string.h>
 
+#include "core/timeline/steps.h"
 #include "reader/report/marker_sums.h"
 #include "reader/report/sections.h"
 
 enum { NAME_ROWS = 30, NAMES_IN_DETAIL = 8, DETAIL_ROWS = 8, PAIRS_SHOWN = 16 };
 
 static void add_figure_columns(pf2c_grid *grid) {
-    static const char *const titles[] = {"Count", "Total ms", "Self ms", "Mean ms", "Slowest ms"};
+    static const char *const titles[] = {"Count", "Total ms", "Self ms", "GC ms", "Mean ms", "Slowest ms"};
     for (size_t at = 0; at < PF2C_COUNT_OF(titles); at++) pf2c_grid_column(grid, PF2C_COLUMN_FIGURE, titles[at]);
 }
 
 /* Instants have no times. */
 static void add_figures(pf2c_grid *grid, const pf2c_marker_sum *sum, bool with_self, bool with_spread) {
-    const int64_t times[] = {sum->total, sum->self, sum->all / sum->count, sum->slowest};
-    const bool shown[] = {true, with_self, with_spread, with_spread};
+    const int64_t times[] = {sum->total, sum->self, sum->gc, sum->uncut / sum->count, sum->slowest};
+    const bool shown[] = {true, with_self, sum->gc > 0, with_spread, with_spread};
     pf2c_grid_words(grid, PF2C_STYLE_PLAIN, pf2c_words_count(sum->count));
     for (size_t at = 0; at < PF2C_COUNT_OF(times); at++) {
         pf2c_grid_words(grid, PF2C_STYLE_PLAIN,
@@ -22,12 +23,16 @@ static void add_figures(pf2c_grid *grid, const pf2c_marker_sum *sum, bool with_s
     }
 }
 
-/* In the order in which the pairs were given. */
-static void append_data(pf2c_grid *grid, uint32_t set) {
+/* In the order in which the pairs were given, without the one whose value is `omitted`. */
+static void append_data(pf2c_grid *grid, uint32_t set, uint32_t omitted) {
     const pf2c_profile *profile = grid->page->profile;
     pf2c_label pairs[PAIRS_SHOWN];
     size_t count = 0;
-    for (; set != 0 && count < PAIRS_SHOWN; set = pairs[count++].parent) pairs[count] = pf2c_profile_pair(profile, set);
+    while (set != 0 && count < PAIRS_SHOWN) {
+        pf2c_label pair = pf2c_profile_pair(profile, set);
+        if (pair.value != omitted) pairs[count++] = pair;
+        set = pair.parent;
+    }
     if (set) pf2c_grid_append(grid, "… ", strlen("… "));
     while (count-- > 0) {
         pf2c_text_space space;
@@ -42,7 +47,28 @@ static int length_of_title(const pf2c_page *page, const pf2c_marker_sum *sum) {
     return (int)strcspn(pf2c_profile_text(page->profile, sum->family), sum->is_by_word ? " " : "");
 }
 
-static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2c_marker_kinds *list) {
+/* Where a `let`, a hook or an initializer is defined, which says more than its stack; else PF2C_NO_ID. */
+static uint32_t source_of(const pf2c_steps *steps, const pf2c_marker_sum *kind) {
+    pf2c_step step =
+        pf2c_steps_kind(steps, &(pf2c_marker){.name = kind->name, .category = kind->category, .data = kind->data});
+    if (step != PF2C_STEP_LET && step != PF2C_STEP_HOOK && step != PF2C_STEP_INITIALIZER) return PF2C_NO_ID;
+    return pf2c_steps_value(steps->profile, kind->data, pf2c_steps_key(steps->profile, "source"));
+}
+
+static void add_data_and_line(pf2c_grid *grid, const pf2c_marker_sums *sums, const pf2c_steps *steps,
+                              const pf2c_marker_sum *kind) {
+    uint32_t source = source_of(steps, kind);
+    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
+    append_data(grid, kind->data, source);
+    pf2c_text_space space;
+    const char *line = source == PF2C_NO_ID
+                           ? pf2c_string_pool_text(&sums->lines, kind->line)
+                           : pf2c_page_short_path(grid->page, pf2c_profile_value(steps->profile, source, &space));
+    pf2c_keys_cell(grid, PF2C_KEY_OWN_LINE, PF2C_STYLE_FAINT, line);
+}
+
+static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2c_steps *steps,
+                        const pf2c_marker_kinds *list) {
     const pf2c_marker_sum *name = list->family;
     const pf2c_marker_sum *kinds = list->top.items;
     bool nests = name->self < name->all;
@@ -60,9 +86,7 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
         add_figures(&grid, &kinds[at], nests, list->repeats);
         const char *rest = pf2c_profile_text(page->profile, kinds[at].name) + length_of_title(page, name);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, rest + (*rest == ' '));
-        pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, "");
-        append_data(&grid, kinds[at].data);
-        pf2c_keys_cell(&grid, PF2C_KEY_OWN_LINE, PF2C_STYLE_FAINT, pf2c_string_pool_text(&sums->lines, kinds[at].line));
+        add_data_and_line(&grid, sums, steps, &kinds[at]);
     }
     pf2c_grid_write(&grid);
     pf2c_text_more(page, list->count, limit);
@@ -71,7 +95,7 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
 static void write_names(pf2c_page *page, const pf2c_marker_sums *sums) {
     const pf2c_marker_sum *names = sums->families.rows;
     size_t limit = pf2c_page_limit(page, NAME_ROWS);
-    pf2c_page_heading(page, "Markers, by %s time; self is without the markers within",
+    pf2c_page_heading(page, "Markers, by %s time; self is without the GC and the markers within",
                       page->options->order == PF2C_BY_SELF ? "self" : "total");
     pf2c_grid grid = {.page = page, .name = "markers"};
     add_figure_columns(&grid);
@@ -96,11 +120,14 @@ static bool write_details(pf2c_page *page, pf2c_marker_sums *sums) {
     for (size_t at = 0; at < sums->families.count && at < limit && count < most; at++) {
         if (names[at].has_details) lists[count++].family = &names[at];
     }
-    bool done = pf2c_marker_sums_rank_kinds(sums, lists, count, pf2c_page_limit(page, DETAIL_ROWS));
+    pf2c_steps steps;
+    bool done = pf2c_steps_init(&steps, page->profile) &&
+                pf2c_marker_sums_rank_kinds(sums, lists, count, pf2c_page_limit(page, DETAIL_ROWS));
     for (size_t at = 0; at < count; at++) {
-        if (done) write_kinds(page, sums, &lists[at]);
+        if (done) write_kinds(page, sums, &steps, &lists[at]);
         pf2c_vector_free(&lists[at].top);
     }
+    pf2c_steps_free(&steps);
     return done;
 }
 
@@ -110,7 +137,7 @@ bool pf2c_text_markers(pf2c_page *page) {
     page->decimals = 2;
     if (done && sums.families.count > 0) {
         write_names(page, &sums);
-        done = write_details(page, &sums);
+        done = pf2c_text_units(page) && write_details(page, &sums);
     } else if (done) {
         bool has_markers = page->profile->markers.count + page->profile->skipped_markers > 0;
         pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "%s",

@@ -4,6 +4,7 @@
 
 #include "core/profile/ranking.h"
 #include "core/profile/summary.h"
+#include "core/timeline/percentiles.h"
 #include "reader/export/source.h"
 #include "reader/report/keys.h"
 #include "reader/report/trends.h"
@@ -47,6 +48,19 @@ bool pf2c_text_labels(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key
 
 /* markers.c */
 bool pf2c_text_markers(pf2c_page *page);
+
+/* units.c */
+/* The units by name, unless the table of markers says as much. */
+bool pf2c_text_units(pf2c_page *page);
+/* The columns that tell how long a row's units took, and their cells; `group` is NULL for a row without units. */
+typedef struct {
+    const pf2c_percentiles *times;
+    bool repeats; /* some row has several units, or its percentiles would say the same three times */
+} pf2c_text_spread;
+void pf2c_text_spread_columns(pf2c_grid *grid);
+void pf2c_text_spread_cells(pf2c_grid *grid, pf2c_text_spread spread, const pf2c_time_group *group);
+/* A unit's time, to the same precision on every page. */
+pf2c_words pf2c_text_unit_time(const pf2c_page *page, int64_t microseconds);
 
 /* detail.c */
 bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);

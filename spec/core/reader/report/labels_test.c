@@ -102,9 +102,9 @@ Test(text_labels, rank_nested_markers_by_self_time) {
     mark("require", 0, 100, LABELS("path", "boot"));
     mark("require", 5, 15, LABELS("path", "json"))->thread = sketch_thread(&profile, "other");
     const char *text = report(NULL, (pf2c_export_options){.markers = true});
-    assert_includes(text, "4 110.00 110.00 43.75 100.00 require\n1 10.00 10.00 10.00 10.00 minor GC\n");
-    assert_includes(text, "require, by self time\nCount Total ms Self ms Mean ms Slowest ms Data\n"
-                          "1 60.00 60.00 60.00 60.00 path=slow.rb\n1 100.00 35.00 100.00 100.00 path=boot\n"
+    assert_includes(text, "4 110.00 100.00 10.00 43.75 100.00 require\n1 10.00 10.00 10.00 10.00 minor GC\n");
+    assert_includes(text, "require, by self time\nCount Total ms Self ms GC ms Mean ms Slowest ms Data\n"
+                          "1 60.00 50.00 10.00 60.00 60.00 path=slow.rb\n1 100.00 35.00 10.00 100.00 100.00 path=boot\n"
                           "2 15.00 15.00 7.50 10.00 path=json\n");
 }
 
@@ -141,4 +141,52 @@ Test(text_labels, filter_markers) {
     assert_includes(text, "1 5.00 sql=SELECT 1 rows=1\n");
     assert_lacks(text, "read");
     assert_includes(report("/b", (pf2c_export_options){.markers = true}), "No markers match the filters.");
+}
+
+Test(text_labels, do_not_blame_a_marker_for_a_pause_that_fell_in_it) {
+    mark("major GC", 5, 85, 0)->category = PF2C_CATEGORY_GC;
+    mark("require unlucky", 0, 90, 0);
+    mark("require slow", 100, 130, 0);
+    mark("minor GC", 110, 120, 0)->category = PF2C_CATEGORY_GC;
+    ((pf2c_marker *)pf2c_list_row(&profile.markers, 3))->thread = sketch_thread(&profile, "other");
+    assert_includes(report(NULL, (pf2c_export_options){.markers = true}),
+                    "Self ms GC ms Name\n1 30.00 30.00 slow\n1 90.00 10.00 80.00 unlucky\n");
+    assert_includes(report(NULL, (pf2c_export_options){.markers = true, .order = PF2C_BY_TOTAL}), "unlucky\n1 30.00");
+}
+
+/* A hundred requests of 1 to 100 ms. The first has 500 ms in the queue, and the last has not ended. */
+static void sketch_requests(void) {
+    serve("/orders", "index:4", PF2C_STATE_RUNNING, 5000);
+    uint32_t labels = LABELS("route", "(unknown)", "method", "GET", "route", "/orders");
+    mark("queue", -500, 0, 0)->category = PF2C_CATEGORY_QUEUE;
+    for (int64_t at = 0; at < 100; at++)
+        mark("GET /orders", at * 200, at * 201 + 1, at == 99 ? LABELS("unfinished", "true") : 0)->labels = labels;
+}
+
+Test(text_labels, give_units_their_percentiles) {
+    sketch_requests();
+    const char *text = report(NULL, (pf2c_export_options){.markers = true});
+    assert_includes(text, "1 500.00 500.00 500.00 500.00 queue\n");
+    assert_includes(text, "Count Total ms Queue ms p50 ms p95 ms p99 ms Unfinished Name\n"
+                          "100 5,550.00 500.00 51.00 96.00 100.00 1 GET /orders\n");
+    assert_includes(report(NULL, (pf2c_export_options){.markers = true, .json = true}), "\"p99_");
+
+    text = report(NULL, (pf2c_export_options){.group_by = "label"});
+    assert_includes(text, "GC Count p50 ms p95 ms p99 ms Unfinished route From\n"
+                          "5,000 100.0% 5,000 0 0 0 0 100 51.00 96.00 100.00 1 /orders\n");
+    assert_lacks(text, "unknown");
+    assert_includes(report(NULL, (pf2c_export_options){.group_by = "label:route", .width = 80}),
+                    "\n\nCount p50 ms p95 ms p99 ms Unfinished route\n100 51.00 96.00 100.00 1 /orders\n");
+}
+
+Test(text_labels, show_a_test_suite_by_test_file_and_source) {
+    serve("/", "boot:1", PF2C_STATE_RUNNING, 10);
+    mark("let user", 1, 9, LABELS("source", "/app/spec/a_spec.rb:3"));
+    mark("let cart", 11, 12, LABELS("source", "/app/spec/a_spec.rb:4"));
+    mark("test adds", 0, 10, 0)->labels = LABELS("test", "adds", "file", "spec/a_spec.rb");
+    mark("test sums", 10, 15, 0)->labels = LABELS("test", "sums", "file", "spec/a_spec.rb");
+    const char *text = report(NULL, (pf2c_export_options){.markers = true});
+    assert_includes(text, "Count Total ms Name\n1 10.00 test adds\n1 5.00 test sums\n");
+    assert_includes(text, "Count Total ms Name From\n1 8.00 user spec/a_spec.rb:3\n");
+    assert_includes(report(NULL, (pf2c_export_options){.group_by = "label:file"}), "2 5.00 10.00 10.00 spec/a_spec.rb");
 }
