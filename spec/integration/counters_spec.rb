@@ -21,6 +21,29 @@ RSpec.describe "counters", :programs, :tmpdir do
     expect(counters.key?("yjit code")).to eq jit == true
   end
 
+  it "says when YJIT has no room left", :any_jit, :layout, :yjit do
+    answer_of(<<~'RUBY', "--yjit-exec-mem-size=1", "--yjit-call-threshold=1")
+      Pf2c.profile(out: "roomy.msgpack") { nil }
+      Pf2c.start(out: "profile.msgpack")
+      300.times { |at| send(eval("def m#{at}(a) = " + "a.to_s.size + [a, #{at}].max + " * 8 + "0"), 1) }
+      Pf2c.stop
+    RUBY
+    expect(counters["jit full"]).to eq [1]
+    expect(Pf2c::Profile.load("roomy.msgpack").stats[:counters]).not_to include(:jit_full)
+  end
+
+  it "says why each collection began" do
+    answer_of(<<~RUBY)
+      Pf2c.start(out: "profile.msgpack")
+      GC.start
+      Object.new until GC.latest_gc_info(:gc_by) == :newobj
+      String.new(capacity: 1 << 24) until GC.latest_gc_info(:gc_by) == :malloc
+      Pf2c.stop
+    RUBY
+    causes = report("--markers").scan(/by=(\w+)/).flatten
+    expect(causes).to include("method", a_string_matching(/newobj|nofree|oldgen/), a_string_matching(/malloc/))
+  end
+
   it "reads the JIT's sizes as a thread wakes, and swallows nothing that is raised into it", :any_jit, :layout, :yjit do
     outcome = answer_of(<<~RUBY, "--yjit")
       Pf2c.start(out: "profile.msgpack", time_mode: :wall)

@@ -44,6 +44,7 @@ module Pf2c
       { name: :malloc_interval, kind: :integer, default: 524_288, allowed: 1..(10**12), placeholder: "BYTES",
         help: "The mean gap between sampled bytes" },
       { name: :io, kind: :boolean, default: false, needs_linux: true, help: "Count and time system I/O calls" },
+      { name: :exceptions, kind: :boolean, default: true, help: "Sample exceptions as they are raised" },
       { name: :mark_requires, kind: :boolean, default: false, help: "Put each require on the timeline" },
       { name: :command_line, kind: :boolean, default: false, help: "Keep the arguments, which may hold secrets" },
       { name: :rotate_s, kind: :integer, allowed: 1..86_400, placeholder: "SECONDS",

@@ -24,6 +24,8 @@ const pf2c_known_metric pf2c_metrics[] = {
     {PF2C_METRIC_IO_TIME, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_IO, "io_time", "I/O", "--io", "in I/O calls"},
     {PF2C_METRIC_IO_CALLS, PF2C_UNIT_CALLS, false, PF2C_KIND_IO, "io_calls", "I/O", "--io", "I/O calls"},
     {PF2C_METRIC_IO_BYTES, PF2C_UNIT_BYTES, false, PF2C_KIND_IO, "io_bytes", "I/O", "--io", "read and written"},
+    {PF2C_METRIC_EXCEPTIONS, PF2C_UNIT_COUNT, false, PF2C_KIND_EXCEPTIONS, "exceptions", "Raised", "--exceptions",
+     "exceptions raised"},
 };
 const size_t pf2c_metrics_count = sizeof pf2c_metrics / sizeof *pf2c_metrics;
 
@@ -41,5 +43,5 @@ pf2c_metric_kind pf2c_metrics_kind(const char *name) {
 
 bool pf2c_metrics_is_counted(const char *name) {
     pf2c_metric_kind kind = pf2c_metrics_kind(name);
-    return kind == PF2C_KIND_MEMORY || kind == PF2C_KIND_IO;
+    return kind == PF2C_KIND_MEMORY || kind == PF2C_KIND_IO || kind == PF2C_KIND_EXCEPTIONS;
 }

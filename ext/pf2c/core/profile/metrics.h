@@ -19,6 +19,7 @@
 #define PF2C_METRIC_IO_CALLS "io-calls"
 #define PF2C_METRIC_IO_BYTES "io-bytes"
 #define PF2C_METRIC_IO_TIME "io-time"
+#define PF2C_METRIC_EXCEPTIONS "exceptions"
 #define PF2C_UNIT_MICROSECONDS "microseconds"
 #define PF2C_UNIT_BYTES "bytes"
 #define PF2C_UNIT_OBJECTS "objects"
@@ -26,7 +27,14 @@
 #define PF2C_UNIT_COUNT "count"
 
 /* What a metric measures. Pyroscope files a whole upload under one kind. */
-typedef enum { PF2C_KIND_OTHER, PF2C_KIND_CPU, PF2C_KIND_WALL, PF2C_KIND_MEMORY, PF2C_KIND_IO } pf2c_metric_kind;
+typedef enum {
+    PF2C_KIND_OTHER,
+    PF2C_KIND_CPU,
+    PF2C_KIND_WALL,
+    PF2C_KIND_MEMORY,
+    PF2C_KIND_IO,
+    PF2C_KIND_EXCEPTIONS
+} pf2c_metric_kind;
 
 typedef struct {
     const char *name;
@@ -47,7 +55,7 @@ extern const size_t pf2c_metrics_count;
 const pf2c_known_metric *pf2c_metrics_find(const char *name);
 /* PF2C_KIND_OTHER for a name that is not in the table. */
 pf2c_metric_kind pf2c_metrics_kind(const char *name);
-/* Whether its samples come from counting objects or calls, rather than from a timer. */
+/* Whether its samples come from counting objects, calls or exceptions, rather than from a timer. */
 bool pf2c_metrics_is_counted(const char *name);
 
 #endif

@@ -17,6 +17,7 @@
 #define PF2C_STAT_FAILED_WALKS "failed_walks"           /* stacks caught half-changed, and thrown away */
 #define PF2C_STAT_JOB_DRAINS "job_drains"               /* times that the postponed job emptied the ring */
 #define PF2C_STAT_BACKGROUND_DRAINS "background_drains" /* and that the profiler's own thread did */
+#define PF2C_STAT_LACKS_JIT "lacks_jit"                 /* above zero if this Ruby was built without YJIT */
 
 /* Counters in bytes. */
 #define PF2C_COUNTER_RSS "rss"
@@ -31,5 +32,14 @@
 #define PF2C_COUNTER_LIVE_SLOTS "live slots"
 #define PF2C_COUNTER_MINOR_GCS "minor GCs"
 #define PF2C_COUNTER_MAJOR_GCS "major GCs"
+#define PF2C_COUNTER_JIT_FULL "jit full"   /* 1 while the JIT has no memory left to compile into; none before that */
+#define PF2C_COUNTER_CPU_QUOTA "cpu quota" /* in thousandths of a core; recorded only while it throttles */
+
+/* A counter in microseconds: how long a CPU quota held the process's group back since the reading before. */
+#define PF2C_COUNTER_THROTTLED "cpu throttled"
+
+/* In the data of the marker that starts a collection: why it began, as GC.latest_gc_info says. That is `major_by` if
+ * the collector chose to make it a major one, and else `gc_by`. */
+#define PF2C_GC_CAUSE_KEY "by"
 
 #endif

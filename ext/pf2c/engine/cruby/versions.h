@@ -40,6 +40,12 @@
  * any collection, and in a stripped Ruby nothing else tells those calls from the program's. */
 #define PF2C_RUBY_HEAP_PAGE_BYTES (RUBY_API_VERSION_CODE < 30400 ? 1728 : 1736)
 
+/* YJIT counts the times that it could not compile, which is nearly always for lack of memory. */
+#define PF2C_RUBY_YJIT_COUNTS_FAILURES (RUBY_API_VERSION_CODE >= 30400)
+
+/* Before that, the room for its code, unless --yjit-exec-mem-size is given. */
+#define PF2C_RUBY_YJIT_DEFAULT_MIB 48
+
 /* A JIT can give one of its figures, rather than a Hash of all. */
 #define PF2C_RUBY_JIT_STATS_TAKE_A_KEY (RUBY_API_VERSION_CODE >= 30400)
 

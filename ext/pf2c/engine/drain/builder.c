@@ -84,6 +84,12 @@ static pf2c_marker marker_for(pf2c_builder *builder, const pf2c_record *record, 
     return marker;
 }
 
+static uint32_t describe_cause(pf2c_profile *profile, const char *cause) {
+    pf2c_label pair = {.key = pf2c_profile_intern_text(profile, PF2C_GC_CAUSE_KEY)};
+    pair.value = pf2c_profile_intern_text(profile, cause);
+    return pf2c_profile_intern_label(profile, pair);
+}
+
 static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
     pf2c_profile *profile = &builder->recording->profile;
     pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
@@ -96,6 +102,7 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_
     } else {
         marker.name = pf2c_profile_intern_text(profile, marker_names[record->kind]);
         marker.category = PF2C_CATEGORY_GC;
+        if (pf2c_record_counted(record)) marker.data = describe_cause(profile, pf2c_record_counted(record)->kind);
     }
     pf2c_profile_add_marker(profile, marker);
 }

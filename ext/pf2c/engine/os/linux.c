@@ -16,6 +16,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "engine/os/linux_files.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
@@ -143,19 +144,9 @@ void pf2c_os_name_thread(const char *name) {
     pthread_setname_np(pthread_self(), name);
 }
 
-/* Reads as much of a file as fits, and ends it with a NUL. */
-static size_t read_start(const char *path, char *text, size_t size) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-    if (file >= 0) close(file);
-    if (length < 0) length = 0;
-    text[length] = '\0';
-    return (size_t)length;
-}
-
 int64_t pf2c_os_resident_bytes(void) {
     char pages[128];
-    read_start("/proc/self/statm", pages, sizeof pages);
+    pf2c_os_read_start("/proc/self/statm", pages, sizeof pages);
     const char *second = strchr(pages, ' ');
     return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
@@ -164,13 +155,13 @@ bool pf2c_os_is_runnable(pid_t tid) {
     char path[64];
     char start[64]; /* the id, the name in brackets, and the state */
     (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", (int)tid);
-    read_start(path, start, sizeof start);
+    pf2c_os_read_start(path, start, sizeof start);
     const char *name_end = strrchr(start, ')');
     return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
 size_t pf2c_os_command_line(char *words, size_t size) {
-    return read_start("/proc/self/cmdline", words, size);
+    return pf2c_os_read_start("/proc/self/cmdline", words, size);
 }
 
 static int widen_to_segment(struct dl_phdr_info *module, size_t size, void *argument) {

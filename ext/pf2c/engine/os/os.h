@@ -85,6 +85,16 @@ bool pf2c_os_is_runnable(pid_t tid);
 /* The arguments with a NUL after each, or the title that has replaced them. Cuts to fit, and gives the size. */
 size_t pf2c_os_command_line(char *words, size_t size);
 
+/* A limit on the CPU time of a group of processes, such as a container. */
+typedef struct {
+    int64_t millicores;
+    int64_t throttled; /* how long it has held the group back so far, summed over the cores */
+} pf2c_cpu_quota;
+
+/* Gives the number of those that apply to this process, innermost first. `root` goes before the paths of the system's
+ * files, and is empty but in tests. */
+size_t pf2c_os_cpu_quotas(const char *root, pf2c_cpu_quota *quotas, size_t most);
+
 typedef struct {
     uintptr_t start;
     uintptr_t end;

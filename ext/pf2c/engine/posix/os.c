@@ -96,6 +96,10 @@ int64_t pf2c_os_resident_bytes(void) {
     return 0;
 }
 
+size_t pf2c_os_cpu_quotas(const char *root, pf2c_cpu_quota *quotas, size_t most) {
+    return 0;
+}
+
 bool pf2c_os_is_runnable(pid_t tid) {
     return false;
 }

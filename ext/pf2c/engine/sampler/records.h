@@ -30,8 +30,8 @@ typedef enum {
 typedef struct {
     pf2c_counts counts;
     pf2c_object subject; /* the name of an object's class, or a mark (engine/cruby/label_blocks.h); or zero */
-    const char *kind;    /* static text for the class column if there is no class, such as "read"; or NULL */
-    int64_t slow_call;   /* if not zero, the call gets a marker named `kind`: this many nanoseconds, ending now */
+    const char *kind; /* static text for the class column if there is no class, such as "read"; a GC's cause; or NULL */
+    int64_t slow_call; /* if not zero, the call gets a marker named `kind`: this many nanoseconds, ending now */
 } pf2c_counted;
 
 typedef struct {

@@ -17,7 +17,8 @@
     OPTION(bool, retained)                                                                                             \
     OPTION(bool, malloc)                                                                                               \
     OPTION(int64_t, malloc_interval)                                                                                   \
-    OPTION(bool, io)
+    OPTION(bool, io)                                                                                                   \
+    OPTION(bool, exceptions)
 
 #define PF2C_DECLARE_OPTION(type, name) type name;
 

@@ -4,27 +4,28 @@
 
 #include "core/profile/metrics.h"
 #include "core/profile/stat_names.h"
-#include "engine/cruby/versions.h"
+#include "engine/cruby/jits.h"
 #include "engine/drain/stats.h"
 #include "engine/sampler/source.h"
 
-enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, FIRST_OF_GC };
+enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, JIT_FULL, FIRST_OF_GC };
 enum { HEAP_SLOTS = FIRST_OF_GC, LIVE_SLOTS, MINOR_GCS, MAJOR_GCS, COUNTERS };
 enum { SMALLEST_CHANGE_BYTES = 64 * 1024 };
 static const int64_t SHORTEST_PERIOD = 50 * PF2C_MILLISECOND;
 static const int64_t JIT_PERIOD = PF2C_SECOND;
 
-/* Those before FIRST_OF_GC are in bytes. */
+/* Those before JIT_FULL are in bytes. */
 static const struct {
     const char *name;
-    const char *key; /* in the VM's statistics */
+    const char *key; /* in GC.stat */
 } counters[COUNTERS] = {
     {PF2C_COUNTER_RSS},
     {PF2C_COUNTER_OWN_MEMORY},
-    {PF2C_COUNTER_YJIT_CODE, "code_region_size"},
-    {PF2C_COUNTER_YJIT_MEMORY, "yjit_alloc_size"},
-    {PF2C_COUNTER_ZJIT_CODE, "code_region_bytes"},
-    {PF2C_COUNTER_ZJIT_MEMORY, "zjit_alloc_bytes"},
+    {PF2C_COUNTER_YJIT_CODE},
+    {PF2C_COUNTER_YJIT_MEMORY},
+    {PF2C_COUNTER_ZJIT_CODE},
+    {PF2C_COUNTER_ZJIT_MEMORY},
+    {PF2C_COUNTER_JIT_FULL},
     {PF2C_COUNTER_HEAP_SLOTS, "heap_available_slots"},
     {PF2C_COUNTER_LIVE_SLOTS, "total_allocated_objects"}, /* less those freed */
     {PF2C_COUNTER_MINOR_GCS, "minor_gc_count"},
@@ -34,6 +35,7 @@ static const struct {
 static VALUE keys[COUNTERS];
 static VALUE freed_key;
 static bool has_gc_figures;
+static bool has_yjit;
 static _Atomic int64_t latest[COUNTERS];
 
 /* Under the recording lock. */
@@ -51,10 +53,10 @@ static void learn_keys(void) {
     rb_gc_stat(figures);
     freed_key = ID2SYM(rb_intern("total_freed_objects"));
     has_gc_figures = RB_FIXNUM_P(rb_hash_lookup(figures, freed_key));
-    for (int at = YJIT_CODE; at < COUNTERS; at++) {
+    for (int at = FIRST_OF_GC; at < COUNTERS; at++) {
         keys[at] = ID2SYM(rb_intern(counters[at].key));
         rb_gc_register_mark_object(keys[at]);
-        if (at >= FIRST_OF_GC) has_gc_figures &= RB_FIXNUM_P(rb_hash_lookup(figures, keys[at]));
+        has_gc_figures &= RB_FIXNUM_P(rb_hash_lookup(figures, keys[at]));
     }
 }
 
@@ -67,21 +69,18 @@ static void read_gc(void) {
     }
 }
 
-static void read_jit(const char *module, const char *method, int first) {
-    VALUE jit = rb_path2class(module);
-    VALUE all = PF2C_RUBY_JIT_STATS_TAKE_A_KEY ? Qnil : rb_funcallv(jit, rb_intern(method), 0, NULL);
-    for (int at = first; at <= first + 1; at++) {
-        VALUE bytes = PF2C_RUBY_JIT_STATS_TAKE_A_KEY ? rb_funcallv(jit, rb_intern(method), 1, &keys[at]) : Qnil;
-        if (RB_TYPE_P(all, T_HASH)) bytes = rb_hash_lookup(all, keys[at]);
-        if (RB_FIXNUM_P(bytes)) latest[at] = RB_FIX2LONG(bytes);
-    }
+static void note_jit(pf2c_jit_figures figures, int first) {
+    latest[first] = figures.code;
+    latest[first + 1] = figures.data;
+    latest[JIT_FULL] = figures.is_full;
 }
 
 static void record_if_changed(pf2c_profile *profile, int at) {
     int64_t value = latest[at], before = recorded.values[at];
-    bool is_bytes = at < FIRST_OF_GC;
+    bool is_bytes = at < JIT_FULL;
     bool has_changed = before < 0 || llabs(value - before) >= (is_bytes ? SMALLEST_CHANGE_BYTES : 1);
-    if (!has_changed || (is_bytes && value <= 0)) return;
+    bool is_absent = value <= 0 && (is_bytes || (at == JIT_FULL && before <= 0));
+    if (!has_changed || is_absent) return;
     pf2c_counter counter = {.time = pf2c_clock_microseconds(recorded.time), .value = value};
     counter.name = pf2c_profile_intern_text(profile, counters[at].name);
     counter.unit = pf2c_profile_intern_text(profile, is_bytes ? PF2C_UNIT_BYTES : PF2C_UNIT_COUNT);
@@ -99,6 +98,8 @@ static void record(pf2c_sampler *sampler) {
         if (recorded.generation != recording->generation) recorded.values[at] = -1;
         record_if_changed(&recording->profile, at);
     }
+    if (!has_yjit && recorded.generation != recording->generation)
+        pf2c_profile_add_stat(&recording->profile, 0, PF2C_STAT_LACKS_JIT, 1);
     recorded.generation = recording->generation;
     if (recorded.time < recorded.next_jit_reading) return;
     if (recorded.next_jit_reading && pf2c_vm_has_jit()) pf2c_sources_request_refresh_on_waking();
@@ -125,7 +126,8 @@ static void poll(bool has_gvl) {
 }
 
 static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
-    if (!keys[YJIT_CODE]) learn_keys();
+    if (!freed_key) learn_keys();
+    has_yjit = pf2c_jits_have_yjit();
     read_gc();
     pf2c_lock(PF2C_LOCK_RECORDING);
     memset(&recorded, 0, sizeof recorded);
@@ -139,8 +141,8 @@ static void start(pf2c_sampler *sampler) {
 
 static void refresh(bool wants_result) {
     if (!pf2c_vm_may_call_methods()) return;
-    if (pf2c_vm.yjit_is_on) read_jit("RubyVM::YJIT", "runtime_stats", YJIT_CODE);
-    if (pf2c_vm.zjit_is_on) read_jit("RubyVM::ZJIT", "stats", ZJIT_CODE);
+    if (pf2c_vm.yjit_is_on) note_jit(pf2c_jits_read_yjit(), YJIT_CODE);
+    if (pf2c_vm.zjit_is_on) note_jit(pf2c_jits_read_zjit(), ZJIT_CODE);
 }
 
 static void on_gc(pf2c_gc_event event) {

@@ -18,6 +18,7 @@ static VALUE marking_state;
 
 /* One collection runs at a time. */
 static pf2c_record_kind pause_kind;
+static const char *cause;   /* of the latest collection, or NULL */
 static size_t seen_marking; /* the number of the collection, while it marks in a pause that the hook sees */
 static atomic_bool needs_revival;
 
@@ -35,6 +36,8 @@ static void exit_pause(pf2c_native_thread *native) {
     event.weight.wall = native->state.in_gc ? event.end - native->state.gc_start : 0;
     native->state.in_gc = false;
     bool is_step = pause_kind == PF2C_RECORD_GC_MARK || pause_kind == PF2C_RECORD_GC_SWEEP;
+    pf2c_counted beginning = {.kind = cause};
+    if (!is_step && cause) event.counted = &beginning;
     if (!is_step || event.weight.wall >= SHORTEST_MARKER) pf2c_records_push(pause_kind, &event, NULL);
 }
 
@@ -63,6 +66,7 @@ static void on_gc(pf2c_gc_event event) {
         break;
     case PF2C_GC_START:
         pause_kind = pf2c_vm_heap_is_in_major_collection() ? PF2C_RECORD_MAJOR_GC : PF2C_RECORD_MINOR_GC;
+        cause = pf2c_vm_heap_collection_cause();
         set_phase(true);
         break;
     case PF2C_GC_END_MARK: set_phase(false); break;

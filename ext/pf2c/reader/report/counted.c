@@ -1,4 +1,4 @@
-/* The report on a metric of objects, malloc or I/O. It leads with the lines. */
+/* The report on a metric of objects, malloc, I/O or exceptions. It leads with the lines. */
 #include <math.h>
 #include <string.h>
 
@@ -37,8 +37,8 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
     if (all->samples == 0) return;
     pf2c_words samples = pf2c_words_counted(all->samples, "sample");
     if (metric_of(page)->kind != PF2C_KIND_MEMORY) {
-        pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "From %s, each of which may stand for several calls.",
-                            samples.text);
+        pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "From %s, each of which may stand for several %s.", samples.text,
+                            metric_of(page)->kind == PF2C_KIND_IO ? "calls" : "of them");
     } else if (all->variance <= 0) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "From %s, each of which stands only for itself.", samples.text);
     } else {
@@ -150,7 +150,7 @@ static bool write_classes(pf2c_page *page) {
     pf2c_breakdown classes;
     bool done = pf2c_breakdown_build(&classes, page, (pf2c_keys){1, {{.kind = PF2C_KEY_CLASS}}});
     if (done && classes.slices.count > 1) {
-        pf2c_page_heading(page, "By %s", metric_of(page)->kind == PF2C_KIND_MEMORY ? "class" : "call");
+        pf2c_page_heading(page, "By %s", metric_of(page)->kind == PF2C_KIND_IO ? "call" : "class");
         pf2c_breakdown_write(page, &classes, pf2c_page_limit(page, CLASS_ROWS));
     }
     pf2c_breakdown_free(&classes);
