@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 # Times the reports, and takes their peak memory, on a long recording of a large program. The profiles stay in
-# tmp/bench. Variables: SAMPLES (1000000,10000000), STACKS (200000), MODE (wall), FORMATS (text,firefox).
+# tmp/bench. Variables: SAMPLES (1000000,10000000), STACKS (200000), MODE (wall), FORMATS (text,firefox,why).
+# `why` reads a recording of a service, with a request for every ten samples; MODE=service gives that to all.
 require_relative "support/reading"
 
 module Bench
@@ -13,21 +14,28 @@ module Bench
       puts Harness.machine
       @generator = Reading.build("large_profile")
       Harness.list("SAMPLES", %w[1000000 10000000]).each do |samples|
-        path = generate(Integer(samples))
-        puts format(ROW, "format", "seconds", "CPU", "peak MB", "output MB")
-        Harness.list("FORMATS", %w[text firefox]).each { report(path, _1) }
+        Harness.list("FORMATS", %w[text firefox why]).group_by { mode_for(_1) }.each do |mode, names|
+          path = generate(Integer(samples), mode)
+          puts format(ROW, "format", "seconds", "CPU", "peak MB", "output MB")
+          names.each { _1 == "why" ? why(path) : report(path, _1) }
+        end
       end
     end
 
     private
 
-    def generate(samples)
+    def mode_for(name) = ENV.fetch("MODE", name == "why" ? "service" : "wall")
+
+    def generate(samples, mode)
       stacks = [Integer(ENV.fetch("STACKS", 200_000)), samples].min
-      path = File.join(DIRECTORY, "large-#{samples}.msgpack")
-      system(@generator, samples.to_s, stacks.to_s, ENV.fetch("MODE", "wall"), out: path, exception: true)
-      puts "", format("%d samples, %d stacks: %.2f bytes a sample", samples, stacks, File.size(path).fdiv(samples))
+      path = File.join(DIRECTORY, "#{mode == "service" ? mode : "large"}-#{samples}.msgpack")
+      system(@generator, samples.to_s, stacks.to_s, mode, out: path, exception: true)
+      puts "", format("%s, %d samples, %d stacks: %.2f bytes a sample", mode, samples, stacks,
+                      File.size(path).fdiv(samples))
       path
     end
+
+    def why(path) = puts(format(ROW, "why", *Reading.cost("why", path).map { _1.round(2) }, ""))
 
     def report(path, name)
       output = File.join(DIRECTORY, "report.#{name}")
