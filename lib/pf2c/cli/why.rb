@@ -26,7 +26,7 @@ module Pf2c
       private
 
       def add_flags(parser, options)
-        parser.on("--json", "The same answer, as data") { options[:json] = true }
+        json_flag(parser, options)
         limit_flag(parser, options, "How many units, causes and findings to show, or all")
         parser.separator "\nFilters:"
         filter_flags(parser)

@@ -60,6 +60,7 @@ typedef enum {
     PF2C_EXPLAINS_TYPICAL,    /* a unit of the middle half */
     PF2C_EXPLAINS_EVEN,       /* the mean unit, where there is no tail */
     PF2C_EXPLAINS_FEW,        /* the mean unit, where there are too few to tell */
+    PF2C_EXPLAINS_CHOSEN,     /* the mean of those that a filter has chosen for being slow */
     PF2C_EXPLAINS_UNFINISHED, /* the mean of those that have not ended, and are long overdue */
     PF2C_EXPLAINS_SUITE,      /* the sum of all tests */
     PF2C_EXPLAINS_PROGRAM,    /* the sum of all threads, where there are no units */
@@ -71,7 +72,7 @@ typedef struct {
     int64_t count;    /* of the units that it is about */
     int64_t out_of;   /* for a tail: all those of that name that have ended */
     int64_t typical;  /* for a tail: what `time` is added to */
-    int64_t outliers; /* for a tail: the slowest few, left out since each would outweigh all the others */
+    int64_t outliers; /* the slowest few, left out since they would outweigh all the others */
     int64_t time;     /* the causes and the rest add up to this */
     int64_t rest;     /* too small to show, or within the noise; below zero if the slow ones save time elsewhere */
     PF2C_VECTOR(pf2c_why_cause) causes; /* the largest first, as are the next */

@@ -6,7 +6,13 @@
 #include "core/profile/ranking.h"
 #include "core/timeline/steps.h"
 
-enum { ROWS_SHOWN = 8, NAMES_EXPLAINED = 3, MORE_OVERDUE_NAMES = 2, GROUPS_OF_A_NAME = 3 };
+enum {
+    ROWS_SHOWN = 8,
+    NAMES_EXPLAINED = 3,
+    SCREENFUL = 4 /* explanations */,
+    MORE_OVERDUE_NAMES = 2,
+    GROUPS_OF_A_NAME = 3
+};
 /* A tail is the slowest 1%, but USUAL_TAIL units where there are that many slow ones, and never under LEAST_TAIL. */
 enum { USUAL_TAIL = 10, LEAST_TAIL = 5, MOST_OUTLIERS = 2 };
 /* A random part of a larger group tells as much as all of it. */
@@ -14,12 +20,16 @@ enum { LARGEST_GROUP = 20000 };
 /* Microseconds. */
 enum { LEAST_GAP = 1000, NOTABLE_TYPICAL = 10000, NOTABLE_OVERDUE = 1000000 };
 
-static const double SLOW_RATIO = 1.5;
+/* Of the time of all units of its name. */
+static const double SMALL_TAIL = 0.02;
+/* Times the median. */
+static const double SLOW_RATIO = 1.5, OUTLIER_RATIO = 3;
 
 /* The units of a name whose times are from `least` to `most` go to a group; one in `one_in` of them, at random. */
 typedef struct {
     int64_t least;
     int64_t most;
+    size_t count;
     uint32_t one_in;
     uint8_t group;
 } band;
@@ -96,7 +106,7 @@ static bool add_rows(planner *plan, size_t limit) {
 static uint8_t add_group(planner *plan, uint32_t name, size_t from, size_t to) {
     uint8_t group = (uint8_t)plan->out->count++;
     uint32_t one_in = (uint32_t)((to - from + LARGEST_GROUP - 1) / LARGEST_GROUP);
-    plan->bands[group] = (band){ranked(plan, name, from), ranked(plan, name, to - 1), one_in, group};
+    plan->bands[group] = (band){ranked(plan, name, from), ranked(plan, name, to - 1), to - from, one_in, group};
     if (plan->names[name].band_count++ == 0) plan->names[name].first_band = group;
     return group;
 }
@@ -141,13 +151,26 @@ static tail find_tail(const planner *plan, uint32_t name, size_t count) {
     int64_t median = ranked(plan, name, count / 2);
     while (slowest.to > slowest.from && count - slowest.to < MOST_OUTLIERS && has_outlier(plan, name, slowest, median))
         slowest = find_slowest(plan, name, slowest.to - 1);
-    if (slowest.to - slowest.from < LEAST_TAIL) slowest.from = slowest.to;
-    return slowest;
+    if (slowest.to - slowest.from >= LEAST_TAIL) return slowest;
+
+    /* Too few for a tail. Those that are far out would still distort the mean. */
+    size_t ordinary = slowest.from;
+    while (ordinary < count && (double)ranked(plan, name, ordinary) < OUTLIER_RATIO * (double)median) ordinary++;
+    return (tail){ordinary, ordinary};
+}
+
+/* Whether the tail is the smaller part of the trouble. */
+static bool is_typical_slow(const planner *plan, uint32_t name, size_t count, tail slowest) {
+    int64_t median = ranked(plan, name, count / 2);
+    int64_t gap = ranked(plan, name, (slowest.from + slowest.to) / 2) - median;
+    double share = (double)gap * (double)(slowest.to - slowest.from) / (double)times_of(plan, name)->total;
+    return (median >= NOTABLE_TYPICAL || name == plan->ranking.items[0].id) && (median >= gap || share < SMALL_TAIL);
 }
 
 static bool explain_ended(planner *plan, uint32_t name, size_t count) {
     pf2c_explanation explanation = {.kind = PF2C_EXPLAINS_FEW, .unit = times_of(plan, name)->key};
-    if (count < PF2C_WHY_LEAST_TO_COMPARE)
+    if (plan->selection->units && count > 1) explanation.kind = PF2C_EXPLAINS_CHOSEN;
+    if (plan->selection->units || count < PF2C_WHY_LEAST_TO_COMPARE)
         return add_explanation(plan, explanation, add_group(plan, name, 0, count), 0);
 
     tail slowest = find_tail(plan, name, count);
@@ -163,10 +186,7 @@ static bool explain_ended(planner *plan, uint32_t name, size_t count) {
     explanation.kind = PF2C_EXPLAINS_TAIL;
     if (!add_explanation(plan, explanation, slow, typical)) return false;
 
-    /* Where the typical one is slow too, the tail is the smaller part of the trouble. */
-    int64_t median = ranked(plan, name, count / 2);
-    if (median < NOTABLE_TYPICAL || median < (ranked(plan, name, (slowest.from + slowest.to) / 2) - median) / 2)
-        return true;
+    if (!is_typical_slow(plan, name, count, slowest)) return true;
     return add_explanation(plan, (pf2c_explanation){.kind = PF2C_EXPLAINS_TYPICAL, .unit = explanation.unit}, typical,
                            0);
 }
@@ -194,10 +214,11 @@ static bool explain_names(planner *plan, size_t limit, bool wants_more) {
     size_t more_overdue = MORE_OVERDUE_NAMES;
     for (size_t at = 0; at < plan->ranking.count && plan->out->count + GROUPS_OF_A_NAME < PF2C_WHY_MOST_GROUPS; at++) {
         uint32_t name = plan->ranking.items[at].id;
-        if (at >= limit && (more_overdue == 0 || !is_long_overdue(plan, name))) continue;
-        more_overdue -= at >= limit;
+        bool has_room = at < limit && (wants_more || plan->answer->explanations.count < SCREENFUL);
+        if (!has_room && (more_overdue == 0 || !is_long_overdue(plan, name))) continue;
+        more_overdue -= !has_room;
         size_t first_group = plan->out->count;
-        size_t ended = at < limit ? times_of(plan, name)->count - plan->names[name].overdue : 0;
+        size_t ended = has_room ? times_of(plan, name)->count - plan->names[name].overdue : 0;
         if (!explain_overdue(plan, name) || (ended > 0 && !explain_ended(plan, name, ended))) return false;
         for (size_t group = first_group; is_suite && plan->names[name].is_test && group < plan->out->count; group++)
             plan->out->weights.items[0].of_group[group] = 1;
@@ -242,7 +263,8 @@ static void weigh(const planner *plan, pf2c_explanation *explanation, pf2c_why_w
         double *weight = &weights->of_group[id];
         if (*weight == 0 || group->count == 0) continue;
         if (explanation->kind != PF2C_EXPLAINS_SUITE) *weight /= (double)group->count;
-        if (*weight > 0) explanation->count += group->count * (plan->bands[id].one_in > 1 ? plan->bands[id].one_in : 1);
+        if (*weight > 0)
+            explanation->count += plan->bands[id].one_in > 1 ? (int64_t)plan->bands[id].count : group->count;
         if (*weight > 0) continue;
         explanation->typical = group->queued / group->count;
         pf2c_weight_add(&explanation->typical, group->durations[0] / group->count);

@@ -58,16 +58,20 @@ static void note_missing_markers(notebook *book, const pf2c_profile *profile, co
 
 static void note_scarcity(notebook *book, const pf2c_profile *profile) {
     bool lacks_units = false;
+    bool lacks_slow = false;
     bool lacks_samples = false;
     for (size_t at = 0; at < book->answer->explanations.count; at++) {
         const pf2c_explanation *own = &book->answer->explanations.items[at];
         lacks_units |= own->kind == PF2C_EXPLAINS_FEW && own->count > 1;
+        lacks_slow |= own->kind == PF2C_EXPLAINS_EVEN && own->outliers > 0;
         lacks_samples |= own->rest > own->time / 2;
     }
     if (lacks_units) {
         note(book, "few_units", "it takes %d units of a name to compare the slow with the typical. Record for longer.",
              PF2C_WHY_LEAST_TO_COMPARE);
     }
+    if (lacks_slow)
+        note(book, "few_slow", "a few outliers make no pattern. Record for longer, or see them with --slower-than.");
     bool can_be_faster = profile->processes.count > 0 && pf2c_profile_process(profile, 0)->interval > 1000;
     if (lacks_samples) {
         note(book, "few_samples", "there are too few samples to explain all of this. Record for longer%s.",

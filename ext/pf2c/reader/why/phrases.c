@@ -1,5 +1,6 @@
 #include "reader/why/phrases.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,6 +8,8 @@
 
 #include "core/profile/names.h"
 #include "reader/report/page.h"
+
+enum { LONG_NAME = 32 };
 
 __attribute__((format(printf, 2, 3))) static void add(pf2c_phrase *phrase, const char *format, ...) {
     size_t length = strlen(phrase->text);
@@ -25,8 +28,7 @@ pf2c_phrase pf2c_phrase_time(int64_t microseconds) {
 }
 
 static void add_tail(pf2c_phrase *phrase, const char *name, const pf2c_explanation *tail) {
-    int64_t slowest = tail->count + tail->outliers;
-    if (slowest == tail->out_of / 100 && tail->outliers == 0) {
+    if (tail->count >= tail->out_of / 100 && tail->count <= tail->out_of / 95) {
         add(phrase, "The slowest 1%% of %s", name);
     } else {
         add(phrase, "The %s slowest of %s", pf2c_words_count(tail->count).text, name);
@@ -44,10 +46,18 @@ pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_expl
     switch (explanation->kind) {
     case PF2C_EXPLAINS_TAIL: add_tail(&phrase, name, explanation); break;
     case PF2C_EXPLAINS_TYPICAL: add(&phrase, "A typical %s takes %s", name, time.text); break;
-    case PF2C_EXPLAINS_EVEN: add(&phrase, "%s has no slow tail, and takes %s on average", name, time.text); break;
+    case PF2C_EXPLAINS_EVEN:
+        add(&phrase, "%s %stakes %s on average", name, explanation->outliers ? "" : "has no slow tail, and ",
+            time.text);
+        if (explanation->outliers)
+            add(&phrase, " (%s aside)", pf2c_words_counted(explanation->outliers, "outlier").text);
+        break;
     case PF2C_EXPLAINS_FEW:
         if (is_one) add(&phrase, "%s took %s", name, time.text);
         if (!is_one) add(&phrase, "%s ran %s times, and took %s on average", name, count.text, time.text);
+        break;
+    case PF2C_EXPLAINS_CHOSEN:
+        add(&phrase, "The %s slowest of %s take %s on average", count.text, name, time.text);
         break;
     case PF2C_EXPLAINS_UNFINISHED:
         if (is_one) add(&phrase, "One %s has not ended after %s", name, time.text);
@@ -73,14 +83,17 @@ const char *pf2c_phrase_subject(const pf2c_profile *profile, const pf2c_why_caus
     return name + (*name == ' ');
 }
 
-/* A template is named after its file, which the site shows anyway. */
+/* A long name loses its outer modules, and a template its folders: the site shows the file anyway. */
 static const char *short_method(const pf2c_profile *profile, uint32_t site) {
     const char *method = pf2c_phrase_method(profile, site);
     const char *file =
         pf2c_profile_text(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, site)->frame)->file);
     const char *last = strrchr(method, '/');
     const char *base = strrchr(file, '/');
-    return last && base && strcmp(last, base) == 0 ? last + 1 : method;
+    if (last && base && strcmp(last, base) == 0) return last + 1;
+    while (strlen(method) > LONG_NAME && isupper((unsigned char)*method) && strstr(method, "::"))
+        method = strstr(method, "::") + 2;
+    return method;
 }
 
 static void add_code(pf2c_phrase *phrase, const pf2c_why_cause *cause, const char *method) {
@@ -100,7 +113,7 @@ static void add_wait(pf2c_phrase *phrase, const pf2c_why_cause *cause, const cha
         return;
     }
     if (*method && strcmp(method, subject) != 0) add(phrase, "in %s, ", method);
-    add(phrase, "waiting %s %s", is_call ? "on" : "in", subject);
+    add(phrase, "waiting on %s", subject);
 }
 
 pf2c_phrase pf2c_phrase_cause(const pf2c_profile *profile, const pf2c_why_cause *cause) {

@@ -19,7 +19,7 @@ static const char *const cause_names[PF2C_CAUSE_COUNT] = {
 static const char *const explanation_names[] = {
     [PF2C_EXPLAINS_TAIL] = "tail",       [PF2C_EXPLAINS_TYPICAL] = "typical",       [PF2C_EXPLAINS_EVEN] = "even",
     [PF2C_EXPLAINS_FEW] = "few",         [PF2C_EXPLAINS_UNFINISHED] = "unfinished", [PF2C_EXPLAINS_SUITE] = "suite",
-    [PF2C_EXPLAINS_PROGRAM] = "program",
+    [PF2C_EXPLAINS_PROGRAM] = "program", [PF2C_EXPLAINS_CHOSEN] = "chosen",
 };
 
 typedef struct {
@@ -140,10 +140,8 @@ static void put_explanation(writer *out, const pf2c_explanation *explanation) {
     put_name(out, "unit", explanation->unit);
     put_count(out, "count", explanation->count);
     put_thousandths(out, "time_ms", explanation->time);
-    if (explanation->kind == PF2C_EXPLAINS_TAIL) {
-        put_thousandths(out, "typical_ms", explanation->typical);
-        put_count(out, "outliers", explanation->outliers);
-    }
+    if (explanation->kind == PF2C_EXPLAINS_TAIL) put_thousandths(out, "typical_ms", explanation->typical);
+    put_count(out, "outliers", explanation->outliers);
     put_thousandths(out, "rest_ms", explanation->rest);
     put_text(out, "text", pf2c_phrase_explanation(out->profile, explanation).text);
     open_with(out, "causes", "[");

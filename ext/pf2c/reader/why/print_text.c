@@ -8,7 +8,7 @@
 #include "reader/why/why.h"
 
 /* Text up to WIDEST_ALIGNED has its sites in one column. A site that does not fit beside its text goes under it. */
-enum { GUTTER = 2, INDENT = 2, WIDEST_ALIGNED = 64, FINDINGS_SHOWN = 10 };
+enum { GUTTER = 2, INDENT = 2, WIDEST_ALIGNED = 80, FINDINGS_SHOWN = 10 };
 
 /* Both are escaped. */
 typedef struct {
@@ -79,7 +79,7 @@ static void write_line(pf2c_page *page, const line *row, size_t figures, size_t 
                      strlen(row->figure));
     pf2c_page_spaces(page, GUTTER + row->indent);
     size_t start = figures + GUTTER + row->indent;
-    size_t used = start + write_cut(page, &row->text, row->style, room_after(page, start), PF2C_CUT_MIDDLE);
+    size_t used = start + write_cut(page, &row->text, row->style, room_after(page, start), PF2C_CUT_END);
     size_t site = width_of(&row->site);
     if (site > 0) {
         size_t at = figures + GUTTER + column + GUTTER;
@@ -142,8 +142,9 @@ static void write_units(pf2c_page *page, const pf2c_why_answer *answer) {
 
 static void write_setup(pf2c_page *page, const pf2c_explanation *explanation) {
     if (explanation->setup.count == 0) return;
-    pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "Of that time, in %s:",
-                        explanation->kind == PF2C_EXPLAINS_PROGRAM ? "setting up" : "lets and hooks");
+    const char *first = pf2c_profile_text(page->profile, explanation->setup.items[0].name);
+    bool is_boot = strncmp(first, "initializer", strlen("initializer")) == 0;
+    pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "By %s:", is_boot ? "initializer" : "let and hook");
     block rows = {.page = page};
     for (size_t at = 0; at < explanation->setup.count; at++) {
         const pf2c_why_setup *step = &explanation->setup.items[at];
