@@ -48,7 +48,7 @@ RSpec.describe "pf2c why", :tmpdir do
   end
 
   it "puts a recorded tail down to the wait that caused it", :programs do
-    record(<<~RUBY, "--time-mode", "wall")
+    record(<<~RUBY, "--time-mode", "wall", ruby: ["-I", File.join(Programs::ROOT, "lib")])
       require "pf2c"
       def fetch_rates = sleep(0.1)
       Array.new(10) { Thread.new { 10.times { |n| Pf2c.mark("GET /cart") { n == 5 ? fetch_rates : sleep(0.001) } } } }
