@@ -7,7 +7,8 @@
 #include "reader/export/pprof.h"
 #include "reader/export/viewer.h"
 #include "reader/report/text.h"
-#include "reader/why/print.h"
+#include "reader/why/json.h"
+#include "reader/why/text.h"
 
 static bool write_msgpack(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                           pf2c_error *error) {
@@ -19,8 +20,8 @@ const pf2c_format pf2c_formats[] = {
     {"firefox", pf2c_firefox_write, PF2C_GZIP_IF_ASKED},
     {"text", pf2c_text_write, PF2C_GZIP_IF_ASKED},
     {"annotate", pf2c_text_annotate, PF2C_GZIP_IF_ASKED},
-    {"why", pf2c_why_print_text, PF2C_GZIP_IF_ASKED},
-    {"why-json", pf2c_why_print_json, PF2C_GZIP_IF_ASKED},
+    {"why", pf2c_why_write_text, PF2C_GZIP_IF_ASKED},
+    {"why-json", pf2c_why_write_json, PF2C_GZIP_IF_ASKED},
     {"msgpack", write_msgpack, PF2C_GZIP_BY_EXPORTER},
     {"pprof", pf2c_pprof_write, PF2C_GZIP_ALWAYS},
     {"speedscope", pf2c_speedscope_write, PF2C_GZIP_IF_ASKED},

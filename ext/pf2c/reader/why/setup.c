@@ -15,7 +15,7 @@ typedef struct {
 
 pf2c_why_setups pf2c_why_setups_new(const pf2c_profile *profile) {
     return (pf2c_why_setups){profile, pf2c_steps_key(profile, "source"), PF2C_TABLE_KEYED(step_sum, sum),
-                             pf2c_why_spans_new(profile)};
+                             pf2c_innermost_new(profile)};
 }
 
 void pf2c_why_setups_add(pf2c_why_setups *setups, const pf2c_marker *marker, pf2c_step step, uint8_t group) {
@@ -29,13 +29,13 @@ void pf2c_why_setups_add(pf2c_why_setups *setups, const pf2c_marker *marker, pf2
     setups->failed |= id == PF2C_NO_ID;
     if (id == PF2C_NO_ID) return;
     ((step_sum *)pf2c_table_row(&setups->sums, id))->sum.count++;
-    pf2c_why_spans_add(&setups->spans, marker, id);
+    pf2c_innermost_add(&setups->spans, marker, id);
 }
 
 bool pf2c_why_setups_close(pf2c_why_setups *setups, const pf2c_selection *selection) {
-    if (setups->failed || !pf2c_why_spans_close(&setups->spans, selection)) return false;
+    if (setups->failed || !pf2c_innermost_close(&setups->spans, selection)) return false;
     for (size_t at = 0; at < setups->spans.pieces.rows.count; at++) {
-        pf2c_why_piece piece = pf2c_why_spans_piece(&setups->spans, at);
+        pf2c_marker_piece piece = pf2c_innermost_piece(&setups->spans, at);
         pf2c_weight_add(&((step_sum *)pf2c_table_row(&setups->sums, piece.tag))->sum.time, piece.span.duration);
     }
     return true;
@@ -88,5 +88,5 @@ bool pf2c_why_setups_explain(const pf2c_why_setups *setups, pf2c_explanation *ex
 
 void pf2c_why_setups_free(pf2c_why_setups *setups) {
     pf2c_table_free(&setups->sums);
-    pf2c_why_spans_free(&setups->spans);
+    pf2c_innermost_free(&setups->spans);
 }

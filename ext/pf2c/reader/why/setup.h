@@ -2,15 +2,15 @@
 #ifndef PF2C_READER_WHY_SETUP_H
 #define PF2C_READER_WHY_SETUP_H
 
+#include "core/timeline/innermost.h"
 #include "core/timeline/steps.h"
 #include "reader/why/groups.h"
-#include "reader/why/spans.h"
 
 typedef struct {
     const pf2c_profile *profile;
     uint32_t source_key;
     pf2c_table sums;
-    pf2c_why_spans spans;
+    pf2c_innermost spans;
     bool failed;
 } pf2c_why_setups;
 

@@ -50,7 +50,7 @@ void pf2c_why_shares_begin(pf2c_why_shares *shares, const pf2c_selection *select
                                 {cpu, pf2c_profile_find_metric(profile, PF2C_METRIC_WALL)},
                                 PF2C_TABLE_KEYED(region, length),
                                 PF2C_TABLE_KEYED(cell, sampled),
-                                pf2c_why_spans_new(profile)};
+                                pf2c_innermost_new(profile)};
     for (uint32_t group = 0; group < groups->count; group++) {
         for (uint32_t is_wall = 0; is_wall < 2; is_wall++) {
             region rest = {group, is_wall, PF2C_CAUSE_CODE, .length = (double)groups->groups[group].durations[is_wall]};
@@ -73,16 +73,16 @@ void pf2c_why_shares_add_marker(pf2c_why_shares *shares, const pf2c_marker *mark
     uint32_t id =
         intern(shares, &shares->regions, &(region){group, shares->groups->is_wall[marker->thread], kind, name});
     if (id == PF2C_NO_ID) return;
-    pf2c_why_spans_add(&shares->spans, marker, id);
+    pf2c_innermost_add(&shares->spans, marker, id);
     if (marker->node == 0) return;
     id = intern(shares, &shares->cells, &(cell){id, kind, name, shares->stacks[marker->node].site});
     if (id != PF2C_NO_ID) ((cell *)pf2c_table_row(&shares->cells, id))->marked += (double)marker->duration;
 }
 
 void pf2c_why_shares_close_markers(pf2c_why_shares *shares) {
-    shares->failed |= !pf2c_why_spans_close(&shares->spans, shares->selection);
+    shares->failed |= !pf2c_innermost_close(&shares->spans, shares->selection);
     for (size_t at = 0; !shares->failed && at < shares->spans.pieces.rows.count; at++) {
-        pf2c_why_piece piece = pf2c_why_spans_piece(&shares->spans, at);
+        pf2c_marker_piece piece = pf2c_innermost_piece(&shares->spans, at);
         region *own = region_at(shares, piece.tag);
         own->length += (double)piece.span.duration;
         region_at(shares, shares->rests[own->group][own->is_wall])->length -= (double)piece.span.duration;
@@ -117,10 +117,10 @@ pf2c_cause_kind pf2c_why_shares_add_sample(pf2c_why_shares *shares, const pf2c_s
     double weight = (double)pf2c_sample_weight(sample, shares->metrics[is_wall]);
     if (weight <= 0 || shares->failed) return PF2C_CAUSE_UNKNOWN;
 
-    pf2c_why_piece piece = {{.start = sample->start, .duration = sample->duration}, shares->rests[group][is_wall]};
+    pf2c_marker_piece piece = {{.start = sample->start, .duration = sample->duration}, shares->rests[group][is_wall]};
     if (unit) piece.span = (pf2c_fiber_span){.start = unit->start, .duration = unit->duration};
     size_t found = pf2c_fiber_spans_of_sample(&shares->spans.pieces, profile, uncut);
-    if (found != PF2C_NO_SPAN) piece = pf2c_why_spans_piece(&shares->spans, found);
+    if (found != PF2C_NO_SPAN) piece = pf2c_innermost_piece(&shares->spans, found);
 
     region *own = region_at(shares, piece.tag);
     const pf2c_why_stack *stack = &shares->stacks[sample->node];
@@ -214,6 +214,6 @@ bool pf2c_why_shares_end(pf2c_why_shares *shares) {
 void pf2c_why_shares_free(pf2c_why_shares *shares) {
     pf2c_table_free(&shares->regions);
     pf2c_table_free(&shares->cells);
-    pf2c_why_spans_free(&shares->spans);
+    pf2c_innermost_free(&shares->spans);
     pf2c_vector_free(&shares->rows);
 }

@@ -14,9 +14,9 @@
 #ifndef PF2C_READER_WHY_SHARES_H
 #define PF2C_READER_WHY_SHARES_H
 
+#include "core/timeline/innermost.h"
 #include "core/timeline/steps.h"
 #include "reader/why/groups.h"
-#include "reader/why/spans.h"
 #include "reader/why/stacks.h"
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     uint32_t metrics[2]; /* CPU and wall time */
     pf2c_table regions;
     pf2c_table cells;
-    pf2c_why_spans spans;
+    pf2c_innermost spans;
     uint32_t rests[PF2C_WHY_MOST_GROUPS][2]; /* the regions that no marker covers, as a group's `durations` are */
     PF2C_VECTOR(pf2c_why_share) rows;        /* once it has ended */
     bool failed;

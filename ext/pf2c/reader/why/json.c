@@ -1,3 +1,5 @@
+#include "reader/why/json.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,7 +7,6 @@
 #include "core/base/json.h"
 #include "core/profile/names.h"
 #include "reader/why/phrases.h"
-#include "reader/why/print.h"
 #include "reader/why/why.h"
 
 static const char *const cause_names[PF2C_CAUSE_COUNT] = {
@@ -193,7 +194,7 @@ static void put_answer(writer *out, const pf2c_why_answer *answer) {
     close_with(out, "]}\n");
 }
 
-bool pf2c_why_print_json(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+bool pf2c_why_write_json(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                          pf2c_error *error) {
     pf2c_why_answer answer;
     bool done = pf2c_why_build(&answer, selection, options->limit);

@@ -1,10 +1,11 @@
+#include "reader/why/text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "reader/report/grid.h"
 #include "reader/why/phrases.h"
-#include "reader/why/print.h"
 #include "reader/why/why.h"
 
 /* Text up to WIDEST_ALIGNED has its sites in one column. A site that does not fit beside its text goes under it. */
@@ -198,7 +199,7 @@ static void write_findings(pf2c_page *page, const pf2c_findings *findings) {
     }
 }
 
-bool pf2c_why_print_text(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+bool pf2c_why_write_text(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                          pf2c_error *error) {
     pf2c_page page = pf2c_page_open(selection, options, sink);
     pf2c_why_answer answer;
