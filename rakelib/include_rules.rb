@@ -7,7 +7,7 @@ class IncludeRules
   # Each wing's folders. One may include those before it; the files at the top of the wing come last.
   WINGS = {
     "core" => %w[base config profile timeline diff store],
-    "reader" => %w[export report why heap],
+    "reader" => %w[export report findings why heap],
     "engine" => %w[os unwind symbols hooks recording cruby sampler portable drain sources heapdump posix],
     "perf" => [],
     "binding" => []

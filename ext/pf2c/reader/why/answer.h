@@ -3,7 +3,7 @@
 #ifndef PF2C_READER_WHY_ANSWER_H
 #define PF2C_READER_WHY_ANSWER_H
 
-#include "reader/why/findings.h"
+#include "reader/findings/findings.h"
 
 /* Each moment has exactly one of these. The innermost wins: a wait for the GVL inside a query is not SQL. */
 typedef enum {
