@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../pf2c"
+require_relative "integrations/net_http"
 
 module Pf2c
   # Labels and marks the requests of a Rack 2 or 3 application. See docs/services.md.
@@ -8,14 +9,17 @@ module Pf2c
     require_relative "middleware/body"
     require_relative "middleware/faults"
     require_relative "middleware/profile_page"
+    require_relative "middleware/queue_time"
     require_relative "middleware/request"
     require_relative "middleware/routes"
+    require_relative "middleware/sinatra_routes"
     require_relative "middleware/trace_line"
 
     # The settings are one Hash, so that Rails can hand over config.pf2c before it is filled.
     def initialize(app, settings = {})
       @app = app
       configure(**settings)
+      SinatraRoutes.install
     end
 
     def call(env)

@@ -4,6 +4,7 @@ require "rails"
 
 require_relative "active_job"
 require_relative "middleware"
+require_relative "rails/initializers"
 
 module Pf2c
   # Puts the middleware first in the stack, with the settings of config.pf2c. See docs/services.md.

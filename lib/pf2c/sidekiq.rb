@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../pf2c"
+require_relative "integrations/job_marker"
+require_relative "integrations/net_http"
 
 module Pf2c
   # Labels and marks each job of a Sidekiq server. See docs/services.md.
@@ -21,18 +23,7 @@ module Pf2c
     def call(_worker, job, queue, &block)
       name = job["wrapped"] || job["class"]
       is_marked_inside = job["wrapped"] && Pf2c.const_defined?(:ActiveJobLabels, false)
-      Pf2c.label(job: name) { is_marked_inside ? yield : marked("job #{name}", queue, &block) }
-    end
-
-    private
-
-    def marked(name, queue)
-      started = Native::Labels.now
-      yield
-    rescue Exception => e # rubocop:disable Lint/RescueException
-      raise
-    ensure
-      Native::Labels.span(name, started, { queue:, error: e&.class&.name }) if started
+      Pf2c.label(job: name) { is_marked_inside ? yield : JobMarker.around(name, queue, &block) }
     end
 
     # Sidekiq is not required here: loaded ahead of Rails, it would leave out its own support for Rails.

@@ -49,6 +49,34 @@ RSpec.describe Pf2c::Middleware do
     expect(timeline.stacks(route: "/users/:id")).to include("sleep")
   end
 
+  describe "the time in the queue", :tmpdir do
+    it "ends exactly where its request starts" do
+      Pf2c.profile(out: "profile.msgpack", native: false) do
+        sent = Time.now.to_f.tap { sleep 0.02 }
+        serve(around, "HTTP_X_REQUEST_START" => format("t=%.6f", sent))
+      end
+      queue, request = MarkerRows.read
+      expect(queue).to have_attributes(name: "queue", category: 10, duration: be >= 19_000, finish: request.start)
+    end
+
+    def seconds_of(env) = described_class.const_get(:QueueTime).of(env)&.fdiv(1e9)
+
+    it "is read in each proxy's form, without the wait for the body" do
+      sent = Time.now - 100
+      forms = ["t=%s.%3N", "%s.%6N", "%s%3N", "t=%s%3N", "t=%s%6N D=12", "%s%9N", "t=%s%3N, t=1"]
+      waits = forms.map { seconds_of("HTTP_X_REQUEST_START" => sent.strftime(_1)) }
+      waits << seconds_of("HTTP_X_REQUEST_START" => "", "HTTP_X_QUEUE_START" => sent.strftime("%s%3N"))
+      waits << seconds_of("HTTP_X_QUEUE_START" => (sent - 70).strftime("%s%3N"), "puma.request_body_wait" => 70_000.0)
+      expect(waits).to all(be_between(99.9, 130))
+    end
+
+    it "is not read from rubbish, the future or long ago" do
+      times = [Time.now + 100, Time.now - 3600].map { _1.strftime("%s%3N") }
+      texts = ["t=", "-1", "1e12", "NaN", "\xff", "9" * 5000, Time.now.strftime("%s"), Time.now.strftime("%s%3Nx"), 7]
+      expect((times + texts).map { seconds_of("HTTP_X_REQUEST_START" => _1) }).to all(be_nil)
+    end
+  end
+
   it "takes its labels from a thread that outlives the request" do
     go = Queue.new
     thread = nil

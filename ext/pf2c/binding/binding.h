@@ -25,6 +25,7 @@ void pf2c_binding_define_upload(VALUE native);
 void pf2c_binding_define_viewer(VALUE native);
 void pf2c_binding_define_trampolines(VALUE native);
 void pf2c_binding_define_labels(VALUE native);
+void pf2c_binding_define_marks(VALUE native);
 void pf2c_binding_define_heap(VALUE native);
 void pf2c_binding_define_heap_dump(VALUE native);
 void pf2c_binding_define_trace(VALUE native);

@@ -1,8 +1,8 @@
-/* Pf2c.label, add_label and mark, and Pf2c::Native::Labels, on which the integrations build. */
+/* Pf2c.label and add_label, and the blocks of Pf2c::Native::Labels, on which the integrations build. */
 #include "binding/binding.h"
 #include "core/base/clock.h"
 #include "engine/cruby/label_blocks.h"
-#include "engine/sampler/counted.h"
+#include "engine/sampler/sampler.h"
 #include "engine/sources/fibers.h"
 
 typedef struct {
@@ -60,25 +60,6 @@ static VALUE add_label(int count, VALUE *arguments, VALUE self) {
     return Qnil;
 }
 
-static VALUE run_block(VALUE unused) {
-    return rb_yield_values2(0, NULL);
-}
-
-static VALUE end_span(VALUE argument) {
-    pf2c_counted_mark((const pf2c_span *)argument);
-    return Qnil;
-}
-
-static VALUE mark(int count, VALUE *arguments, VALUE self) {
-    VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
-    if (!pf2c_is_sampling) return rb_block_given_p() ? run_block(Qnil) : Qnil;
-    pf2c_fibers_tell_apart();
-    pf2c_span marked = {pf2c_label_blocks_new_mark(arguments[0], data), .kind = PF2C_RECORD_MARK};
-    if (!rb_block_given_p()) return end_span((VALUE)&marked);
-    marked.start = pf2c_clock_now();
-    return rb_ensure(run_block, Qnil, end_span, (VALUE)&marked);
-}
-
 static VALUE labels_open(VALUE self, VALUE pairs) {
     return pf2c_label_blocks_open(pf2c_fiber_labels_of(rb_thread_current()), pairs);
 }
@@ -94,28 +75,6 @@ static VALUE labels_amend(VALUE self, VALUE block, VALUE pairs) {
     return Qnil;
 }
 
-static VALUE labels_now(VALUE self) {
-    if (pf2c_is_sampling) pf2c_fibers_tell_apart();
-    return LL2NUM(pf2c_clock_now());
-}
-
-/* The arguments are the name, the start, the data and, unless it is now, the end. */
-static VALUE add_span(int count, const VALUE *arguments, pf2c_record_kind kind) {
-    bool has_end = rb_check_arity(count, 3, 4) == 4;
-    pf2c_span marked = {.start = NUM2LL(arguments[1]), .end = has_end ? NUM2LL(arguments[3]) : 0, .kind = kind};
-    if (!pf2c_is_sampling) return Qnil;
-    marked.mark = pf2c_label_blocks_new_mark(arguments[0], arguments[2]);
-    return end_span((VALUE)&marked);
-}
-
-static VALUE labels_span(int count, VALUE *arguments, VALUE self) {
-    return add_span(count, arguments, PF2C_RECORD_MARK);
-}
-
-static VALUE labels_span_with_stack(int count, VALUE *arguments, VALUE self) {
-    return add_span(count, arguments, PF2C_RECORD_STACK_MARK);
-}
-
 void pf2c_binding_define_labels(VALUE native) {
     VALUE pf2c = rb_define_module("Pf2c");
     VALUE labels = rb_define_module_under(native, "Labels");
@@ -124,13 +83,9 @@ void pf2c_binding_define_labels(VALUE native) {
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(pf2c, "label", label, -1);
     rb_define_singleton_method(pf2c, "add_label", add_label, -1);
-    rb_define_singleton_method(pf2c, "mark", mark, -1);
     rb_define_singleton_method(labels, "open", labels_open, 1);
     rb_define_singleton_method(labels, "within", labels_within, 1);
     rb_define_singleton_method(labels, "amend", labels_amend, 2);
     rb_define_singleton_method(labels, "close", labels_close, 1);
-    rb_define_singleton_method(labels, "now", labels_now, 0);
-    rb_define_singleton_method(labels, "span", labels_span, -1);
-    rb_define_singleton_method(labels, "span_with_stack", labels_span_with_stack, -1);
     rb_ext_ractor_safe(false);
 }

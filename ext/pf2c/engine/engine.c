@@ -10,6 +10,7 @@
 #include "engine/portable/choice.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/gvl_hooks.h"
+#include "engine/sampler/open_marks.h"
 #include "engine/sources/table.h"
 #include "engine/symbols/symbols.h"
 
@@ -263,6 +264,7 @@ static void after_fork_in_child(void) {
     pf2c_counted_close(true);
     if (engine) abandon(engine, true);
     pf2c_gvl_hooks_forget();
+    pf2c_open_marks_disown();
     free_engine(engine);
     process_key = 0;
     pf2c_unlock(PF2C_LOCK_RECORDING);

@@ -24,6 +24,11 @@ module Pf2c
       def self.now = 0
       def self.span(_name, _started_ns, _data, _ended_ns = nil) = nil
       def self.span_with_stack(_name, _started_ns, _data, _ended_ns = nil) = nil
+      def self.repeatable_span(_name, _started_ns, _data) = nil
+      def self.open_span(_name, _data, _block) = nil
+      def self.rename_span(_span, _name) = nil
+      def self.close_span(_span, _name, _data) = nil
+      def self.queue_before(_span, _nanoseconds) = nil
     end
   end
   private_constant :Native, :Unsupported

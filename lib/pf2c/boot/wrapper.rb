@@ -16,8 +16,9 @@ module Pf2c
 
     # `body` is Ruby source, in which ORIGINAL names the wrapped method and Pf2c's constants are in scope. It is not a
     # block, because a method that is made from a block cannot be called in another Ractor.
-    def initialize(owner, name, parameters, body)
+    def initialize(owner, name, parameters, body, file: FILE)
       @owner = owner
+      @file = file
       @name = name
       @source = "def #{name}(#{parameters})\n#{body}\nend"
       @unwrapped = own_method
@@ -50,7 +51,7 @@ module Pf2c
 
     def define(place, original, is_private)
       source = "#{is_private ? "private" : "public"} #{@source.gsub("ORIGINAL", original.name)}"
-      place.module_eval(source, FILE, 1)
+      place.module_eval(source, @file, 1)
     end
 
     # The owner's own definition, behind those of prepended modules.

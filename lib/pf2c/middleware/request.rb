@@ -21,8 +21,8 @@ module Pf2c
         @method = http_method
         @line = (TraceLine.new(log) if log)
         @block = Labels.open({ method: @method })
-        @started = Labels.now
         @is_outermost = !env[KEY]
+        begin_span if @is_outermost
         env[KEY] ||= self
       end
 
@@ -45,9 +45,16 @@ module Pf2c
       def add_labels(labels)
         @route = labels[:route] = @routes.of_framework(@env)
         Labels.amend(@block, labels)
+        Labels.rename_span(@span, "#{@method} #{@route}") if @route
       end
 
       private
+
+      def begin_span
+        queued = QueueTime.of(@env)
+        @span = Labels.open_span("#{@method} #{@routes.expected(@env, @path)}", nil, @block)
+        Labels.within(@block) { Labels.queue_before(@span, queued) } if queued
+      end
 
       def http_method = METHODS.fetch(@env[FAILED_METHOD] || @env["REQUEST_METHOD"], "OTHER")
 
@@ -83,7 +90,7 @@ module Pf2c
         route = @routes.name(@env, @path, @status) { @env[FAILED_METHOD] ? @route : @routes.of_framework(@env) }
         Labels.amend(@block, { method:, route: }) unless route.equal?(@route) && method.equal?(@method)
         outcome = { status: @status, error: @error }
-        Labels.within(@block) { Labels.span("#{method} #{route}", @started, outcome) } if @is_outermost
+        Labels.within(@block) { Labels.close_span(@span, "#{method} #{route}", outcome) } if @is_outermost
         @line&.write({ method:, route:, **outcome })
       end
 

@@ -5,6 +5,7 @@ module Pf2c
     # Names the route of a request. A client cannot make the names many, nor put more than one plain word in one.
     class Routes
       OTHER = "[other]"
+      UNROUTED = "[unrouted]"
       MAX_FROM_HOOK = 1000
       MAX_GUESSED = 100
       MAX_LENGTH = 256
@@ -22,6 +23,14 @@ module Pf2c
       # The block gives the framework's name for it, or nil.
       def name(env, path, status)
         Faults.contain(env) { of_hook(env) || yield } || guess(path, status)
+      end
+
+      # The name of a request that has just begun. The path may be private wherever something else will name it.
+      def expected(env, path)
+        return UNROUTED if @hook || env["action_dispatch.routes"] || SinatraRoutes.installed?
+
+        name = first_segment(path)
+        name && (@guessed.size < MAX_GUESSED || @guessed.key?(name)) ? name : OTHER
       end
 
       # Rails may have mounted a Sinatra application.
@@ -47,11 +56,19 @@ module Pf2c
       end
 
       def guess(path, status)
-        start = path.to_s.b[FIRST_WORD]
-        return OTHER unless start
+        name = first_segment(path)
+        if name
+          admit(@guessed, name, REFUSALS.cover?(status) ? 0 : MAX_GUESSED)
+        else
+          OTHER
+        end
+      end
 
-        name = start.size > 1 && start.end_with?("/") ? "#{start}*" : "/#{start[1..]}"
-        admit(@guessed, name.force_encoding(Encoding::UTF_8), REFUSALS.cover?(status) ? 0 : MAX_GUESSED)
+      def first_segment(path)
+        start = path.to_s.b[FIRST_WORD]
+        return unless start
+
+        (start.size > 1 && start.end_with?("/") ? "#{start}*" : "/#{start[1..]}").force_encoding(Encoding::UTF_8)
       end
 
       def admit(names, name, limit) = names[name] || (names.size < limit ? names[name] = -name : OTHER)

@@ -21,7 +21,7 @@ module Pf2c
     QUERIES = names_by { |name| name && name != "SQL" ? "sql #{name}" : "sql" }
     VIEWS = names_by { |path| "render #{path.to_s.rpartition("/views/").last}" }
 
-    Subscriber.mark("sql.active_record") do |payload|
+    Subscriber.mark("sql.active_record", is_repeatable: true) do |payload|
       [QUERIES[payload[:name]],
        { sql: Sql.without_values(payload[:sql], payload[:connection]&.adapter_name),
          cached: payload[:cached] || nil, async: payload[:async] || nil }]
@@ -41,10 +41,10 @@ module Pf2c
       end
     end
 
-    { "perform" => "job", "enqueue" => "enqueue", "enqueue_at" => "enqueue" }.each do |event, word|
+    %w[enqueue enqueue_at].each do |event|
       Subscriber.mark("#{event}.active_job") do |payload|
         job = payload[:job]
-        ["#{word} #{job.class.name}", { queue: job.queue_name }]
+        ["enqueue #{job.class.name}", { queue: job.queue_name }]
       end
     end
 

@@ -9,13 +9,14 @@ module Pf2c
         ::ActiveSupport::Notifications.monotonic_subscribe(event, new(handler)) if Pf2c.supported?
       end
 
-      # The block gets the payload, and gives the marker's name and data.
-      def mark(event)
+      # The block gets the payload, and gives the marker's name and data. A repeatable marker gets its stack when the
+      # first value of its data repeats in a unit.
+      def mark(event, is_repeatable: false)
         listen(event) do |payload, started|
           name, data = yield payload
           exception = payload[:exception]
           data[:error] = exception.first if exception # its message may hold values
-          Native::Labels.span(name, started, data)
+          is_repeatable ? Native::Labels.repeatable_span(name, started, data) : Native::Labels.span(name, started, data)
         end
       end
     end

@@ -41,7 +41,7 @@ bool pf2c_profile_init(pf2c_profile *profile) {
 
 void pf2c_profile_spill_after(pf2c_profile *profile, size_t bytes) {
     profile->spill_limit = profile->samples.packed.limit = profile->frees.times.limit = bytes;
-    profile->markers.packed.limit = profile->counters.packed.limit = bytes;
+    profile->markers.packed.limit = profile->revised_markers.limit = profile->counters.packed.limit = bytes;
     pf2c_deferred *deferred = &profile->deferred;
     deferred->text.limit = deferred->strings.packed.limit = deferred->links.packed.limit = bytes;
 }
@@ -49,6 +49,7 @@ void pf2c_profile_spill_after(pf2c_profile *profile, size_t bytes) {
 void pf2c_profile_clear_events(pf2c_profile *profile) {
     pf2c_samples_free(&profile->samples);
     pf2c_list_free(&profile->markers);
+    pf2c_spill_free(&profile->revised_markers);
     pf2c_list_free(&profile->counters);
     pf2c_table_free(&profile->stats);
     pf2c_frees_clear(&profile->frees);
@@ -154,6 +155,21 @@ void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample) {
 
 void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker) {
     profile->failed |= !pf2c_list_add(&profile->markers, &marker);
+}
+
+uint64_t pf2c_profile_add_revised_marker(pf2c_profile *profile, pf2c_marker marker) {
+    uint64_t offset = pf2c_spill_size(&profile->revised_markers);
+    profile->failed |= !pf2c_spill_append(&profile->revised_markers, &marker, sizeof marker);
+    if (!profile->failed)
+        pf2c_profile_add_marker(profile, (pf2c_marker){.start = (int64_t)offset, .duration = PF2C_MARKER_IS_REVISED});
+    return offset;
+}
+
+pf2c_marker pf2c_profile_revised_marker(const pf2c_profile *profile, uint64_t offset) {
+    pf2c_marker marker = {0};
+    const uint8_t *bytes = pf2c_spill_view(&profile->revised_markers, offset);
+    if (bytes) memcpy(&marker, bytes, sizeof marker);
+    return marker;
 }
 
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter) {

@@ -125,7 +125,16 @@ typedef struct {
     uint32_t labels; /* the set that enclosed it */
     uint32_t node;   /* its stack, or 0 */
     uint32_t fiber;  /* as in a sample */
+    /* A span that outlasts a flush is written more than once. Its versions share a serial, which is unique in their
+     * process, and a loaded profile has only the last. Any other marker has 0. */
+    uint32_t serial : 31;
+    uint32_t is_unfinished : 1; /* its data says so too */
 } pf2c_marker;
+
+enum { PF2C_MAX_MARKER_SERIAL = INT32_MAX };
+
+/* As the duration of a row in `markers`: the marker is in `revised_markers`, at the offset that is the row's start. */
+enum { PF2C_MARKER_IS_REVISED = -1 };
 
 /* One reading of a level, such as the resident size. */
 typedef struct {
@@ -156,6 +165,7 @@ typedef struct {
     pf2c_table notices;   /* string ids: what the recording wants its reader to know */
     pf2c_samples samples;
     pf2c_list markers;
+    pf2c_spill revised_markers; /* those that a later chunk may replace, which a list does not allow */
     pf2c_list counters;
     pf2c_frees frees;
     pf2c_gc_history gc_history;
@@ -195,6 +205,8 @@ uint32_t pf2c_profile_intern_thread(pf2c_profile *profile, const pf2c_thread *th
 void pf2c_profile_add_source(pf2c_profile *profile, const pf2c_source *source);
 void pf2c_profile_add_sample(pf2c_profile *profile, const pf2c_sample *sample);
 void pf2c_profile_add_marker(pf2c_profile *profile, pf2c_marker marker);
+/* Returns its offset in `revised_markers`, where it may be overwritten. */
+uint64_t pf2c_profile_add_revised_marker(pf2c_profile *profile, pf2c_marker marker);
 void pf2c_profile_add_counter(pf2c_profile *profile, pf2c_counter counter);
 /* A free may be added before or after the sample of its allocation, or without one. */
 void pf2c_profile_add_free(pf2c_profile *profile, pf2c_free freed);
@@ -233,8 +245,13 @@ typedef struct {
 pf2c_label pf2c_profile_pair(const pf2c_profile *profile, uint32_t set);
 const char *pf2c_profile_value(const pf2c_profile *profile, uint32_t value, pf2c_text_space *space);
 
+/* All zeros if it cannot be read back, which counts as a spill's fault. */
+pf2c_marker pf2c_profile_revised_marker(const pf2c_profile *profile, uint64_t offset);
+
 static inline pf2c_marker pf2c_profile_marker(const pf2c_profile *profile, size_t at) {
     pf2c_marker marker = *(const pf2c_marker *)pf2c_list_row(&profile->markers, at);
+    if (marker.duration == PF2C_MARKER_IS_REVISED)
+        marker = pf2c_profile_revised_marker(profile, (uint64_t)marker.start);
     marker.data = pf2c_samples_labels(&profile->samples, marker.data);
     marker.labels = pf2c_samples_labels(&profile->samples, marker.labels);
     return marker;

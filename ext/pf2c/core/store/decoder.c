@@ -24,6 +24,7 @@ pf2c_decoder *pf2c_decoder_new(pf2c_profile *profile) {
     decoder->recordings = PF2C_TABLE_KEYED(recording, offset);
     decoder->generations.table = PF2C_TABLE_KEYED(pf2c_generation, strings);
     decoder->seen = PF2C_TABLE_OF(chunk_id);
+    decoder->marker_serials = PF2C_TABLE_KEYED(pf2c_marker_serial, offset);
     decoder->late = pf2c_late_labels_new();
     decoder->filter = (pf2c_read_filter){.times = {0, INT64_MAX, INT64_MAX}, .start = INT64_MAX};
     pf2c_decoder_limit_memory(decoder, DEFAULT_MEMORY_LIMIT);
@@ -35,6 +36,7 @@ void pf2c_decoder_free(pf2c_decoder *decoder) {
     pf2c_generations_free(&decoder->generations);
     pf2c_table_free(&decoder->recordings);
     pf2c_table_free(&decoder->seen);
+    pf2c_table_free(&decoder->marker_serials);
     pf2c_late_labels_free(&decoder->late);
     pf2c_vector_free(&decoder->node_depths);
     pf2c_vector_free(&decoder->label_depths);

@@ -12,12 +12,13 @@ enum { BYTES_BESIDE_A_STRING = 32 };
 pf2c_budget pf2c_budget_of(size_t memory) {
     return (pf2c_budget){
         .memory = memory,
-        .spill = memory / 32,           /* 12 MiB */
-        .id_maps = memory / 24,         /* 16 MiB */
-        .eager_text = memory / 24,      /* 16 MiB */
-        .eager_labels = memory / 2048,  /* 196,608 */
-        .eager_nodes = memory / 768,    /* 524,288 */
-        .eager_threads = memory / 6144, /* 65,536 */
+        .spill = memory / 32,            /* 12 MiB */
+        .id_maps = memory / 24,          /* 16 MiB */
+        .eager_text = memory / 24,       /* 16 MiB */
+        .eager_labels = memory / 2048,   /* 196,608 */
+        .eager_nodes = memory / 768,     /* 524,288 */
+        .eager_threads = memory / 6144,  /* 65,536 */
+        .marker_serials = memory / 1536, /* 262,144 */
         .uncapped_memory = memory + memory / 12,
         .caps.text = {[PF2C_FOR_CODE] = memory / 12,
                       [PF2C_FOR_LABELS] = memory / 8,

@@ -29,20 +29,65 @@ static void decode_stats(pf2c_decoding *decoding) {
     }
 }
 
-static void add_marker(pf2c_decoding *decoding, pf2c_marker marker, uint32_t serial) {
-    if (!pf2c_decode_keeps_marker(decoding, &marker)) {
+/* Once a marker has ended, only a file that is read out of order can have another version of it. So those are the
+ * first to be forgotten when there are too many. */
+static void forget_serials(pf2c_decoding *decoding) {
+    pf2c_table *all = &decoding->decoder->marker_serials;
+    pf2c_table kept = PF2C_TABLE_KEYED(pf2c_marker_serial, offset);
+    for (uint32_t id = 0; id < all->count && kept.count < all->count / 2; id++) {
+        const pf2c_marker_serial *row = pf2c_table_row(all, id);
+        if (pf2c_profile_revised_marker(decoding->profile, row->offset).is_unfinished)
+            pf2c_decode_intern(decoding, &kept, row);
+    }
+    pf2c_table_free(all);
+    *all = kept;
+}
+
+static void add_first_version(pf2c_decoding *decoding, pf2c_marker marker) {
+    struct pf2c_decoder *decoder = decoding->decoder;
+    if (decoder->marker_serials.count >= decoder->budget.marker_serials) forget_serials(decoding);
+    pf2c_marker_serial row = {decoding->process, marker.serial,
+                              pf2c_profile_add_revised_marker(decoding->profile, marker)};
+    if (!decoding->profile->failed) pf2c_decode_intern(decoding, &decoder->marker_serials, &row);
+}
+
+/* Each file of a series cuts a marker off at its own start, so the earliest start of any version counts. */
+static void revise(pf2c_profile *profile, uint64_t offset, pf2c_marker marker) {
+    pf2c_marker known = pf2c_profile_revised_marker(profile, offset);
+    bool is_later = marker.is_unfinished == known.is_unfinished
+                        ? marker.start + marker.duration > known.start + known.duration
+                        : known.is_unfinished;
+    pf2c_marker last = is_later ? marker : known;
+    int64_t start = marker.start < known.start ? marker.start : known.start;
+    last.duration += last.start - start;
+    last.start = start;
+    pf2c_spill_overwrite(&profile->revised_markers, offset, &last, sizeof last);
+}
+
+static void add_marker(pf2c_decoding *decoding, pf2c_marker marker, uint32_t thread_serial) {
+    const pf2c_table *serials = &decoding->decoder->marker_serials;
+    uint32_t known =
+        marker.serial ? pf2c_table_find(serials, &(pf2c_marker_serial){decoding->process, marker.serial}) : PF2C_NO_ID;
+    if (known == PF2C_NO_ID && !pf2c_decode_keeps_marker(decoding, &marker)) {
         decoding->profile->skipped_markers++;
         return;
     }
-    marker.thread = pf2c_decode_thread(decoding, serial);
+    marker.thread = pf2c_decode_thread(decoding, thread_serial);
     pf2c_decode_use_marker(decoding, &marker);
-    if (!decoding->failed) pf2c_profile_add_marker(decoding->profile, marker);
+    if (decoding->failed) return;
+    if (known != PF2C_NO_ID) {
+        revise(decoding->profile, ((const pf2c_marker_serial *)pf2c_table_row(serials, known))->offset, marker);
+    } else if (marker.serial) {
+        add_first_version(decoding, marker);
+    } else {
+        pf2c_profile_add_marker(decoding->profile, marker);
+    }
 }
 
-static void decode_markers(pf2c_decoding *decoding) {
-    pf2c_rows rows = pf2c_decode_rows(decoding, &pf2c_layout_markers);
+static void decode_markers(pf2c_decoding *decoding, const pf2c_layout *layout) {
+    pf2c_rows rows = pf2c_decode_rows(decoding, layout);
     pf2c_column *columns = rows.columns;
-    pf2c_marker marker = {.start = decoding->now};
+    pf2c_marker marker = {.start = decoding->now, .is_unfinished = layout == &pf2c_layout_unfinished_markers};
     for (size_t row = 0; row < rows.count; row++) {
         uint32_t serial = pf2c_decode_word(decoding, &columns[PF2C_MARKER_THREAD]);
         marker.start += pf2c_decode_difference(decoding, &columns[PF2C_MARKER_START]);
@@ -57,6 +102,7 @@ static void decode_markers(pf2c_decoding *decoding) {
         marker.node = pf2c_decode_reference(decoding, &columns[PF2C_MARKER_NODE], &decoding->tables->nodes);
         marker.node = pf2c_decode_or_empty(marker.node);
         marker.fiber = pf2c_decode_word(decoding, &columns[PF2C_MARKER_FIBER]);
+        marker.serial = (uint32_t)pf2c_decode_cell(decoding, &columns[PF2C_MARKER_SERIAL], PF2C_MAX_MARKER_SERIAL);
         if (decoding->failed) return;
         if (marker.name != PF2C_NO_ID) add_marker(decoding, marker, serial);
     }
@@ -128,7 +174,8 @@ static void decode_frees(pf2c_decoding *decoding) {
 
 void pf2c_decode_events(pf2c_decoding *decoding) {
     decode_stats(decoding);
-    decode_markers(decoding);
+    decode_markers(decoding, &pf2c_layout_markers);
+    decode_markers(decoding, &pf2c_layout_unfinished_markers);
     decode_counters(decoding);
     decode_collections(decoding);
     decode_frees(decoding);

@@ -33,13 +33,13 @@ static size_t memory_taken(const struct pf2c_decoder *decoder) {
                                   &decoder->recordings, &decoder->generations.table,
                                   &decoder->seen,       &profile->frees.pages,
                                   &decoder->late.sets,  &decoder->late.blocks,
-                                  &decoder->late.pairs};
+                                  &decoder->late.pairs, &decoder->marker_serials};
     size_t bytes = decoder->generations.bytes + decoder->generations.parked.tail.size + profile->strings.text.size +
                    profile->strings.starts.count * (sizeof(size_t) + INDEX_BYTES_PER_ROW) +
                    profile->samples.packed.tail.size + profile->frees.times.tail.size + profile->gc_history.bytes +
                    profile->deferred.text.tail.size + pf2c_list_memory(&profile->markers) +
-                   pf2c_list_memory(&profile->counters) + pf2c_list_memory(&profile->deferred.strings) +
-                   pf2c_list_memory(&profile->deferred.links) +
+                   profile->revised_markers.tail.size + pf2c_list_memory(&profile->counters) +
+                   pf2c_list_memory(&profile->deferred.strings) + pf2c_list_memory(&profile->deferred.links) +
                    (decoder->node_depths.count + decoder->label_depths.count) * sizeof(uint16_t) +
                    (decoder->processes.count + decoder->threads.count) * sizeof(int64_t);
     for (size_t at = 0; at < PF2C_COUNT_OF(tables); at++) {

@@ -58,6 +58,7 @@ typedef struct {
     size_t eager_labels;
     size_t eager_nodes;
     size_t eager_threads;
+    size_t marker_serials;
     pf2c_caps caps;
 } pf2c_budget;
 
@@ -100,11 +101,19 @@ typedef struct {
 pf2c_late_labels pf2c_late_labels_new(void);
 void pf2c_late_labels_free(pf2c_late_labels *late);
 
+/* Where the profile has the marker that later versions replace. */
+typedef struct {
+    uint32_t process;
+    uint32_t serial;
+    uint64_t offset;
+} pf2c_marker_serial;
+
 struct pf2c_decoder {
     pf2c_profile *profile;
     pf2c_table recordings;
     pf2c_generations generations;
     pf2c_table seen;
+    pf2c_table marker_serials;
     pf2c_late_labels late;
     pf2c_depths node_depths;
     pf2c_depths label_depths;

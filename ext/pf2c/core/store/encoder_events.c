@@ -50,26 +50,38 @@ static bool encode_amendments(pf2c_encoding *encoding) {
     return encoding->amendments == profile->amendments.count;
 }
 
-static bool encode_markers(pf2c_encoding *encoding) {
-    const pf2c_profile *profile = encoding->profile;
-    size_t count = pf2c_encode_share(encoding->markers, profile->markers.count, PF2C_ROWS_PER_CHUNK);
-    if (count == 0) return true;
+/* Encodes those of the next `count` markers that are unfinished, or else those that are not. Returns how many. */
+static size_t encode_marker_table(pf2c_encoding *encoding, size_t count, bool is_unfinished) {
     int64_t previous = encoding->now;
-    for (size_t row = 0; row < count; row++) {
-        const pf2c_marker *marker = pf2c_list_row(&profile->markers, encoding->markers++);
-        pf2c_encode_cell(encoding, PF2C_MARKER_THREAD, serial_of(encoding, marker->thread));
-        pf2c_encode_cell(encoding, PF2C_MARKER_START, pf2c_zigzag(marker->start - previous));
-        pf2c_encode_cell(encoding, PF2C_MARKER_DURATION, pf2c_encode_length(marker->duration));
-        pf2c_encode_cell(encoding, PF2C_MARKER_NAME, marker->name);
-        pf2c_encode_cell(encoding, PF2C_MARKER_CATEGORY, marker->category);
-        pf2c_encode_cell(encoding, PF2C_MARKER_DATA, marker->data);
-        pf2c_encode_cell(encoding, PF2C_MARKER_LABELS, marker->labels);
-        pf2c_encode_cell(encoding, PF2C_MARKER_NODE, marker->node);
-        pf2c_encode_cell(encoding, PF2C_MARKER_FIBER, marker->fiber);
-        previous = marker->start;
+    size_t rows = 0;
+    for (size_t at = encoding->markers; at < encoding->markers + count; at++) {
+        pf2c_marker marker = pf2c_profile_marker(encoding->profile, at);
+        if (marker.is_unfinished != is_unfinished) continue;
+        pf2c_encode_cell(encoding, PF2C_MARKER_THREAD, serial_of(encoding, marker.thread));
+        pf2c_encode_cell(encoding, PF2C_MARKER_START, pf2c_zigzag(marker.start - previous));
+        pf2c_encode_cell(encoding, PF2C_MARKER_DURATION, pf2c_encode_length(marker.duration));
+        pf2c_encode_cell(encoding, PF2C_MARKER_NAME, marker.name);
+        pf2c_encode_cell(encoding, PF2C_MARKER_CATEGORY, marker.category);
+        pf2c_encode_cell(encoding, PF2C_MARKER_DATA, marker.data);
+        pf2c_encode_cell(encoding, PF2C_MARKER_LABELS, marker.labels);
+        pf2c_encode_cell(encoding, PF2C_MARKER_NODE, marker.node);
+        pf2c_encode_cell(encoding, PF2C_MARKER_FIBER, marker.fiber);
+        pf2c_encode_cell(encoding, PF2C_MARKER_SERIAL, marker.serial);
+        previous = marker.start;
+        rows++;
     }
-    pf2c_encode_columns(encoding, &pf2c_layout_markers, count);
-    return encoding->markers == profile->markers.count;
+    if (rows)
+        pf2c_encode_columns(encoding, is_unfinished ? &pf2c_layout_unfinished_markers : &pf2c_layout_markers, rows);
+    return rows;
+}
+
+static bool encode_markers(pf2c_encoding *encoding) {
+    size_t total = encoding->profile->markers.count;
+    size_t count = pf2c_encode_share(encoding->markers, total, PF2C_ROWS_PER_CHUNK);
+    if (count == 0) return true;
+    if (encode_marker_table(encoding, count, false) < count) encode_marker_table(encoding, count, true);
+    encoding->markers += count;
+    return encoding->markers == total;
 }
 
 static bool encode_counters(pf2c_encoding *encoding) {

@@ -36,9 +36,12 @@ enum {
     PF2C_MARKER_DATA,
     PF2C_MARKER_LABELS,
     PF2C_MARKER_NODE,
-    PF2C_MARKER_FIBER
+    PF2C_MARKER_FIBER,
+    PF2C_MARKER_SERIAL
 };
 extern const pf2c_layout pf2c_layout_markers;
+/* A table of their own, since a reader that cannot replace one version by the next must skip them all. */
+extern const pf2c_layout pf2c_layout_unfinished_markers;
 
 enum { PF2C_COUNTER_SERIES, PF2C_COUNTER_TIME, PF2C_COUNTER_VALUE };
 extern const pf2c_layout pf2c_layout_counters;

@@ -7,6 +7,7 @@
 #include "engine/os/own_calls.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/gvl_hooks.h"
+#include "engine/sampler/open_marks.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
 #include "engine/unwind/modules.h"
@@ -114,11 +115,13 @@ static bool stand_in(schedule *schedule, int64_t now, bool is_flush_due) {
     bool is_overdue = is_flush_due && now > schedule->next_flush + MOST_FLUSH_DELAY;
     if (!drain(schedule, is_flush_due, is_overdue)) return false;
     pf2c_fiber_cursor next_fiber = {0};
+    pf2c_open_marks_cursor next_mark = {0};
     pf2c_fiber_report extent =
         pf2c_writer_period_left(schedule->writer) ? PF2C_REPORT_LONG_WAITS : PF2C_REPORT_ALL_WAITS;
     for (uint32_t next_thread = 0; is_flush_due && !schedule->has_reported_waits && pf2c_is_sampling;) {
         schedule->has_reported_waits = pf2c_waits_report(schedule->sampler, &next_thread, false) &&
-                                       pf2c_fiber_waits_report(schedule->sampler, &next_fiber, extent);
+                                       pf2c_fiber_waits_report(schedule->sampler, &next_fiber, extent) &&
+                                       pf2c_open_marks_report(schedule->sampler, &next_mark);
         if (!drain(schedule, is_flush_due, is_overdue)) return false;
     }
     return true;

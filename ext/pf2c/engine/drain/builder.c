@@ -94,8 +94,10 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_
     pf2c_profile *profile = &builder->recording->profile;
     pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
     if (pf2c_record_is_mark(record->kind)) {
+        marker.serial = record->mark_serial;
+        marker.is_unfinished = record->kind == PF2C_RECORD_OPEN_MARK;
         pf2c_label_sets_describe_mark(&builder->label_sets, pf2c_record_counted(record)->subject, &marker);
-        marker.category = PF2C_CATEGORY_MARK;
+        marker.category = record->kind == PF2C_RECORD_QUEUE ? PF2C_CATEGORY_QUEUE : PF2C_CATEGORY_MARK;
         /* A sample belongs whole to one unit, so none may add up the calls of two. */
         pf2c_merger_empty(&builder->merger, builder->recording);
         if (node != PF2C_NO_ID) marker.node = pf2c_own_code_caller(profile, node);

@@ -41,6 +41,11 @@ static void mark_thread(const pf2c_ruby_thread *thread) {
     pf2c_vm_mark(thread->value);
     if (thread->value) pf2c_vm_mark(thread->labels);
     pf2c_vm_mark(thread->drained.last_running_labels);
+    /* No lock is needed, since no Ruby thread runs, and nothing else changes the list but under the recording lock. */
+    for (size_t at = 0; at < thread->open_marks.rows.count; at++) {
+        pf2c_vm_mark(thread->open_marks.rows.items[at].mark);
+        pf2c_vm_mark(thread->open_marks.rows.items[at].labels);
+    }
     const pf2c_buffer *waiting = &thread->drained.awaiting_stack;
     for (size_t at = 0; at < waiting->size; at += pf2c_record_size((const void *)(waiting->bytes + at)))
         mark_record((void *)(waiting->bytes + at), NULL);

@@ -6,6 +6,7 @@
 #include "engine/drain/stats.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/fiber_waits.h"
+#include "engine/sampler/open_marks.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
 
@@ -274,9 +275,11 @@ void pf2c_drain_catch_up(bool reports_waits) {
     pass pass = {.drain = attached, .has_gvl = true, .symbols = READ_SYMBOLS};
     uint32_t next_thread = 0;
     pf2c_fiber_cursor next_fiber = {0};
+    pf2c_open_marks_cursor next_mark = {0};
     for (bool is_done = false; pass.drain && !is_done;) {
         is_done = !reports_waits || (pf2c_waits_report(pass.drain->sampler, &next_thread, true) &&
-                                     pf2c_fiber_waits_report(pass.drain->sampler, &next_fiber, PF2C_REPORT_FINAL));
+                                     pf2c_fiber_waits_report(pass.drain->sampler, &next_fiber, PF2C_REPORT_FINAL) &&
+                                     pf2c_open_marks_report(pass.drain->sampler, &next_mark));
         run(&pass);
     }
     pf2c_unlock(PF2C_LOCK_RECORDING);

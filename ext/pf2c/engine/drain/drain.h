@@ -40,7 +40,8 @@ bool pf2c_drain_awaits_ruby(const pf2c_drain *drain);
 /* These need the GVL, and take the lock themselves. */
 
 void pf2c_drain_in_job(void);
-/* Drains everything, for a caller that wants a result. With `reports_waits`, also the waits that are still going on. */
+/* Drains everything, for a caller that wants a result. With `reports_waits`, also the waits and the marks that are
+ * still going on. */
 void pf2c_drain_catch_up(bool reports_waits);
 /* The steps of engine/drain/collections.h. */
 void pf2c_drain_mark(void);

@@ -123,8 +123,13 @@ uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block) {
 
 void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker) {
     const pf2c_label_block *block = pf2c_label_block_of(mark);
-    marker->name = intern_text(&sets->recording->profile, block, block->text_count - 1U);
-    marker->data = add_pairs(&sets->recording->profile, 0, mark);
+    pf2c_profile *profile = &sets->recording->profile;
+    marker->name = intern_text(profile, block, block->text_count - 1U);
+    marker->data = add_pairs(profile, 0, mark);
+    if (!marker->is_unfinished) return;
+    pf2c_label label = {marker->data, pf2c_profile_intern_text(profile, "unfinished")};
+    label.value = pf2c_profile_intern_text(profile, "true");
+    marker->data = pf2c_profile_intern_label(profile, label);
 }
 
 void pf2c_label_sets_announce(pf2c_label_sets *sets) {

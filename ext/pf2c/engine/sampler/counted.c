@@ -5,6 +5,7 @@
 #include "engine/cruby/vm.h"
 #include "engine/hooks/hook_gate.h"
 #include "engine/sampler/gvl_hooks.h"
+#include "engine/sampler/open_marks.h"
 
 /* A hook on libc may have interrupted the very thread that holds a lock, so it must give up in the end. */
 enum { LOCK_TRIES = 20000 };
@@ -119,10 +120,11 @@ void pf2c_counted_mark(const pf2c_span *span) {
                         .end = end,
                         .weight.wall = span->start && span->start < end ? end - span->start : 0,
                         .counted = &(pf2c_counted){.subject = span->mark}};
-    if (span->kind != PF2C_RECORD_STACK_MARK) {
-        pf2c_records_push(span->kind, &event, NULL);
-    } else if (!pf2c_records_take_mark(&event)) {
-        pf2c_records_push(PF2C_RECORD_MARK, &event, NULL);
+    bool wants_stack =
+        span->kind == PF2C_RECORD_STACK_MARK || (span->hash && pf2c_open_marks_note(own->thread, span->hash));
+    if (!wants_stack || !pf2c_records_take_mark(&event)) {
+        pf2c_records_push_mark(wants_stack ? PF2C_RECORD_MARK : span->kind, &event,
+                               (pf2c_mark_place){own->thread->labels, own->thread->fibers.serial, span->serial});
     }
     pf2c_records_trigger_job(own->state.sampler);
     pf2c_gvl_hooks_leave(own);

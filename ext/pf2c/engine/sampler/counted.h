@@ -28,6 +28,8 @@ typedef struct {
     int64_t start;    /* zero for an instant */
     int64_t end;      /* zero for now */
     pf2c_record_kind kind;
+    uint32_t serial; /* as in pf2c_marker */
+    uint32_t hash;   /* unless zero, it gets its stack if a mark with this hash has been in its unit before */
 } pf2c_span;
 
 /* With the GVL: puts a mark on the timeline. */

@@ -162,6 +162,18 @@ bool pf2c_records_take_mark(const pf2c_event *event) {
     return pushed;
 }
 
+void pf2c_records_push_mark(pf2c_record_kind kind, const pf2c_event *event, pf2c_mark_place place) {
+    pf2c_record *record =
+        reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind, .mark_serial = place.serial}, NULL);
+    if (!record) {
+        pf2c_records_lose_event(kind, event, PF2C_LOSS_RING_FULL);
+        return;
+    }
+    record->labels = place.labels;
+    record->fiber = place.fiber;
+    publish(record);
+}
+
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {
     pf2c_record *record = reserve((pf2c_record){.event = *event, .kind = (uint8_t)kind}, native);
     if (record) {

@@ -21,6 +21,8 @@ typedef enum {
     PF2C_RECORD_NATIVE_STACK,  /* of a thread that runs no Ruby or, with a leaf, of the collector */
     PF2C_RECORD_MARK,          /* this and the rest are markers, `weight.wall` long */
     PF2C_RECORD_STACK_MARK,    /* a mark with the stack of its call site */
+    PF2C_RECORD_OPEN_MARK,     /* one that has not ended, as far as it has come */
+    PF2C_RECORD_QUEUE,         /* the mark of a request's wait for its server */
     PF2C_RECORD_MINOR_GC,
     PF2C_RECORD_MAJOR_GC,
     PF2C_RECORD_GC_MARK,
@@ -54,7 +56,8 @@ typedef struct {
     uint8_t unwind_end;
     union {
         uint32_t module_generation;
-        uint32_t waited_us; /* of a fiber's wait that weighs more than it lasted; else zero */
+        uint32_t waited_us;   /* of a fiber's wait that weighs more than it lasted; else zero */
+        uint32_t mark_serial; /* as in pf2c_marker */
     };
     uint32_t fiber;
     pf2c_object frames[]; /* then what was counted; then native addresses, leaf first; then the frames' lines */
@@ -84,7 +87,7 @@ static inline bool pf2c_record_is_marker(unsigned kind) {
 }
 
 static inline bool pf2c_record_is_mark(unsigned kind) {
-    return kind == PF2C_RECORD_MARK || kind == PF2C_RECORD_STACK_MARK;
+    return kind >= PF2C_RECORD_MARK && kind <= PF2C_RECORD_QUEUE;
 }
 
 static inline bool pf2c_record_has_stack(unsigned kind) {
@@ -114,6 +117,15 @@ bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait
 /* Records a mark with the stack of the caller, who holds the GVL. That does not become the thread's last stack. False,
  * with nothing recorded, if it cannot be taken or does not fit. */
 bool pf2c_records_take_mark(const pf2c_event *event);
+
+typedef struct {
+    pf2c_object labels;
+    uint32_t fiber;
+    uint32_t serial; /* as in pf2c_marker */
+} pf2c_mark_place;
+
+/* Records a mark that has no stack. */
+void pf2c_records_push_mark(pf2c_record_kind kind, const pf2c_event *event, pf2c_mark_place place);
 
 /* Records an event that needs no walk. `native` may be NULL. */
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native);

@@ -144,6 +144,8 @@ static void wipe(pf2c_ruby_thread *thread) {
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
     pf2c_fiber_table_free(&thread->fibers.table);
     thread->fibers = (pf2c_thread_fibers){0};
+    pf2c_vector_free(&thread->open_marks.rows);
+    thread->open_marks = (pf2c_thread_open_marks){0};
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
     for (size_t loss = 0; loss < PF2C_LOSS_COUNT; loss++) thread->lost_cpu[loss] = thread->lost_wall[loss] = 0;
 }
@@ -159,8 +161,11 @@ void pf2c_threads_clear(bool is_child) {
     pf2c_lock(PF2C_LOCK_REGISTRY);
     for (uint32_t index = 0; pf2c_threads_at(index); index++) {
         pf2c_ruby_thread *thread = pf2c_threads_at(index);
-        /* The fork may have caught another Ractor as it grew this table, which then cannot be freed. */
-        if (is_child && atomic_exchange(&thread->lock, false)) thread->fibers.table = (pf2c_fiber_table){0};
+        /* The fork may have caught another Ractor as it grew these, which then cannot be freed. */
+        if (is_child && atomic_exchange(&thread->lock, false)) {
+            thread->fibers.table = (pf2c_fiber_table){0};
+            thread->open_marks = (pf2c_thread_open_marks){0};
+        }
         wipe(thread);
     }
     pf2c_slab_give_all(&slab);

@@ -275,3 +275,43 @@ Test(budget, without_a_temporary_file_the_limit_holds_and_names_the_cause) {
     cr_assert_lt(small.samples.packed.tail.size, 2 * PF2C_MIB + 300000);
     pf2c_reader_free(reader);
 }
+
+/* One marker hangs throughout. Each of the others is unfinished in one chunk, and ends in the next. */
+static void record_versions(void) {
+    pf2c_encoder *encoder = pf2c_encoder_new();
+    pf2c_profile live;
+    pf2c_profile_init(&live);
+    pf2c_profile_intern_process(&live,
+                                &(pf2c_process){.key = 1, .start = RANDOM_PROFILE_START, .end = RANDOM_PROFILE_START});
+    pf2c_marker marker = {RANDOM_PROFILE_START,
+                          .thread = pf2c_profile_intern_thread(&live, &(pf2c_thread){.serial = 1})};
+    marker.name = text(&live, "request", 0);
+    for (unsigned at = 0; at < COUNT + 10; at++) {
+        marker.duration = at;
+        marker.serial = at + 2;
+        marker.is_unfinished = true;
+        if (at < COUNT) pf2c_profile_add_marker(&live, marker);
+        marker.serial = 1;
+        pf2c_profile_add_marker(&live, marker);
+        marker.serial = at - 8;
+        marker.is_unfinished = false;
+        if (at >= 10) pf2c_profile_add_marker(&live, marker);
+        if (at % 10 < 9) continue;
+        append_chunks(encoder, &live, false, &file);
+        pf2c_profile_clear_events(&live);
+    }
+    pf2c_profile_free(&live);
+    pf2c_encoder_free(encoder);
+}
+
+Test(budget, keeps_the_last_version_of_each_marker_past_the_cap_on_serials) {
+    record_versions();
+    read_both(SMALL);
+    cr_assert_gt(small.revised_markers.stored, 0);
+    cr_assert_eq(small.markers.count, COUNT + 1);
+    for (size_t at = 0; at < small.markers.count; at++) {
+        pf2c_marker marker = pf2c_profile_marker(&small, at);
+        cr_assert_eq(marker.is_unfinished, marker.serial == 1);
+        cr_assert_eq(marker.duration, marker.serial == 1 ? COUNT + 9 : marker.serial + 8);
+    }
+}

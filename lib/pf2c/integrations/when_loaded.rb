@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+module Pf2c
+  # Runs a block once a library has defined one of its classes, without loading that library.
+  module WhenLoaded
+    NAME = Module.instance_method(:name) # a class may have a `name` of its own
+
+    @waiting = {}
+    @trace = TracePoint.new(:end) { |point| settle(point.self) }
+
+    class << self
+      # The block gets the class or module, once that has the instance method: others may open it before its library.
+      def call(name, method, &block)
+        return unless Pf2c.supported?
+
+        @waiting[name] = [method, block]
+        found = find(name)
+        settle(found, name) if found
+        @trace.enable(target_thread: nil) unless @waiting.empty? || @trace.enabled?
+      end
+
+      # It sets off no autoload.
+      def find(name)
+        name.split("::").reduce(Object) do |scope, part|
+          break unless scope.is_a?(Module) && !scope.autoload?(part, false) && scope.const_defined?(part, false)
+
+          scope.const_get(part, false)
+        end
+      end
+
+      private
+
+      def settle(place, name = NAME.bind_call(place))
+        method, block = @waiting[name]
+        return unless method && (place.method_defined?(method) || place.private_method_defined?(method))
+
+        @waiting.delete(name)
+        @trace.disable if @waiting.empty?
+        block.call(place)
+      end
+    end
+  end
+  private_constant :WhenLoaded
+end
