@@ -5,6 +5,8 @@ require "msgpack"
 RSpec.describe "The integrations", :once, :programs, :tmpdir do
   def fixture(name) = File.join(Programs::ROOT, "spec/fixtures/services/#{name}.rb")
 
+  def counting_line = File.foreach(fixture("rails")).find_index { _1.include?("2.times { Note.uncached") } + 1
+
   def answer_from(name, env)
     result = run(RbConfig.ruby, "-I", File.join(Programs::ROOT, "lib"), fixture(name), env:)
     expect(result).to have_attributes(errors: "", status: be_success)
@@ -25,10 +27,12 @@ RSpec.describe "The integrations", :once, :programs, :tmpdir do
       $VERBOSE = nil
       require "sinatra/base"
       require "rack/mock"
-      app = Sinatra.new { set :host_authorization, {}; use Pf2c::Middleware; get("/users/:name") { "hello" } }
+      app = Sinatra.new { set :host_authorization, {}; use Pf2c::Middleware; get("/users/:name") { snap } }
+      app.helpers { def snap = Pf2c.snapshot.write("snapshot.msgpack").then { "hello" } }
       Pf2c.profile(out: "profile.msgpack") { Rack::MockRequest.new(app).get("/users/alice") }
     RUBY
     expect(Timeline.of_file.data(route: "/users/:name")).to eq("GET /users/:name" => "status=200")
+    expect(Timeline.of_file("snapshot.msgpack").data).to eq("GET /users/:name" => "unfinished=true")
   end
 
   { "first" => "before Rails", "initializer" => "in an initializer" }.each do |moment, words|
@@ -51,6 +55,13 @@ RSpec.describe "The integrations", :once, :programs, :tmpdir do
       expect(request.covers?(query)).to be true
       expect(timeline.names(controller: "TickerController")).to contain_exactly("tick", "GET /ticker")
       expect(timeline.data(route: "[other]")).to eq("GET [other]" => "status=404")
+      expect(MarkerRows.read.select { _1.name == "sql Note Count" }.map { _1.lines_in("rails.rb").first })
+        .to match [nil, counting_line, counting_line + 1, nil, counting_line, counting_line + 1]
+      expect(Timeline.of_file("snapshot.msgpack").data).to include("GET /notes/counted" => "unfinished=true")
+      expect(Timeline.of_file("boot.msgpack").data).to include(
+        "initializer config/initializers/late.rb" => end_with("config/initializers/late.rb:1"),
+        "initializer notes.last" => match(/\Asource=.*rails.rb:\d+\z/)
+      )
       expect(ChunkFile.bodies(File.binread("profile.msgpack")).inspect.scan(/s3cret|TidyJob/).uniq).to eq ["TidyJob"]
     end
   end
@@ -104,7 +115,7 @@ RSpec.describe "The integrations", :once, :programs, :tmpdir do
       %w[rails active_job sidekiq].each { require _1 }
       Object.send(:remove_const, :RUBY_PLATFORM)
       RUBY_PLATFORM = "x64-mingw-ucrt"
-      %w[pf2c/middleware pf2c/rails pf2c/sidekiq].each { require _1 }
+      %w[pf2c/middleware pf2c/rails pf2c/sidekiq pf2c/rspec pf2c/minitest].each { require _1 }
       ActiveJob::Base.logger = nil
       class Halve < ActiveJob::Base; def perform(number) = number / 2; end
       app = Pf2c::Middleware.new(->(_env) { [200, {}, [Halve.perform_now(4)]] }, log: $stdout, authorize: ->(_env) { true })
