@@ -1,5 +1,6 @@
 #include "reader/why/groups.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/random.h"
@@ -15,8 +16,8 @@ enum {
 };
 /* A tail is the slowest 1%, but USUAL_TAIL units where there are that many slow ones, and never under LEAST_TAIL. */
 enum { USUAL_TAIL = 10, LEAST_TAIL = 5, MOST_OUTLIERS = 2 };
-/* A random part of a larger group tells as much as all of it. */
-enum { LARGEST_GROUP = 20000 };
+/* A random part of a group tells as much as all of it, if it has this many units and samples. */
+enum { ENOUGH_UNITS = 2000, ENOUGH_SAMPLES = 20000 };
 /* Microseconds. */
 enum { LEAST_GAP = 1000, NOTABLE_TYPICAL = 10000, NOTABLE_OVERDUE = 1000000 };
 
@@ -105,7 +106,9 @@ static bool add_rows(planner *plan, size_t limit) {
 /* A group for the units of a name from one rank up to another. A unit goes to the first of its name's that fits. */
 static uint8_t add_group(planner *plan, uint32_t name, size_t from, size_t to) {
     uint8_t group = (uint8_t)plan->out->count++;
-    uint32_t one_in = (uint32_t)((to - from + LARGEST_GROUP - 1) / LARGEST_GROUP);
+    double interval = (double)pf2c_profile_process(plan->selection->profile, 0)->interval + 1;
+    double samples = (double)ranked(plan, name, from) / interval * (double)(to - from);
+    uint32_t one_in = (uint32_t)fmax(1, fmin((double)(to - from) / ENOUGH_UNITS, samples / ENOUGH_SAMPLES));
     plan->bands[group] = (band){ranked(plan, name, from), ranked(plan, name, to - 1), to - from, one_in, group};
     if (plan->names[name].band_count++ == 0) plan->names[name].first_band = group;
     return group;

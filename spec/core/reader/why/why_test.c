@@ -295,6 +295,17 @@ Test(why, makes_no_tail_of_three_slow_units) {
     assert_includes(shown(), "see them with --slower-than");
 }
 
+Test(why, counts_every_unit_where_it_looks_at_only_some) {
+    for (int request = 0; request < 10000; request++) {
+        int64_t since = at.now;
+        block("show:3;read", 50 * MS + request);
+        mark("GET /cart", since, 0);
+    }
+    const pf2c_explanation *even = ask();
+    cr_assert_eq(even->count, 10000);
+    assert_cause(even, 0, PF2C_CAUSE_WAIT, 55 * MS, 3);
+}
+
 /* Twelve lines take a random time each, whatever the request, and one wait makes the tail. */
 Test(why, blames_no_line_that_differs_only_by_chance) {
     int blamed = 0;
