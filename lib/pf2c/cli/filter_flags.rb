@@ -22,8 +22,8 @@ module Pf2c
         @native = true
       end
 
-      def add_to(parser)
-        parser.on("-m", "--metric METRIC", *METRICS_HELP) { @metric = text(_1, "--metric") }
+      def add_to(parser, metric: true)
+        parser.on("-m", "--metric METRIC", *METRICS_HELP) { @metric = text(_1, "--metric") } if metric
         add_origins(parser)
         parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
         parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }

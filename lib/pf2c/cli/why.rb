@@ -15,8 +15,6 @@ module Pf2c
       def run(argv)
         options = text_options(nil)
         paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
-        raise UsageError, "pf2c why is about time, and takes no --metric" if @filter_flags.metric
-
         selection = select_from(load_model(paths))
         warn_if_nothing_matches(selection, said: true)
         write_output(nil) { |io| selection.export(options[:json] ? "why-json" : "why", io, options) }
@@ -26,10 +24,10 @@ module Pf2c
       private
 
       def add_flags(parser, options)
-        json_flag(parser, options)
+        parser.on("--json", "The same answer as JSON, for programs") { options[:json] = true }
         limit_flag(parser, options, "How many units, causes and findings to show, or all")
         parser.separator "\nFilters:"
-        filter_flags(parser)
+        @filter_flags.add_to(parser, metric: false)
       end
     end
   end

@@ -43,7 +43,7 @@ RSpec.describe "pf2c why", :tmpdir do
   end
 
   it "refuses a metric, and needs a file" do
-    expect(run_command("why", "--metric", "cpu", file)).to refuse_with(2, "takes no --metric")
+    expect(run_command("why", "--metric", "cpu", file)).to refuse_with(2, "invalid option: --metric")
     expect(run_command("why")).to refuse_with(2, "name a profile")
   end
 

@@ -88,11 +88,14 @@ static void write_wrapped(pf2c_page *page, pf2c_style style, const char *raw) {
     pf2c_buffer text = {0};
     pf2c_terminal_append_escaped(&text, raw, strlen(raw));
     size_t width = page->options->width ? page->options->width : SIZE_MAX;
+    size_t indent = page->indent < width ? page->indent : 0;
+    width -= indent;
     for (size_t at = 0; !text.failed && at < text.size;) {
         const char *line = (const char *)text.bytes + at;
         size_t length = first_line(line, text.size - at, width);
         page->scratch.size = 0;
         pf2c_terminal_append_cut(&page->scratch, line, length, width, PF2C_CUT_MIDDLE);
+        pf2c_page_spaces(page, indent);
         pf2c_page_styled(page, style, page->scratch.bytes, page->scratch.size);
         pf2c_sink_text(page->sink, "\n");
         at += length + 1;

@@ -27,6 +27,7 @@ typedef struct {
     pf2c_sink *sink;
     pf2c_page_unit unit;
     int decimals; /* of milliseconds */
+    size_t indent; /* of paragraphs */
     bool begun;
     pf2c_buffer scratch;
     pf2c_page_json json;

@@ -99,7 +99,11 @@ bool pf2c_why_notes_add(pf2c_why_answer *answer, const pf2c_selection *selection
     const pf2c_profile *profile = selection->profile;
     notebook book = {answer};
     bool is_filtered = pf2c_select_is_filtered(selection);
-    if (answer->explanations.count == 0) {
+    bool has_times = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU) != PF2C_NO_ID ||
+                     pf2c_profile_find_metric(profile, PF2C_METRIC_WALL) != PF2C_NO_ID;
+    if (!has_times && profile->samples.count > 0) {
+        note(&book, "empty", "the samples of this profile have no times; pf2c report shows them.");
+    } else if (answer->explanations.count == 0) {
         note(&book, "empty", is_filtered ? "nothing matches the filters." : "there are no samples. Record for longer.");
     } else if (!is_filtered) {
         note_missing_markers(&book, profile, totals);
@@ -107,7 +111,7 @@ bool pf2c_why_notes_add(pf2c_why_answer *answer, const pf2c_selection *selection
     if (!selection->dropped_nodes) note_scarcity(&book, profile);
     if (groups->is_cut)
         note(&book, "cut", "some units reach outside the window. Only their part inside it is explained.");
-    if (totals->has_cpu_mode) {
+    if (totals->has_cpu_mode && has_times) {
         note(&book, "cpu_mode",
              "CPU mode does not see waits. Record with --time-mode wall to see those for the GVL, locks "
              "and sockets, and who caused them.");

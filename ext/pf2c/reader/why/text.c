@@ -189,9 +189,12 @@ static void write_findings(pf2c_page *page, const pf2c_findings *findings) {
     for (size_t at = 0; at < findings->rows.count && at < limit; at++) {
         const pf2c_finding *finding = &findings->rows.items[at];
         pf2c_phrase site = site_text(page, finding->node);
-        pf2c_page_gap(page);
-        pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "%s: %s.", finding->title, finding->sentence);
-        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "  %s%s%s", site.text, *site.text ? ": " : "", finding->action);
+        if (at == 0) pf2c_page_gap(page);
+        pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "%s%s%s:", finding->title, *site.text ? " at " : "", site.text);
+        page->indent = INDENT;
+        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "%s.", finding->sentence);
+        pf2c_page_paragraph(page, PF2C_STYLE_GREEN, "%s", finding->action);
+        page->indent = 0;
     }
     if (findings->rows.count > limit) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "… and %s more; --limit shows them.",
