@@ -46,6 +46,7 @@ RSpec.describe "The integrations for tests", :once, :programs, :tmpdir do
 
     { 5 => [%w[-rpf2c/minitest], {}], 6 => [[], { "REQUIRE_LATE" => "1" }] }.each do |major, (flags, env)|
       it "marks the tests, hooks and let of Minitest #{major}, and changes nothing that is printed" do
+        skip "it is not installed" if Gem::Specification.find_all_by_name("minitest", "~> #{major}.0").empty?
         plain = minitest(major)
         expect(plain).to match [1, "", include(/4 runs/)]
         expect(minitest(major, "-rpf2c/autorun", *flags, **env)).to eq plain
