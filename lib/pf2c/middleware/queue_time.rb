@@ -6,7 +6,7 @@ module Pf2c
     module QueueTime
       # Of several, the first is the outermost proxy's. Whole seconds are too coarse to be of use.
       STAMP = /\A(?:t=)?(?:(?<seconds>\d{10}\.\d{1,9})|(?<digits>\d{13}|\d{16}|\d{19})(?:\.\d{1,9})?)(?:\z|[ ,;])/n
-      LONGEST_NS = 600 * (10**9)
+      LONGEST_NS = 600 * 1_000_000_000
 
       class << self
         # In nanoseconds, or nil.
@@ -15,8 +15,7 @@ module Pf2c
           return unless waited
 
           # A slow upload is the client's time.
-          upload_ms = env["puma.request_body_wait"]
-          upload_ms.is_a?(Numeric) ? waited - (upload_ms.to_f * 1e6).to_i : waited
+          waited - (env["puma.request_body_wait"].to_f * 1e6).to_i
         end
 
         private

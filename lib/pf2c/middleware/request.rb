@@ -42,7 +42,7 @@ module Pf2c
       end
 
       # For a framework that knows the labels early, so that a request that never ends has them too.
-      def add_labels(labels)
+      def add_labels(labels = {})
         @route = labels[:route] = @routes.of_framework(@env)
         Labels.amend(@block, labels)
         Labels.rename_span(@span, "#{@method} #{@route}") if @route

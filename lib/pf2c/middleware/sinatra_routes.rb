@@ -17,7 +17,7 @@ module Pf2c
 
       def installed? = @is_installed
 
-      def found(env) = Faults.contain(env) { Request.of(env)&.add_labels({}) }
+      def found(env) = Faults.contain(env) { Request.of(env)&.add_labels }
     end
   end
   private_constant :SinatraRoutes
