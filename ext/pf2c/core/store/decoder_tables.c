@@ -104,9 +104,13 @@ static void decode_sources(pf2c_decoding *decoding) {
 }
 
 uint32_t pf2c_decode_thread(pf2c_decoding *decoding, uint64_t serial) {
+    size_t slot = serial % PF2C_COUNT_OF(decoding->recent_threads);
+    if (decoding->recent_threads[slot].serial_plus_one == serial + 1) return decoding->recent_threads[slot].id;
+
     pf2c_thread thread = {.process = decoding->process, .serial = (uint32_t)serial};
     thread.start = pf2c_profile_process(decoding->profile, decoding->process)->start;
-    return pf2c_decode_use_thread(decoding, thread);
+    decoding->recent_threads[slot].serial_plus_one = serial + 1;
+    return decoding->recent_threads[slot].id = pf2c_decode_use_thread(decoding, thread);
 }
 
 /* Among very many threads, those outside the window are left out. */

@@ -143,6 +143,10 @@ typedef struct {
     pf2c_decoded result;
     pf2c_error *error;
     bool failed;
+    struct {
+        uint64_t serial_plus_one;
+        uint32_t id;
+    } recent_threads[16]; /* by serial, since each marker names one */
 } pf2c_decoding;
 
 /* The caps that hold for this chunk. */
