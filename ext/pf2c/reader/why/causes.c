@@ -6,7 +6,7 @@
 enum { CAUSES_OF_A_UNIT = 4, CAUSES_OF_A_WHOLE = 8 };
 
 /* The least that is shown, by default and with a limit. */
-static const double LEAST_SHARE = 0.03, LEAST_SHARE_IF_ASKED = 0.002;
+static const double LEAST_SHARE = 0.03, LEAST_SHARE_OF_A_WHOLE = 0.01, LEAST_SHARE_IF_ASKED = 0.002;
 /* Standard deviations. A difference needs more, since every line that runs at all has one by chance. */
 static const double SURE_OF_A_TIME = 2, SURE_OF_A_DIFFERENCE = 3;
 /* The stack of a marker names a site only where no sample does. */
@@ -141,7 +141,8 @@ static bool explain(pf2c_explanation *explanation, pf2c_table *causes, size_t li
     if (causes->count > 1) qsort(causes->rows, causes->count, sizeof(sum), largest_first);
 
     bool is_whole = explanation->kind == PF2C_EXPLAINS_SUITE || explanation->kind == PF2C_EXPLAINS_PROGRAM;
-    judge by = {explanation, time * (limit ? LEAST_SHARE_IF_ASKED : LEAST_SHARE),
+    double least = is_whole ? LEAST_SHARE_OF_A_WHOLE : LEAST_SHARE;
+    judge by = {explanation, time * (limit ? LEAST_SHARE_IF_ASKED : least),
                 explanation->kind == PF2C_EXPLAINS_TAIL ? SURE_OF_A_DIFFERENCE : SURE_OF_A_TIME};
     if (limit == 0) limit = is_whole ? CAUSES_OF_A_WHOLE : CAUSES_OF_A_UNIT;
     if (!choose(&by, causes->rows, causes->count, limit)) return false;

@@ -83,11 +83,13 @@ const char *pf2c_phrase_subject(const pf2c_profile *profile, const pf2c_why_caus
     return name + (*name == ' ');
 }
 
-/* A long name loses its outer modules, and a template its folders: the site shows the file anyway. */
+/* A long name loses its outer modules, and a template its folders: the site shows the file anyway. Code outside
+ * methods has no name worth showing. */
 static const char *short_method(const pf2c_profile *profile, uint32_t site) {
     const char *method = pf2c_phrase_method(profile, site);
     const char *file =
         pf2c_profile_text(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, site)->frame)->file);
+    if (*method == '<' || strstr(method, " in <")) return "this line";
     const char *last = strrchr(method, '/');
     const char *base = strrchr(file, '/');
     if (last && base && strcmp(last, base) == 0) return last + 1;

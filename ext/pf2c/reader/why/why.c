@@ -1,5 +1,7 @@
 #include "reader/why/why.h"
 
+#include <string.h>
+
 #include "core/profile/idle.h"
 #include "reader/why/blame.h"
 #include "reader/why/causes.h"
@@ -12,6 +14,7 @@ typedef struct {
     size_t limit;
     pf2c_units units;
     bool has_units;
+    bool may_have_lost; /* if not, most samples need no look at their stacks */
     pf2c_application application;
     pf2c_why_stack *stacks;
     pf2c_steps steps;
@@ -68,7 +71,7 @@ static void add_to_totals(inquiry *state, const pf2c_sample *sample, bool is_in_
     pf2c_weight_add(&totals->cpu, cpu);
     if (is_in_unit) pf2c_weight_add(&totals->cpu_in_units, cpu);
     totals->has_cpu_mode |= !is_wall;
-    if (state->stacks[sample->node].cause == PF2C_CAUSE_LOST)
+    if (state->may_have_lost && state->stacks[sample->node].cause == PF2C_CAUSE_LOST)
         pf2c_weight_add(&totals->lost, pf2c_sample_weight(sample, state->shares.metrics[is_wall]));
 }
 
@@ -93,6 +96,8 @@ static bool prepare(inquiry *state) {
     if (!pf2c_units_build(&state->units, selection) || !pf2c_application_find(&state->application, profile))
         return false;
     state->has_units = pf2c_units_count(&state->units) > 0;
+    state->may_have_lost =
+        pf2c_string_pool_find(&profile->strings, PF2C_FRAME_LOST, strlen(PF2C_FRAME_LOST)) != PF2C_NO_ID;
     state->stacks = pf2c_why_stacks_study(profile, &state->application);
     if (!state->stacks || !pf2c_steps_init(&state->steps, profile) ||
         (!state->has_units && !pf2c_idle_find(&state->idle, selection)) ||
