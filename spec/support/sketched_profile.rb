@@ -11,8 +11,8 @@ class SketchedProfile
   include ChunkFile
 
   START = 1_700_000_000_000_000
-  STATES = { running: 0, blocked: 2, gvl: 3 }.freeze
-  CATEGORIES = { /\A\[gc/ => 5, /\A\[gvl/ => 6, %r{\Ac/} => 7, /:\d+\z/ => 1, // => 4 }.freeze
+  STATES = { running: 0, starved: 1, blocked: 2, gvl: 3 }.freeze
+  CATEGORIES = { /\A\[gc/ => 5, /\A\[gvl/ => 6, /\A\[cpu/ => 0, %r{\Ac/} => 7, /:\d+\z/ => 1, // => 4 }.freeze
 
   def initialize(source: "/app/app.rb", pid: 100)
     @source = source

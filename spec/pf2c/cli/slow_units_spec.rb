@@ -52,6 +52,17 @@ RSpec.describe "the filters for slow units", :tmpdir do
     expect(leaves("--slowest", "25", path: "tests.msgpack")).to eq("test_4 4")
   end
 
+  it "keep a sample with the wait for a core that was cut off its end" do
+    SketchedProfile.new do |sketch|
+      sketch.mark("job") { sketch.add("job:1;before:2", 3) }
+      sketch.mark("job") { sketch.add("job:1;work:3", 1) }
+      sketch.mark("job") { sketch.add("job:1;work:3;[cpu wait]", 5, state: :starved) }
+      sketch.mark("job") { sketch.add("job:1;other:3", 2) }
+      sketch.mark("job") { sketch.add("job:1;work:3;[cpu wait]", 6, state: :starved) }
+    end.write("busy.msgpack")
+    expect(leaves("--slower-than", "4ms", path: "busy.msgpack")).to eq("work 1")
+  end
+
   it "say why they leave nothing" do
     plain = SketchedProfile.new { _1.add("main:1", 5) }.write("plain.msgpack")
     expect(run_command("report", "-f", "collapsed", "--slowest", "1", plain))

@@ -105,7 +105,8 @@ static bool is_timed_wait(const pf2c_profile *profile, const pf2c_sample *sample
 
 size_t pf2c_fiber_spans_of_sample(const pf2c_fiber_spans *spans, const pf2c_profile *profile,
                                   const pf2c_sample *sample) {
-    int64_t offset = is_timed_wait(profile, sample) ? sample->duration / 2 : sample->duration - (sample->duration > 0);
+    int64_t until_stack = sample->duration + sample->lag;
+    int64_t offset = is_timed_wait(profile, sample) ? sample->duration / 2 : until_stack - (until_stack > 0);
     return pf2c_fiber_spans_at(spans, sample->thread, sample->fiber, sample->start + offset);
 }
 

@@ -34,6 +34,8 @@ typedef struct {
     int64_t weights[PF2C_MAX_METRICS]; /* by metric; use the two functions below */
     uint32_t fiber;                    /* a number that is unique in its thread; 0 is the thread's first fiber */
     uint32_t lock; /* the lock or pool that it waits for or holds: a number that is unique in its process; or 0 */
+    /* Its stack was taken this long after its end, since a [cpu wait] with that stack follows. The reader sets it. */
+    uint32_t lag;
 } pf2c_sample;
 
 /* A pool's number has this bit, and a lock's does not. Numbers below the least are the reader's own. */

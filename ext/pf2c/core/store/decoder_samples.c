@@ -1,10 +1,11 @@
 /* The samples of a chunk. Their threads, times and weights need no other chunk, so they count whatever is missing. */
 #include <string.h>
 
+#include "core/profile/names.h"
 #include "core/profile/stat_names.h"
 #include "core/store/decoding.h"
 
-enum { NODES_AT_ONCE = 256 };
+enum { NODES_AT_ONCE = 256, LONGEST_GAP_US = 1000 };
 
 typedef struct {
     pf2c_column column;
@@ -25,6 +26,9 @@ typedef struct {
     track *tracks;
     size_t track_count;
     uint64_t allocation; /* the latest */
+    uint32_t cpu_wait;   /* the name of that frame, or PF2C_NO_ID */
+    bool has_held;
+    pf2c_sample held; /* the latest, until the next shows whether it lags */
 } sample_table;
 
 static uint32_t decode_metric(pf2c_decoding *decoding, msgpack_object_array entry) {
@@ -121,7 +125,39 @@ static void count_as_lost(pf2c_decoding *decoding, const sample_table *table, pf
     if (sample->start < thread->start) thread->start = sample->start;
 }
 
-static void add_sample(pf2c_decoding *decoding, const sample_table *table, track *on, pf2c_sample *sample) {
+/* Time without a core is cut off the end of a sample, and follows it under the same stack. */
+static bool is_cut_from(const pf2c_profile *profile, uint32_t name, const pf2c_sample *wait, const pf2c_sample *first) {
+    bool has_only_wall = wait->state < PF2C_STATE_BLOCKED && (wait->metrics & (wait->metrics - 1)) == 0;
+    if (!has_only_wall || wait->thread != first->thread) return false;
+    /* Times are rounded apart, and a wait for the GVL that was too short to be sampled may lie between the two. */
+    int64_t gap = wait->start - first->start - first->duration;
+    if (gap < -1 || gap > (first->state == PF2C_STATE_BLOCKED ? LONGEST_GAP_US : 1)) return false;
+    const pf2c_node *top = pf2c_profile_node(profile, wait->node);
+    if (pf2c_profile_frame(profile, top->frame)->name != name) return false;
+    /* The first may have native frames on top of that stack, and then those of GC or a wait for the GVL. */
+    uint32_t node = pf2c_names_below_native(profile, first->node);
+    const pf2c_node *own = pf2c_profile_node(profile, node);
+    pf2c_category category = pf2c_names_category(profile, node);
+    bool is_added = category == PF2C_CATEGORY_GC || category == PF2C_CATEGORY_GVL_WAIT;
+    return (is_added ? own->parent : node) == top->parent;
+}
+
+static void keep_sample(pf2c_profile *profile, sample_table *table, const pf2c_sample *sample) {
+    if (table->cpu_wait == PF2C_NO_ID) {
+        pf2c_profile_add_sample(profile, sample);
+        return;
+    }
+    if (table->has_held) {
+        int64_t lag = sample->start + sample->duration - table->held.start - table->held.duration;
+        if (lag > 0 && lag <= UINT32_MAX && is_cut_from(profile, table->cpu_wait, sample, &table->held))
+            table->held.lag = (uint32_t)lag;
+        pf2c_profile_add_sample(profile, &table->held);
+    }
+    table->held = *sample;
+    table->has_held = true;
+}
+
+static void add_sample(pf2c_decoding *decoding, sample_table *table, track *on, pf2c_sample *sample) {
     /* A lost sample is always kept, since it can move the start of the profile. */
     if (sample->node != PF2C_NO_ID && !pf2c_decode_passes(decoding, sample->start, sample->duration, sample->labels)) {
         decoding->profile->skipped_samples++;
@@ -136,7 +172,7 @@ static void add_sample(pf2c_decoding *decoding, const sample_table *table, track
     }
     if (decoding->failed) return;
     if (sample->node == PF2C_NO_ID) count_as_lost(decoding, table, sample);
-    pf2c_profile_add_sample(decoding->profile, sample);
+    keep_sample(decoding->profile, table, sample);
 }
 
 /* Reads every field of a sample except its node. */
@@ -168,6 +204,8 @@ void pf2c_decode_samples(pf2c_decoding *decoding) {
     open_weights(decoding, &table);
     if (table.rows.count == 0) return;
     open_tracks(decoding, &table);
+    table.cpu_wait =
+        pf2c_string_pool_find(&decoding->profile->strings, PF2C_FRAME_CPU_WAIT, strlen(PF2C_FRAME_CPU_WAIT));
     pf2c_sample sample = {0};
     for (size_t left = table.rows.count, batch = 0; left > 0 && !decoding->failed; left -= batch) {
         /* Each look-up of a node is likely to miss the cache. In a loop of their own the misses overlap. */
@@ -181,5 +219,6 @@ void pf2c_decode_samples(pf2c_decoding *decoding) {
             decode_sample(decoding, &table, &sample);
         }
     }
+    if (table.has_held) pf2c_profile_add_sample(decoding->profile, &table.held);
     pf2c_memory_free(table.tracks);
 }
