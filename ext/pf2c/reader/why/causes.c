@@ -42,7 +42,8 @@ static sum *find_sum(pf2c_table *table, sum key) {
 }
 
 static bool sum_by_site(pf2c_table *parts, const pf2c_why_shares *shares, const pf2c_why_weights *weights) {
-    for (const pf2c_why_share *share = shares->rows.items; share != shares->rows.items + shares->rows.count; share++) {
+    for (size_t at = 0; at < shares->rows.count; at++) {
+        const pf2c_why_share *share = &shares->rows.items[at];
         double weight = weights->of_group[share->group];
         if (weight == 0) continue;
         sum *part = find_sum(parts, (sum){share->kind, share->subject, own_site_of(share), share->site});

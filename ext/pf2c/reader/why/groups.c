@@ -250,6 +250,7 @@ static void sort_units(planner *plan) {
         pf2c_why_group *group = &out->groups[out->of_unit[id]];
         int64_t from = unit.start > window.from ? unit.start : window.from;
         int64_t to = unit.start + unit.duration < window.to ? unit.start + unit.duration : window.to;
+        if (to < from) to = from;
         group->count++;
         pf2c_weight_add(&group->queued, unit.queued);
         pf2c_weight_add(&group->durations[out->is_wall[unit.thread]], to - from);
