@@ -47,28 +47,26 @@ static int length_of_title(const pf2c_page *page, const pf2c_marker_sum *sum) {
     return (int)strcspn(pf2c_profile_text(page->profile, sum->family), sum->is_by_word ? " " : "");
 }
 
-/* Where a `let`, a hook or an initializer is defined, which says more than its stack; else PF2C_NO_ID. */
-static uint32_t source_of(const pf2c_steps *steps, const pf2c_marker_sum *kind) {
-    pf2c_step step =
-        pf2c_steps_kind(steps, &(pf2c_marker){.name = kind->name, .category = kind->category, .data = kind->data});
-    if (step != PF2C_STEP_LET && step != PF2C_STEP_HOOK && step != PF2C_STEP_INITIALIZER) return PF2C_NO_ID;
-    return pf2c_steps_value(steps->profile, kind->data, pf2c_steps_key(steps->profile, "source"));
+/* Where a test, a `let`, a hook or an initializer is defined, which says more than its stack; else PF2C_NO_ID. */
+static uint32_t source_of(const pf2c_profile *profile, uint32_t data, pf2c_text_space *space) {
+    uint32_t source = pf2c_steps_value(profile, data, pf2c_steps_key(profile, "source"));
+    const char *line = source == PF2C_NO_ID ? NULL : strrchr(pf2c_profile_value(profile, source, space), ':');
+    return line && line[1] && line[1 + strspn(line + 1, "0123456789")] == '\0' ? source : PF2C_NO_ID;
 }
 
-static void add_data_and_line(pf2c_grid *grid, const pf2c_marker_sums *sums, const pf2c_steps *steps,
-                              const pf2c_marker_sum *kind) {
-    uint32_t source = source_of(steps, kind);
+static void add_data_and_line(pf2c_grid *grid, const pf2c_marker_sums *sums, const pf2c_marker_sum *kind) {
+    const pf2c_profile *profile = grid->page->profile;
+    pf2c_text_space space;
+    uint32_t source = source_of(profile, kind->data, &space);
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
     append_data(grid, kind->data, source);
-    pf2c_text_space space;
     const char *line = source == PF2C_NO_ID
                            ? pf2c_string_pool_text(&sums->lines, kind->line)
-                           : pf2c_page_short_path(grid->page, pf2c_profile_value(steps->profile, source, &space));
+                           : pf2c_page_short_path(grid->page, pf2c_profile_value(profile, source, &space));
     pf2c_keys_cell(grid, PF2C_KEY_OWN_LINE, PF2C_STYLE_FAINT, line);
 }
 
-static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2c_steps *steps,
-                        const pf2c_marker_kinds *list) {
+static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2c_marker_kinds *list) {
     const pf2c_marker_sum *name = list->family;
     const pf2c_marker_sum *kinds = list->top.items;
     bool nests = name->self < name->all;
@@ -86,7 +84,7 @@ static void write_kinds(pf2c_page *page, const pf2c_marker_sums *sums, const pf2
         add_figures(&grid, &kinds[at], nests, list->repeats);
         const char *rest = pf2c_profile_text(page->profile, kinds[at].name) + length_of_title(page, name);
         pf2c_grid_cell(&grid, PF2C_STYLE_PLAIN, rest + (*rest == ' '));
-        add_data_and_line(&grid, sums, steps, &kinds[at]);
+        add_data_and_line(&grid, sums, &kinds[at]);
     }
     pf2c_grid_write(&grid);
     pf2c_text_more(page, list->count, limit);
@@ -120,14 +118,11 @@ static bool write_details(pf2c_page *page, pf2c_marker_sums *sums) {
     for (size_t at = 0; at < sums->families.count && at < limit && count < most; at++) {
         if (names[at].has_details) lists[count++].family = &names[at];
     }
-    pf2c_steps steps;
-    bool done = pf2c_steps_init(&steps, page->profile) &&
-                pf2c_marker_sums_rank_kinds(sums, lists, count, pf2c_page_limit(page, DETAIL_ROWS));
+    bool done = pf2c_marker_sums_rank_kinds(sums, lists, count, pf2c_page_limit(page, DETAIL_ROWS));
     for (size_t at = 0; at < count; at++) {
-        if (done) write_kinds(page, sums, &steps, &lists[at]);
+        if (done) write_kinds(page, sums, &lists[at]);
         pf2c_vector_free(&lists[at].top);
     }
-    pf2c_steps_free(&steps);
     return done;
 }
 
