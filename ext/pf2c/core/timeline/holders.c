@@ -105,6 +105,7 @@ static void deliver(void *context, const pf2c_hold *part) {
         holder.node = part->node;
         holder.labels = part->labels;
         holder.state = part->state;
+        if (holders->charged && !part->lock) holder.lag = holders->charged->lag;
     }
     holders->visit(holders->context, &holder);
 }

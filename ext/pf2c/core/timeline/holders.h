@@ -32,6 +32,7 @@ typedef struct {
     uint32_t node; /* what it did meanwhile or, if no sample shows that, where it let go of the lock */
     uint32_t labels;
     pf2c_state state;
+    uint32_t lag; /* as in a sample */
 } pf2c_holder;
 
 typedef void (*pf2c_holders_visit)(void *context, const pf2c_holder *holder);
