@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
 RSpec.describe "a unit that has not ended", :any_jit, :programs, :tmpdir do
-  let(:has_unfinished) { <<~RUBY }
-    require "stringio"
-    def has_unfinished(path)
-      StringIO.new.tap { Pf2c::Profile.load(path).write(_1, format: :firefox) }.string["unfinished=true"]
+  let(:has_marker) { <<~RUBY }
+    require "#{Programs::ROOT}/spec/support/timeline"
+    def has_marker(path)
+      Timeline.of_file(path).markers.any?
     rescue Pf2c::Error
       false # it has no chunk yet
     end
@@ -43,20 +43,20 @@ RSpec.describe "a unit that has not ended", :any_jit, :programs, :tmpdir do
       Pf2c.start(out: "profile.msgpack", flush_s: 0.02)
       app = Pf2c::Middleware.new(->(_env) { sleep })
       wait_until_asleep(Thread.new { app.call({ "REQUEST_METHOD" => "GET", "PATH_INFO" => "/reports/7" }) })
-      #{has_unfinished}
-      sleep 0.02 until has_unfinished("profile.msgpack")
+      #{has_marker}
+      sleep 0.02 until has_marker("profile.msgpack")
       Process.kill(:KILL, $$)
     RUBY
-    expect(result.status).not_to be_success
+    expect(result).to have_attributes(errors: "", status: satisfy { !_1.success? })
     expect(names_and_data("profile.msgpack")).to eq [["GET /reports/*", "unfinished=true"]]
   end
 
   it "is in each rotated file, and whole when they are merged in any order", :once do
     answer_of(<<~RUBY)
-      #{has_unfinished}
+      #{has_marker}
       Pf2c.start(out: "profiles", rotate_s: 1, flush_s: 0.02)
       Pf2c.mark(:long) do
-        sleep 0.01 until Dir["profiles/*"].any? { has_unfinished(_1) }
+        sleep 0.01 until Dir["profiles/*"].any? { has_marker(_1) }
         count = Dir["profiles/*"].size
         sleep 0.01 until Dir["profiles/*"].size > count
       end
