@@ -6,8 +6,8 @@ require "tsort"
 class IncludeRules
   # Each wing's folders. One may include those before it; the files at the top of the wing come last.
   WINGS = {
-    "core" => %w[base config profile timeline diff store],
-    "reader" => %w[export report findings why heap],
+    "core" => %w[base config profile timeline answer diff store],
+    "reader" => %w[export report compare findings why heap],
     "engine" => %w[os unwind symbols hooks recording cruby sampler portable drain sources heapdump posix],
     "perf" => [],
     "binding" => []

@@ -11,7 +11,9 @@ module Pf2c
   class Profile
     # One method's cost: milliseconds for a metric of time, else the metric's own unit.
     Row = Data.define(:name, :file, :line, :self, :total)
-    private_constant :Row
+    # A text report gets every table, since its reader has no flag to ask for more.
+    TEXT_ROWS = 15
+    private_constant :Row, :TEXT_ROWS
 
     class << self
       # Several files are merged. A directory stands for the profiles in it.
@@ -88,7 +90,7 @@ module Pf2c
         if format == :msgpack && copy_will_do?(output)
           Loader.each_piece(@bytes || "") { |piece| io.write_and_free(piece) }
         else
-          Formats.write(format, selection, io, { gzip: output.gzip? })
+          Formats.write(format, selection, io, { gzip: output.gzip?, limit: TEXT_ROWS })
         end
       end
     rescue StandardError => e

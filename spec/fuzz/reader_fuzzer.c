@@ -5,6 +5,7 @@
 
 #include "core/store/chunk.h"
 #include "core/store/reader.h"
+#include "reader/compare/diff.h"
 #include "reader/formats.h"
 #include "reader/report/text.h"
 
@@ -70,6 +71,7 @@ static void export_all(const pf2c_profile *profile) {
 
 static void write_views(const pf2c_profile *profile, size_t choice) {
     static const pf2c_export_options views[] = {{.without_source = true},
+                                                {.without_source = true, .limit = 3, .json = true},
                                                 {.without_source = true, .markers = true},
                                                 {.without_source = true, .group_by = "label"},
                                                 {.without_source = true, .group_by = "line,class,gem,label:route"}};

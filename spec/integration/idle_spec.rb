@@ -38,8 +38,8 @@ RSpec.describe "idle threads and stuck requests", :any_jit, :programs, :tmpdir d
                         Thread.new { Pf2c.label(route: "/checkout") { checkout } })
       sleep 0.1
     RUBY
-    idle, awake = report("--limit", "all").split("keeps them in.")
-    path = awake.to_s[/^Hot path.*/m]
+    awake, idle = report("--limit", "all").split("keeps it in.")
+    path = awake.to_s[/^Call tree.*/m]
     expect(idle).to match(/^Where .* waited.*pool\.rb:4/m)
     expect(path).to include("Object#checkout", "Object#consume", "Pool.hang")
     expect(awake).not_to match(/Kernel#sleep +from \S*pool\.rb/)

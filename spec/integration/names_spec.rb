@@ -50,7 +50,7 @@ RSpec.describe "the names of frames", :programs, :tmpdir do
     File.rename("copy.msgpack", "profile.msgpack")
     expect(top.map(&:name).grep(/Shop/))
       .to match_array(%w[Shop#nested Shop#rescuing Shop#apples Shop#pears Shop.open Shop#early Shop#late])
-    expect(report).to include("Shop#nested").and(satisfy { !_1.match?(/ in Shop/) })
+    expect(report("-n", "all")).to include("Shop#nested").and(satisfy { !_1.match?(/ in Shop/) })
   end
 
   it "keeps the names of blocks and methods that are collected before they are written", :layout do

@@ -1,7 +1,7 @@
 /* Native::Selection#export, #compress and #compare. */
 #include "binding/report.h"
 #include "core/base/gzip.h"
-#include "reader/report/text.h"
+#include "reader/compare/compare.h"
 
 enum { HELD_STRINGS = 4, GZIP_PIECE_BYTES = 1 << 16 };
 

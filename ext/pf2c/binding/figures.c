@@ -1,7 +1,9 @@
-/* Native::Selection#top and #stats: the figures behind Profile's methods of those names. */
+/* Native::Selection#top and #stats, the figures behind Profile's methods of those names, and #answer. */
 #include <string.h>
 
 #include "binding/report.h"
+#include "core/answer/answer.h"
+#include "core/profile/idle.h"
 #include "core/profile/names.h"
 #include "core/profile/ranking.h"
 #include "core/profile/stat_names.h"
@@ -50,6 +52,37 @@ static VALUE free_top_query(VALUE argument) {
 static VALUE selection_top(VALUE self, VALUE limit) {
     top_query query = {.selection = self, .limit = NIL_P(limit) ? SIZE_MAX : NUM2SIZET(limit)};
     return rb_ensure(top_rows, (VALUE)&query, free_top_query, (VALUE)&query);
+}
+
+typedef struct {
+    pf2c_place place;
+    double share;
+} answer_query;
+
+static bool find_answer(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    pf2c_idle idle;
+    pf2c_aggregate aggregate = {0};
+    pf2c_answer answer = {0};
+    bool done = pf2c_idle_find(&idle, selection);
+    pf2c_selection awake = pf2c_idle_select(&idle, selection, false);
+    done = done && pf2c_aggregate_build_methods(&aggregate, &awake) && pf2c_answer_find(&answer, &aggregate);
+    if (done && answer.weight > 0)
+        *(answer_query *)context = (answer_query){answer.place, (double)answer.weight / (double)aggregate.total};
+    pf2c_answer_free(&answer);
+    pf2c_aggregate_free(&aggregate);
+    pf2c_idle_free(&idle);
+    return done || pf2c_error_no_memory(error);
+}
+
+/* What the text report leads to: its method, file, line and share. Nil if no line of Ruby has any cost. */
+static VALUE selection_answer(VALUE self) {
+    answer_query query = {0};
+    pf2c_binding_stream(self, Qnil, find_answer, &query);
+    if (query.place.frame == 0) return Qnil;
+    const pf2c_profile *profile = pf2c_binding_selection(self)->profile;
+    VALUE name = rb_utf8_str_new_cstr(pf2c_names_frame(profile, pf2c_names_method(profile, query.place.frame)));
+    return rb_ary_new_from_args(4, name, pf2c_binding_text(profile, query.place.file),
+                                query.place.line ? UINT2NUM(query.place.line) : Qnil, DBL2NUM(query.share));
 }
 
 static bool summarise(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
@@ -167,5 +200,6 @@ static VALUE selection_stats(VALUE self) {
 void pf2c_binding_define_figures(VALUE native) {
     VALUE selection = rb_const_get(native, rb_intern("Selection"));
     rb_define_method(selection, "top", selection_top, 1);
+    rb_define_method(selection, "answer", selection_answer, 0);
     rb_define_method(selection, "stats", selection_stats, 0);
 }

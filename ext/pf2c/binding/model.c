@@ -34,7 +34,7 @@ static void start_empty(pf2c_model *model) {
     if (!model->reader) rb_memerror();
 }
 
-static void begin_change(pf2c_model *model) {
+void pf2c_binding_begin_change(pf2c_model *model) {
     if (model->users > 0) {
         pf2c_error error;
         pf2c_error_set(&error, "the profile cannot grow while a report of it is being written");
@@ -79,7 +79,7 @@ static VALUE model_assumed_start(VALUE self) {
 /* Frees what the profile holds now, and not at the next collection. */
 static VALUE model_clear(VALUE self) {
     pf2c_model *model = pf2c_binding_model(self);
-    begin_change(model);
+    pf2c_binding_begin_change(model);
     pf2c_reader_free(model->reader);
     pf2c_profile_free(&model->profile);
     pf2c_vector_free(&model->inputs);
@@ -97,7 +97,7 @@ static VALUE model_open(VALUE self, VALUE name) {
 static pf2c_reader_input *input_to_read(pf2c_model *model, VALUE number) {
     size_t position = NUM2SIZET(number);
     if (position >= model->inputs.count) rb_raise(rb_eIndexError, "no such input");
-    begin_change(model);
+    pf2c_binding_begin_change(model);
     return model->inputs.items[position].input;
 }
 

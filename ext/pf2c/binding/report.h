@@ -25,6 +25,9 @@ pf2c_model *pf2c_binding_model(VALUE model);
 pf2c_model *pf2c_binding_model_of(VALUE selection);
 const pf2c_selection *pf2c_binding_selection(VALUE selection);
 
+/* Before the profile grows. It raises if work on it is under way, and outdates its selections. */
+void pf2c_binding_begin_change(pf2c_model *model);
+
 /* It must not raise. It closes nothing. */
 typedef bool (*pf2c_binding_work)(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error);
 

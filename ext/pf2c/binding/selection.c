@@ -1,5 +1,6 @@
 /* Native::Selection: the filters, and running work on what they leave. */
 #include "binding/report.h"
+#include "core/profile/application.h"
 #include "core/timeline/slow_units.h"
 
 typedef struct {
@@ -213,6 +214,21 @@ static VALUE selection_hide_native(VALUE self) {
     return self;
 }
 
+/* The profile grows, so this goes before the filters that have a flag for each stack. */
+static VALUE selection_keep_application(VALUE self) {
+    selection_handle *handle = handle_of(self);
+    pf2c_model *model = pf2c_binding_model(handle->model);
+    pf2c_binding_begin_change(model);
+    handle->generation = model->generation;
+    uint32_t count = model->profile.nodes.count;
+    uint32_t *stacks = pf2c_application_add_stacks(&model->profile);
+    if (!stacks) rb_memerror();
+    pf2c_memory_free(handle->selection.stand_ins);
+    handle->selection.stand_ins = stacks;
+    handle->selection.stand_in_count = count;
+    return self;
+}
+
 static VALUE selection_keep_idle(VALUE self) {
     handle_of(self)->selection.keeps_idle = true;
     return self;
@@ -241,5 +257,6 @@ void pf2c_binding_define_selection(VALUE native) {
     rb_define_method(selection, "focus", selection_focus, 1);
     rb_define_method(selection, "ignore", selection_ignore, 1);
     rb_define_method(selection, "filtered_out?", selection_is_filtered_out, 0);
+    rb_define_method(selection, "keep_application", selection_keep_application, 0);
     rb_define_method(selection, "hide_native", selection_hide_native, 0);
 }

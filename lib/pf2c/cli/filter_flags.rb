@@ -20,6 +20,7 @@ module Pf2c
         @focus = []
         @ignore = []
         @native = true
+        @mine = false
       end
 
       def add_to(parser, metric: true)
@@ -38,7 +39,7 @@ module Pf2c
 
         units = UnitFilter.new(slowest: @slowest, slower_than: @slower_than) if @slowest || @slower_than
         Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, last: @last, units:,
-                   focus: @focus, ignore: @ignore, native: @native)
+                   focus: @focus, ignore: @ignore, native: @native, mine: @mine)
       end
 
       private
@@ -67,6 +68,7 @@ module Pf2c
         parser.on("--focus REGEXP", "Only stacks with a matching method or file") { @focus << regexp(_1, "--focus") }
         parser.on("--ignore REGEXP", "No stacks with a matching method or file") { @ignore << regexp(_1, "--ignore") }
         parser.on("--no-native", "Leave out C and JIT frames") { @native = false }
+        parser.on("--mine", "Only the application's frames, with the cost of", "all that they call") { @mine = true }
       end
 
       def text(value, flag)

@@ -13,7 +13,7 @@ module Pf2c
     # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
     # `last` is microseconds before its end.
     def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, last: nil, units: nil,
-                   focus: [], ignore: [], native: true, window: nil)
+                   focus: [], ignore: [], native: true, mine: false, window: nil)
       @metric = metric
       @threads = threads
       @pids = pids
@@ -25,6 +25,7 @@ module Pf2c
       @focus = focus
       @ignore = ignore
       @native = native
+      @mine = mine
       @window = window
     end
 
@@ -88,6 +89,7 @@ module Pf2c
     end
 
     def keep_stacks(selection, model)
+      selection.keep_application if @mine
       selection.focus(matching_frames(model, @focus)) if @focus.any?
       selection.ignore(matching_frames(model, @ignore)) if @ignore.any?
       selection.hide_native unless @native

@@ -31,10 +31,10 @@ uint32_t sketch_thread(pf2c_profile *profile, const char *name) {
 }
 
 static uint32_t add_frame(pf2c_profile *profile, uint32_t parent, const char *text, size_t length) {
-    const char *colon = text + length;
+    const char *path = memchr(text, '@', length);
+    const char *colon = path ? path : text + length;
     while (colon > text && isdigit((unsigned char)colon[-1])) colon--;
     colon = colon > text && colon[-1] == ':' ? colon - 1 : NULL;
-    const char *path = memchr(text, '@', length);
     pf2c_frame frame = {.category = PF2C_CATEGORY_C_METHOD};
     if (colon && path) {
         frame.file = pf2c_profile_intern_bytes(profile, path + 1, length - (size_t)(path + 1 - text));

@@ -60,7 +60,7 @@ RSpec.describe "pf2c report", :tmpdir do
   end
 
   it "prints text without colour unless on a terminal" do
-    expect(shown_by("report", *files)).to include("4 threads, 2 processes", "800 51.6% 800 51.6% sleep")
+    expect(shown_by("report", *files)).to include("4 threads, 2 processes", "800 51.6% in sleep")
     expect(shown_by("report", *files)).not_to include("\e")
   end
 

@@ -76,6 +76,8 @@ bool pf2c_aggregate_build_methods(pf2c_aggregate *aggregate, const pf2c_selectio
 bool pf2c_aggregate_build_with_summary(pf2c_aggregate *aggregate, pf2c_summary *summary,
                                        const pf2c_selection *selection) {
     *aggregate = (pf2c_aggregate){0};
+    if (selection->stand_in_count)
+        return pf2c_summary_build(summary, selection) && pf2c_aggregate_build_methods(aggregate, selection);
     if (!pf2c_summary_begin(summary, selection) || !build(aggregate, summary, selection)) return false;
     pf2c_summary_end(summary, selection);
     return fold_native(aggregate);

@@ -191,3 +191,31 @@ void pf2c_application_free(pf2c_application *application) {
     pf2c_memory_free(application->sites);
     *application = (pf2c_application){0};
 }
+
+/* Whose these were is not known. */
+static bool is_unattributed(const pf2c_profile *profile, uint32_t node) {
+    const char *name = pf2c_names_frame(profile, pf2c_profile_node(profile, node)->frame);
+    return node == profile->uncollected_node || strcmp(name, PF2C_FRAME_LOST) == 0;
+}
+
+uint32_t *pf2c_application_add_stacks(pf2c_profile *profile) {
+    uint32_t count = profile->nodes.count;
+    pf2c_application application;
+    uint32_t *stacks = pf2c_application_find(&application, profile) ? pf2c_memory_zeroed(count, sizeof *stacks) : NULL;
+    uint32_t outside = pf2c_profile_intern_own_node(profile, 0, PF2C_FRAME_OUTSIDE, PF2C_CATEGORY_OTHER);
+    for (uint32_t id = 1; stacks && id < count; id++) {
+        pf2c_node node = *pf2c_profile_node(profile, id);
+        if (pf2c_application_has(&application, id)) {
+            node.parent = stacks[application.sites[node.parent]];
+            stacks[id] = pf2c_profile_intern_node(profile, node);
+        } else if (application.sites[id] != 0) {
+            stacks[id] = stacks[application.sites[id]];
+        } else {
+            stacks[id] = is_unattributed(profile, id) ? id : outside;
+        }
+    }
+    pf2c_application_free(&application);
+    if (!profile->failed) return stacks;
+    pf2c_memory_free(stacks);
+    return NULL;
+}

@@ -12,6 +12,8 @@
 
 #include "core/profile/profile.h"
 
+#define PF2C_FRAME_OUTSIDE "[outside the application]"
+
 typedef struct {
     uint32_t *sites; /* by node: the innermost node of its stack (itself included) that is the application's; else 0 */
     char gem[64];    /* the gem that counts as the application; empty if none does */
@@ -20,6 +22,10 @@ typedef struct {
 /* Takes time in proportion to the nodes, so find it once. False when memory runs out; free it all the same. */
 bool pf2c_application_find(pf2c_application *application, const pf2c_profile *profile);
 void pf2c_application_free(pf2c_application *application);
+
+/* Adds to the profile each stack as it is with only the application's frames, and gives that by node. One that has
+ * none becomes PF2C_FRAME_OUTSIDE. For pf2c_memory_free; NULL when memory runs out. */
+uint32_t *pf2c_application_add_stacks(pf2c_profile *profile);
 
 /* The frame and line at which a stack was last in the application. Both are 0 if it never was. */
 static inline const pf2c_node *pf2c_application_line(const pf2c_application *application, const pf2c_profile *profile,

@@ -130,7 +130,7 @@ bool pf2c_idle_find(pf2c_idle *idle, const pf2c_selection *selection) {
                         .nodes = pf2c_memory_zeroed(profile->nodes.count, sizeof(bool))};
     if (!idle->threads || !idle->nodes) return false;
 
-    search state = {.selection = *selection, .idle = idle};
+    search state = {.selection = pf2c_select_real_stacks(selection), .idle = idle};
     state.selection.metric = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL);
     state.selection.without_native = false;
     return selection->keeps_idle || state.selection.metric == PF2C_NO_ID || run_search(&state);

@@ -35,6 +35,9 @@ void pf2c_select_free(pf2c_selection *selection) {
     if (selection->units) pf2c_fiber_spans_free(selection->units);
     pf2c_memory_free(selection->units);
     selection->units = NULL;
+    pf2c_memory_free(selection->stand_ins);
+    selection->stand_ins = NULL;
+    selection->stand_in_count = 0;
     pf2c_memory_free(selection->description);
     selection->description = NULL;
 }
@@ -136,6 +139,11 @@ static inline bool is_in_kept_unit(const pf2c_selection *selection, const pf2c_s
            pf2c_fiber_spans_of_sample(selection->units, selection->profile, sample) != PF2C_NO_SPAN;
 }
 
+static inline uint32_t shown_stack(const pf2c_selection *selection, uint32_t node) {
+    if (node < selection->stand_in_count) return selection->stand_ins[node];
+    return selection->without_native ? pf2c_names_below_native(selection->profile, node) : node;
+}
+
 static inline pf2c_span span_of(int64_t start, int64_t duration) {
     pf2c_span span = {start, start};
     if (duration > 0) pf2c_weight_add(&span.to, duration);
@@ -208,8 +216,7 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
         pf2c_span part = whole;
         if (!cut(&part, selection->window) || !is_in_kept_unit(selection, sample)) continue;
         bool is_whole = part.from == whole.from && part.to == whole.to;
-        uint32_t node =
-            selection->without_native ? pf2c_names_below_native(selection->profile, sample->node) : sample->node;
+        uint32_t node = shown_stack(selection, sample->node);
         uint32_t not_live = metrics_not_live(selection, sample, &cursor->uncollected);
         if (is_whole && node == sample->node && !not_live) return sample;
         cursor->clipped = *sample;
@@ -230,7 +237,7 @@ bool pf2c_select_marker(const pf2c_selection *selection, pf2c_marker *marker) {
         return false;
     }
     if (selection->units && pf2c_fiber_spans_of_marker(selection->units, marker) == PF2C_NO_SPAN) return false;
-    if (selection->without_native) marker->node = pf2c_names_below_native(selection->profile, marker->node);
+    marker->node = shown_stack(selection, marker->node);
     marker->start = span.from;
     marker->duration = span.to - span.from;
     return true;

@@ -43,8 +43,10 @@ typedef struct {
     pf2c_fiber_spans *units; /* only the events of these are kept; NULL keeps all. See core/timeline/slow_units.h. */
     char *description;       /* of the filters, for a title; may be NULL */
     pf2c_split split;
-    bool keeps_idle;         /* threads, labels, stacks or units were asked for, so their waits are the answer */
-    bool without_native;     /* samples lose the native frames at the end of their stacks, once filtered */
+    bool keeps_idle;     /* threads, labels, stacks or units were asked for, so their waits are the answer */
+    bool without_native; /* samples lose the native frames at the end of their stacks, once filtered */
+    uint32_t *stand_ins; /* by node, for the first `stand_in_count`: the stack that a sample gets, once filtered */
+    uint32_t stand_in_count;
     pf2c_progress *progress; /* may be NULL; the caller's */
 } pf2c_selection;
 
@@ -71,6 +73,13 @@ bool pf2c_select_label(pf2c_selection *selection, const char *key, const char *v
 /* Samples with a chosen frame anywhere on their stack, and samples with none. */
 bool pf2c_select_focus(pf2c_selection *selection, const bool *chosen);
 bool pf2c_select_ignore(pf2c_selection *selection, const bool *chosen);
+
+/* A copy whose samples have no stand-ins, for work that tells a wait or a GC by its frames. */
+static inline pf2c_selection pf2c_select_real_stacks(const pf2c_selection *selection) {
+    pf2c_selection real = *selection;
+    real.stand_in_count = 0;
+    return real;
+}
 
 /* The next selected sample, or NULL; valid until the next call. It has all its metrics, and may weigh nothing in the
  * selection's. One that reaches out of the window is cut to it, its weights in proportion. Not in time order.

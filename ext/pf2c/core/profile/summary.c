@@ -149,7 +149,8 @@ void pf2c_summary_end(pf2c_summary *summary, const pf2c_selection *selection) {
 static bool build(pf2c_summary *summary, const pf2c_selection *selection, bool by_labels) {
     if (!begin(summary, selection, by_labels)) return false;
     pf2c_select_cursor cursor = {0};
-    for (const pf2c_sample *sample; (sample = pf2c_select_next(selection, &cursor));) pf2c_summary_add(summary, sample);
+    pf2c_selection real = pf2c_select_real_stacks(selection);
+    for (const pf2c_sample *sample; (sample = pf2c_select_next(&real, &cursor));) pf2c_summary_add(summary, sample);
     pf2c_summary_end(summary, selection);
     return true;
 }

@@ -9,7 +9,7 @@
 enum { HOT_LINES = 20, HOT_RATIO = 200, CONTEXT_LINES = 2 };
 
 typedef struct {
-    pf2c_text_place place;
+    pf2c_place place;
     pf2c_cost cost;
     bool hot;
     int64_t file_self;
@@ -25,7 +25,7 @@ static int in_reading_order(const void *left_row, const void *right_row) {
 }
 
 /* The heaviest file first, and each from its top. */
-static source_line *sort_lines(const pf2c_page *page, const pf2c_text_line_costs *costs, int64_t whole) {
+static source_line *sort_lines(const pf2c_page *page, const pf2c_line_costs *costs, int64_t whole) {
     size_t count = costs->ranking.count;
     source_line *lines = pf2c_memory_zeroed(count + 1, sizeof *lines);
     int64_t *file_selves = pf2c_memory_zeroed(page->profile->strings.starts.count, sizeof *file_selves);
@@ -160,10 +160,9 @@ bool pf2c_text_annotate(const pf2c_selection *selection, const pf2c_export_optio
                         pf2c_error *error) {
     pf2c_page page = pf2c_page_open(selection, options, sink);
     pf2c_aggregate aggregate;
-    pf2c_text_line_costs costs = {0};
+    pf2c_line_costs costs = {0};
     source_line *lines = NULL;
-    if (pf2c_aggregate_build_methods(&aggregate, selection) &&
-        pf2c_text_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
+    if (pf2c_aggregate_build_methods(&aggregate, selection) && pf2c_line_costs_build(&costs, &aggregate, PF2C_NO_ID)) {
         pf2c_page_set_scale(&page, aggregate.total);
         pf2c_page_fact(&page, "total", pf2c_page_amount(&page, aggregate.total));
         pf2c_page_rank(&page, &costs.ranking, PF2C_BY_SELF);
@@ -173,7 +172,7 @@ bool pf2c_text_annotate(const pf2c_selection *selection, const pf2c_export_optio
     }
     bool done = lines && write_files(&page, lines, costs.ranking.count, aggregate.total);
     pf2c_memory_free(lines);
-    pf2c_text_line_costs_free(&costs);
+    pf2c_line_costs_free(&costs);
     pf2c_aggregate_free(&aggregate);
     return pf2c_page_close(&page, done, error);
 }

@@ -181,7 +181,7 @@ bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_
     if (done && is_memory) pf2c_text_rss(page, summary, &trends);
     done = done && (!has_weight || (write_classes(page) && pf2c_text_threads(page, summary, aggregate)));
     if (done && is_memory) pf2c_text_counters(page, &trends);
-    done = done && (!has_weight || pf2c_text_tree(page, aggregate));
+    done = done && (!has_weight || pf2c_text_tree(page, aggregate, "Hot path"));
 
     pf2c_table_free(&trends);
     pf2c_text_listings_free(&table.listings);

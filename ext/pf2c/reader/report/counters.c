@@ -57,6 +57,7 @@ void pf2c_text_add_trends(pf2c_grid *grid, const pf2c_table *trends) {
     pf2c_trend live = pf2c_trends_find(trends, profile, PF2C_COUNTER_LIVE_SLOTS);
     if (rss.processes > 0) add_trend(grid, "RSS", &rss);
     if (rss.processes > 1) append(grid, over_processes(&rss));
+    if (pf2c_text_is_brief(grid->page)) return;
     if (slots.processes > 0) add_trend(grid, "Heap slots", &slots);
     if (slots.processes > 0 && live.last > 0)
         append(grid, pf2c_words_format(", %s in use", pf2c_words_count(live.last).text));

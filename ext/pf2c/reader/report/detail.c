@@ -138,8 +138,8 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
     pf2c_table callers = no_neighbours;
     pf2c_table callees = no_neighbours;
     pf2c_table natives = no_neighbours;
-    pf2c_text_line_costs lines;
-    bool done = pf2c_text_line_costs_build(&lines, aggregate, method->id) &&
+    pf2c_line_costs lines;
+    bool done = pf2c_line_costs_build(&lines, aggregate, method->id) &&
                 find_neighbours(aggregate, method->id, &callers, &callees) &&
                 write_neighbours(page, (list_kind){"callers", "Caller"}, &callers, total) &&
                 write_neighbours(page, (list_kind){"callees", "Callee"}, &callees, total) &&
@@ -151,7 +151,7 @@ static bool write_method(pf2c_page *page, const pf2c_aggregate *aggregate, const
         done = pf2c_text_line_table(page, &lines, total, pf2c_page_limit(page, DETAIL_ROWS));
         pf2c_text_more(page, lines.ranking.count, pf2c_page_limit(page, DETAIL_ROWS));
     }
-    pf2c_text_line_costs_free(&lines);
+    pf2c_line_costs_free(&lines);
     pf2c_table_free(&callers);
     pf2c_table_free(&callees);
     pf2c_table_free(&natives);

@@ -5,7 +5,9 @@
 
 #include "core/profile/names.h"
 
-enum { GUTTER = 2, NARROWEST_TEXT = 8, USUAL_TERMINAL = 80, USUAL_SLACK = 12, WIDEST_USUAL = 120 };
+enum { GUTTER = 2, NARROWEST_TEXT = 8, USUAL_TERMINAL = 80 };
+/* For a piped table. */
+enum { USUAL_SLACK = 12, WIDEST_USUAL = 120, FEW_ROWS = 8, WIDTH_OF_FEW = 64 };
 
 void pf2c_grid_column(pf2c_grid *grid, pf2c_column_kind kind, const char *title) {
     grid->kinds[grid->columns++] = kind;
@@ -62,6 +64,11 @@ void pf2c_grid_append(pf2c_grid *grid, const char *text, size_t length) {
     if (grid->text.failed) return;
     pf2c_cell *cell = &grid->cells.items[grid->cells.count - 1];
     cell->length = grid->text.size - cell->start;
+}
+
+void pf2c_grid_remark(pf2c_grid *grid, const char *text) {
+    pf2c_grid_append(grid, ", ", 2);
+    pf2c_grid_append(grid, text, strlen(text));
 }
 
 void pf2c_grid_branch(pf2c_grid *grid, const char *lines, pf2c_style style, const char *text) {
@@ -146,7 +153,8 @@ static void measure(const pf2c_grid *grid, size_t *widths) {
     }
 }
 
-/* The widest cell of a column that is not far wider than the median. */
+/* The widest cell of a column that is not far wider than the median. A few rows have no usual one, and are worth
+ * lining up. */
 static size_t usual_width(const pf2c_grid *grid, size_t column) {
     size_t counts[WIDEST_USUAL + 1] = {0};
     size_t filled = 0;
@@ -158,6 +166,7 @@ static size_t usual_width(const pf2c_grid *grid, size_t column) {
     size_t median = 1;
     for (size_t seen = counts[1]; seen < (filled + 1) / 2; seen += counts[median]) median++;
     size_t width = median + median / 4 + USUAL_SLACK;
+    if (filled <= FEW_ROWS && width < WIDTH_OF_FEW) width = WIDTH_OF_FEW;
     if (width > WIDEST_USUAL) width = WIDEST_USUAL;
     while (width > median && counts[width] == 0) width--;
     size_t title = width_of(grid, &grid->cells.items[column]);

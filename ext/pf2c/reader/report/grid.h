@@ -60,6 +60,8 @@ void pf2c_grid_field(pf2c_grid *grid, const char *key, const char *text, size_t 
 void pf2c_grid_figure_field(pf2c_grid *grid, const char *key, pf2c_words words);
 /* Adds to the last cell. */
 void pf2c_grid_append(pf2c_grid *grid, const char *text, size_t length);
+/* The same, after a comma. */
+void pf2c_grid_remark(pf2c_grid *grid, const char *text);
 /* A cell that opens with the lines of a tree, which JSON leaves out. */
 void pf2c_grid_branch(pf2c_grid *grid, const char *lines, pf2c_style style, const char *text);
 /* A cell such as "  in gsub", whose row is a part of the one above. */

@@ -49,12 +49,12 @@ static bool write_sources(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c
 }
 
 static bool write_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
-    pf2c_text_line_costs lines;
-    bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID);
+    pf2c_line_costs lines;
+    bool done = pf2c_line_costs_build(&lines, aggregate, PF2C_NO_ID);
     pf2c_page_rank(page, &lines.ranking, PF2C_BY_SELF);
     done = done && pf2c_text_line_table(page, &lines, aggregate->total, limit);
     pf2c_text_more(page, lines.ranking.count, limit);
-    pf2c_text_line_costs_free(&lines);
+    pf2c_line_costs_free(&lines);
     return done;
 }
 
@@ -76,7 +76,7 @@ bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_key
     if (keys.count > 1) return write_breakdown(page, keys, limit);
     switch (first.kind) {
     case PF2C_KEY_METHOD:
-    case PF2C_KEY_FUNCTION: return pf2c_text_methods(page, aggregate, limit);
+    case PF2C_KEY_FUNCTION: return pf2c_text_methods(page, "methods", aggregate, limit);
     case PF2C_KEY_LINE: return write_lines(page, aggregate, limit);
     case PF2C_KEY_FILE:
     case PF2C_KEY_GEM: return write_sources(page, aggregate, keys, limit);

@@ -43,55 +43,6 @@ void pf2c_text_listing_free(pf2c_text_listing *listing) {
     pf2c_vector_free(&listing->starts);
 }
 
-static bool place_nodes(pf2c_text_line_costs *lines, const pf2c_aggregate *aggregate, uint32_t frame,
-                        uint32_t *place_of) {
-    const pf2c_profile *profile = aggregate->selection->profile;
-    pf2c_table keys = PF2C_TABLE_OF(pf2c_text_place);
-    bool fits = true;
-    for (uint32_t id = 0; fits && id < profile->nodes.count; id++) {
-        const pf2c_node *node = pf2c_profile_node(profile, id);
-        place_of[id] = PF2C_NO_ID;
-        if (aggregate->nodes[id].total == 0 ||
-            (frame != PF2C_NO_ID && pf2c_names_method(profile, node->frame) != frame) ||
-            !pf2c_names_has_source(profile, node->frame)) {
-            continue;
-        }
-        pf2c_text_place place = {pf2c_profile_frame(profile, node->frame)->file, node->line, node->frame};
-        place_of[id] =
-            pf2c_table_intern(&keys, &(pf2c_text_place){place.file, place.line, place.line ? 0 : place.frame});
-        fits = place_of[id] != PF2C_NO_ID &&
-               (place_of[id] < lines->places.count || pf2c_vector_push(&lines->places, place));
-    }
-    pf2c_table_free(&keys);
-    return fits;
-}
-
-bool pf2c_text_line_costs_build(pf2c_text_line_costs *lines, const pf2c_aggregate *aggregate, uint32_t frame) {
-    uint32_t nodes = aggregate->selection->profile->nodes.count;
-    *lines = (pf2c_text_line_costs){0};
-    uint32_t *place_of = pf2c_memory_zeroed(nodes, sizeof *place_of);
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
-    pf2c_cost *costs = NULL;
-    if (place_of && sites && place_nodes(lines, aggregate, frame, place_of)) {
-        costs = pf2c_memory_zeroed(lines->places.count + 1, sizeof *costs);
-    }
-    bool done = costs && pf2c_aggregate_groups(aggregate, place_of, (uint32_t)lines->places.count, costs);
-    for (uint32_t id = 1; done && id < nodes; id++) {
-        uint32_t place = place_of[sites[id]];
-        if (sites[id] != id && place != PF2C_NO_ID) costs[place].self += aggregate->nodes[id].self;
-    }
-    done = done && pf2c_ranking_of_costs(&lines->ranking, costs, (uint32_t)lines->places.count);
-    pf2c_memory_free(costs);
-    pf2c_memory_free(sites);
-    pf2c_memory_free(place_of);
-    return done;
-}
-
-void pf2c_text_line_costs_free(pf2c_text_line_costs *lines) {
-    pf2c_vector_free(&lines->places);
-    pf2c_vector_free(&lines->ranking);
-}
-
 typedef struct {
     uint32_t file;
     pf2c_text_listing listing;
@@ -116,7 +67,7 @@ void pf2c_text_listings_free(pf2c_text_listings *listings) {
     pf2c_table_free(&listings->files);
 }
 
-static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_text_listing *listing) {
+static void add_place(pf2c_grid *grid, const pf2c_place *place, const pf2c_text_listing *listing) {
     const pf2c_profile *profile = grid->page->profile;
     const char *name = pf2c_names_frame(profile, place->frame);
     pf2c_grid_location(grid, profile, place->frame, place->line);
@@ -135,7 +86,7 @@ static void add_place(pf2c_grid *grid, const pf2c_text_place *place, const pf2c_
     pf2c_grid_append(grid, ")", 1);
 }
 
-bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, int64_t whole, size_t limit) {
+bool pf2c_text_line_table(pf2c_page *page, const pf2c_line_costs *lines, int64_t whole, size_t limit) {
     pf2c_grid grid = {.page = page, .name = "lines"};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
@@ -158,8 +109,8 @@ bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, in
 }
 
 bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
-    pf2c_text_line_costs lines;
-    bool done = pf2c_text_line_costs_build(&lines, aggregate, PF2C_NO_ID);
+    pf2c_line_costs lines;
+    bool done = pf2c_line_costs_build(&lines, aggregate, PF2C_NO_ID);
     bool by_total = page->options->order == PF2C_BY_TOTAL;
     pf2c_page_rank(page, &lines.ranking, PF2C_BY_SELF);
     size_t count = 0;
@@ -171,6 +122,6 @@ bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t li
                           by_total ? "all" : "the C methods and GC");
         done = pf2c_text_line_table(page, &lines, aggregate->total, count);
     }
-    pf2c_text_line_costs_free(&lines);
+    pf2c_line_costs_free(&lines);
     return done;
 }

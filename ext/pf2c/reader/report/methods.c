@@ -14,10 +14,25 @@ typedef struct {
     int64_t weight;
 } call_site;
 
+/* In wall time a C method is mostly a wait, which says nothing at a line of the library that wraps it. */
+static uint32_t *find_calling_sites(const pf2c_selection *selection) {
+    uint32_t *sites = pf2c_names_sites(selection->profile);
+    if (!sites || strcmp(pf2c_select_metric_name(selection), PF2C_METRIC_WALL) != 0) return sites;
+    pf2c_application application;
+    bool done = pf2c_application_find(&application, selection->profile);
+    for (uint32_t id = 1; done && id < selection->profile->nodes.count; id++) {
+        if (application.sites[id] != 0) sites[id] = application.sites[id];
+    }
+    pf2c_application_free(&application);
+    if (done) return sites;
+    pf2c_memory_free(sites);
+    return NULL;
+}
+
 static bool sum_call_sites(const pf2c_aggregate *aggregate, pf2c_text_order order, const bool *wanted,
                            pf2c_table *sums) {
     const pf2c_profile *profile = aggregate->selection->profile;
-    uint32_t *sites = pf2c_names_sites(aggregate->selection->profile);
+    uint32_t *sites = find_calling_sites(aggregate->selection);
     bool fits = sites != NULL;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
         uint32_t frame = pf2c_names_method_at(profile, id);
@@ -91,6 +106,7 @@ static void thin_out(const pf2c_profile *profile, pf2c_ranking *ranking, pf2c_te
 }
 
 typedef struct {
+    const char *name;
     const pf2c_aggregate *aggregate;
     pf2c_text_order order;
     pf2c_ranking ranking;
@@ -117,7 +133,7 @@ static bool write_methods(pf2c_page *page, const method_table *table) {
     int64_t whole = table->aggregate->total;
     callers *found = find_callers(table->aggregate, table->order, ranks, table->shown);
     if (!found) return false;
-    pf2c_grid grid = {.page = page, .name = "methods"};
+    pf2c_grid grid = {.page = page, .name = table->name};
     pf2c_grid_cost_columns(&grid, "Self");
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
@@ -128,7 +144,7 @@ static bool write_methods(pf2c_page *page, const method_table *table) {
         add_location(&grid, ranks[at].id, &found[ranks[at].id]);
         /* The native frames of a GC are mostly those of the allocation that set it off. */
         bool is_gc = pf2c_profile_frame(page->profile, ranks[at].id)->category == PF2C_CATEGORY_GC;
-        if (table->stories && at < METHODS_EXPLAINED && !is_gc)
+        if (table->stories && at < (pf2c_text_is_brief(page) ? 1 : METHODS_EXPLAINED) && !is_gc)
             add_causes(&grid, &table->stories[ranks[at].id], ranks[at].cost.self, whole);
     }
     pf2c_grid_write(&grid);
@@ -160,17 +176,17 @@ static void write_jit_share(pf2c_page *page, const method_table *table) {
     pf2c_buffer_free(&names);
 }
 
-bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
-                            pf2c_text_order order, size_t limit) {
-    method_table table = {.aggregate = aggregate, .order = order};
+bool pf2c_text_methods(pf2c_page *page, const char *name, const pf2c_aggregate *aggregate, size_t limit) {
+    method_table table = {.name = name, .aggregate = aggregate, .order = pf2c_page_order(page, PF2C_BY_SELF)};
     bool whole_table = page->options->group_by != NULL;
-    bool done = pf2c_ranking_of_costs(&table.ranking, costs, page->profile->frames.count);
-    if (done && aggregate->native && order == PF2C_BY_SELF && !whole_table) {
+    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
+    bool done = costs && pf2c_ranking_of_costs(&table.ranking, costs, page->profile->frames.count);
+    if (done && aggregate->native && table.order == PF2C_BY_SELF && !whole_table) {
         table.stories = pf2c_native_causes_find(aggregate, costs);
         done = table.stories != NULL;
     }
-    if (order == PF2C_BY_TOTAL) pf2c_ranking_by_total(&table.ranking);
-    if (!whole_table) thin_out(page->profile, &table.ranking, order, aggregate->total);
+    if (table.order == PF2C_BY_TOTAL) pf2c_ranking_by_total(&table.ranking);
+    if (!whole_table) thin_out(page->profile, &table.ranking, table.order, aggregate->total);
     table.shown = table.ranking.count < limit ? table.ranking.count : limit;
 
     done = done && write_methods(page, &table);
@@ -178,12 +194,6 @@ bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, co
     if (whole_table) pf2c_text_more(page, table.ranking.count, limit);
     pf2c_vector_free(&table.ranking);
     pf2c_memory_free(table.stories);
-    return done;
-}
-
-bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit) {
-    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    bool done = costs && pf2c_text_method_table(page, aggregate, costs, pf2c_page_order(page, PF2C_BY_SELF), limit);
     pf2c_memory_free(costs);
     return done;
 }

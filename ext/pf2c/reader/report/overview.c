@@ -1,21 +1,12 @@
+/* The title, the totals and the threads of a report. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "core/profile/names.h"
 #include "core/profile/stat_names.h"
 #include "reader/report/sections.h"
 
-enum { THREAD_ROWS = 8, ENOUGH_SAMPLES = 100, WORTH_A_NOTE_US = 50000 };
-
-static const pf2c_process *first_process(const pf2c_profile *profile) {
-    const pf2c_process *first = NULL;
-    for (uint32_t id = 0; id < profile->processes.count; id++) {
-        const pf2c_process *process = pf2c_profile_process(profile, id);
-        if (!first || process->start < first->start) first = process;
-    }
-    return first;
-}
+enum { THREAD_ROWS = 8, THREADS_NAMED = 3, WORTH_A_ROW = 100 };
 
 static pf2c_words interval_in_ms(int64_t interval) {
     pf2c_words words = pf2c_words_format("%" PRId64 ".%03" PRId64, interval / 1000, interval % 1000);
@@ -34,7 +25,7 @@ static void write_cut_line(pf2c_page *page, pf2c_style style, const char *text) 
 
 void pf2c_text_title(pf2c_page *page) {
     const pf2c_profile *profile = page->profile;
-    const pf2c_process *process = first_process(profile);
+    const pf2c_process *process = pf2c_text_first_process(profile);
     if (!process) return;
     write_cut_line(page, PF2C_STYLE_BOLD, pf2c_profile_text(profile, process->command));
 
@@ -59,11 +50,6 @@ static void add_time(pf2c_grid *grid, const char *name, int64_t time, const char
     pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, remark);
 }
 
-static void add_remark(pf2c_grid *grid, const char *remark) {
-    pf2c_grid_append(grid, ", ", 2);
-    pf2c_grid_append(grid, remark, strlen(remark));
-}
-
 static void add_share(pf2c_grid *grid, const char *name, int64_t time, int64_t whole, const char *of_what) {
     add_time(grid, name, time, pf2c_words_format("%s of %s", pf2c_words_share(time, whole).text, of_what).text);
 }
@@ -84,8 +70,8 @@ static void add_duration(pf2c_grid *grid, const pf2c_summary *summary) {
     pf2c_memory_free(sampled);
 
     add_time(grid, "Duration", summary->duration, pf2c_words_counted(summary->all.samples, "sample").text);
-    if (threads > 0) add_remark(grid, pf2c_words_counted(threads, "thread").text);
-    if (processes > 1) add_remark(grid, pf2c_words_counted(processes, "process").text);
+    if (threads > 0) pf2c_grid_remark(grid, pf2c_words_counted(threads, "thread").text);
+    if (processes > 1) pf2c_grid_remark(grid, pf2c_words_counted(processes, "process").text);
 }
 
 static int64_t count_markers(const pf2c_selection *selection, const char *name) {
@@ -112,18 +98,21 @@ static void add_gc(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *t
     int64_t minor = count_collections(selection, trends, "minor GC", PF2C_COUNTER_MINOR_GCS);
     int64_t major = count_collections(selection, trends, "major GC", PF2C_COUNTER_MAJOR_GCS);
     if (minor + major == 0) return;
-    add_remark(
+    pf2c_grid_remark(
         grid, pf2c_words_format("%s minor, %s major", pf2c_words_count(minor).text, pf2c_words_count(major).text).text);
 }
 
 static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {
     const pf2c_times *times = &summary->all;
     bool is_unfinished = pf2c_summary_unfinished(grid->page->selection, NULL) > 0;
+    if (times->lost == 0 && !is_unfinished) {
+        add_time(grid, "Lost", 0, "");
+        return;
+    }
     if (times->lost == 0) {
         pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "Lost");
-        pf2c_grid_cell(grid, PF2C_STYLE_BOLD,
-                       is_unfinished ? "unknown" : pf2c_words_format("%s ms", pf2c_page_time(grid->page, 0).text).text);
-        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, is_unfinished ? "the recording was not ended" : "");
+        pf2c_grid_cell(grid, PF2C_STYLE_BOLD, "unknown");
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "the recording was not ended");
         return;
     }
     bool wall = summary->shown_metric == summary->wall_metric;
@@ -132,11 +121,11 @@ static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {
     pf2c_loss losses[PF2C_MAX_LOSSES];
     size_t count = pf2c_summary_losses(summary, grid->page->selection, losses);
     for (size_t at = 0; at < count; at++) {
-        add_remark(grid, losses[at].reason);
+        pf2c_grid_remark(grid, losses[at].reason);
         pf2c_words time = pf2c_words_format(" %s ms", pf2c_page_time(grid->page, losses[at].time).text);
         if (count > 1) pf2c_grid_append(grid, time.text, strlen(time.text));
     }
-    if (is_unfinished) add_remark(grid, "and more where the recording was not ended");
+    if (is_unfinished) pf2c_grid_remark(grid, "and more where the recording was not ended");
 }
 
 static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
@@ -150,7 +139,7 @@ static void add_overhead(pf2c_grid *grid, const pf2c_times *times, const pf2c_ta
     } else {
         add_time(grid, "Profiler", time, "on the CPU");
     }
-    if (memory > 0) add_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
+    if (memory > 0) pf2c_grid_remark(grid, pf2c_words_format("%s of memory", pf2c_words_bytes(memory).text).text);
 }
 
 static void add_wall(pf2c_grid *grid, const pf2c_times *times) {
@@ -160,9 +149,42 @@ static void add_wall(pf2c_grid *grid, const pf2c_times *times) {
     add_time(grid, "Wall", times->wall, has_fibers ? "summed over the threads and fibers" : "summed over the threads");
 }
 
-static bool is_starved(const pf2c_summary *summary, const pf2c_selection *selection) {
-    int64_t time = pf2c_summary_cpu_wait(summary, selection);
-    return time > summary->all.cpu / 4 && time > WORTH_A_NOTE_US;
+static void add_wait(pf2c_grid *grid, const char *name, int64_t time, int64_t wall) {
+    if (!pf2c_text_is_brief(grid->page) || time > wall / WORTH_A_ROW) add_share(grid, name, time, wall, "wall time");
+}
+
+/* Busy threads come first: in wall time, every thread that lived throughout weighs the same. */
+static bool rank_threads(pf2c_ranking *ranking, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+    bool by_cpu = pf2c_select_is_by_timer(aggregate->selection);
+    bool fits = true;
+    for (uint32_t id = 0; fits && id < aggregate->selection->profile->threads.count; id++) {
+        pf2c_cost cost = {by_cpu ? summary->threads[id].cpu : aggregate->threads[id], aggregate->threads[id]};
+        if (cost.total > 0) fits = pf2c_vector_push(ranking, (pf2c_rank){id, cost});
+    }
+    pf2c_ranking_by_self(ranking);
+    return fits;
+}
+
+/* One row in place of the table of threads. */
+static void add_busiest_threads(pf2c_grid *grid, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
+    pf2c_ranking ranking = {0};
+    grid->text.failed |= !rank_threads(&ranking, summary, aggregate);
+    if (ranking.count > 1) {
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "Threads");
+        pf2c_grid_words(grid, PF2C_STYLE_BOLD, pf2c_words_count((int64_t)ranking.count));
+        pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "by CPU time");
+    }
+    for (size_t at = 0; ranking.count > 1 && at < ranking.count && at < THREADS_NAMED; at++) {
+        if (at > 0 && ranking.items[at].cost.self <= summary->all.cpu / WORTH_A_ROW) break;
+        pf2c_name_space space;
+        const char *pieces[] = {at ? ", " : ": ", pf2c_names_thread(grid->page->profile, ranking.items[at].id, &space),
+                                " "};
+        for (size_t piece = 0; piece < PF2C_COUNT_OF(pieces); piece++)
+            pf2c_grid_append(grid, pieces[piece], strlen(pieces[piece]));
+        pf2c_words share = pf2c_words_share(ranking.items[at].cost.self, summary->all.cpu);
+        pf2c_grid_append(grid, share.text, strlen(share.text));
+    }
+    pf2c_vector_free(&ranking);
 }
 
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
@@ -174,13 +196,14 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "value");
     pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "remark");
     add_duration(&grid, summary);
+    if (pf2c_text_is_brief(page)) add_busiest_threads(&grid, summary, aggregate);
     if (summary->has_wall) add_wall(&grid, times);
     if (summary->has_cpu) add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
     if (summary->has_wall) {
-        add_share(&grid, "Blocked", times->blocked, times->wall, "wall time");
-        add_share(&grid, "GVL wait", times->gvl_wait, times->wall, "wall time");
-        add_share(&grid, "CPU wait", times->cpu_wait, times->wall, "wall time");
-    } else if (is_starved(summary, page->selection)) {
+        add_wait(&grid, "Blocked", times->blocked, times->wall);
+        add_wait(&grid, "GVL wait", times->gvl_wait, times->wall);
+        add_wait(&grid, "CPU wait", times->cpu_wait, times->wall);
+    } else if (pf2c_text_is_starved(summary, page->selection)) {
         add_time(&grid, "CPU wait", pf2c_summary_cpu_wait(summary, page->selection), "ready to run, with no core");
     }
     if (summary->has_cpu) add_gc(&grid, times, &trends);
@@ -206,19 +229,13 @@ static void add_thread(pf2c_grid *grid, const pf2c_times *times, bool has_wall, 
     }
 }
 
-/* Busy threads come first: in wall time, every thread that lived throughout weighs the same. */
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
     const pf2c_profile *profile = page->profile;
     bool by_cpu = pf2c_select_is_by_timer(page->selection);
     bool has_waits = by_cpu && summary->has_wall;
     int64_t whole = by_cpu ? summary->all.cpu : aggregate->total;
     pf2c_ranking ranking = {0};
-    bool fits = true;
-    for (uint32_t id = 0; fits && id < profile->threads.count; id++) {
-        pf2c_cost cost = {by_cpu ? summary->threads[id].cpu : aggregate->threads[id], aggregate->threads[id]};
-        if (cost.total > 0) fits = pf2c_vector_push(&ranking, (pf2c_rank){id, cost});
-    }
-    pf2c_ranking_by_self(&ranking);
+    bool fits = rank_threads(&ranking, summary, aggregate);
     if (ranking.count < 2) {
         pf2c_vector_free(&ranking);
         return fits;
@@ -262,156 +279,4 @@ bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_
     pf2c_grid_write(&grid);
     pf2c_vector_free(&ranking);
     return fits;
-}
-
-static void note(pf2c_page *page, bool *noted, const char *first, const char *second) {
-    if (!*noted) pf2c_page_gap(page);
-    *noted = true;
-    pf2c_page_paragraph(page, PF2C_STYLE_YELLOW, "Note: %s%s%s", first, *second ? " " : "", second);
-}
-
-static const char *advice_for_more(const pf2c_page *page) {
-    const pf2c_process *process = first_process(page->profile);
-    bool can_be_faster = pf2c_select_is_by_timer(page->selection) && process && process->interval > 1000;
-    return can_be_faster ? "Record for longer, or with --interval-ms 1." : "Record for longer.";
-}
-
-void pf2c_text_note_emptiness(pf2c_page *page) {
-    bool noted = false;
-    if (pf2c_select_is_filtered(page->selection) && page->profile->samples.count + page->profile->skipped_samples > 0) {
-        note(page, &noted, "no samples match the filters.", "");
-    } else if (pf2c_select_is_live(page->selection)) {
-        note(page, &noted, "nothing that was sampled is still live.", "");
-    } else {
-        note(page, &noted, "there are no samples.", advice_for_more(page));
-    }
-}
-
-static void note_few_samples(pf2c_page *page, bool *noted, const pf2c_aggregate *aggregate) {
-    const pf2c_process *process = first_process(page->profile);
-    int64_t interval = process ? process->interval : 0;
-    /* A long wait is only one sample, but its time is exact, so it needs no warning about few samples. */
-    int64_t worth = page->unit == PF2C_PAGE_TIME && interval > 0 ? aggregate->total / interval : 0;
-    if (worth < (int64_t)aggregate->samples) worth = (int64_t)aggregate->samples;
-    if (worth >= ENOUGH_SAMPLES) return;
-    pf2c_words count = pf2c_words_counted((int64_t)aggregate->samples, "sample");
-    int points = (int)ceil(100 / sqrt((double)worth));
-    note(page, noted,
-         pf2c_words_format("too few to trust: with %s, a share can be off by %d points.", count.text, points).text,
-         advice_for_more(page));
-}
-
-static bool has_both_modes(const pf2c_profile *profile) {
-    uint32_t wall = pf2c_string_pool_find(&profile->strings, PF2C_METRIC_WALL, strlen(PF2C_METRIC_WALL));
-    bool in_wall_mode = false;
-    bool in_another = false;
-    for (uint32_t id = 0; id < profile->processes.count; id++) {
-        uint32_t mode = pf2c_profile_process(profile, id)->default_metric; /* empty after damage */
-        in_wall_mode |= mode == wall;
-        in_another |= mode != wall && mode != 0;
-    }
-    return in_wall_mode && in_another;
-}
-
-static void note_unfinished(pf2c_page *page, bool *noted) {
-    const pf2c_process *first = NULL;
-    size_t count = pf2c_summary_unfinished(page->selection, &first);
-    if (count == 0) return;
-    pf2c_words others = pf2c_words_format(" and %zu more", count - 1);
-    note(page, noted,
-         pf2c_words_format("the recording of process %" PRIu32 "%s was not ended,", first->pid,
-                           count > 1 ? others.text : "")
-             .text,
-         "so the rest of it is missing. The process was killed, could not write, or is still running.");
-}
-
-void pf2c_text_notices(pf2c_page *page, bool noted) {
-    const pf2c_profile *profile = page->profile;
-    note_unfinished(page, &noted);
-    for (uint32_t id = 0; id < profile->notices.count; id++) note(page, &noted, pf2c_profile_notice(profile, id), "");
-}
-
-void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
-    const pf2c_profile *profile = page->profile;
-    const pf2c_times *times = &summary->all;
-    bool is_time = !pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
-    bool noted = aggregate->samples == 0;
-    if (noted) pf2c_text_note_emptiness(page);
-    if (!noted && is_time) note_few_samples(page, &noted, aggregate);
-    if (is_time && has_both_modes(profile)) {
-        note(page, &noted, "the recordings differ in their time mode.",
-             "Wall time and waits cover only those in wall mode.");
-    }
-    if (is_time && summary->has_cpu && !pf2c_select_is_filtered(page->selection)) {
-        if (is_starved(summary, page->selection)) {
-            note(page, &noted, "the program was short of CPU: it was often ready to run, with no core free.",
-                 "The machine is crowded, or its container is throttled.");
-        }
-        int64_t waited = summary->duration - times->cpu;
-        if (waited > 0) waited -= pf2c_summary_cpu_wait(summary, page->selection);
-        if (!summary->has_wall && waited > summary->duration / 2 && waited > WORTH_A_NOTE_US) {
-            note(page, &noted, "the program was off the CPU for most of the time.",
-                 "To see where it waits, record with --time-mode wall.");
-        }
-        int64_t unseen = pf2c_summary_stat(profile, PF2C_STAT_PROCESS_CPU_US) - times->cpu;
-        if (unseen > times->cpu / 4 && unseen > WORTH_A_NOTE_US) {
-            note(page, &noted, pf2c_words_format("another %s ms of CPU time", pf2c_page_time(page, unseen).text).text,
-                 "went to threads that were not sampled, such as those that run no Ruby.");
-        }
-    }
-    pf2c_text_notices(page, noted);
-}
-
-static void add_view(pf2c_grid *grid, const char *flag, const char *text) {
-    pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, flag);
-    pf2c_grid_cell(grid, PF2C_STYLE_FAINT, text);
-}
-
-static void add_label_keys(pf2c_grid *grid, const pf2c_aggregate *aggregate) {
-    enum { KEYS_NAMED = 6 };
-    const pf2c_profile *profile = grid->page->profile;
-    bool *is_used = pf2c_memory_zeroed(profile->labels.count, sizeof *is_used);
-    grid->text.failed |= !is_used;
-    for (uint32_t set = 0; is_used && set < profile->labels.count; set++) is_used[set] = aggregate->labels[set] > 0;
-    uint32_t keys[KEYS_NAMED];
-    size_t count = 0;
-    for (uint32_t set = profile->labels.count - 1; is_used && set > 0 && count < KEYS_NAMED; set--) {
-        const pf2c_label *label = pf2c_profile_label(profile, set);
-        if (!is_used[set]) continue;
-        is_used[label->parent] = true;
-        size_t at = 0;
-        while (at < count && keys[at] != label->key) at++;
-        if (at == count) keys[count++] = label->key;
-    }
-    if (count > 0) add_view(grid, "--group-by label", pf2c_profile_text(profile, keys[--count]));
-    while (count > 0) add_remark(grid, pf2c_profile_text(profile, keys[--count]));
-    pf2c_memory_free(is_used);
-}
-
-void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate) {
-    const pf2c_profile *profile = page->profile;
-    pf2c_grid grid = {.page = page, .name = "also"};
-    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "flag");
-    pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "shows");
-    add_label_keys(&grid, aggregate);
-    int64_t markers = 0;
-    pf2c_marker marker;
-    for (size_t at = 0; pf2c_select_next_marker(page->selection, &at, &marker);) {
-        markers += marker.category != PF2C_CATEGORY_GC;
-    }
-    if (markers > 0) add_view(&grid, "--markers", pf2c_words_counted(markers, "marker").text);
-
-    pf2c_buffer metrics = {0};
-    for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        if (id == page->selection->metric) continue;
-        if (metrics.size > 0) pf2c_buffer_append_text(&metrics, ", ");
-        pf2c_buffer_append_text(&metrics, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
-    }
-    if (metrics.size > 0 || grid.cells.count > grid.columns) pf2c_page_heading(page, "Also in this profile");
-    pf2c_grid_write(&grid);
-    if (metrics.size > 0) {
-        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "--metric %.*s", (int)metrics.size, (const char *)metrics.bytes);
-    }
-    page->sink->failed |= metrics.failed;
-    pf2c_buffer_free(&metrics);
 }

@@ -2,6 +2,7 @@
 #ifndef PF2C_READER_REPORT_SECTIONS_H
 #define PF2C_READER_REPORT_SECTIONS_H
 
+#include "core/answer/answer.h"
 #include "core/profile/ranking.h"
 #include "core/profile/summary.h"
 #include "core/timeline/percentiles.h"
@@ -9,17 +10,29 @@
 #include "reader/report/keys.h"
 #include "reader/report/trends.h"
 
+/* A report of time keeps to one screen, unless rows were asked for or a program reads it. */
+static inline bool pf2c_text_is_brief(const pf2c_page *page) {
+    return page->options->limit == 0 && !page->options->json;
+}
+
+/* lead.c. `cpu` is the CPU time of the same samples, for a report of wall time; else NULL. */
+bool pf2c_text_lead(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu);
+
 /* overview.c */
 void pf2c_text_title(pf2c_page *page);
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
+
+/* notes.c */
+const pf2c_process *pf2c_text_first_process(const pf2c_profile *profile);
+bool pf2c_text_is_starved(const pf2c_summary *summary, const pf2c_selection *selection);
 void pf2c_text_notes(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 /* What the recording left for its reader. `noted` says whether a note comes just before. */
 void pf2c_text_notices(pf2c_page *page, bool noted);
 /* Says that nothing weighs anything, and why. */
 void pf2c_text_note_emptiness(pf2c_page *page);
 /* What else the profile holds, and the flags that show it. */
-void pf2c_text_other_views(pf2c_page *page, const pf2c_aggregate *aggregate);
+void pf2c_text_other_views(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 
 /* counted.c */
 bool pf2c_text_counted(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
@@ -30,15 +43,12 @@ void pf2c_text_counters(pf2c_page *page, const pf2c_table *trends);
 void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_table *trends);
 
 /* methods.c */
-bool pf2c_text_method_table(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
-                            pf2c_text_order order, size_t limit);
-/* The same by self, for a caller that has no costs by frame at hand. */
-bool pf2c_text_methods(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
+bool pf2c_text_methods(pf2c_page *page, const char *name, const pf2c_aggregate *aggregate, size_t limit);
 /* "... and 12 more", for a table that was cut. */
 void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
 
 /* tree.c */
-bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate);
+bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate, const char *title);
 
 /* groups.c */
 bool pf2c_text_groups(pf2c_page *page, const pf2c_aggregate *aggregate, pf2c_keys keys);
@@ -66,23 +76,8 @@ pf2c_words pf2c_text_unit_time(const pf2c_page *page, int64_t microseconds);
 bool pf2c_text_details(pf2c_page *page, const pf2c_aggregate *aggregate, const bool *methods);
 
 /* lines.c */
-typedef struct {
-    uint32_t file;
-    uint32_t line;  /* 0 if unknown */
-    uint32_t frame; /* the first seen there; part of the key only where the line is unknown */
-} pf2c_text_place;
-
-/* The costs of lines, where a line's self takes in the C methods and GC that it called. Free it in any case. */
-typedef struct {
-    PF2C_VECTOR(pf2c_text_place) places;
-    pf2c_ranking ranking; /* by self; the ids are of places */
-} pf2c_text_line_costs;
-
-/* For one frame, or for all if it is PF2C_NO_ID. */
-bool pf2c_text_line_costs_build(pf2c_text_line_costs *lines, const pf2c_aggregate *aggregate, uint32_t frame);
-void pf2c_text_line_costs_free(pf2c_text_line_costs *lines);
 /* The first rows of the ranking, with their source text. */
-bool pf2c_text_line_table(pf2c_page *page, const pf2c_text_line_costs *lines, int64_t whole, size_t limit);
+bool pf2c_text_line_table(pf2c_page *page, const pf2c_line_costs *lines, int64_t whole, size_t limit);
 bool pf2c_text_lines(pf2c_page *page, const pf2c_aggregate *aggregate, size_t limit);
 
 /* One source file, cut into lines. A zeroed listing is empty, and its holder frees it. */

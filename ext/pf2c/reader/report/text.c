@@ -6,31 +6,24 @@
 #include "core/profile/names.h"
 #include "reader/report/sections.h"
 
-enum { SELF_ROWS = 15, SHORT_TABLE_ROWS = 10, LINE_ROWS = 8, IDLE_ROWS = 3 };
+enum { BRIEF_ROWS = 3, SELF_ROWS = 15, LINE_ROWS = 8, IDLE_ROWS = 3 };
 
-static bool write_rankings(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_cost *costs,
-                           const pf2c_aggregate *cpu) {
-    const char *metric = pf2c_page_metric(page);
-    pf2c_page_heading(page, "Hottest methods by self %s", metric);
-    if (!pf2c_text_method_table(page, aggregate, costs, PF2C_BY_SELF,
-                                pf2c_page_limit(page, cpu ? SHORT_TABLE_ROWS : SELF_ROWS))) {
-        return false;
-    }
-    if (cpu) {
-        pf2c_page_heading(page, "Hottest methods by self CPU time (%s in all)",
-                          pf2c_page_quantity(page, cpu->total).text);
-        if (!pf2c_text_methods(page, cpu, pf2c_page_limit(page, SHORT_TABLE_ROWS))) return false;
-    }
-    if (!pf2c_text_lines(page, aggregate, pf2c_page_limit(page, LINE_ROWS))) return false;
-    pf2c_page_heading(page, "Hottest methods by total %s, without those that only yield or start the program", metric);
-    return pf2c_text_method_table(page, aggregate, costs, PF2C_BY_TOTAL, pf2c_page_limit(page, SHORT_TABLE_ROWS));
-}
+/* What the tables of a report of time are made of. */
+typedef struct {
+    const pf2c_summary *summary;
+    const pf2c_aggregate *everything;
+    const pf2c_aggregate *shown; /* without the idle time */
+    const pf2c_aggregate *cpu;   /* in a report of wall time; else NULL */
+    const pf2c_idle *idle;       /* NULL if no time was */
+} time_report;
 
-static bool write_tables(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
-    pf2c_cost *costs = pf2c_aggregate_frames(aggregate);
-    bool done = costs && write_rankings(page, aggregate, costs, cpu) && pf2c_text_tree(page, aggregate);
-    pf2c_memory_free(costs);
-    return done;
+static bool write_methods(pf2c_page *page, const pf2c_aggregate *aggregate) {
+    pf2c_page part = {.selection = aggregate->selection};
+    pf2c_page_heading(page, "Hottest methods by %s %s (%s in all)",
+                      page->options->order == PF2C_BY_TOTAL ? "total" : "self", pf2c_page_metric(&part),
+                      pf2c_page_quantity(page, aggregate->total).text);
+    return pf2c_text_methods(page, aggregate->selection->metric == page->selection->metric ? "methods" : "cpu_methods",
+                             aggregate, pf2c_page_limit(page, pf2c_text_is_brief(page) ? BRIEF_ROWS : SELF_ROWS));
 }
 
 static void write_idle_heading(pf2c_page *page, const pf2c_idle *idle) {
@@ -51,29 +44,54 @@ static bool write_idle_time(pf2c_page *page, const pf2c_idle *idle) {
     pf2c_aggregate aggregate;
     bool done = pf2c_aggregate_build_methods(&aggregate, &only_idle);
     write_idle_heading(page, idle);
-    done = done && pf2c_text_methods(page, &aggregate, pf2c_page_limit(page, IDLE_ROWS));
-    pf2c_page_paragraph(page, PF2C_STYLE_FAINT,
-                        "The wall time below leaves these waits out; --thread '*' keeps them in.");
+    done = done && pf2c_text_methods(page, "idle_methods", &aggregate, pf2c_page_limit(page, IDLE_ROWS));
     pf2c_aggregate_free(&aggregate);
     return done;
 }
 
-/* Waits can hide the work, so idle time is set aside, and the CPU time gets a table of its own. */
-static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *everything) {
-    const pf2c_profile *profile = page->profile;
+/* Waits can hide the work, so the CPU time then gets a table of its own. */
+static bool write_rankings(pf2c_page *page, const time_report *report) {
+    bool is_cpu_hidden = report->cpu && report->cpu->total > 0 && report->cpu->total < report->shown->total / 10 * 8;
+    if (!pf2c_text_lead(page, report->shown, report->cpu)) return false;
+    if (pf2c_text_is_brief(page)) {
+        bool is_cpu_notable = is_cpu_hidden && report->cpu->total > report->shown->total / 20;
+        return write_methods(page, is_cpu_notable ? report->cpu : report->shown);
+    }
+    return write_methods(page, report->shown) && (!is_cpu_hidden || write_methods(page, report->cpu)) &&
+           pf2c_text_lines(page, report->shown, pf2c_page_limit(page, LINE_ROWS)) &&
+           pf2c_text_tree(page, report->shown, "Call tree");
+}
+
+static bool write_tables(pf2c_page *page, const time_report *report) {
+    if (!write_rankings(page, report) || !pf2c_text_overview(page, report->summary, report->everything)) return false;
+    if (report->idle) {
+        pf2c_page_paragraph(page, PF2C_STYLE_FAINT,
+                            "The tables above leave out %s of idle threads; --thread '*' keeps it in.",
+                            pf2c_page_quantity(page, report->everything->total - report->shown->total).text);
+    }
+    if (pf2c_text_is_brief(page)) return true;
+    return pf2c_text_threads(page, report->summary, report->everything) &&
+           (!report->idle || write_idle_time(page, report->idle));
+}
+
+static bool write_wall_tables(pf2c_page *page, time_report report) {
     pf2c_idle idle;
     bool done = pf2c_idle_find(&idle, page->selection);
-    bool has_idle = idle.idle_threads + idle.other_threads > 0;
     pf2c_selection only_awake = pf2c_idle_select(&idle, page->selection, false);
     pf2c_aggregate awake = {0};
-    if (done && has_idle) done = write_idle_time(page, &idle) && pf2c_aggregate_build_methods(&awake, &only_awake);
-
+    if (done && idle.idle_threads + idle.other_threads > 0) {
+        done = pf2c_aggregate_build_methods(&awake, &only_awake);
+        report.idle = &idle;
+        report.shown = &awake;
+    }
     pf2c_selection by_cpu = *page->selection;
-    by_cpu.metric = pf2c_profile_find_metric(profile, PF2C_METRIC_CPU);
+    by_cpu.metric = pf2c_profile_find_metric(page->profile, PF2C_METRIC_CPU);
     pf2c_aggregate cpu = {0};
-    bool cpu_is_hidden = summary->all.cpu > 0 && summary->all.cpu < summary->all.wall / 10 * 8;
-    done = done && (!cpu_is_hidden || pf2c_aggregate_build_methods(&cpu, &by_cpu)) &&
-           write_tables(page, has_idle ? &awake : everything, cpu_is_hidden ? &cpu : NULL);
+    if (done && report.summary->has_cpu) {
+        done = pf2c_aggregate_build_methods(&cpu, &by_cpu);
+        report.cpu = &cpu;
+    }
+    done = done && write_tables(page, &report);
     pf2c_aggregate_free(&cpu);
     pf2c_aggregate_free(&awake);
     pf2c_idle_free(&idle);
@@ -81,12 +99,11 @@ static bool write_wall_tables(pf2c_page *page, const pf2c_summary *summary, cons
 }
 
 static bool write_times(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate) {
-    if (!pf2c_text_overview(page, summary, aggregate)) return false;
     pf2c_text_notes(page, summary, aggregate);
-    if (aggregate->total == 0) return true;
+    if (aggregate->total == 0) return pf2c_text_overview(page, summary, aggregate);
+    time_report report = {.summary = summary, .everything = aggregate, .shown = aggregate};
     bool by_wall = strcmp(pf2c_select_metric_name(page->selection), PF2C_METRIC_WALL) == 0;
-    return pf2c_text_threads(page, summary, aggregate) &&
-           (by_wall ? write_wall_tables(page, summary, aggregate) : write_tables(page, aggregate, NULL));
+    return by_wall ? write_wall_tables(page, report) : write_tables(page, &report);
 }
 
 static bool write_whole_report(pf2c_page *page) {
@@ -98,7 +115,7 @@ static bool write_whole_report(pf2c_page *page) {
         pf2c_text_title(page);
         bool is_counted = pf2c_metrics_is_counted(pf2c_select_metric_name(page->selection));
         done = (is_counted ? pf2c_text_counted : write_times)(page, &summary, &aggregate);
-        pf2c_text_other_views(page, &aggregate);
+        pf2c_text_other_views(page, &summary, &aggregate);
     }
     pf2c_summary_free(&summary);
     pf2c_aggregate_free(&aggregate);
@@ -135,11 +152,4 @@ bool pf2c_text_write(const pf2c_selection *selection, const pf2c_export_options 
     if (options->markers) return pf2c_page_close(&page, pf2c_text_markers(&page), error);
     bool is_part = options->group_by || options->methods;
     return pf2c_page_close(&page, is_part ? write_part(&page, keys) : write_whole_report(&page), error);
-}
-
-bool pf2c_text_compare(const pf2c_selection *before, const pf2c_selection *after, const pf2c_export_options *options,
-                       pf2c_text_diff_request *request, pf2c_sink *sink, pf2c_error *error) {
-    bool by_line = pf2c_select_is_live(after) && request->mode != PF2C_DIFF_RELATIVE &&
-                   strcmp(pf2c_select_metric_name(before), pf2c_select_metric_name(after)) == 0;
-    return (by_line ? pf2c_text_growth : pf2c_text_diff)(before, after, options, request, sink, error);
 }

@@ -89,8 +89,10 @@ static void add_row(pf2c_grid *grid, const layout *state, const tree_row *row, c
     const pf2c_call *call = call_at(state, row->call);
     if (row->elided) {
         for (int blank = 0; blank < 3; blank++) pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
-        pf2c_grid_branch(grid, lines, PF2C_STYLE_FAINT,
-                         pf2c_words_format("… %s", pf2c_words_counted(row->elided, "call").text).text);
+        pf2c_words calls = pf2c_words_between("… ", pf2c_words_counted(row->elided, "call"), "");
+        pf2c_grid_branch(grid, lines, PF2C_STYLE_FAINT, grid->page->options->json ? "" : calls.text);
+        pf2c_grid_figure_field(grid, "skipped_calls", pf2c_words_count(row->elided));
+        pf2c_grid_figure_field(grid, "depth", pf2c_words_count(row->level));
         pf2c_grid_cell(grid, PF2C_STYLE_PLAIN, "");
         return;
     }
@@ -107,7 +109,7 @@ static void add_row(pf2c_grid *grid, const layout *state, const tree_row *row, c
 static bool write_rows(pf2c_page *page, const layout *state, size_t count) {
     bool *goes_on = pf2c_memory_zeroed(count + 1, sizeof *goes_on); /* by level: whether a later branch follows */
     if (!goes_on) return false;
-    pf2c_grid grid = {.page = page, .name = "hot_path"};
+    pf2c_grid grid = {.page = page, .name = "call_tree"};
     pf2c_grid_cost_columns(&grid, "Total");
     pf2c_grid_column(&grid, PF2C_COLUMN_FIGURE, "Self");
     pf2c_grid_column(&grid, PF2C_COLUMN_NAME, "Method");
@@ -132,7 +134,7 @@ static bool write_rows(pf2c_page *page, const layout *state, size_t count) {
     return done;
 }
 
-bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate) {
+bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate, const char *title) {
     pf2c_call_tree tree;
     layout state = {.tree = &tree};
     size_t limit = page->options->limit > TREE_ROWS ? page->options->limit : TREE_ROWS;
@@ -144,7 +146,7 @@ bool pf2c_text_tree(pf2c_page *page, const pf2c_aggregate *aggregate) {
         done = lay_out(&state, limit);
     }
     if (done && state.rows.count > 0) {
-        pf2c_page_heading(page, "Hot path (calls over %d%% of %s; callees follow their caller)",
+        pf2c_page_heading(page, "%s (calls over %d%% of %s; callees follow their caller)", title,
                           (int)(thousandths / 10), pf2c_page_metric(page));
         done = write_rows(page, &state, state.rows.count < limit ? state.rows.count : limit);
         if (state.rows.count > limit)

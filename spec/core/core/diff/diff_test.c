@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
-#include "reader/report/text.h"
+#include "reader/compare/compare.h"
 #include "support/sketch.h"
 
 enum { METHODS = 5, ROUNDS = 12, STEPS = 6000 };

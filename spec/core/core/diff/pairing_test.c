@@ -5,7 +5,7 @@
 
 #include "core/base/random.h"
 #include "core/diff/line_matching.h"
-#include "reader/report/text.h"
+#include "reader/compare/compare.h"
 #include "support/sketch.h"
 
 #define EXAMPLE "block (2 levels) in <top (required)>"

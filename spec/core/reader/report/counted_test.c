@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/profile/stat_names.h"
-#include "reader/report/text.h"
+#include "reader/compare/compare.h"
 #include "support/sketch.h"
 
 static const int64_t SECOND = 1000000;

@@ -30,6 +30,10 @@ static const char *plain_report(void) {
     return report((pf2c_export_options){0});
 }
 
+static const char *full_report(void) {
+    return report((pf2c_export_options){.limit = 8});
+}
+
 static void sketch_shop(void) {
     sketch_init(&profile, "cpu");
     sketch_run(&profile, "main:1;run:10;each;run:11;price:20", 500000);
@@ -41,7 +45,7 @@ static void sketch_shop(void) {
 
 Test(text, gives_the_totals_the_methods_the_lines_and_the_path) {
     sketch_shop();
-    const char *text = plain_report();
+    const char *text = full_report();
     assert_includes(text, "Duration 1,000 ms 4 samples, 1 thread\nCPU 1,000 ms 100.0% of one core\n"
                           "GC 150 ms 15.0% of CPU time\nLost 50 ms 5.0% of CPU time, ring_full\n");
     assert_includes(text, "500 50.0% 500 50.0% price app.rb:1\n300 30.0% 450 45.0% gsub from app.rb:30\n");
@@ -72,7 +76,7 @@ Test(text, sets_idle_threads_apart) {
     sketch_run(&profile, "main:1;render:2", 250000);
     sketch_wait(&profile, 0, "main:1;query:3;read", 750000);
     for (int at = 0; at < 100; at++) sketch_wait(&profile, sketch_thread(&profile, ""), "g/pool:9;pop", 1000000);
-    const char *text = plain_report();
+    const char *text = full_report();
     assert_includes(text, "93 other threads");
     assert_includes(text, "Where 100 idle threads waited\nSelf ms % Total ms % Method Location\n100,000 100.0%");
     assert_includes(text, "750 75.0% 750 75.0% read from app.rb:3");
@@ -84,7 +88,7 @@ Test(text, sets_a_servers_time_between_requests_apart) {
     uint32_t worker = sketch_thread(&profile, "worker");
     sketch_wait(&profile, worker, "g/pool:9;Kernel#sleep", 900000);
     sketch_wait(&profile, worker, "g/pool:12;query:3;read", 100000);
-    const char *text = plain_report();
+    const char *text = full_report();
     assert_includes(text, "Where 1 thread waited for work\nSelf ms % Total ms % Method Location\n900 100.0%");
     assert_includes(text, "100 100.0% 100 100.0% read from app.rb:3");
 }
@@ -121,7 +125,7 @@ Test(text, explains_a_method_by_a_telling_native_function) {
     sketch_run(&profile, "a:1;initialize;c/vm_call_cfunc;c/rb_reg_init;c/onig_new;c/parse_tree", 100000);
     sketch_run(&profile, "a:1;fast:0;c/[yjit]", 300000);
     sketch_run(&profile, "a:1;slow:5", 200000);
-    const char *text = plain_report();
+    const char *text = full_report();
     assert_includes(text, "500 50.0% 500 50.0% initialize from app.rb:1\n500 50.0% in onig_new libruby.so\n300");
     assert_includes(text, "JIT: 60.0% of the time in Ruby methods was in compiled code. Mostly not compiled: slow\n");
     assert_includes(text, "(an unknown line of fast)");
@@ -201,10 +205,9 @@ Test(text, fits_any_terminal_and_sends_it_no_control_characters) {
 
 Test(text, gives_up_a_pair_of_figures_for_the_names_on_a_narrow_terminal) {
     sketch_shop();
-    const char *text = report((pf2c_export_options){.width = 60});
+    const char *text = report((pf2c_export_options){.width = 60, .limit = 8});
     assert_includes(text, "Self ms % Method Location\n500 50.0% price app.rb:1\n300 30.0% gsub from app.rb:30\n");
     assert_includes(text, "Self ms % Line Source\n500 50.0% app.rb:20");
-    assert_includes(text, "Total ms % Method Location\n500 50.0% price");
     assert_includes(report((pf2c_export_options){.width = 80}), "300 30.0% 450 45.0% gsub");
 }
 
@@ -243,7 +246,7 @@ Test(text, reports_on_a_stack_far_deeper_than_the_machines) {
     for (uint32_t depth = 0; depth < 50000; depth++)
         node = pf2c_profile_intern_node(&profile, (pf2c_node){node, frames[depth % 2], 1});
     sketch_add(&profile, (pf2c_sample){.duration = 1000000, .node = node});
-    assert_includes(plain_report(), "… 49,997 calls");
+    assert_includes(full_report(), "… 49,997 calls");
     cr_assert_eq(strlen(raw("collapsed", (pf2c_export_options){0})), 50000 * strlen("ping;") + strlen("1000000\n"));
     assert_includes(raw("firefox", (pf2c_export_options){0}), "\"length\":50000}");
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/profile/counting.h"
-#include "reader/report/diff.h"
+#include "reader/compare/diff.h"
 #include "reader/report/keys.h"
 #include "reader/report/sections.h"
 

@@ -1,4 +1,4 @@
-#include "reader/report/diff.h"
+#include "reader/compare/diff.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A comparison of two profiles, for people and for a CI gate. No state. */
-#ifndef PF2C_READER_REPORT_DIFF_H
-#define PF2C_READER_REPORT_DIFF_H
+#ifndef PF2C_READER_COMPARE_DIFF_H
+#define PF2C_READER_COMPARE_DIFF_H
 
 #include "core/diff/diff.h"
 #include "reader/export/export.h"
