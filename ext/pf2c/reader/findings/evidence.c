@@ -4,7 +4,9 @@
 
 #include "core/profile/names.h"
 
-enum { LEAST_COST = 50000, LEAST_PERCENT_OF_CPU = 1 };
+enum { LEAST_COST = 50000, LEAST_PERCENT_OF_CPU = 1, LEAST_PERCENT_SEEN = 5 };
+/* Roles in a tally of lines. */
+enum { IS_KNOWN = 1, IS_UNKNOWN = 2 };
 /* Traits that only frames have. */
 enum { IS_REQUIRE = 1 << 4, IS_NATIVE = 1 << 5, IS_COMPILED = 1 << 6 };
 
@@ -174,4 +176,22 @@ uint32_t pf2c_evidence_hottest_line(pf2c_evidence *evidence, uint8_t traits) {
     }
     pf2c_memory_free(by_line);
     return hottest;
+}
+
+uint32_t pf2c_evidence_known_line(const pf2c_evidence *evidence, uint32_t line) {
+    const pf2c_profile *profile = evidence->profile;
+    const pf2c_node *unknown = pf2c_profile_node(profile, line);
+    if (line == 0 || unknown->line != 0) return line;
+    pf2c_tally tally = pf2c_tally_new();
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const pf2c_node *site = pf2c_profile_node(profile, evidence->sites[id]);
+        if (site->frame != unknown->frame) continue;
+        pf2c_tally_row row = {{0, site->line ? IS_KNOWN : IS_UNKNOWN, site->line, 0, evidence->sites[id]}};
+        pf2c_tally_add(&tally, row, evidence->stacks[id].cpu);
+    }
+    pf2c_tally_rows rows = pf2c_tally_close(&tally), most = pf2c_tally_heaviest(rows, IS_KNOWN, PF2C_BY_LINE);
+    if (most.count && pf2c_tally_sum(most, IS_KNOWN) >= pf2c_tally_sum(rows, IS_UNKNOWN) / 100 * LEAST_PERCENT_SEEN)
+        line = most.items->keys[PF2C_BY_DETAIL];
+    pf2c_tally_free(&tally);
+    return line;
 }

@@ -87,6 +87,9 @@ static inline bool pf2c_evidence_is_loading(const pf2c_evidence *evidence, uint3
 bool pf2c_evidence_matters(const pf2c_evidence *evidence, int64_t cost, int64_t whole, int percent);
 /* The line with the most CPU time among stacks that have these traits, but for lines that findings name already. */
 uint32_t pf2c_evidence_hottest_line(pf2c_evidence *evidence, uint8_t traits);
+/* Compiled code does not tell its line. For such a line, this is the one of its method that samples did see most, if
+ * they saw enough of it; for any other, itself. */
+uint32_t pf2c_evidence_known_line(const pf2c_evidence *evidence, uint32_t line);
 /* Whether a finding of this kind, or of any if that is NULL, names the line. */
 bool pf2c_evidence_names(const pf2c_evidence *evidence, const char *kind, uint32_t line);
 

@@ -9,7 +9,7 @@
 #include "core/profile/names.h"
 #include "reader/findings/family.h"
 
-enum { LEAST_PERCENT = 10, LEAST_SAMPLES = 10, LEAST_RAISES = 500, MOST_UNWINDING_PERCENT = 15 };
+enum { LEAST_PERCENT = 10, LEAST_SAMPLES = 10, LEAST_RAISES = 500, MOST_UNWINDING_PERCENT = 10 };
 /* Several times what a raise takes on a slow machine. Its backtrace makes it dearer with each frame. */
 static const double MOST_FOR_A_RAISE = 15, MOST_FOR_A_FRAME = 0.15;
 /* Roles. Until the end a row's fault is the stack that raised, and its detail the class. */
@@ -20,10 +20,11 @@ typedef struct {
     pf2c_tally tally;
 } exceptions;
 
-/* Both by node. */
+/* All by node. */
 typedef struct {
     uint32_t *origins;         /* the innermost line of Ruby on its stack, leaving out those that make an exception */
     pf2c_stack_times *at_line; /* of the stacks with this origin */
+    pf2c_stack_times *own;     /* of the stacks that end there, or in native frames above it */
 } line_times;
 
 static void begin(void *context, pf2c_evidence *evidence) {
@@ -59,8 +60,9 @@ static bool find_line_times(line_times *times, const pf2c_evidence *evidence, pf
     const pf2c_profile *profile = evidence->profile;
     times->origins = pf2c_names_sites(profile);
     times->at_line = pf2c_memory_zeroed(profile->nodes.count, sizeof *times->at_line);
+    times->own = pf2c_memory_zeroed(profile->nodes.count, sizeof *times->own);
     bool *raises = pf2c_memory_zeroed(profile->nodes.count, sizeof *raises);
-    bool fits = times->origins && times->at_line && raises;
+    bool fits = times->origins && times->at_line && times->own && raises;
     for (size_t at = 0; fits && at < rows.count; at++)
         raises[times->origins[rows.items[at].keys[PF2C_BY_FAULT]]] = true;
     for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
@@ -68,6 +70,7 @@ static bool find_line_times(line_times *times, const pf2c_evidence *evidence, pf
         if (times->origins[id] != id || (raises[outer] && !raises[id] && is_initializer(profile, id)))
             times->origins[id] = outer;
         add_times(&times->at_line[times->origins[id]], evidence->stacks[id]);
+        add_times(&times->own[pf2c_names_below_native(profile, id)], evidence->stacks[id]);
     }
     pf2c_memory_free(raises);
     return fits;
@@ -78,17 +81,20 @@ static pf2c_stack_times scaled(pf2c_stack_times times, double most_cpu) {
     return (pf2c_stack_times){(int64_t)most_cpu, (int64_t)((double)times.time * (most_cpu / (double)times.cpu))};
 }
 
-static pf2c_stack_times cost_of(const pf2c_evidence *evidence, const line_times *times, uint32_t origin,
-                                int64_t raised) {
-    const pf2c_profile *profile = evidence->profile;
-    const pf2c_node *place = pf2c_profile_node(profile, origin);
-    pf2c_stack_times cost = times->at_line[origin], unwinding = {0};
-    /* A timer's sample of compiled code has no line. */
+/* A timer's sample of compiled code has no line, so the same stack without one counts too. */
+static pf2c_stack_times times_at(const pf2c_profile *profile, const pf2c_stack_times *by_node, uint32_t node) {
+    const pf2c_node *place = pf2c_profile_node(profile, node);
+    pf2c_stack_times sum = by_node[node];
     uint32_t compiled = pf2c_table_find(&profile->nodes, &(pf2c_node){place->parent, place->frame, 0});
-    if (compiled != PF2C_NO_ID && compiled != origin) add_times(&cost, times->at_line[compiled]);
+    if (compiled != PF2C_NO_ID && compiled != node) add_times(&sum, by_node[compiled]);
+    return sum;
+}
+
+static pf2c_stack_times cost_of(const pf2c_profile *profile, const line_times *times, uint32_t origin, int64_t raised) {
+    pf2c_stack_times cost = times_at(profile, times->at_line, origin), unwinding = {0};
     double most = MOST_FOR_A_RAISE;
-    for (uint32_t node = place->parent; node != 0; node = pf2c_profile_node(profile, node)->parent) {
-        add_times(&unwinding, evidence->stacks[node]);
+    for (uint32_t node = origin; (node = pf2c_profile_node(profile, node)->parent) != 0;) {
+        add_times(&unwinding, times_at(profile, times->own, node));
         most += MOST_FOR_A_FRAME;
     }
     add_times(&cost, scaled(unwinding, (double)cost.cpu * MOST_UNWINDING_PERCENT / 100));
@@ -103,7 +109,8 @@ static void judge(pf2c_evidence *evidence, const line_times *times, pf2c_tally_r
     pf2c_tally_rows rest = fault;
     pf2c_tally_sort(rest, PF2C_BY_LINE);
     for (pf2c_tally_rows part; (part = pf2c_tally_take(&rest, PF2C_BY_LINE)).count;)
-        add_times(&cost, cost_of(evidence, times, part.items->keys[PF2C_BY_LINE], pf2c_tally_sum(part, RAISED)));
+        add_times(&cost,
+                  cost_of(evidence->profile, times, part.items->keys[PF2C_BY_LINE], pf2c_tally_sum(part, RAISED)));
     uint32_t group = pf2c_tally_leader(fault, RAISED, PF2C_BY_GROUP, evidence->outside);
     int64_t whole = 0;
     rest = fault;
@@ -150,6 +157,7 @@ static void conclude(void *context, pf2c_evidence *evidence) {
         judge(evidence, &times, fault);
     pf2c_memory_free(times.origins);
     pf2c_memory_free(times.at_line);
+    pf2c_memory_free(times.own);
 }
 
 const pf2c_finding_family pf2c_exception_findings = {.state_size = sizeof(exceptions),

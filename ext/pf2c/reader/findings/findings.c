@@ -80,6 +80,8 @@ bool pf2c_findings_end(pf2c_findings *findings) {
     evidence->failed |= !pf2c_evidence_close(evidence);
     for (size_t at = 0; at < FAMILIES && !evidence->failed; at++)
         families[at]->conclude(findings->search->states[at], evidence);
+    for (size_t at = 0; at < findings->rows.count; at++)
+        findings->rows.items[at].node = pf2c_evidence_known_line(evidence, findings->rows.items[at].node);
     bool done = !evidence->failed;
     end_search(findings);
     if (findings->rows.count > 1)

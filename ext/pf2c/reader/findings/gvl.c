@@ -2,6 +2,7 @@
  * The cost is the time that others wait for the GVL while it holds it.
  *
  * Any busy server has waits for the GVL. What sets a hog apart is its long runs, and that the waits for it are long. */
+#include "core/base/random.h"
 #include "core/timeline/holders.h"
 #include "reader/findings/family.h"
 
@@ -14,6 +15,8 @@ enum {
     LEAST_PERCENT = 3,
     MOST_EXPLAINED_PERCENT = 40,
 };
+/* Of a profile with more samples, the waits in only some of its seconds are followed, and stand for the rest. */
+enum { MOST_SAMPLES = 1000000, SECOND_BITS = 20 };
 /* Roles, which are also the groups of the waits that are followed. */
 enum { SHORT_WAITS = 1 << 0, LONG_WAITS = 1 << 1 };
 
@@ -33,6 +36,8 @@ typedef struct {
     run *runs;             /* by thread */
     int64_t *in_long_runs; /* by group */
     int64_t long_waits;
+    int64_t all_waits;
+    int64_t followed_waits;
     pf2c_tally tally; /* a fault is a group, until those with the same line are merged */
 } hogs;
 
@@ -90,6 +95,11 @@ static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample
     /* A brief wait is sampled, and may then stand for a whole interval. */
     bool is_long = sample->duration >= LONG_WAIT && sample->duration > evidence->interval;
     if (is_long) pf2c_weight_add(&state->long_waits, wall);
+    pf2c_weight_add(&state->all_waits, wall);
+    size_t samples = evidence->profile->samples.count;
+    if (samples > MOST_SAMPLES && pf2c_random_mix((uint64_t)sample->start >> SECOND_BITS) % samples >= MOST_SAMPLES)
+        return;
+    pf2c_weight_add(&state->followed_waits, wall);
     pf2c_holders_add_wait(state->holders, sample, PF2C_WAIT_GVL, is_long ? LONG_WAITS : SHORT_WAITS);
 }
 
@@ -117,7 +127,8 @@ static void add_holder(void *context, const pf2c_holder *holder) {
     double share = is_outside ? 1 : (double)state->in_long_runs[group] / (double)evidence->groups[group].cpu;
     if (share < 0.5 && holder->group == SHORT_WAITS) return;
     pf2c_tally_row row = {{group, holder->group, pf2c_evidence_line(evidence, holder->node), group}};
-    pf2c_tally_add(&state->tally, row, holder->waited);
+    double waited = (double)holder->waited * ((double)state->all_waits / (double)state->followed_waits);
+    pf2c_tally_add(&state->tally, row, waited < 0x1p62 ? (int64_t)waited : INT64_MAX);
 }
 
 static void judge(const hogs *state, pf2c_tally_rows fault) {

@@ -19,14 +19,24 @@ enum {
     STARVED = 1 << 4, /* of the GVL or a core */
     LOCKED_OUT = 1 << 5,
     LOADING = 1 << 6,
+    WAKING = 1 << 7, /* a waiter's, from when it was woken until it ran again */
+    HOLDING = WAKING - 1 - WAITING,
     OWN_DOING = WORKING | QUERYING | BLOCKED,
 };
+
+/* A thread's latest wait for a lock or a pool. */
+typedef struct {
+    uint32_t node;
+    uint32_t fault;
+    pf2c_wait_kind kind;
+} latest_wait;
 
 typedef struct {
     pf2c_evidence *evidence;
     pf2c_holders *holders;
     pf2c_table locks;                       /* a row's id is a fault */
     pf2c_tally waits[PF2C_WAIT_KIND_COUNT]; /* those of locks and of pools */
+    latest_wait *latest;                    /* by thread */
     pf2c_marker longest_checkout;
 } queues;
 
@@ -41,13 +51,15 @@ static void begin(void *context, pf2c_evidence *evidence) {
     queues *state = context;
     *state = (queues){evidence, pf2c_holders_new(evidence->selection), PF2C_TABLE_OF(lock_key)};
     for (size_t kind = 0; kind < PF2C_WAIT_KIND_COUNT; kind++) state->waits[kind] = pf2c_tally_new();
-    evidence->failed |= !state->holders;
+    state->latest = pf2c_memory_zeroed((size_t)evidence->profile->threads.count + 1, sizeof *state->latest);
+    evidence->failed |= !state->holders || !state->latest;
 }
 
 static void free_state(void *context) {
     queues *state = context;
     pf2c_holders_free(state->holders);
     pf2c_table_free(&state->locks);
+    pf2c_memory_free(state->latest);
     for (size_t kind = 0; kind < PF2C_WAIT_KIND_COUNT; kind++) pf2c_tally_free(&state->waits[kind]);
 }
 
@@ -60,16 +72,29 @@ static uint32_t fault_of(queues *state, uint32_t thread, uint32_t lock) {
     return id;
 }
 
+/* A waiter that has been woken needs the GVL and a core before it can go on, which it would not have without the wait.
+ */
+static void add_if_waking(queues *state, const pf2c_sample *sample, const pf2c_finding_event *event) {
+    pf2c_evidence *evidence = state->evidence;
+    const latest_wait *latest = &state->latest[sample->thread];
+    bool is_ready = event->wait == PF2C_WAIT_GVL || evidence->traits[sample->node] & PF2C_STACK_LACKS_CORE;
+    if (!latest->node || !is_ready || pf2c_profile_node(evidence->profile, sample->node)->parent != latest->node)
+        return;
+    pf2c_tally_row row = {{latest->fault, WAKING, pf2c_evidence_line(evidence, sample->node), event->group}};
+    pf2c_tally_add(&state->waits[latest->kind], row, pf2c_sample_weight(sample, evidence->wall_metric));
+}
+
 static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample *sample,
                        const pf2c_finding_event *event) {
-    if (event->wait != PF2C_WAIT_LOCK && event->wait != PF2C_WAIT_POOL) return;
     queues *state = context;
+    if (event->wait != PF2C_WAIT_LOCK && event->wait != PF2C_WAIT_POOL) return add_if_waking(state, sample, event);
     int64_t waited = pf2c_sample_weight(sample, evidence->wall_metric);
     if (waited == 0 || !pf2c_evidence_is_work(evidence, sample->node, event->group)) return;
     /* A file of 0.1.0 does not tell locks apart, so there each line that waits stands for one. */
     uint32_t line = pf2c_evidence_line(evidence, sample->node);
     uint32_t fault = fault_of(state, sample->thread, sample->lock ? sample->lock : line);
     pf2c_tally_add(&state->waits[event->wait], (pf2c_tally_row){{fault, WAITING, line, event->group}}, waited);
+    state->latest[sample->thread] = (latest_wait){sample->node, fault, event->wait};
     if (sample->lock) pf2c_holders_add_wait(state->holders, sample, event->wait, 0);
 }
 
@@ -118,7 +143,7 @@ static bool is_felt(const pf2c_evidence *evidence, pf2c_tally_rows fault) {
 }
 
 static bool is_own_fault(pf2c_tally_rows fault) {
-    int64_t held = pf2c_tally_sum(fault, ~(uint32_t)WAITING);
+    int64_t held = pf2c_tally_sum(fault, HOLDING);
     return pf2c_tally_sum(fault, OWN_DOING) >= held / 100 * LEAST_OWN_PERCENT &&
            pf2c_tally_sum(fault, LOCKED_OUT | LOADING) <= held / 2;
 }
@@ -145,7 +170,7 @@ static uint32_t describe_holder(const pf2c_evidence *evidence, pf2c_tally_rows h
                          pf2c_finding_excerpt(method).text);
     }
     pf2c_finding_text(finding, "holder_method", method);
-    pf2c_finding_time(finding, "line_ms", pf2c_tally_sum(held, ~(uint32_t)WAITING));
+    pf2c_finding_time(finding, "line_ms", pf2c_tally_sum(held, HOLDING));
     return role;
 }
 
@@ -183,7 +208,7 @@ static void describe_lock(const queues *state, pf2c_tally_rows held, pf2c_findin
 static void judge(const queues *state, pf2c_wait_kind kind, pf2c_tally_rows fault) {
     pf2c_evidence *evidence = state->evidence;
     if (!is_felt(evidence, fault) || !is_own_fault(fault)) return;
-    int64_t waited = pf2c_tally_sum(fault, WAITING);
+    int64_t waited = pf2c_tally_sum(fault, WAITING | WAKING);
     uint32_t line = fault.items->keys[PF2C_BY_FAULT];
     uint32_t victim = pf2c_tally_leader(fault, WAITING, PF2C_BY_GROUP, evidence->outside);
     pf2c_tally_rows held = pf2c_tally_heaviest(fault, OWN_DOING, PF2C_BY_LINE);

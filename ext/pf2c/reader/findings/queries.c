@@ -6,11 +6,12 @@
  * the first statement to the last. */
 #include <string.h>
 
+#include "core/base/random.h"
 #include "reader/findings/family.h"
 #include "reader/findings/statements.h"
 
 enum { LEAST_REPEATS = 5, LEAST_PERCENT = 10, LEAST_COST_OF_A_RUN = 500, LONGEST_GAP_OUTSIDE_UNITS = 50000 };
-enum { OPEN_RUNS = 1 << 14, MOST_STATEMENTS = 1 << 16 };
+enum { OPEN_RUNS = 1 << 14, RUNS_IN_A_SET = 4, MOST_STATEMENTS = 1 << 16 };
 /* Roles. The detail of SPAN is the calling site, and that of the others the statement. */
 enum { IN_SQL = 1 << 0, REPEATS = 1 << 1, CACHED = 1 << 2, WHOLE = 1 << 3, SPAN = 1 << 4 };
 /* In a fault or a statement's key: it is not the id of a node or a string. */
@@ -18,13 +19,11 @@ enum { IN_SQL = 1 << 0, REPEATS = 1 << 1, CACHED = 1 << 2, WHOLE = 1 << 3, SPAN 
 
 /* The executions of one statement in one unit. */
 typedef struct {
-    struct run_key {
-        int64_t unit_start; /* 0 outside units */
-        uint32_t thread;
-        uint32_t fiber;
-        uint32_t statement;
-        uint32_t group;
-    } key;
+    uint32_t thread;
+    uint32_t fiber;
+    uint32_t statement;
+    uint32_t group;
+    int64_t unit_start; /* 0 outside units */
     int64_t unit_duration;
     int64_t start;
     int64_t end;
@@ -45,7 +44,7 @@ typedef struct {
 typedef struct {
     uint32_t sql_key;
     uint32_t cached_key;
-    run *runs; /* by hash; a new one ends the one in its place, which is nearly always of a unit that is over */
+    run *runs; /* by hash, in sets */
     pf2c_table statements;
     pf2c_tally tally;
 } queries;
@@ -67,10 +66,10 @@ static void free_state(void *context) {
 /* PF2C_NO_ID for one that is no N+1 however often it runs. */
 static uint32_t statement_of(queries *state, pf2c_evidence *evidence, const run *ended) {
     const pf2c_profile *profile = evidence->profile;
-    uint32_t id = pf2c_table_find(&state->statements, &ended->key.statement);
+    uint32_t id = pf2c_table_find(&state->statements, &ended->statement);
     if (id == PF2C_NO_ID && state->statements.count < MOST_STATEMENTS) {
         pf2c_text_space space;
-        statement row = {ended->key.statement, ended->sql};
+        statement row = {ended->statement, ended->sql};
         row.kind = pf2c_statement_kind_of(pf2c_profile_text(profile, ended->name),
                                           pf2c_profile_value(profile, ended->sql, &space));
         id = pf2c_table_intern(&state->statements, &row);
@@ -97,7 +96,7 @@ static void end_run(queries *state, pf2c_evidence *evidence, const run *ended) {
                 {SPAN, span}};
     for (size_t at = 0; at < PF2C_COUNT_OF(sums); at++) {
         uint32_t detail = sums[at].role == SPAN ? evidence->sites[ended->node] : id;
-        pf2c_tally_row row = {{line ? line : id | NO_ID_BIT, sums[at].role, line, ended->key.group, detail}};
+        pf2c_tally_row row = {{line ? line : id | NO_ID_BIT, sums[at].role, line, ended->group, detail}};
         pf2c_tally_add(&state->tally, row, sums[at].weight);
     }
 }
@@ -110,19 +109,36 @@ static uint32_t key_of(const pf2c_profile *profile, uint32_t sql) {
     return pf2c_index_hash(text, strlen(text)) | NO_ID_BIT;
 }
 
+static bool is_same(const run *left, const run *right) {
+    return left->statement == right->statement && left->thread == right->thread && left->fiber == right->fiber;
+}
+
+/* The place of this statement on this fiber, or else the one in its set that was used longest ago. */
+static run *place_of(const queries *state, const run *wanted) {
+    uint64_t hash =
+        pf2c_random_mix(((uint64_t)wanted->thread << 32 | wanted->statement) ^ (uint64_t)wanted->fiber << 16);
+    run *set = &state->runs[hash % (OPEN_RUNS / RUNS_IN_A_SET) * RUNS_IN_A_SET], *oldest = set;
+    for (run *each = set; each < set + RUNS_IN_A_SET; each++) {
+        if (is_same(each, wanted)) return each;
+        if (each->end < oldest->end) oldest = each;
+    }
+    return oldest;
+}
+
 static void add_marker(void *context, pf2c_evidence *evidence, const pf2c_marker *marker,
                        const pf2c_finding_event *event) {
     if (event->step != PF2C_STEP_SQL) return;
     queries *state = context;
     const pf2c_unit *unit = event->unit;
     uint32_t sql = pf2c_steps_value(evidence->profile, marker->data, state->sql_key);
-    struct run_key key = {unit ? unit->start : 0, marker->thread, marker->fiber, key_of(evidence->profile, sql),
-                          event->group};
-    run *open = &state->runs[pf2c_index_hash(&key, sizeof key) % OPEN_RUNS];
+    run fresh = {marker->thread, marker->fiber,          key_of(evidence->profile, sql),
+                 event->group,   unit ? unit->start : 0, unit ? unit->duration : 0,
+                 marker->start,  .name = marker->name,   .sql = sql};
+    run *open = place_of(state, &fresh);
     bool has_paused = !unit && marker->start - open->end > LONGEST_GAP_OUTSIDE_UNITS;
-    if (open->repeats == 0 || has_paused || memcmp(&key, &open->key, sizeof key) != 0) {
+    if (!is_same(open, &fresh) || open->unit_start != fresh.unit_start || has_paused) {
         end_run(state, evidence, open);
-        *open = (run){key, unit ? unit->duration : 0, marker->start, .name = marker->name, .sql = sql};
+        *open = fresh;
     }
     if (marker->start < open->start) open->start = marker->start;
     if (marker->start + marker->duration > open->end) open->end = marker->start + marker->duration;

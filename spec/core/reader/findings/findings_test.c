@@ -270,6 +270,13 @@ Test(findings, a_lock_convoy_is_put_down_to_the_holders_line_or_else_the_waiters
     expect_only("lock_convoy", "GET /show", 6, 400 * MS);
 }
 
+Test(findings, a_convoy_also_costs_the_waits_for_the_gvl_on_waking) {
+    contend((queue){A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 20});
+    spend(2, "show:6;Monitor#enter;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 100 * MS, 0);
+    spend(2, "show:7;IO#read;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 100 * MS, 0);
+    expect_only("lock_convoy", "GET /export", 2, 500 * MS);
+}
+
 Test(findings, rare_or_slight_waits_and_those_that_a_holder_only_passes_on_are_no_convoy) {
     const queue plans[] = {{A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 4},
                            {A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 20, .other_work = 400 * MS},
@@ -325,6 +332,14 @@ Test(findings, a_gvl_hog_costs_the_waits_that_it_causes) {
     start_over("wall");
     share_gvl("report:5;Array#sum", 0);
     expect_only("gvl_hog", "", 5, 1000 * MS);
+}
+
+Test(findings, a_line_that_compiled_code_hides_is_taken_from_the_samples_that_saw_it) {
+    share_gvl("report:0;c/[yjit]", 100 * MS);
+    compute(1, "report:2;Time.now", 10 * MS);
+    expect_only("gvl_hog", "GET /report", 0, 1000 * MS);
+    compute(1, "report:5;Math.sqrt", 100 * MS);
+    expect_only("gvl_hog", "GET /report", 5, 1000 * MS);
 }
 
 Test(findings, short_requests_and_pauses_of_the_collector_are_no_hogs) {
