@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 RSpec.describe "a unit that has not ended", :any_jit, :programs, :tmpdir do
+  include ReportCommands
+
   let(:has_marker) { <<~RUBY }
     require "#{Programs::ROOT}/spec/support/timeline"
     def has_marker(path)
@@ -69,6 +71,9 @@ RSpec.describe "a unit that has not ended", :any_jit, :programs, :tmpdir do
       expect(markers(*paths).map { [_1.data, _1.to_ms - _1.from_ms] })
         .to match [[nil, be >= parts.sum { _1.to_ms - _1.from_ms } - 0.01]]
     end
+    slowest = ->(*flags) { shown_by("report", "--markers", "--json", *flags, "profiles")[/"p99_ms":([\d.]+)/, 1].to_f }
+    whole = slowest.call
+    expect(slowest.call("--from", "#{whole.floor - 1}ms")).to eq(whole).and be_positive
   end
 
   it "goes with an abandoned fiber or a killed thread, and is not a forked child's" do

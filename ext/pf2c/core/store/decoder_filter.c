@@ -78,9 +78,10 @@ bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration
            (has_wanted_labels(decoding, labels) && pf2c_decode_is_in_window(decoding, start, start + duration));
 }
 
-/* A queue before the window may lead up to a request that reaches into it, and is a part of that one's time. */
+/* A unit that reaches into the window keeps its whole time. A part of that may lie outside: in the versions of its
+ * marker that other files of a series hold, and in the queue before it. */
 bool pf2c_decode_keeps_marker(pf2c_decoding *decoding, pf2c_marker *marker) {
-    if (pf2c_decode_passes(decoding, marker->start, marker->duration, marker->labels)) return true;
+    if (marker->serial || pf2c_decode_passes(decoding, marker->start, marker->duration, marker->labels)) return true;
     if (marker->category != PF2C_CATEGORY_QUEUE || marker->start >= end_of_window(decoding) ||
         !has_wanted_labels(decoding, marker->labels)) {
         return false;
