@@ -47,6 +47,13 @@ static void close_with(writer *out, const char *bracket) {
     out->is_first = false;
 }
 
+#define PUT_ARRAY(out, key, vector, put)                                                                               \
+    do {                                                                                                               \
+        open_with(out, key, "[");                                                                                      \
+        for (size_t at = 0; at < (vector).count; at++) put(out, &(vector).items[at]);                                  \
+        close_with(out, "]");                                                                                          \
+    } while (0)
+
 /* Empty text is null. */
 static void put_text(writer *out, const char *key, const char *text) {
     put_key(out, key);
@@ -145,12 +152,9 @@ static void put_explanation(writer *out, const pf2c_explanation *explanation) {
     put_count(out, "outliers", explanation->outliers);
     put_thousandths(out, "rest_ms", explanation->rest);
     put_text(out, "text", pf2c_phrase_explanation(out->profile, explanation).text);
-    open_with(out, "causes", "[");
-    for (size_t at = 0; at < explanation->causes.count; at++) put_cause(out, &explanation->causes.items[at]);
-    close_with(out, "]");
-    open_with(out, "setup", "[");
-    for (size_t at = 0; at < explanation->setup.count; at++) put_setup(out, &explanation->setup.items[at]);
-    close_with(out, "]}");
+    PUT_ARRAY(out, "causes", explanation->causes, put_cause);
+    PUT_ARRAY(out, "setup", explanation->setup, put_setup);
+    close_with(out, "}");
 }
 
 static void put_figure(writer *out, const pf2c_finding_figure *figure) {
@@ -172,26 +176,21 @@ static void put_finding(writer *out, const pf2c_finding *finding) {
     close_with(out, "}}");
 }
 
+static void put_note(writer *out, const pf2c_why_note *note) {
+    open_with(out, NULL, "{");
+    put_text(out, "kind", note->kind);
+    put_text(out, "text", note->text);
+    close_with(out, "}");
+}
+
 static void put_answer(writer *out, const pf2c_why_answer *answer) {
     open_with(out, NULL, "{");
     put_count(out, "unit_names", (int64_t)answer->names);
-    open_with(out, "units", "[");
-    for (size_t at = 0; at < answer->rows.count; at++) put_row(out, &answer->rows.items[at]);
-    close_with(out, "]");
-    open_with(out, "explanations", "[");
-    for (size_t at = 0; at < answer->explanations.count; at++) put_explanation(out, &answer->explanations.items[at]);
-    close_with(out, "]");
-    open_with(out, "findings", "[");
-    for (size_t at = 0; at < answer->findings.rows.count; at++) put_finding(out, &answer->findings.rows.items[at]);
-    close_with(out, "]");
-    open_with(out, "notes", "[");
-    for (size_t at = 0; at < answer->notes.count; at++) {
-        open_with(out, NULL, "{");
-        put_text(out, "kind", answer->notes.items[at].kind);
-        put_text(out, "text", answer->notes.items[at].text);
-        close_with(out, "}");
-    }
-    close_with(out, "]}\n");
+    PUT_ARRAY(out, "units", answer->rows, put_row);
+    PUT_ARRAY(out, "explanations", answer->explanations, put_explanation);
+    PUT_ARRAY(out, "findings", answer->findings.rows, put_finding);
+    PUT_ARRAY(out, "notes", answer->notes, put_note);
+    close_with(out, "}\n");
 }
 
 bool pf2c_why_write_json(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,

@@ -97,11 +97,27 @@ static cell cell_for(const region *own, const pf2c_why_stack *stack, pf2c_cause_
     return (cell){.kind = kind, kind == PF2C_CAUSE_WAIT ? stack->call : 0, stack->site};
 }
 
-static double share_within(const pf2c_sample *sample, int64_t start, int64_t duration) {
-    int64_t from = sample->start > start ? sample->start : start;
-    int64_t to =
-        sample->start + sample->duration < start + duration ? sample->start + sample->duration : start + duration;
+static double share_within(const pf2c_sample *sample, const pf2c_fiber_span *span) {
+    int64_t from = sample->start > span->start ? sample->start : span->start;
+    int64_t end = span->start + span->duration;
+    int64_t to = sample->start + sample->duration < end ? sample->start + sample->duration : end;
     return to > from ? (double)(to - from) / (double)sample->duration : 0;
+}
+
+static bool is_measured(const pf2c_profile *profile, const pf2c_sample *uncut, pf2c_cause_kind kind) {
+    int64_t interval = pf2c_profile_process(profile, pf2c_profile_thread(profile, uncut->thread)->process)->interval;
+    bool is_waiting = uncut->state >= PF2C_STATE_BLOCKED || kind == PF2C_CAUSE_NO_CORE;
+    return uncut->duration / (is_waiting ? 1 : MEASURED_INTERVALS) > interval;
+}
+
+/* Time without a core is measured between two ticks, and put at the second. If that falls in a marker too short for it,
+ * it stands for such time in all those markers, as an ordinary sample does. */
+static weights weights_within(const pf2c_sample *sample, double weight, const pf2c_fiber_span *piece,
+                              const pf2c_fiber_span *unit) {
+    double in_piece = weight * share_within(sample, piece);
+    double in_unit = weight * share_within(sample, unit);
+    bool is_misplaced = sample->state < PF2C_STATE_BLOCKED && in_piece < in_unit / 2;
+    return is_misplaced ? (weights){0, in_unit, in_unit * in_unit} : (weights){in_piece, 0, 0};
 }
 
 static void add_weights(weights *sum, weights more) {
@@ -117,8 +133,9 @@ pf2c_cause_kind pf2c_why_shares_add_sample(pf2c_why_shares *shares, const pf2c_s
     double weight = (double)pf2c_sample_weight(sample, shares->metrics[is_wall]);
     if (weight <= 0 || shares->failed) return PF2C_CAUSE_UNKNOWN;
 
-    pf2c_marker_piece piece = {{.start = sample->start, .duration = sample->duration}, shares->rests[group][is_wall]};
-    if (unit) piece.span = (pf2c_fiber_span){.start = unit->start, .duration = unit->duration};
+    pf2c_fiber_span whole = {.start = unit ? unit->start : sample->start,
+                             .duration = unit ? unit->duration : sample->duration};
+    pf2c_marker_piece piece = {whole, shares->rests[group][is_wall]};
     size_t found = pf2c_fiber_spans_of_sample(&shares->spans.pieces, profile, uncut);
     if (found != PF2C_NO_SPAN) piece = pf2c_innermost_piece(&shares->spans, found);
 
@@ -129,13 +146,9 @@ pf2c_cause_kind pf2c_why_shares_add_sample(pf2c_why_shares *shares, const pf2c_s
     uint32_t id = intern(shares, &shares->cells, &key);
     if (id == PF2C_NO_ID) return PF2C_CAUSE_UNKNOWN;
 
-    double interval =
-        (double)pf2c_profile_process(profile, pf2c_profile_thread(profile, sample->thread)->process)->interval;
-    bool is_waiting = sample->state >= PF2C_STATE_BLOCKED || key.kind == PF2C_CAUSE_NO_CORE;
-    bool is_measured = (double)uncut->duration > interval * (is_waiting ? 1 : MEASURED_INTERVALS);
     weights more = {0, weight, weight * weight};
-    if (is_measured) more = (weights){weight * share_within(sample, piece.span.start, piece.span.duration), 0, 0};
-    own->estimates += !is_measured;
+    if (is_measured(profile, uncut, key.kind)) more = weights_within(sample, weight, &piece.span, &whole);
+    own->estimates += more.estimated > 0;
     add_weights(&own->sampled, more);
     add_weights(&((cell *)pf2c_table_row(&shares->cells, id))->sampled, more);
     return key.kind;

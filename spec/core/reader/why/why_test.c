@@ -223,6 +223,24 @@ Test(why, tells_the_lack_of_a_core_from_code) {
     assert_only_cause(PF2C_CAUSE_NO_CORE, 60 * MS, 3);
 }
 
+/* Half of the time has no core, and each tick that learns of 4 ms of that falls in a query of 2 ms. */
+static void query_on_a_crowded_machine(void) {
+    for (int query = 0; query < 8; query++) {
+        int64_t since = at.now;
+        at.now += MS;
+        run("show:5;g/query:1", MS);
+        if (query % 4 == 3) add_sample("show:5;g/query:1;[cpu wait]", PF2C_STATE_RUNNING_WITHOUT_GVL, 4 * MS + 100);
+        mark("sql Order Load", since, DATA("sql", "SELECT 1"));
+    }
+}
+
+Test(why, keeps_time_without_a_core_that_was_put_in_a_short_query) {
+    serve(query_on_a_crowded_machine);
+    const pf2c_explanation *tail = ask();
+    assert_cause(tail, 0, PF2C_CAUSE_NO_CORE, 8100, 5);
+    assert_cause(tail, 1, PF2C_CAUSE_SQL, 7900, 5);
+}
+
 Test(why, counts_the_servers_queue_although_it_overlaps_earlier_requests) {
     at.now += 100 * MS;
     for (int request = 0; request < 200; request++) {
