@@ -9,6 +9,8 @@ require_relative "integrations/net_http"
 require_relative "rails/markers"
 
 module Pf2c
+  Extras.watch_pools if supported?
+
   # Labels a job even while the profiler is off, since a recording may start in the middle of a long one.
   module ActiveJobLabels
     def perform_now

@@ -4,6 +4,8 @@ require_relative "../pf2c"
 require_relative "integrations/net_http"
 
 module Pf2c
+  Extras.watch_pools if supported?
+
   # Labels and marks the requests of a Rack 2 or 3 application. See docs/services.md.
   class Middleware
     require_relative "middleware/body"

@@ -3,6 +3,7 @@
 require_relative "boot/engine"
 require_relative "errors"
 require_relative "output/formats"
+require_relative "input/delays"
 require_relative "input/loader"
 require_relative "output/output"
 
@@ -50,6 +51,7 @@ module Pf2c
     # The methods with the most self cost. A nil `limit` gives them all.
     def top(metric: nil, limit: 20)
       check_limit(limit)
+      Delays.new(metric:).add_to(model)
       chosen = selection
       chosen.use_metric(metric.to_s.tr("_", "-")) if metric
       timed = chosen.unit == "microseconds"
@@ -90,6 +92,7 @@ module Pf2c
         if format == :msgpack && copy_will_do?(output)
           Loader.each_piece(@bytes || "") { |piece| io.write_and_free(piece) }
         else
+          Delays.new(format:, filtered: !@window.nil?).add_to(model)
           Formats.write(format, selection, io, { gzip: output.gzip?, limit: TEXT_ROWS })
         end
       end

@@ -5,6 +5,8 @@ require_relative "integrations/job_marker"
 require_relative "integrations/net_http"
 
 module Pf2c
+  Extras.watch_pools if supported?
+
   # Labels and marks each job of a Sidekiq server. See docs/services.md.
   class SidekiqMiddleware
     class << self

@@ -47,8 +47,10 @@ RSpec.describe "exported formats, as other tools read them", :once, :tmpdir do
 
     it "has our costs in every metric" do
       expect(read).to include("default" => "wall", "period" => 9_000_000,
-                              "types" => [%w[cpu nanoseconds], %w[wall nanoseconds], %w[alloc_space bytes]])
-      { "cpu" => 1000, "wall" => 1000, "object-bytes" => 1 }.each_with_index do |(metric, scale), column|
+                              "types" => [%w[cpu nanoseconds], %w[wall nanoseconds], %w[alloc_space bytes],
+                                          %w[gvl_delay nanoseconds], %w[lock_delay nanoseconds]])
+      scales = { "cpu" => 1000, "wall" => 1000, "object-bytes" => 1, "gvl-delay" => 1000 }
+      scales.each_with_index do |(metric, scale), column|
         stacks = read["samples"].map { |row| [row["values"][column] / scale, row["stack"].map { _1.first(3) }] }
         expect(costs_of(stacks)).to eq(our_costs(metric))
       end

@@ -127,7 +127,7 @@ static VALUE counted_totals(const pf2c_summary *summary, const pf2c_profile *pro
     VALUE hash = rb_hash_new();
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         const pf2c_metric *metric = pf2c_profile_metric(profile, id);
-        if (summary->time_metrics >> id & 1) continue;
+        if ((summary->time_metrics | pf2c_profile_delay_metrics(profile)) >> id & 1) continue;
         bool is_time = strcmp(pf2c_profile_text(profile, metric->unit), PF2C_UNIT_MICROSECONDS) == 0;
         VALUE name = symbol_of(profile, metric->name);
         int64_t total = summary->counted[id] - summary->uncollected[id];

@@ -11,12 +11,14 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_model(native);
     pf2c_binding_define_selection(native);
     pf2c_binding_define_figures(native);
+    pf2c_binding_define_delays(native);
     pf2c_binding_define_export(native);
     pf2c_binding_define_pf2_import(native);
     pf2c_binding_define_upload(native);
     pf2c_binding_define_viewer(native);
     pf2c_binding_define_labels(native);
     pf2c_binding_define_marks(native);
+    pf2c_binding_define_leases(native);
     pf2c_binding_define_heap(native);
     pf2c_binding_define_trace(native);
 #ifdef PF2C_POSIX

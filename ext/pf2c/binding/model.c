@@ -72,6 +72,11 @@ static VALUE model_skim(VALUE self) {
     return self;
 }
 
+static VALUE model_keep_holders(VALUE self) {
+    pf2c_decoder_keep_holders(decoder_of(self));
+    return self;
+}
+
 static VALUE model_assumed_start(VALUE self) {
     return LL2NUM(pf2c_decoder_assumed_start(decoder_of(self)));
 }
@@ -236,6 +241,7 @@ void pf2c_binding_define_model(VALUE native) {
     rb_define_singleton_method(model, "new", model_new, 0);
     rb_define_method(model, "keep_times", model_keep_times, 3);
     rb_define_method(model, "keep_label", model_keep_label, 2);
+    rb_define_method(model, "keep_holders", model_keep_holders, 0);
     rb_define_method(model, "skim", model_skim, 0);
     rb_define_method(model, "assumed_start", model_assumed_start, 0);
     rb_define_method(model, "clear", model_clear, 0);

@@ -8,7 +8,7 @@ module Pf2c
     # Each file that may be needed late, by directory. A name is a pattern.
     FILES = { "heap" => %w[*.rb], "input" => %w[pf2prof.rb], "options" => %w[config_file.rb],
               "output" => %w[spelling.rb], "viewer" => %w[viewer.rb *.js *.css *.html],
-              "recording" => %w[require_markers.rb series.rb signal_hooks.rb window.rb] }.freeze
+              "recording" => %w[pools.rb require_markers.rb series.rb signal_hooks.rb window.rb] }.freeze
 
     @files = {}
 

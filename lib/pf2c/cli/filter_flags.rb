@@ -12,6 +12,7 @@ module Pf2c
       METRICS_HELP = [*Native.metric_names.join(", ").scan(/\S.{,48}(?= |\z)/), "(default: the time mode)"].freeze
 
       attr_reader :metric
+      attr_writer :format
 
       def initialize
         @threads = []
@@ -39,7 +40,7 @@ module Pf2c
 
         units = UnitFilter.new(slowest: @slowest, slower_than: @slower_than) if @slowest || @slower_than
         Filter.new(metric: @metric, threads: @threads, pids: @pids, labels: @labels, from:, to:, last: @last, units:,
-                   focus: @focus, ignore: @ignore, native: @native, mine: @mine)
+                   focus: @focus, ignore: @ignore, native: @native, mine: @mine, format: @format)
       end
 
       private

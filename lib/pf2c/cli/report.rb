@@ -24,7 +24,7 @@ module Pf2c
         options = {} #: Hash[Symbol, untyped]
         paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
         path = options.delete(:output)
-        format = choose_format(options, path)
+        format = @filter_flags.format = choose_format(options, path)
         check_flags(format, options)
         check_output(path, [*paths, *options[:base]])
 

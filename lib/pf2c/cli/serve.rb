@@ -73,6 +73,7 @@ module Pf2c
       end
 
       def show(paths)
+        @filter_flags.format = :html
         saved = Server::ServedProfile::Saved.new(filtered(load_model(paths)))
         served = Server::ServedProfile.new(saved, base: load_base, source: @source)
         # The data is made ready while the user opens the page.

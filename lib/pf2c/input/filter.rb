@@ -2,6 +2,7 @@
 
 require_relative "../boot/engine"
 require_relative "../errors"
+require_relative "delays"
 require_relative "unit_filter"
 
 module Pf2c
@@ -11,9 +12,9 @@ module Pf2c
     LATEST_TIME = 0x7fff_ffff_ffff_ffff
 
     # `from` and `to` are microseconds after the start of the profile; `window` is two times since the epoch.
-    # `last` is microseconds before its end.
+    # `last` is microseconds before its end. `format` is that of the output.
     def initialize(metric: nil, threads: [], pids: [], labels: [], from: nil, to: nil, last: nil, units: nil,
-                   focus: [], ignore: [], native: true, mine: false, window: nil)
+                   focus: [], ignore: [], native: true, mine: false, window: nil, format: nil)
       @metric = metric
       @threads = threads
       @pids = pids
@@ -27,6 +28,7 @@ module Pf2c
       @native = native
       @mine = mine
       @window = window
+      @format = format
     end
 
     # A byte for each frame of the model: 1 where the block holds for its name and file.
@@ -40,6 +42,7 @@ module Pf2c
     def narrow(model, rereadable:, span: nil)
       first = span ? first_offset(span) : @from
       from, to = [(first if rereadable), @to].map { |offset| offset && [offset, LATEST_TIME].min }
+      delays.prepare(model)
       model.keep_times(from, to, span&.first) if from || to
       # A unit is needed even if only a part of its work has the label.
       @labels.each { |key, value| model.keep_label(key, value) } unless @units
@@ -47,6 +50,7 @@ module Pf2c
 
     # Yields the reason if no unit is slow enough.
     def select(model, &)
+      delays.add_to(model)
       selection = Native::Selection.new(model)
       metric = @metric
       selection.use_metric(metric.to_s.tr("_", "-")) if metric
@@ -72,6 +76,11 @@ module Pf2c
     end
 
     private
+
+    def delays
+      filtered = by_thread? || [*@labels, *@focus, *@ignore, @from, @to, @last, @units, @window].any?
+      Delays.new(metric: @metric, format: @format, filtered:)
+    end
 
     def by_thread? = @threads.any? || @pids.any?
 

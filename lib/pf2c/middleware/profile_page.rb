@@ -46,7 +46,7 @@ module Pf2c
 
       # Makes a profile of this request alone, since a selection's page would hold other requests' labels and SQL too.
       def render(profile, id)
-        own = export(:msgpack, profile.send(:selection).keep_label("request", id))
+        own = export(:msgpack, profile.send(:selection).add_delays.keep_label("request", id))
         export(:html, Profile.send(:from_bytes, own).send(:selection)).force_encoding(Encoding::UTF_8)
       end
 

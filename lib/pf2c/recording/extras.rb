@@ -14,13 +14,26 @@ module Pf2c
       def install(options)
         signal = options.heap_signal
         (@heap_dumps[options.heap_out] = heap_dumps(options)).listen(signal) if signal
+        follow_pools if options.time_mode == :wall
         return unless options.mark_requires
 
         Late.require("recording/require_markers")
         RequireMarkers.install
       end
 
+      # For those that run as a program starts, when no JIT has compiled anything that would be lost.
+      def watch_pools
+        Late.require("recording/pools")
+        Pools.watch
+      end
+
       private
+
+      def follow_pools
+        Late.require("recording/pools")
+        jit = %i[YJIT ZJIT].any? { RubyVM.const_defined?(_1) && RubyVM.const_get(_1).enabled? }
+        jit ? Pools.install : Pools.watch
+      end
 
       # A later recording goes on with the same series, which knows its directory and the dump that is being written.
       def heap_dumps(options)

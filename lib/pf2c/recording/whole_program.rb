@@ -45,6 +45,7 @@ module Pf2c
       # Gives the path of the spool that is used.
       def start(options, destination, spool_path, role)
         ENV[ONLY_PID] = Process.pid.to_s unless options.children
+        Extras.watch_pools if options.time_mode == :wall
         signal = options.toggle_signal
         return Recording.new(options, destination, spool_path:, role:).start.spool_path unless signal
 

@@ -15,7 +15,7 @@ module Pf2c
         start_afresh
       end
 
-      def selection = Native::Selection.new(@model)
+      def selection = Native::Selection.new(@model).add_delays_if_quick
 
       # Takes in what is new, and gives a number that changes whenever there was something.
       def catch_up

@@ -295,6 +295,27 @@ bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
     return true;
 }
 
+uintptr_t pf2c_vm_ractor_of(pf2c_object thread) {
+    return 0;
+}
+
+/* It has no locks. */
+bool pf2c_vm_is_locking(pf2c_object thread, pf2c_vm_mutex *mutex) {
+    return false;
+}
+
+uintptr_t pf2c_vm_thread_as_owner(pf2c_object thread) {
+    return 0;
+}
+
+NEVER_CALLED(pf2c_vm_mutex, pf2c_vm_mutex_awaited_by)
+NEVER_CALLED(uintptr_t, pf2c_vm_fiber_as_owner)
+NEVER_CALLED(uintptr_t, pf2c_vm_mutex_owner)
+
+bool pf2c_vm_has_released(pf2c_object caller, pf2c_vm_mutex mutex) {
+    abort();
+}
+
 bool fake_waits_in_vm;
 
 bool pf2c_vm_is_in_blocking_region(void) {

@@ -25,6 +25,7 @@ typedef enum {
     PF2C_LOCK_THREAD,                           /* one in each pf2c_ruby_thread */
     PF2C_LOCK_WALKER,                           /* one in each pf2c_walker */
     PF2C_LOCK_TRACES,                           /* engine/sources/traces.c */
+    PF2C_LOCK_LEASES,                           /* engine/sources/leases.c */
     PF2C_LOCK_COUNT
 } pf2c_lock_name;
 

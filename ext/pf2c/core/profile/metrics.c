@@ -5,6 +5,10 @@
 const pf2c_known_metric pf2c_metrics[] = {
     {PF2C_METRIC_CPU, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_CPU, "cpu", "Time", NULL, "CPU time"},
     {PF2C_METRIC_WALL, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_WALL, "wall", "Time", "--time-mode wall", "wall time"},
+    {PF2C_METRIC_GVL_DELAY, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_DELAY, "gvl_delay", "Time", "--time-mode wall",
+     "GVL delay"},
+    {PF2C_METRIC_LOCK_DELAY, PF2C_UNIT_MICROSECONDS, false, PF2C_KIND_DELAY, "lock_delay", "Time", "--time-mode wall",
+     "lock delay"},
     {PF2C_METRIC_LIVE_BYTES, PF2C_UNIT_BYTES, true, PF2C_KIND_MEMORY, "inuse_space", "Still live",
      "--retained --malloc", "still live"},
     {PF2C_METRIC_RETAINED_OBJECTS, PF2C_UNIT_OBJECTS, true, PF2C_KIND_MEMORY, "inuse_objects", "Still live",

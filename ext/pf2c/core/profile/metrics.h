@@ -8,6 +8,8 @@
 
 #define PF2C_METRIC_CPU "cpu"
 #define PF2C_METRIC_WALL "wall"
+#define PF2C_METRIC_GVL_DELAY "gvl-delay"
+#define PF2C_METRIC_LOCK_DELAY "lock-delay"
 #define PF2C_METRIC_OBJECTS "objects"
 #define PF2C_METRIC_OBJECT_BYTES "object-bytes"
 #define PF2C_METRIC_RETAINED_OBJECTS "retained-objects"
@@ -31,6 +33,7 @@ typedef enum {
     PF2C_KIND_OTHER,
     PF2C_KIND_CPU,
     PF2C_KIND_WALL,
+    PF2C_KIND_DELAY,
     PF2C_KIND_MEMORY,
     PF2C_KIND_IO,
     PF2C_KIND_EXCEPTIONS

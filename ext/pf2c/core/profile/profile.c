@@ -201,3 +201,12 @@ void pf2c_profile_add_notice(pf2c_profile *profile, const char *notice) {
     uint32_t text = pf2c_profile_intern_text(profile, notice);
     intern_or_none(profile, &profile->notices, &text);
 }
+
+uint32_t pf2c_profile_delay_metrics(const pf2c_profile *profile) {
+    uint32_t delays = 0;
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        const char *name = pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name);
+        delays |= (uint32_t)(pf2c_metrics_kind(name) == PF2C_KIND_DELAY) << id;
+    }
+    return delays;
+}

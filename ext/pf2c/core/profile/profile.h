@@ -218,6 +218,8 @@ void pf2c_profile_add_notice(pf2c_profile *profile, const char *notice);
 
 /* PF2C_NO_ID if the profile has no such metric. */
 uint32_t pf2c_profile_find_metric(const pf2c_profile *profile, const char *name);
+/* Bit N: metric N is a delay. A sample with one of those lies over a holder's own, and is no time of its thread. */
+uint32_t pf2c_profile_delay_metrics(const pf2c_profile *profile);
 
 /* Pointers are valid until their table next grows. */
 static inline const char *pf2c_profile_text(const pf2c_profile *profile, uint32_t id) {

@@ -136,8 +136,17 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
     return true;
 }
 
+bool pf2c_samples_set_charged(pf2c_samples *samples, uint64_t from) {
+    while (samples->charged.count > 0 && samples->charged.items[samples->charged.count - 1].to >= from) {
+        uint64_t earlier = samples->charged.items[--samples->charged.count].from;
+        if (earlier < from) from = earlier;
+    }
+    return pf2c_vector_push(&samples->charged, (pf2c_sample_run){from, pf2c_spill_size(&samples->packed)});
+}
+
 void pf2c_samples_free(pf2c_samples *samples) {
     pf2c_spill_free(&samples->packed);
     pf2c_vector_free(&samples->late_labels);
+    pf2c_vector_free(&samples->charged);
     *samples = (pf2c_samples){.packed = samples->packed};
 }

@@ -57,11 +57,18 @@ static inline void pf2c_sample_set_weight(pf2c_sample *sample, uint32_t metric, 
     sample->metrics = (sample->metrics & ~(1U << metric)) | (uint32_t)(weight > 0) << metric;
 }
 
+/* The samples between two offsets of a cursor. */
+typedef struct {
+    uint64_t from;
+    uint64_t to;
+} pf2c_sample_run;
+
 typedef struct {
     pf2c_spill packed;
     size_t count;
     int64_t last_start;
     PF2C_VECTOR(uint32_t) late_labels;
+    PF2C_VECTOR(pf2c_sample_run) charged; /* in order: those whose waits are in the metrics of delay already */
 } pf2c_samples;
 
 static inline uint32_t pf2c_samples_labels(const pf2c_samples *samples, uint32_t set) {
@@ -78,6 +85,8 @@ typedef struct {
 bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample);
 /* Moves the next sample into `cursor->sample`. False at the end. */
 bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor);
+/* Notes that all from this offset on are charged. False when memory runs out. */
+bool pf2c_samples_set_charged(pf2c_samples *samples, uint64_t from);
 /* Keeps the limit of the spill. */
 void pf2c_samples_free(pf2c_samples *samples);
 

@@ -206,6 +206,7 @@ const pf2c_sample *pf2c_select_next(const pf2c_selection *selection, pf2c_select
             cursor->position.offset = pf2c_spill_size(&samples->packed);
             return NULL;
         }
+        if (pf2c_sample_is_hold(sample) && !selection->keeps_holds) continue;
         if (is_dropped(selection->dropped_threads, sample->thread) ||
             is_dropped(selection->dropped_nodes, sample->node) ||
             is_dropped(selection->dropped_labels, sample->labels) || !is_on_kept_side(&selection->split, sample)) {

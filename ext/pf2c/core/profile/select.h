@@ -36,6 +36,7 @@ typedef struct {
     uint32_t metric;       /* may be past the metrics of a profile that has none; it then weighs nothing */
     uint32_t live_metrics; /* bit N: metric N loses the weight of what is freed before the window ends */
     bool keeps_freed;      /* the live metrics lose nothing, for a caller that applies the frees itself */
+    bool keeps_holds;      /* the samples that only say who held a lock come too */
     pf2c_span window;
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;

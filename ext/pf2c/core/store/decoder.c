@@ -65,6 +65,10 @@ void pf2c_decoder_keep_times(pf2c_decoder *decoder, pf2c_read_times times) {
     decoder->filter.is_set = true;
 }
 
+void pf2c_decoder_keep_holders(pf2c_decoder *decoder) {
+    decoder->filter.keeps_holders = true;
+}
+
 bool pf2c_decoder_keep_label(pf2c_decoder *decoder, const char *key, const char *value) {
     pf2c_read_filter *filter = &decoder->filter;
     pf2c_wanted_label label = {.key_text = pf2c_string_pool_intern(&filter->texts, key, strlen(key))};

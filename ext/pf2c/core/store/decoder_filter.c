@@ -89,3 +89,15 @@ bool pf2c_decode_keeps_marker(pf2c_decoding *decoding, pf2c_marker *marker) {
     marker->labels = 0; /* those of every earlier request could overflow the table */
     return true;
 }
+
+/* Delays are shared out among all holders, wanted or not, and among those a little outside the window too. */
+bool pf2c_decode_keeps_sample(pf2c_decoding *decoding, pf2c_sample *sample, uint32_t wall_metric) {
+    const int64_t margin = 2000000;
+    if (pf2c_decode_passes(decoding, sample->start, sample->duration, sample->labels)) return true;
+    if (!decoding->decoder->filter.keeps_holders || !(sample->lock || pf2c_sample_weight(sample, wall_metric)) ||
+        !pf2c_decode_is_in_window(decoding, sample->start - margin, sample->start + sample->duration + margin)) {
+        return false;
+    }
+    if (!has_wanted_labels(decoding, sample->labels)) sample->labels = 0; /* they could overflow the table */
+    return true;
+}

@@ -23,6 +23,8 @@ typedef struct {
     pf2c_rows rows;
     weights weights[PF2C_MAX_METRICS];
     size_t weight_count;
+    uint32_t listed; /* bit N: it has metric N */
+    uint32_t wall_metric;
     track *tracks;
     size_t track_count;
     uint64_t allocation; /* the latest */
@@ -54,7 +56,6 @@ static uint32_t decode_metric(pf2c_decoding *decoding, msgpack_object_array entr
 
 static void open_weights(pf2c_decoding *decoding, sample_table *table) {
     msgpack_object_array list = pf2c_decode_array(decoding, pf2c_unpack_find(table->rows.map, "weights"), 0);
-    uint32_t listed = 0;
     for (uint32_t position = 0; position < list.size; position++) {
         msgpack_object_array entry = pf2c_decode_array(decoding, &list.ptr[position], 4);
         const msgpack_object *fields = entry.ptr;
@@ -62,9 +63,9 @@ static void open_weights(pf2c_decoding *decoding, sample_table *table) {
         weights read = {.metric = decode_metric(decoding, entry)};
         read.relative = (uint32_t)pf2c_decode_unsigned(decoding, &fields[2], UINT32_MAX);
         read.column = pf2c_decode_column(decoding, &fields[3]);
-        if (listed >> read.metric & 1) pf2c_decode_fault(decoding, "a metric is listed twice");
+        if (table->listed >> read.metric & 1) pf2c_decode_fault(decoding, "a metric is listed twice");
         if (decoding->failed) return;
-        listed |= 1U << read.metric;
+        table->listed |= 1U << read.metric;
         table->weights[table->weight_count++] = read;
     }
 }
@@ -159,7 +160,7 @@ static void keep_sample(pf2c_profile *profile, sample_table *table, const pf2c_s
 
 static void add_sample(pf2c_decoding *decoding, sample_table *table, track *on, pf2c_sample *sample) {
     /* A lost sample is always kept, since it can move the start of the profile. */
-    if (sample->node != PF2C_NO_ID && !pf2c_decode_passes(decoding, sample->start, sample->duration, sample->labels)) {
+    if (sample->node != PF2C_NO_ID && !pf2c_decode_keeps_sample(decoding, sample, table->wall_metric)) {
         decoding->profile->skipped_samples++;
         return;
     }
@@ -203,9 +204,11 @@ void pf2c_decode_samples(pf2c_decoding *decoding) {
     if (!table.rows.map) return;
     open_weights(decoding, &table);
     if (table.rows.count == 0) return;
+    table.wall_metric = pf2c_profile_find_metric(decoding->profile, PF2C_METRIC_WALL);
     open_tracks(decoding, &table);
     table.cpu_wait =
         pf2c_string_pool_find(&decoding->profile->strings, PF2C_FRAME_CPU_WAIT, strlen(PF2C_FRAME_CPU_WAIT));
+    uint64_t first = pf2c_spill_size(&decoding->profile->samples.packed);
     pf2c_sample sample = {0};
     for (size_t left = table.rows.count, batch = 0; left > 0 && !decoding->failed; left -= batch) {
         /* Each look-up of a node is likely to miss the cache. In a loop of their own the misses overlap. */
@@ -220,5 +223,9 @@ void pf2c_decode_samples(pf2c_decoding *decoding) {
         }
     }
     if (table.has_held) pf2c_profile_add_sample(decoding->profile, &table.held);
+    if (table.listed & pf2c_profile_delay_metrics(decoding->profile) &&
+        !pf2c_samples_set_charged(&decoding->profile->samples, first)) {
+        pf2c_decode_no_memory(decoding);
+    }
     pf2c_memory_free(table.tracks);
 }

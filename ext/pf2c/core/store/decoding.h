@@ -81,6 +81,7 @@ typedef struct {
 
 typedef struct {
     bool is_set;
+    bool keeps_holders;
     bool skims; /* only the processes are read */
     pf2c_read_times times;
     int64_t start; /* of the profile, as far as it has been read */
@@ -196,7 +197,8 @@ bool pf2c_decode_is_in_window(pf2c_decoding *decoding, int64_t start, int64_t en
 bool pf2c_decode_needs_collection(const pf2c_decoding *decoding, pf2c_collection collection);
 int64_t pf2c_decode_last_needed_free(const pf2c_decoding *decoding);
 bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration, uint32_t labels);
-/* The same for a marker, whose labels it may take off. */
+/* The same for a sample and for a marker, whose labels they may take off. */
+bool pf2c_decode_keeps_sample(pf2c_decoding *decoding, pf2c_sample *sample, uint32_t wall_metric);
 bool pf2c_decode_keeps_marker(pf2c_decoding *decoding, pf2c_marker *marker);
 
 /* The chunk's process started no later than this. */

@@ -330,6 +330,7 @@ bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *s
     /* What was freed keeps its weights and gets its free, so that the file can still tell what was live earlier. */
     pf2c_selection as_recorded = *selection;
     as_recorded.live_metrics = 0;
+    as_recorded.keeps_holds = true;
     derivation state = {.selection = &as_recorded, .sink = sink, .gzip = gzip};
     state.sorter = PF2C_SORTER_OF(run, by_process, selection->profile->spill_limit);
     state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));

@@ -39,6 +39,7 @@ pf2c_holders *pf2c_holders_new(const pf2c_selection *selection) {
     if (!holders) return NULL;
     holders->all = pf2c_select_all(profile);
     holders->all.live_metrics = 0;
+    holders->all.keeps_holds = true;
     holders->all.progress = selection->progress;
     holders->wall = pf2c_profile_find_metric(profile, PF2C_METRIC_WALL);
     holders->gvls = holders->locks = pf2c_wait_grid_new(finest_interval(profile), profile->samples.count);
@@ -105,7 +106,8 @@ static void deliver(void *context, const pf2c_hold *part) {
         holder.node = part->node;
         holder.labels = part->labels;
         holder.state = part->state;
-        if (holders->charged && !part->lock) holder.lag = holders->charged->lag;
+        int64_t lag = part->seen_at - part->end;
+        holder.lag = lag > 0 && lag <= UINT32_MAX ? (uint32_t)lag : 0;
     }
     holders->visit(holders->context, &holder);
 }
@@ -119,6 +121,8 @@ static void on_share(void *context, uint32_t group, const pf2c_stretch *share) {
         part.fiber = sample->fiber;
         part.node = sample->node;
         part.labels = sample->labels;
+        part.seen_at = sample->start + sample->duration + sample->lag;
+        part.whole = (pf2c_span){sample->start, sample->start + sample->duration};
     }
     if (!sample || !sample->lock || !pf2c_holds_add(&holders->holds, &part)) deliver(holders, &part);
 }

@@ -5,13 +5,15 @@
 #include "core/profile/names.h"
 
 enum {
-    MOST_HOLDS = 1 << 20,   /* 80 MB */
+    MOST_HOLDS = 1 << 20,   /* 120 MB */
     MOST_POOL_FRAMES = 16,  /* between a pool's block method and the checkin at its end */
     MOST_OVERLAPPING = 256, /* holds that one sample is compared with */
+    BRIEF_REACH = 4,        /* intervals */
 };
 
 typedef struct pf2c_followed_hold {
     pf2c_hold hold;
+    pf2c_span reach;    /* where its samples are sought */
     int64_t latest_end; /* of this row and its fiber's earlier ones */
     double matched;     /* microseconds of samples that lie in it */
     uint32_t scope;     /* the call whose block it lasted for, as a node; or 0 */
@@ -20,6 +22,7 @@ typedef struct pf2c_followed_hold {
 typedef struct {
     int64_t start;
     int64_t end;
+    int64_t seen_at;
     uint32_t row;
     uint32_t node;
     uint32_t labels;
@@ -55,26 +58,29 @@ static uint32_t scope_of(const pf2c_profile *profile, const pf2c_hold *hold) {
 
 bool pf2c_holds_add(pf2c_holds *holds, const pf2c_hold *hold) {
     const pf2c_profile *profile = holds->profile;
-    followed row = {.hold = *hold, .scope = scope_of(profile, hold)};
+    followed row = {.hold = *hold, .reach = {hold->start, hold->end}, .scope = scope_of(profile, hold)};
     int64_t interval = pf2c_profile_process(profile, pf2c_profile_thread(profile, hold->thread)->process)->interval;
     /* The samples around a brief hold are mostly of other work, and only a block's stack tells them apart. A pool's
      * are taken all the same: a lease tends to last for its request, and to end in the framework. */
-    bool is_brief = (hold->end - hold->start) / 2 < interval;
+    bool is_brief = (hold->whole.to - hold->whole.from) / 2 < interval;
     if (is_brief && !row.scope && hold->node && !(hold->lock & PF2C_LOCK_IS_POOL)) return false;
     if (holds->rows.count == MOST_HOLDS) return false;
+    /* Few brief holds have a sample in them, so a sample of the same block nearby will do. */
+    if (is_brief && row.scope && interval < INT32_MAX)
+        row.reach = (pf2c_span){hold->start - BRIEF_REACH * interval, hold->end + BRIEF_REACH * interval};
     holds->failed |= !pf2c_vector_push(&holds->rows, row);
     return true;
 }
 
-static int compare(const pf2c_hold *hold, uint32_t thread, uint32_t fiber, int64_t start) {
-    if (hold->thread != thread) return hold->thread < thread ? -1 : 1;
-    if (hold->fiber != fiber) return hold->fiber < fiber ? -1 : 1;
-    return (hold->start > start) - (hold->start < start);
+static int compare(const followed *row, uint32_t thread, uint32_t fiber, int64_t start) {
+    if (row->hold.thread != thread) return row->hold.thread < thread ? -1 : 1;
+    if (row->hold.fiber != fiber) return row->hold.fiber < fiber ? -1 : 1;
+    return (row->reach.from > start) - (row->reach.from < start);
 }
 
 static int by_fiber_and_start(const void *left, const void *right) {
-    const pf2c_hold *other = right;
-    return compare(left, other->thread, other->fiber, other->start);
+    const followed *other = right;
+    return compare(left, other->hold.thread, other->hold.fiber, other->reach.from);
 }
 
 void pf2c_holds_close(pf2c_holds *holds) {
@@ -87,8 +93,9 @@ void pf2c_holds_close(pf2c_holds *holds) {
     qsort(rows, count, sizeof *rows, by_fiber_and_start);
     for (size_t at = 0; at < count; at++) {
         const pf2c_hold *hold = &rows[at].hold;
+        int64_t end = rows[at].reach.to;
         bool follows = at > 0 && rows[at - 1].hold.thread == hold->thread && rows[at - 1].hold.fiber == hold->fiber;
-        rows[at].latest_end = follows && rows[at - 1].latest_end > hold->end ? rows[at - 1].latest_end : hold->end;
+        rows[at].latest_end = follows && rows[at - 1].latest_end > end ? rows[at - 1].latest_end : end;
         holds->thread_starts[hold->thread + 1]++;
     }
     for (size_t thread = 0; thread < threads; thread++)
@@ -107,12 +114,15 @@ static bool is_within(const pf2c_profile *profile, uint32_t node, uint32_t scope
 
 static void try_match(pf2c_holds *holds, size_t at, const pf2c_sample *sample, int64_t end) {
     followed *row = &holds->rows.items[at];
-    match found = {sample->start, end, (uint32_t)at, sample->node, sample->labels, sample->state};
-    if (found.start < row->hold.start) found.start = row->hold.start;
-    if (found.end > row->hold.end) found.end = row->hold.end;
+    match found = {sample->start, end, end + sample->lag, (uint32_t)at, sample->node, sample->labels, sample->state};
+    pf2c_span reach = sample->labels == row->hold.labels ? row->reach : (pf2c_span){row->hold.start, row->hold.end};
+    if (found.start < reach.from) found.start = reach.from;
+    if (found.end > reach.to) found.end = reach.to;
     /* A thread that waits for the lock does not hold it. */
     if (found.start >= found.end || sample->lock == row->hold.lock) return;
     if (row->scope && !is_within(holds->profile, sample->node, row->scope)) return;
+    /* A sample reaches back from where its stack was taken, which may be after the release. */
+    if (!row->scope && row->hold.node && found.seen_at > row->hold.whole.to) return;
     row->matched += (double)(found.end - found.start);
     holds->failed |= !pf2c_list_add(&holds->matches, &found);
 }
@@ -124,7 +134,7 @@ void pf2c_holds_offer(pf2c_holds *holds, const pf2c_sample *sample) {
     int64_t end = sample->start + sample->duration;
     for (size_t high = holds->thread_starts[sample->thread + 1]; after < high;) {
         size_t middle = after + (high - after) / 2;
-        if (compare(&rows[middle].hold, sample->thread, sample->fiber, end) < 0) {
+        if (compare(&rows[middle], sample->thread, sample->fiber, end) < 0) {
             after = middle + 1;
         } else {
             high = middle;
@@ -144,12 +154,15 @@ void pf2c_holds_share_out(const pf2c_holds *holds, pf2c_holds_visit visit, void 
         part.waited *= (double)(found->end - found->start) / row->matched;
         part.start = found->start;
         part.end = found->end;
+        part.seen_at = found->seen_at;
         part.node = found->node;
         part.labels = found->labels;
         part.state = found->state;
         visit(context, &part);
     }
     for (size_t at = 0; at < holds->rows.count; at++) {
-        if (holds->rows.items[at].matched <= 0) visit(context, &holds->rows.items[at].hold);
+        followed row = holds->rows.items[at];
+        if (row.scope) row.hold.node = row.scope;
+        if (row.matched <= 0) visit(context, &row.hold);
     }
 }

@@ -4,7 +4,7 @@
 #ifndef PF2C_CORE_TIMELINE_HOLDS_H
 #define PF2C_CORE_TIMELINE_HOLDS_H
 
-#include "core/profile/profile.h"
+#include "core/profile/select.h"
 
 /* A hold, or a part of one, and the waiting that it is charged with. */
 typedef struct {
@@ -18,6 +18,8 @@ typedef struct {
     uint32_t node; /* may be 0 if it had not ended */
     uint32_t labels;
     pf2c_state state;
+    int64_t seen_at; /* when that stack was taken */
+    pf2c_span whole; /* the hold that it is a part of */
 } pf2c_hold;
 
 typedef void (*pf2c_holds_visit)(void *context, const pf2c_hold *part);

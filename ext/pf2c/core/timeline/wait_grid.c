@@ -1,5 +1,6 @@
 #include "core/timeline/wait_grid.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -13,6 +14,7 @@ enum {
     STEPS_PER_SAMPLE = 16,
     FREE_STEPS = 1 << 24,
     WINDOW_GROWTH = 4,
+    LONG_HOLD_SLOTS = 4,
 };
 
 typedef struct {
@@ -254,24 +256,35 @@ void pf2c_wait_grid_share_out(pf2c_wait_grid *grid, pf2c_wait_grid_visit visit, 
     }
 }
 
-static double charge_of(const pf2c_wait_grid *grid, const page *rates, extent rest) {
-    double charge = 0;
-    while (rest.from < rest.to) {
-        extent part = take_front(&rest, grid->shift);
-        charge += weight_of(part) * rates->slots[(part.from >> grid->shift) % SLOTS];
+static double rate_at(const pf2c_wait_grid *grid, const page *rates, int64_t time) {
+    return rates->slots[(time >> grid->shift) % SLOTS];
+}
+
+/* Takes slots off the front while about as many wait, so that what a long hold did can be matched with its own time. */
+static pf2c_stretch take_even_part(const pf2c_wait_grid *grid, const page *rates, extent *rest, bool is_long) {
+    pf2c_stretch part = {.resource = rates->resource, .start = rest->from};
+    double first = rate_at(grid, rates, rest->from);
+    while (rest->from < rest->to) {
+        double rate = rate_at(grid, rates, rest->from);
+        if (is_long && fabs(rate - first) > first / 8) break;
+        part.weight += rate * weight_of(take_front(rest, grid->shift));
     }
-    return charge;
+    part.duration = rest->from - part.start;
+    return part;
 }
 
 void pf2c_wait_grid_charge(pf2c_wait_grid *grid, const pf2c_stretch *hold, pf2c_wait_grid_visit visit, void *context) {
+    bool is_long = hold->duration >> grid->shift >= LONG_HOLD_SLOTS;
     for (extent rest = extent_of_hold(grid, hold); rest.from < rest.to;) {
-        extent part = take_front(&rest, grid->shift + PAGE_SHIFT);
-        const page *link = holds_at(grid, hold->resource, part.from);
+        extent on_page = take_front(&rest, grid->shift + PAGE_SHIFT);
+        const page *link = holds_at(grid, hold->resource, on_page.from);
         while (link && link->next) {
             link = pf2c_table_row(&grid->rates, link->next - 1);
-            pf2c_stretch charged = {hold->resource, hold->thread, part.from, part.to - part.from,
-                                    charge_of(grid, link, part)};
-            if (charged.weight > 0) visit(context, link->group, &charged);
+            for (extent left = on_page; left.from < left.to;) {
+                pf2c_stretch part = take_even_part(grid, link, &left, is_long);
+                part.thread = hold->thread;
+                if (part.weight > 0) visit(context, link->group, &part);
+            }
         }
     }
 }

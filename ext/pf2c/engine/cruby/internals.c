@@ -51,8 +51,8 @@ ID pf2c_internals_defined_name(VALUE method) {
     return ((const cruby_method *)method)->definition->name;
 }
 
-bool pf2c_internals_is_in_main_ractor(VALUE thread) {
-    return pf2c_internals_of(thread)->ractor == main_ractor;
+uintptr_t pf2c_internals_ractor(VALUE thread) {
+    return (uintptr_t)pf2c_internals_of(thread)->ractor ^ (uintptr_t)main_ractor;
 }
 
 VALUE pf2c_internals_thread_storage(VALUE thread) {

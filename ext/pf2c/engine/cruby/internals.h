@@ -112,7 +112,8 @@ VALUE pf2c_internals_defining_block(VALUE word);
 /* The name that such a method was given. */
 ID pf2c_internals_defined_name(VALUE method);
 
-bool pf2c_internals_is_in_main_ractor(VALUE thread);
+/* As pf2c_vm_ractor_of. */
+uintptr_t pf2c_internals_ractor(VALUE thread);
 /* As pf2c_vm_fiber_storage and pf2c_vm_storage_of. */
 VALUE pf2c_internals_thread_storage(VALUE thread);
 VALUE pf2c_internals_fiber_storage(const void *fiber);

@@ -8,6 +8,7 @@
 
 #include "engine/cruby/heap.h"
 #include "engine/cruby/internals.h"
+#include "engine/cruby/mutexes.h"
 #include "engine/cruby/stacks.h"
 #include "engine/unwind/calibration.h"
 
@@ -60,6 +61,7 @@ bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
     pf2c_vm_heap_probe();
     pf2c_vm_probe_stacks();
     if (PF2C_USES_LAYOUT) pf2c_vm_probe_fibers();
+    if (PF2C_USES_LAYOUT) pf2c_vm_probe_mutexes();
     return job != POSTPONED_JOB_HANDLE_INVALID;
 }
 
@@ -152,8 +154,12 @@ bool pf2c_vm_has_stack(pf2c_object thread) {
 }
 
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
-    if (PF2C_USES_LAYOUT) return pf2c_internals_is_in_main_ractor(thread);
+    if (PF2C_USES_LAYOUT) return pf2c_internals_ractor(thread) == 0;
     return ruby_native_thread_p() && rb_ractor_local_storage_ptr(main_ractor_key);
+}
+
+uintptr_t pf2c_vm_ractor_of(pf2c_object thread) {
+    return PF2C_USES_LAYOUT ? pf2c_internals_ractor(thread) : 0;
 }
 
 bool pf2c_vm_is_in_blocking_region(void) {

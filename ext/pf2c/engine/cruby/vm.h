@@ -48,6 +48,8 @@ pf2c_object pf2c_vm_main_thread(void);
 bool pf2c_vm_has_stack(pf2c_object thread);
 /* These two also run in that hook. An unknown Ruby tells only the Ractor of the caller, whatever the thread. */
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread);
+/* In that hook too: a number for its Ractor. It is 0 for the main one, which is all that an unknown Ruby records. */
+uintptr_t pf2c_vm_ractor_of(pf2c_object thread);
 /* Whether the caller is in C code that has released the GVL, rather than in the VM's own wait for it. */
 bool pf2c_vm_is_in_blocking_region(void);
 

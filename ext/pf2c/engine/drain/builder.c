@@ -62,7 +62,8 @@ static uint32_t row_of(pf2c_builder *builder, pf2c_ruby_thread *thread) {
 }
 
 static pf2c_sample sample_for(pf2c_builder *builder, const pf2c_event *event, uint32_t node, pf2c_object labels) {
-    pf2c_sample sample = {.thread = row_of(builder, event->thread), .node = node, .state = event->state};
+    pf2c_sample sample = {
+        .thread = row_of(builder, event->thread), .node = node, .state = event->state, .lock = event->lock};
     labels = pf2c_inheritance_of_sample(&builder->recording->profile, event, node, labels);
     sample.labels = pf2c_label_sets_intern(&builder->label_sets, labels);
     return sample;
@@ -107,6 +108,15 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_
         if (pf2c_record_counted(record)) marker.data = describe_cause(profile, pf2c_record_counted(record)->kind);
     }
     pf2c_profile_add_marker(profile, marker);
+}
+
+static void add_hold(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
+    pf2c_profile *profile = &builder->recording->profile;
+    pf2c_marker span = marker_for(builder, record, record->event.weight.wall);
+    pf2c_sample hold = {span.start, span.duration, span.thread, .labels = span.labels, .fiber = span.fiber};
+    hold.lock = record->event.lock;
+    if (record->kind == PF2C_RECORD_STACK_HOLD && node != PF2C_NO_ID) hold.node = pf2c_own_code_caller(profile, node);
+    if (!profile->failed) pf2c_profile_add_sample(profile, &hold);
 }
 
 pf2c_object pf2c_builder_unknown_class(pf2c_builder *builder, const pf2c_record *record) {
@@ -190,7 +200,9 @@ static void add_waiting_records(pf2c_builder *builder, pf2c_ruby_thread *thread,
 void pf2c_builder_add(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
     pf2c_ruby_thread *thread = record->event.thread;
     pf2c_thread_drained *drained = drained_of(builder, thread);
-    if (pf2c_record_is_marker(record->kind)) {
+    if (record->kind == PF2C_RECORD_HOLD || record->kind == PF2C_RECORD_STACK_HOLD) {
+        add_hold(builder, record, node);
+    } else if (pf2c_record_is_marker(record->kind)) {
         add_marker(builder, record, node);
     } else if (record->event.leaf == PF2C_LEAF_FIBER_WAIT) {
         add_sample(builder, record, node, record->labels);

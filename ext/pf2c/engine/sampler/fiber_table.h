@@ -11,6 +11,7 @@ typedef struct {
     pf2c_object labels;  /* the block that it waits in, pinned; or zero */
     int64_t wait_start;  /* of the part of its wait that is not yet accounted for; zero unless it waits */
     uint32_t serial;     /* a sample's `fiber`: never zero, and never reused */
+    uint32_t lock;       /* the lock or pool that it waits for, or 0 */
     uint32_t next;       /* in its bucket, or among the free rows: a position plus one */
 } pf2c_fiber;
 

@@ -2,6 +2,7 @@
 
 #include "core/base/random.h"
 #include "engine/cruby/vm.h"
+#include "engine/sampler/holds.h"
 #include "engine/sampler/records.h"
 
 /* Ten thousand fibers wait ten thousand seconds in each second, so a thread's waits have a budget of records. */
@@ -43,8 +44,9 @@ static uint32_t serial_of(const pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
 
 /* False if the stack cannot be taken just now. */
 static bool record(pf2c_ruby_thread *thread, const pf2c_fiber *row, int64_t weight, int64_t now) {
+    pf2c_holds_on_fiber_waited(thread, row, now);
     if (!weight) return true;
-    pf2c_event event = {thread, now, {0, weight}, PF2C_STATE_BLOCKED, PF2C_LEAF_FIBER_WAIT};
+    pf2c_event event = {thread, now, {0, weight}, PF2C_STATE_BLOCKED, PF2C_LEAF_FIBER_WAIT, .lock = row->lock};
     pf2c_fiber_wait wait = {row->fiber, row->labels, serial_of(thread, row->fiber), now - row->wait_start};
     return pf2c_records_take_fiber_wait(&event, &wait);
 }
@@ -74,6 +76,7 @@ static void begin_wait(pf2c_ruby_thread *thread, pf2c_fiber *row, pf2c_object la
     thread->fibers.waiting += row->wait_start == 0;
     row->wait_start = now;
     row->labels = labels;
+    pf2c_holds_on_fiber_suspended(thread, row);
 }
 
 /* The root fiber has no row. */
@@ -97,7 +100,10 @@ void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread) {
     pf2c_fiber *row = row_for(thread, owner);
     fibers->serial = row ? row->serial : 0;
     if (owner != entered) row = row_for(thread, entered);
-    if (row && row->wait_start) end_wait(thread, row, now ? now : pf2c_clock_now());
+    if (row && row->wait_start) {
+        end_wait(thread, row, now ? now : pf2c_clock_now());
+        pf2c_holds_on_fiber_resumed(thread, row);
+    }
     fibers->current = row ? entered : NULL;
     fibers->is_in_task = !pf2c_vm_fiber_is_blocking(entered);
     if (fibers->setter && row && fibers->is_in_task && fibers->setter != entered) {

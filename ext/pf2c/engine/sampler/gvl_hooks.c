@@ -1,12 +1,16 @@
 #include "engine/sampler/gvl_hooks.h"
 
 #include "core/base/fork.h"
+#include "core/base/random.h"
 #include "core/base/thread_local.h"
 #include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
+#include "engine/sampler/holds.h"
 #include "engine/sampler/records.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
+
+enum { LOCK_TRIES = 1000 };
 
 static PF2C_THREAD_LOCAL struct {
     pid_t tid;
@@ -94,15 +98,22 @@ static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread) {
     return own.native;
 }
 
+static void note_identity(pf2c_ruby_thread *thread, pid_t tid) {
+    uintptr_t ractor = pf2c_vm_ractor_of(thread->value);
+    thread->tid = (uint32_t)tid;
+    thread->ractor = ractor ? (uint32_t)pf2c_random_mix(ractor) | 1 : 0;
+}
+
 /* The relaxed stores here and in release_gvl are published by the locks that the caller holds. */
 static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_thread_sampling *sampling = &thread->sampling;
     int64_t now = pf2c_clock_now();
-    if (!thread->tid) thread->tid = (uint32_t)own.tid;
+    if (!thread->tid) note_identity(thread, own.tid);
     bool ends_wait = thread->sampler->settings.records_wall && !sampling->holds_gvl;
     bool has_waited = ends_wait && sampling->has_begun;
     if (backend_of(native)->end_wait) backend_of(native)->end_wait(native, now);
     if (ends_wait) pf2c_waits_end(native, thread, now);
+    if (thread->sampler->settings.records_wall) pf2c_holds_on_resumed(thread, now);
     if (sampling->has_deferred) {
         pf2c_records_take_stack(&(pf2c_event){.thread = thread, .end = pf2c_clock_now()}, (pf2c_walk){0}, NULL);
     }
@@ -170,6 +181,7 @@ static void release_gvl(pf2c_native_thread *native) {
     atomic_store_explicit(&native->holds_gvl, false, memory_order_relaxed);
     sampling->holds_gvl = false;
     sampling->wait_start = native->state.released_at = now;
+    if (native->thread->sampler->settings.records_wall) pf2c_holds_on_suspended(native->thread, now);
     sampling->released_stack = 0;
     sampling->parked_generation = 0;
 }
@@ -181,13 +193,29 @@ static void on_suspended(pf2c_object value) {
     pf2c_gvl_hooks_leave(native);
 }
 
+/* The hook runs on the waker. If that holds the GVL, it has either released the lock or interrupted the wait. */
+static void on_lock_waiter_woken(pf2c_ruby_thread *waiter, int64_t now) {
+    pf2c_native_thread *native = NULL;
+    if (!pf2c_gvl_hooks_try_enter(&native, LOCK_TRIES) || !native) return;
+    pf2c_open_hold open = {0};
+    if (native->holds_gvl && native->thread != waiter && !pf2c_holds_on_woken(native->thread, waiter, now))
+        open = pf2c_holds_find_open(waiter, now);
+    pf2c_spin_unlock(&native->thread->lock, PF2C_LOCK_THREAD);
+    /* The recording cannot end while this native thread is locked. */
+    pf2c_holds_record_open(&open);
+    pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
+}
+
 static void on_ready(pf2c_object value) {
     /* A fork stalls every thread that writes to memory. If it catches one in here, Ruby 3 leaves the child with its
      * lock on the hooks held. */
     if (!records_wall || pf2c_fork_is_under_way()) return;
     pf2c_ruby_thread *thread = find(value);
-    /* Relaxed: the scheduler's lock orders this with the hook that reads it. */
-    if (thread) atomic_store_explicit(&thread->ready_at, pf2c_clock_now(), memory_order_relaxed);
+    if (!thread) return;
+    int64_t now = pf2c_clock_now();
+    /* Relaxed: the scheduler's lock orders these with the thread's own hooks. */
+    atomic_store_explicit(&thread->ready_at, now, memory_order_relaxed);
+    if (atomic_load_explicit(&thread->holds.lock, memory_order_relaxed)) on_lock_waiter_woken(thread, now);
 }
 
 /* Records the running time since the thread's last tick. Both are locked. */
@@ -280,6 +308,7 @@ void pf2c_gvl_hooks_begin_stretch(void) {
 void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
     pf2c_ruby_thread *thread = pf2c_vm_has_stack(value) ? pf2c_threads_add(value, true) : NULL;
     if (!thread) return;
+    thread->holds.may_have_lease = true;
     if (value == pf2c_vm_current_thread()) {
         resume(value, thread);
         on_own_thread(begin_as_starter);
@@ -289,7 +318,8 @@ void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
     pf2c_native_thread *native = tid ? pf2c_native_threads_add(tid) : NULL;
     if (native) pf2c_cpu_waits_begin(native);
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
-    thread->tid = (uint32_t)tid;
+    note_identity(thread, tid);
+    if (records_wall) pf2c_holds_on_suspended(thread, thread->sampling.wait_start);
     thread->ready_at = is_ready ? thread->sampling.wait_start : 0;
     thread->sampling.has_begun = true;
     if (native && !thread->native) {

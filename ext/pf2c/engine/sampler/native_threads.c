@@ -1,6 +1,6 @@
 #include "engine/sampler/native_threads.h"
 
-#include "engine/sampler/slab.h"
+#include "core/base/slab.h"
 
 /* Under the registry lock. */
 static pf2c_slab slab;

@@ -152,11 +152,11 @@ bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait
     return walked;
 }
 
-bool pf2c_records_take_mark(const pf2c_event *event) {
+static bool take_callers_stack(pf2c_record_kind kind, const pf2c_event *event) {
     pf2c_walker *walker = take_walker(event->thread->sampler);
     if (!walker) return false;
     bool pushed = walk_thread(event->thread, walker, (pf2c_walk){.position.line = pf2c_vm_current_line}) &&
-                  push_stack(PF2C_RECORD_STACK_MARK, event, walker, NULL, NULL);
+                  push_stack(kind, event, walker, NULL, NULL);
     if (!pushed || !walker->depth) walker->walked.seen_count = 0;
     pf2c_spin_unlock(&walker->lock, PF2C_LOCK_WALKER);
     return pushed;
@@ -172,6 +172,15 @@ void pf2c_records_push_mark(pf2c_record_kind kind, const pf2c_event *event, pf2c
     record->labels = place.labels;
     record->fiber = place.fiber;
     publish(record);
+}
+
+bool pf2c_records_take_mark(const pf2c_event *event) {
+    return take_callers_stack(PF2C_RECORD_STACK_MARK, event);
+}
+
+void pf2c_records_add_hold(const pf2c_event *event, uint32_t fiber, bool is_caller) {
+    if (is_caller && take_callers_stack(PF2C_RECORD_STACK_HOLD, event)) return;
+    pf2c_records_push_mark(PF2C_RECORD_HOLD, event, (pf2c_mark_place){.fiber = fiber});
 }
 
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native) {

@@ -23,6 +23,8 @@ typedef enum {
     PF2C_RECORD_STACK_MARK,    /* a mark with the stack of its call site */
     PF2C_RECORD_OPEN_MARK,     /* one that has not ended, as far as it has come */
     PF2C_RECORD_QUEUE,         /* the mark of a request's wait for its server */
+    PF2C_RECORD_HOLD,          /* these two become samples that weigh nothing (engine/sampler/holds.h) */
+    PF2C_RECORD_STACK_HOLD,
     PF2C_RECORD_MINOR_GC,
     PF2C_RECORD_MAJOR_GC,
     PF2C_RECORD_GC_MARK,
@@ -43,6 +45,7 @@ typedef struct {
     pf2c_state state;
     pf2c_leaf leaf;
     const pf2c_counted *counted; /* or NULL. In a record it only says that there is a copy. */
+    uint32_t lock;               /* as in a sample */
 } pf2c_event;
 
 typedef struct {
@@ -91,7 +94,7 @@ static inline bool pf2c_record_is_mark(unsigned kind) {
 }
 
 static inline bool pf2c_record_has_stack(unsigned kind) {
-    return kind == PF2C_RECORD_STACK || kind == PF2C_RECORD_STACK_MARK;
+    return kind == PF2C_RECORD_STACK || kind == PF2C_RECORD_STACK_MARK || kind == PF2C_RECORD_STACK_HOLD;
 }
 
 typedef struct {
@@ -126,6 +129,9 @@ typedef struct {
 
 /* Records a mark that has no stack. */
 void pf2c_records_push_mark(pf2c_record_kind kind, const pf2c_event *event, pf2c_mark_place place);
+
+/* Records a hold by one of the thread's fibers; if that `is_caller`, with its stack if it can. */
+void pf2c_records_add_hold(const pf2c_event *event, uint32_t fiber, bool is_caller);
 
 /* Records an event that needs no walk. `native` may be NULL. */
 void pf2c_records_push(pf2c_record_kind kind, const pf2c_event *event, const pf2c_native_stack *native);

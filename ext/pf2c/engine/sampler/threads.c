@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
-#include "engine/sampler/slab.h"
+#include "core/base/slab.h"
 
 enum { BUCKET_COUNT = 1024, MAIN_SERIAL = 1 };
 
@@ -50,6 +50,11 @@ static void begin_waiting(pf2c_ruby_thread *thread, pf2c_sampler *sampler, pf2c_
     thread->native = NULL;
     thread->ready_at = 0;
     thread->tid = 0;
+    thread->ractor = 0;
+    thread->holds.lock = thread->holds.pool = thread->holds.taken_lock = 0;
+    thread->holds.as_owner = 0;
+    thread->holds.credit = pf2c_random_below(&random, sampler->cadence.period / 2);
+    thread->holds.may_have_lease = false;
     thread->labels = 0;
     thread->value = value;
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
@@ -118,6 +123,7 @@ void pf2c_threads_describe(const pf2c_ruby_thread *thread, pf2c_profile *profile
     pf2c_lock(PF2C_LOCK_REGISTRY);
     pf2c_thread *described = pf2c_profile_thread(profile, row);
     described->tid = thread->tid;
+    described->ractor = thread->ractor;
     described->name = pf2c_profile_intern_text(profile, thread->name ? thread->name : "");
     described->start = pf2c_clock_microseconds(thread->start);
     described->end = pf2c_clock_microseconds(thread->end);

@@ -4,6 +4,7 @@
 #ifndef PF2C_ENGINE_SAMPLER_THREADS_H
 #define PF2C_ENGINE_SAMPLER_THREADS_H
 
+#include "engine/cruby/mutexes.h"
 #include "engine/sampler/fiber_table.h"
 #include "engine/sampler/sampler.h"
 
@@ -74,6 +75,23 @@ typedef struct {
     pf2c_seen_hashes seen; /* outside any mark */
 } pf2c_thread_open_marks;
 
+/* Under the thread's lock; its waker and the background thread use the atomics without. engine/sampler/holds.h keeps
+ * it. */
+typedef struct {
+    _Atomic uint32_t lock; /* that it waits for, or 0; the next three are of that wait */
+    _Atomic pf2c_vm_mutex mutex;
+    _Atomic int64_t waits_since;
+    atomic_bool was_released;
+    _Atomic uintptr_t as_owner; /* what a mutex that it has would name */
+    uint32_t pool;              /* that its present fiber waits for, or 0 */
+    uint32_t taken_lock;        /* the last one that it waited for, and when that wait ended */
+    int64_t taken_at;
+    int64_t exact_at; /* these two sample its brief holds */
+    int64_t credit;
+    size_t owner_row;    /* among its fibers, the one that was last found to have a mutex */
+    bool may_have_lease; /* from before the recording */
+} pf2c_thread_holds;
+
 /* Under the recording lock. */
 typedef struct {
     uint32_t generation; /* the tables that the ids below belong to */
@@ -94,12 +112,14 @@ typedef struct pf2c_ruby_thread {
     _Atomic int64_t ready_at;             /* when it began to wait for the GVL; any thread may wake it */
     _Atomic uint32_t tid;
     _Atomic uint32_t serial;
+    _Atomic uint32_t ractor; /* as in the profile */
     _Atomic int64_t lost_cpu[PF2C_LOSS_COUNT];
     _Atomic int64_t lost_wall[PF2C_LOSS_COUNT];
     pf2c_sampler *sampler;
     pf2c_thread_sampling sampling;
     pf2c_thread_fibers fibers;
     pf2c_thread_open_marks open_marks;
+    pf2c_thread_holds holds;
     pf2c_thread_drained drained;
 
     /* Under the registry lock. */

@@ -1,8 +1,8 @@
 #include "engine/sampler/timers.h"
 
 #include "core/base/random.h"
+#include "core/base/slab.h"
 #include "engine/sampler/observer.h"
-#include "engine/sampler/slab.h"
 
 /* A timer's signal carries this tag and the index of its native thread. */
 enum { TAG = 0x1f2c << PF2C_SLAB_INDEX_BITS };

@@ -2,6 +2,7 @@
 
 #include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
+#include "engine/sampler/holds.h"
 #include "engine/sampler/records.h"
 
 /* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL, then that
@@ -26,6 +27,8 @@ static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
     account.parts[0] = (pf2c_event){thread, ready_at, {0, blocked}, PF2C_STATE_BLOCKED, PF2C_LEAF_NONE};
     account.parts[1] = (pf2c_event){thread, now, {0, queued}, PF2C_STATE_WAITING_FOR_GVL, PF2C_LEAF_GVL_WAIT};
     account.parts[2] = (pf2c_event){thread, now, {0, 0}, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_CPU_WAIT};
+    for (pf2c_event *part = account.parts; part < account.parts + PF2C_COUNT_OF(account.parts); part++)
+        part->lock = pf2c_holds_awaited(thread, part->state);
     return account;
 }
 
@@ -75,9 +78,10 @@ void pf2c_waits_end(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_
     if (has_stack) pf2c_sampler_count_cost(thread->sampler, now);
 }
 
-static void report(pf2c_ruby_thread *thread, uint32_t generation, bool final) {
+/* False if it is not known to be waiting. */
+static bool report(pf2c_ruby_thread *thread, uint32_t generation, bool final) {
     pf2c_thread_sampling *sampling = &thread->sampling;
-    if (!thread->value || sampling->holds_gvl || (!sampling->has_begun && !thread->ready_at)) return;
+    if (!thread->value || sampling->holds_gvl || (!sampling->has_begun && !thread->ready_at)) return false;
 
     /* Its lock keeps the thread from taking the GVL. But it may never have given that up (see engine/sampler/ticks.c),
      * so the stack counts only if its clock stands still. A final report comes from the GVL's holder. */
@@ -90,6 +94,7 @@ static void report(pf2c_ruby_thread *thread, uint32_t generation, bool final) {
     bool recorded = record(&account, walk, &has_stack);
     if (recorded || final) close_account(thread, &account, recorded);
     if (has_stack) sampling->parked_generation = generation;
+    return recorded;
 }
 
 bool pf2c_waits_report(pf2c_sampler *sampler, uint32_t *next, bool final) {
@@ -97,8 +102,11 @@ bool pf2c_waits_report(pf2c_sampler *sampler, uint32_t *next, bool final) {
         ++*next;
         if (final) pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
         if (!final && !pf2c_spin_try(&thread->lock, PF2C_LOCK_THREAD, 1)) continue;
-        report(thread, sampler->recording->generation, final);
+        pf2c_open_hold open = {0};
+        if (report(thread, sampler->recording->generation, final))
+            open = pf2c_holds_find_open(thread, pf2c_clock_now());
         pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+        pf2c_holds_record_open(&open);
         if (pf2c_sampler_ring_passes(sampler, 1)) return false;
     }
     return true;

@@ -124,12 +124,13 @@ void pf2c_firefox_gather(pf2c_firefox *out) {
     };
     out->failed |= !state.open;
     state.piece = weight_of_a_piece(&state);
+    uint32_t delay_metrics = pf2c_profile_delay_metrics(out->profile);
 
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; !out->failed && (sample = pf2c_select_next(out->selection, &cursor));) {
         uint32_t track = pf2c_firefox_track_of(out, sample->thread, sample->fiber);
         add_sample(&state, sample, track);
-        follow_spans(&state, sample, track);
+        if (!(sample->metrics & delay_metrics)) follow_spans(&state, sample, track);
     }
     for (uint32_t id = 0; !out->failed && id < tracks; id++) {
         close_span(&state, &state.open[id].wait);

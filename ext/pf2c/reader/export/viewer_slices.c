@@ -40,6 +40,7 @@ typedef struct {
     const pf2c_profile *profile;
     const pf2c_selection *selection;
     bool *collecting;
+    uint32_t delay_metrics;
     int64_t origin;
     int64_t resolution;
     int64_t last_start;
@@ -136,7 +137,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     if (start < slice->start) slice->start = start;
     if (end > slice->end) slice->end = end;
     if (freed > slice->freed) slice->freed = freed;
-    pf2c_weight_add(&slice->busy, sample->duration);
+    if (!(sample->metrics & batch->delay_metrics)) pf2c_weight_add(&slice->busy, sample->duration);
 
     for (uint32_t metric = 0; metric < batch->profile->metrics.count; metric++) {
         int64_t weight = pf2c_sample_weight(sample, metric);
@@ -246,6 +247,7 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
                           .profile = selection->profile,
                           .selection = selection,
                           .collecting = find_collecting(selection->profile),
+                          .delay_metrics = pf2c_profile_delay_metrics(selection->profile),
                           .origin = origin,
                           .resolution = resolution,
                           .marked_fibers = PF2C_TABLE_OF(fiber_key),

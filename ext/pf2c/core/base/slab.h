@@ -1,7 +1,7 @@
 /* A pool of equal objects that are reused but never freed, so that a late signal which names one always finds memory
  * of the right type. The holder serializes taking and giving; pf2c_slab_at runs anywhere. */
-#ifndef PF2C_ENGINE_SAMPLER_SLAB_H
-#define PF2C_ENGINE_SAMPLER_SLAB_H
+#ifndef PF2C_CORE_BASE_SLAB_H
+#define PF2C_CORE_BASE_SLAB_H
 
 #include <stdatomic.h>
 #include <stdint.h>

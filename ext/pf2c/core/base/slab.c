@@ -1,4 +1,4 @@
-#include "engine/sampler/slab.h"
+#include "core/base/slab.h"
 
 void *pf2c_slab_take(pf2c_slab *slab, size_t object_size, uint32_t *index) {
     if (slab->unused.count) {

@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+module Pf2c
+  # Tells the engine who has a connection of Active Record's pool or of the connection_pool gem, and who waits for one.
+  # Each wait is also a marker. Neither library is loaded from here.
+  module Pools
+    GIVE_BACK = "Native::Leases.give_back(self, connection)\nORIGINAL(connection, ...)"
+    # This gem keeps a connection for a fiber, which may discard it without naming it.
+    LET_GO = "Native::Leases.give_back(self, ::Fiber.current)\nORIGINAL(...)"
+    POP = <<~RUBY
+        started = Pools.begin_wait(self) if empty? || @mutex&.locked?
+        connection = ORIGINAL(...)
+        Native::Leases.take(self, ::Fiber.current) if connection
+        connection
+      ensure
+        Pools.end_wait(self, started) { [Pools.place_of(@create_block), @max] } if started
+    RUBY
+    WAIT = <<~RUBY
+        started = Pools.begin_wait(@lock)
+        ORIGINAL(...)
+      ensure
+        Pools.end_wait(@lock, started) { [@lock.db_config.name, @lock.size] } if started
+    RUBY
+    # By class: the method that shows it to be whole, and each wrapper's name, parameters and body.
+    CLASSES = {
+      "ActiveRecord::ConnectionAdapters::ConnectionPool" =>
+        [:checkout, [[:checkout, "...", "Native::Leases.take(self, ORIGINAL(...))"],
+                     [:checkin, "connection, ...", GIVE_BACK], [:remove, "connection, ...", GIVE_BACK]]],
+      "ActiveRecord::ConnectionAdapters::ConnectionPool::Queue" => [:poll, [[:wait_poll, "...", WAIT]]],
+      "ConnectionPool::TimedStack" =>
+        [:empty?, [[:pop, "...", POP], [:push, "...", LET_GO], [:decrement_created, "...", LET_GO]]]
+    }.freeze
+    NAME = Module.instance_method(:name)
+
+    @unwrapped = CLASSES.dup
+
+    class << self
+      # Wraps the pools that are loaded.
+      def install = CLASSES.each_key { |name| loaded(name)&.then { wrap(_1) } }
+
+      # Also those that are yet to be. The first TracePoint of a process discards its compiled code.
+      def watch
+        install
+        return if @watch || @unwrapped.empty?
+
+        (@watch = TracePoint.new(:end) { |point| wrap(point.self) }).enable(target_thread: nil)
+      end
+
+      def begin_wait(pool)
+        Native::Leases.set_waiting(pool, true)
+        Native::Labels.now
+      end
+
+      # The block gives the pool's name and size.
+      def end_wait(pool, started)
+        Native::Leases.set_waiting(pool, false)
+        return unless Native::Sampler.running?
+
+        name, size = yield
+        Native::Labels.span_with_stack("pool checkout", started, { pool: name, size: })
+      rescue NoMethodError
+        nil # not the pool that it seemed to be
+      end
+
+      # A pool of the gem's has no name, so it goes by the block that makes its connections.
+      def place_of(block)
+        path, line = block.source_location
+        path ? "#{path.scrub.split("/").last(2).join("/")}:#{line}" : "ConnectionPool"
+      end
+
+      private
+
+      def loaded(path)
+        path.split("::").reduce(Object) do |scope, name|
+          break unless scope.is_a?(Module) && scope.const_defined?(name, false) && !scope.autoload?(name)
+
+          scope.const_get(name, false)
+        end
+      end
+
+      def wrap(owner)
+        name = NAME.bind_call(owner) if Module === owner # rubocop:disable Style/CaseEquality
+        sign, wrappers = @unwrapped[name]
+        return unless sign && owner.method_defined?(sign) && @unwrapped.delete(name)
+
+        wrappers.each { |method, parameters, body| Wrapper.new(owner, method, parameters, body).install }
+        @watch&.disable if @unwrapped.empty?
+      end
+    end
+  end
+  private_constant :Pools
+end
