@@ -1,6 +1,5 @@
 #include "reader/why/phrases.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -93,7 +92,7 @@ static const char *short_method(const pf2c_profile *profile, uint32_t site) {
     const char *last = strrchr(method, '/');
     const char *base = strrchr(file, '/');
     if (last && base && strcmp(last, base) == 0) return last + 1;
-    while (strlen(method) > LONG_NAME && isupper((unsigned char)*method) && strstr(method, "::"))
+    while (strlen(method) > LONG_NAME && *method >= 'A' && *method <= 'Z' && strstr(method, "::"))
         method = strstr(method, "::") + 2;
     return method;
 }
