@@ -15,6 +15,7 @@ module Pf2c
       def run(argv)
         options = text_options(nil)
         paths = parse(argv, BANNER) { |parser| add_flags(parser, options) }
+        @filter_flags.format = :why
         selection = select_from(load_model(paths))
         warn_if_nothing_matches(selection, said: true)
         write_output(nil) { |io| selection.export(options[:json] ? "why-json" : "why", io, options) }

@@ -15,10 +15,11 @@ module Pf2c
       @is_profile = PROFILE_FORMATS.include?(format)
       @is_needed = METRICS.include?(metric.to_s.tr("_", "-")) || (@is_profile && filtered)
       @is_wanted = FORMATS_WITH_ALL.include?(format)
+      @follows_waits = @is_needed || format == :why
     end
 
     # Has an empty model keep the waiters and the holders that its filters would drop.
-    def prepare(model) = (model.keep_holders if @is_needed)
+    def prepare(model) = (model.keep_holders if @follows_waits)
 
     # A file that has the metrics says that all its waits are charged, so none may be left out of one.
     def add_to(model)

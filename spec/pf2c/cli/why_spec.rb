@@ -38,6 +38,16 @@ RSpec.describe "pf2c why", :tmpdir do
     )
   end
 
+  it "names the unit that held the GVL, although a label leaves it out" do
+    SketchedProfile.new(source: File.expand_path("app.rb")) do |sketch|
+      report = { labels: { route: "/report" } }
+      ping = { thread: "pinger", labels: { route: "/ping" } }
+      sketch.mark("GET /report", **report) { sketch.add("crunch:20", 600, **report) }
+      sketch.mark("GET /ping", **ping) { sketch.add("ping:9;[gvl wait]", 500, state: :gvl, **ping) }
+    end.write("b.msgpack")
+    expect(shown_by("why", "--label", "route=/ping", "b.msgpack")).to include("held by GET /report, running crunch")
+  end
+
   it "says when the filters leave nothing" do
     expect(shown_by("why", "--from", "1h", file)).to eq "Note: nothing matches the filters.\n"
   end

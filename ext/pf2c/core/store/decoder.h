@@ -23,7 +23,7 @@ void pf2c_decoder_keep_times(pf2c_decoder *decoder, pf2c_read_times times);
 bool pf2c_decoder_keep_label(pf2c_decoder *decoder, const char *key, const char *value);
 /* Leaves out all but the processes: a quick first reading, to find where the profile ends. */
 void pf2c_decoder_skim(pf2c_decoder *decoder);
-/* Has those two leave in the wall samples that the metrics of delay need; one with other labels loses them. */
+/* Has those two leave in the wall samples and the marks that tell who held what; one with other labels loses them. */
 void pf2c_decoder_keep_holders(pf2c_decoder *decoder);
 /* The latest start that `from` was counted from, or 0. If the profile turns out to start earlier, events are missing,
  * and it has to be read again with that start. */

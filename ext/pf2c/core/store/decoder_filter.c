@@ -82,10 +82,11 @@ bool pf2c_decode_passes(pf2c_decoding *decoding, int64_t start, int64_t duration
  * marker that other files of a series hold, and in the queue before it. */
 bool pf2c_decode_keeps_marker(pf2c_decoding *decoding, pf2c_marker *marker) {
     if (marker->serial || pf2c_decode_passes(decoding, marker->start, marker->duration, marker->labels)) return true;
-    if (marker->category != PF2C_CATEGORY_QUEUE || marker->start >= end_of_window(decoding) ||
-        !has_wanted_labels(decoding, marker->labels)) {
-        return false;
-    }
+    bool is_wanted_queue = marker->category == PF2C_CATEGORY_QUEUE && marker->start < end_of_window(decoding) &&
+                           has_wanted_labels(decoding, marker->labels);
+    bool may_name_holder = decoding->decoder->filter.keeps_holders && marker->category == PF2C_CATEGORY_MARK &&
+                           pf2c_decode_is_in_window(decoding, marker->start, marker->start + marker->duration);
+    if (!is_wanted_queue && !may_name_holder) return false;
     marker->labels = 0; /* those of every earlier request could overflow the table */
     return true;
 }
