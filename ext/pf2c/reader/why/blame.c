@@ -19,14 +19,16 @@ typedef struct {
     uint32_t thread; /* 0 in a unit; PF2C_NO_ID if the holder is unknown */
     uint32_t site;
     uint32_t doing;
-    uint32_t unused;
+    uint32_t unused; /* a key may have no padding */
     double time;
 } charge;
 
-/* A unit's name, or a thread. */
+/* A unit's name or a thread, at one site or at all. */
 typedef struct {
     uint32_t unit;
     uint32_t thread;
+    uint32_t site;
+    uint32_t unused; /* a key may have no padding */
     double time;
     charge largest;
 } suspect;
@@ -107,18 +109,32 @@ static bool gather(const pf2c_why_blame *blame, const pf2c_why_cause *cause, con
     return true;
 }
 
+static bool accuse(pf2c_table *suspects, uint32_t site, charge own) {
+    uint32_t row = pf2c_table_intern(suspects, &(suspect){own.unit, own.thread, site});
+    if (row == PF2C_NO_ID) return false;
+    suspect *who = pf2c_table_row(suspects, row);
+    who->time += own.time;
+    if (own.time > who->largest.time) who->largest = own;
+    return true;
+}
+
+/* Gives each suspect the site at which it spent most time, and what it mostly did there. */
 static bool line_up(const pf2c_table *charges, pf2c_table *suspects, double *total) {
-    for (uint32_t id = 0; id < charges->count; id++) {
+    pf2c_table by_site = PF2C_TABLE_KEYED(suspect, time);
+    bool fits = true;
+    for (uint32_t id = 0; fits && id < charges->count; id++) {
         const charge *own = pf2c_table_row(charges, id);
         *total += own->time;
-        if (own->thread == PF2C_NO_ID) continue;
-        uint32_t row = pf2c_table_intern(suspects, &(suspect){own->unit, own->thread});
-        if (row == PF2C_NO_ID) return false;
-        suspect *who = pf2c_table_row(suspects, row);
-        who->time += own->time;
-        if (own->time > who->largest.time) who->largest = *own;
+        fits = own->thread == PF2C_NO_ID || accuse(&by_site, own->site, *own);
     }
-    return true;
+    for (uint32_t id = 0; fits && id < by_site.count; id++) {
+        const suspect *at_site = pf2c_table_row(&by_site, id);
+        charge sum = at_site->largest;
+        sum.time = at_site->time;
+        fits = accuse(suspects, 0, sum);
+    }
+    pf2c_table_free(&by_site);
+    return fits;
 }
 
 static void name_holders(pf2c_why_cause *cause, pf2c_table *suspects, double total, size_t limit) {

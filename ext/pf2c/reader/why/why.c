@@ -8,6 +8,8 @@
 #include "reader/why/notes.h"
 #include "reader/why/setup.h"
 
+enum { MANY_FINDINGS = 3, EXPLANATIONS_BESIDE_THEM = 2 };
+
 typedef struct {
     pf2c_why_answer *answer;
     pf2c_selection selection;
@@ -124,14 +126,35 @@ static bool explain(inquiry *state) {
     return true;
 }
 
+static void free_explanation(pf2c_explanation *explanation) {
+    pf2c_vector_free(&explanation->causes);
+    pf2c_vector_free(&explanation->setup);
+}
+
+/* Many findings take the room of the last explanations. */
+static void fit_screen(pf2c_why_answer *answer) {
+    if (answer->findings.rows.count < MANY_FINDINGS) return;
+    size_t kept = 0;
+    for (size_t at = 0; at < answer->explanations.count; at++) {
+        pf2c_explanation *own = &answer->explanations.items[at];
+        if (at < EXPLANATIONS_BESIDE_THEM || own->kind == PF2C_EXPLAINS_UNFINISHED) {
+            answer->explanations.items[kept++] = *own;
+        } else {
+            free_explanation(own);
+        }
+    }
+    answer->explanations.count = kept;
+}
+
 static bool inquire(inquiry *state) {
     if (!prepare(state)) return false;
     read_markers(state);
     read_samples(state);
-    return pf2c_why_shares_end(&state->shares) && pf2c_why_setups_close(&state->setups, &state->selection) &&
-           pf2c_why_blame_follow(&state->blame, &state->selection, &state->units) && explain(state) &&
-           pf2c_findings_end(&state->answer->findings) &&
-           pf2c_why_notes_add(state->answer, &state->selection, &state->groups, &state->totals);
+    bool done = pf2c_why_shares_end(&state->shares) && pf2c_why_setups_close(&state->setups, &state->selection) &&
+                pf2c_why_blame_follow(&state->blame, &state->selection, &state->units) && explain(state) &&
+                pf2c_findings_end(&state->answer->findings);
+    if (state->limit == 0) fit_screen(state->answer);
+    return done && pf2c_why_notes_add(state->answer, &state->selection, &state->groups, &state->totals);
 }
 
 bool pf2c_why_build(pf2c_why_answer *answer, const pf2c_selection *selection, size_t limit) {
@@ -152,10 +175,7 @@ bool pf2c_why_build(pf2c_why_answer *answer, const pf2c_selection *selection, si
 }
 
 void pf2c_why_free(pf2c_why_answer *answer) {
-    for (size_t at = 0; at < answer->explanations.count; at++) {
-        pf2c_vector_free(&answer->explanations.items[at].causes);
-        pf2c_vector_free(&answer->explanations.items[at].setup);
-    }
+    for (size_t at = 0; at < answer->explanations.count; at++) free_explanation(&answer->explanations.items[at]);
     pf2c_vector_free(&answer->explanations);
     pf2c_vector_free(&answer->rows);
     pf2c_vector_free(&answer->notes);

@@ -275,6 +275,28 @@ Test(why, follows_the_gvl_to_a_unit_that_the_filter_leaves_out) {
     assert_includes(shown(), "100 ms waiting for the GVL\nheld by GET /report, running crunch app.rb:21\n");
 }
 
+/* An export has the only connection, and gives it back in another method than the one that it spends its time in. */
+static void wait_for_export(void) {
+    const uint32_t pool = 1000 | PF2C_LOCK_IS_POOL;
+    int64_t since = at.now;
+    at.thread = 1;
+    block("export:30;upload:31;write", 60 * MS);
+    pf2c_profile_add_sample(&profile, &(pf2c_sample){since, 60 * MS, 1, sketch_stack(&profile, "export:32"), .lock = pool});
+    mark("GET /export", since, 0);
+    at.thread = 0;
+    pf2c_sample wait = {since, 60 * MS, 0, sketch_stack(&profile, "show:5;g/checkout:1;sleep"), .state = PF2C_STATE_BLOCKED, .lock = pool};
+    pf2c_sample_set_weight(&wait, SKETCH_WALL, 60 * MS);
+    pf2c_profile_add_sample(&profile, &wait);
+    mark("pool checkout", since, DATA("pool", "primary"));
+}
+
+Test(why, follows_a_connection_to_what_its_holder_did) {
+    sketch_thread(&profile, "worker");
+    serve(wait_for_export);
+    assert_only_cause(PF2C_CAUSE_POOL, 60 * MS, 5);
+    assert_includes(shown(), "60 ms waiting for a connection app.rb:5\nheld by GET /export, waiting in upload app.rb:31\n");
+}
+
 Test(why, keeps_interleaved_fibers_apart) {
     for (at.fiber = 1; at.fiber <= 100; at.fiber++) {
         int64_t since = at.now = SKETCH_START + at.fiber;
