@@ -19,13 +19,13 @@ RSpec.describe "the findings of pf2c why", :programs, :tmpdir do
                                                      "figures" => include("class" => "ArgumentError"))]
   end
 
-  it "name the limit on malloc, and the line that keeps reaching it", :any_jit do
+  it "name the line that sets collections off, and their cause", :any_jit do
     answer_of(<<~RUBY)
       Pf2c.start(out: "profile.msgpack", interval_ms: 1)
       began = cpu_ms
-      10.times { String.new(capacity: 20_000_000) } while cpu_ms - began < 400
+      GC.start while cpu_ms - began < 300 || GC.count < 20
       Pf2c.stop
     RUBY
-    expect(findings("gc")).to match [include("line" => 3, "action" => match(/RUBY_GC_(OLD)?MALLOC_LIMIT_MAX/))]
+    expect(findings("gc")).to match [include("line" => 3, "figures" => include("by" => "method"))]
   end
 end
