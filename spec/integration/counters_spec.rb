@@ -32,6 +32,23 @@ RSpec.describe "counters", :programs, :tmpdir do
     expect(Pf2c::Profile.load("roomy.msgpack").stats[:counters]).not_to include(:jit_full)
   end
 
+  it "has what a CPU quota throttled during the recording", :any_jit, :linux do
+    NativePrograms.build("other_cgroups", "cgroups.so")
+    File.write("cgroup", "0::/\n")
+    File.write("cpu.max", "50000 100000\n")
+    File.write("cpu.stat", "throttled_usec 1000\n")
+    preload = [*ENV.fetch("LD_PRELOAD", nil), File.expand_path("cgroups.so")].join(" ")
+    answer_of(<<~RUBY, env: { "LD_PRELOAD" => preload })
+      Pf2c.start(out: "profile.msgpack")
+      Pf2c.snapshot
+      File.write("next", "throttled_usec 71000\\n")
+      File.rename("next", "cpu.stat")
+      sleep 0.12
+      Pf2c.stop
+    RUBY
+    expect([counters["cpu throttled"].max, counters["cpu quota"]]).to eq [70_000, [500]]
+  end
+
   it "says why each collection began" do
     answer_of(<<~RUBY)
       Pf2c.start(out: "profile.msgpack")

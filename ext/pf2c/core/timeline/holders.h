@@ -35,6 +35,13 @@ typedef struct {
     uint32_t lag; /* as in a sample */
 } pf2c_holder;
 
+/* When its stack was taken, by which its unit is found. A running sample's stack is that of its end. */
+static inline int64_t pf2c_holder_moment(const pf2c_holder *holder) {
+    bool is_blocked = holder->state == PF2C_STATE_BLOCKED;
+    return holder->start + (is_blocked ? holder->duration / 2 : holder->duration - (holder->duration > 0)) +
+           holder->lag;
+}
+
 typedef void (*pf2c_holders_visit)(void *context, const pf2c_holder *holder);
 
 /* NULL when memory runs out. It takes only the profile and the progress from the selection. */

@@ -1,5 +1,5 @@
-/* How long a CPU quota, as of a container, has kept the process off the CPU. It is read once a second, and recorded
- * only where there is some. */
+/* How long a CPU quota, as of a container, has kept the process off the CPU. It is read once a second, since a
+ * quota can be set at any time, and recorded only where there is some. */
 #include "core/profile/metrics.h"
 #include "core/profile/stat_names.h"
 #include "engine/sampler/source.h"
@@ -7,8 +7,6 @@
 enum { MOST_QUOTAS = 4 };
 static const int64_t PERIOD = PF2C_SECOND;
 static const int64_t SHORTEST_PERIOD = 100 * PF2C_MILLISECOND;
-/* A quota can be set while the process runs. */
-static const int64_t PERIOD_WITHOUT_QUOTA = 30 * PF2C_SECOND;
 
 typedef struct {
     int64_t time;
@@ -17,6 +15,7 @@ typedef struct {
 } reading;
 
 static _Atomic int64_t next_reading;
+static atomic_bool has_quota;
 /* Under the recording lock. */
 static reading last;
 static bool was_throttled;
@@ -46,9 +45,10 @@ static void record(pf2c_recording *recording, const reading *next) {
 /* With the GVL a result is about to be taken, which is worth an early reading if there is a quota. */
 static void poll(bool has_gvl) {
     reading next = {.time = pf2c_clock_now()};
-    if (next.time < next_reading - (has_gvl ? PERIOD - SHORTEST_PERIOD : 0)) return;
+    if (next.time < next_reading - (has_gvl && has_quota ? PERIOD - SHORTEST_PERIOD : 0)) return;
     next.count = pf2c_os_cpu_quotas("", next.quotas, MOST_QUOTAS);
-    next_reading = next.time + (next.count ? PERIOD : PERIOD_WITHOUT_QUOTA);
+    next_reading = next.time + PERIOD;
+    has_quota = next.count > 0;
     pf2c_lock(PF2C_LOCK_RECORDING);
     if (pf2c_current_sampler && next.time > last.time) record(pf2c_current_sampler->recording, &next);
     pf2c_unlock(PF2C_LOCK_RECORDING);

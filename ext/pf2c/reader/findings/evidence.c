@@ -4,7 +4,7 @@
 
 #include "core/profile/names.h"
 
-enum { LEAST_COST = 50000, LEAST_PERCENT_OF_CPU = 1, LEAST_PERCENT_SEEN = 5 };
+enum { LEAST_COST = 50000, LEAST_PART_OF_CPU = 200, LEAST_PERCENT_SEEN = 5 };
 /* Roles in a tally of lines. */
 enum { IS_KNOWN = 1, IS_UNKNOWN = 2 };
 /* Traits that only frames have. */
@@ -31,8 +31,8 @@ static uint8_t traits_of_frame(const pf2c_profile *profile, uint32_t frame) {
     if (pf2c_profile_frame(profile, frame)->category == PF2C_CATEGORY_GC) return PF2C_STACK_IN_GC;
     if (strcmp(name, PF2C_FRAME_CPU_WAIT) == 0) return PF2C_STACK_LACKS_CORE;
     if (pf2c_names_is_require(profile, frame) || strcmp(name, PF2C_FRAME_LOAD) == 0) return IS_REQUIRE;
-    return (runs_query(name) ? PF2C_STACK_IN_QUERY : 0) |
-           (pf2c_names_has_source(profile, frame) ? PF2C_STACK_INTERPRETED : 0);
+    bool is_ruby = pf2c_profile_frame(profile, frame)->file != 0;
+    return (runs_query(name) ? PF2C_STACK_IN_QUERY : 0) | (is_ruby ? PF2C_STACK_INTERPRETED : 0);
 }
 
 static bool describe_stacks(pf2c_evidence *evidence) {
@@ -132,8 +132,8 @@ bool pf2c_evidence_close(pf2c_evidence *evidence) {
     return true;
 }
 
-uint32_t pf2c_evidence_group_at(const pf2c_evidence *evidence, uint32_t thread, uint32_t fiber, int64_t time) {
-    size_t unit = pf2c_units_at(evidence->units, thread, fiber, time);
+uint32_t pf2c_evidence_group_of_holder(const pf2c_evidence *evidence, const pf2c_holder *holder) {
+    size_t unit = pf2c_units_at(evidence->units, holder->thread, holder->fiber, pf2c_holder_moment(holder));
     return unit == PF2C_NO_UNIT ? evidence->outside : pf2c_units_get(evidence->units, unit).group;
 }
 
@@ -150,7 +150,7 @@ uint32_t pf2c_evidence_line(pf2c_evidence *evidence, uint32_t node) {
 }
 
 bool pf2c_evidence_matters(const pf2c_evidence *evidence, int64_t cost, int64_t whole, int percent) {
-    return cost >= LEAST_COST && cost >= evidence->cpu / 100 * LEAST_PERCENT_OF_CPU && cost >= whole / 100 * percent;
+    return cost >= LEAST_COST && cost >= evidence->cpu / LEAST_PART_OF_CPU && cost >= whole / 100 * percent;
 }
 
 bool pf2c_evidence_names(const pf2c_evidence *evidence, const char *kind, uint32_t line) {

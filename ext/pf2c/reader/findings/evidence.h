@@ -7,6 +7,7 @@
 #define PF2C_READER_FINDINGS_EVIDENCE_H
 
 #include "core/profile/application.h"
+#include "core/timeline/holders.h"
 #include "core/timeline/units.h"
 #include "reader/findings/finding.h"
 #include "reader/findings/tally.h"
@@ -68,8 +69,7 @@ static inline uint32_t pf2c_evidence_group(const pf2c_evidence *evidence, const 
     return unit ? unit->group : evidence->outside;
 }
 
-/* The group of what a fiber was doing at some time. */
-uint32_t pf2c_evidence_group_at(const pf2c_evidence *evidence, uint32_t thread, uint32_t fiber, int64_t time);
+uint32_t pf2c_evidence_group_of_holder(const pf2c_evidence *evidence, const pf2c_holder *holder);
 /* The application's line of a stack; 0 if it has none. */
 uint32_t pf2c_evidence_line(pf2c_evidence *evidence, uint32_t node);
 

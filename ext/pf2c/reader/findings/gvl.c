@@ -118,8 +118,7 @@ static void add_holder(void *context, const pf2c_holder *holder) {
     hogs *state = context;
     pf2c_evidence *evidence = state->evidence;
     if (!holder->is_known || pf2c_evidence_is_loading(evidence, holder->node)) return;
-    int64_t last_moment = holder->start + holder->duration + holder->lag - (holder->duration > 0);
-    uint32_t group = pf2c_evidence_group_at(evidence, holder->thread, holder->fiber, last_moment);
+    uint32_t group = pf2c_evidence_group_of_holder(evidence, holder);
     if (!is_suspect(state, group)) return;
     bool is_outside = group == evidence->outside;
     if (is_outside && state->runs[holder->thread].in_long_runs < evidence->thread_cpu[holder->thread] / 2) return;

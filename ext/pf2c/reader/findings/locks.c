@@ -4,13 +4,14 @@
  * A holder that is itself kept waiting, for the GVL, a core or another lock, only passes that wait on. A queue that is
  * mostly of this kind is no fault of the lock's. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/profile/names.h"
 #include "core/timeline/holders.h"
 #include "reader/findings/family.h"
 
 enum { LEAST_WAITS = 5, LEAST_PERCENT = 10, LEAST_OWN_PERCENT = 25 };
-/* Roles. A holder's detail is its stack. */
+/* Roles. The detail of WAITING, and of a holder, is its stack. */
 enum {
     WAITING = 1 << 0,
     WORKING = 1 << 1,
@@ -37,7 +38,7 @@ typedef struct {
     pf2c_table locks;                       /* a row's id is a fault */
     pf2c_tally waits[PF2C_WAIT_KIND_COUNT]; /* those of locks and of pools */
     latest_wait *latest;                    /* by thread */
-    pf2c_marker longest_checkout;
+    pf2c_table checkouts;
 } queues;
 
 typedef struct {
@@ -45,12 +46,19 @@ typedef struct {
     uint32_t lock;
 } lock_key;
 
+/* The data of a marker of a wait for a pool, which says which pool that line uses. */
+typedef struct {
+    uint32_t line;
+    uint32_t data;
+} checkout;
+
 enum { MOST_LOCKS = 1 << 16 };
 
 static void begin(void *context, pf2c_evidence *evidence) {
     queues *state = context;
     *state = (queues){evidence, pf2c_holders_new(evidence->selection), PF2C_TABLE_OF(lock_key)};
     for (size_t kind = 0; kind < PF2C_WAIT_KIND_COUNT; kind++) state->waits[kind] = pf2c_tally_new();
+    state->checkouts = PF2C_TABLE_KEYED(checkout, data);
     state->latest = pf2c_memory_zeroed((size_t)evidence->profile->threads.count + 1, sizeof *state->latest);
     evidence->failed |= !state->holders || !state->latest;
 }
@@ -59,6 +67,7 @@ static void free_state(void *context) {
     queues *state = context;
     pf2c_holders_free(state->holders);
     pf2c_table_free(&state->locks);
+    pf2c_table_free(&state->checkouts);
     pf2c_memory_free(state->latest);
     for (size_t kind = 0; kind < PF2C_WAIT_KIND_COUNT; kind++) pf2c_tally_free(&state->waits[kind]);
 }
@@ -93,7 +102,8 @@ static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample
     /* A file of 0.1.0 does not tell locks apart, so there each line that waits stands for one. */
     uint32_t line = pf2c_evidence_line(evidence, sample->node);
     uint32_t fault = fault_of(state, sample->thread, sample->lock ? sample->lock : line);
-    pf2c_tally_add(&state->waits[event->wait], (pf2c_tally_row){{fault, WAITING, line, event->group}}, waited);
+    pf2c_tally_add(&state->waits[event->wait], (pf2c_tally_row){{fault, WAITING, line, event->group, sample->node}},
+                   waited);
     state->latest[sample->thread] = (latest_wait){sample->node, fault, event->wait};
     if (sample->lock) pf2c_holders_add_wait(state->holders, sample, event->wait, 0);
 }
@@ -101,11 +111,12 @@ static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample
 /* A CPU recording has no samples of waits, but its markers still tell of those for a pool. */
 static void add_marker(void *context, pf2c_evidence *evidence, const pf2c_marker *marker,
                        const pf2c_finding_event *event) {
-    if (event->step != PF2C_STEP_POOL) return;
+    if (event->step != PF2C_STEP_POOL || marker->node == 0) return;
     queues *state = context;
-    if (marker->duration > state->longest_checkout.duration) state->longest_checkout = *marker;
-    if (evidence->wall_metric != PF2C_NO_ID || marker->node == 0) return;
-    pf2c_tally_row row = {{0, WAITING, pf2c_evidence_line(evidence, marker->node), event->group}};
+    uint32_t line = pf2c_evidence_line(evidence, marker->node);
+    evidence->failed |= pf2c_table_intern(&state->checkouts, &(checkout){line, marker->data}) == PF2C_NO_ID;
+    if (evidence->wall_metric != PF2C_NO_ID) return;
+    pf2c_tally_row row = {{0, WAITING, line, event->group, marker->node}};
     pf2c_tally_add(&state->waits[PF2C_WAIT_POOL], row, marker->duration);
 }
 
@@ -124,10 +135,8 @@ static void add_holder(void *context, const pf2c_holder *holder) {
     queues *state = context;
     if (!holder->is_known) return;
     pf2c_evidence *evidence = state->evidence;
-    int64_t middle = holder->start + holder->duration / 2;
     pf2c_tally_row row = {{fault_of(state, holder->thread, holder->lock), role_of(state, holder),
-                           pf2c_evidence_line(evidence, holder->node),
-                           pf2c_evidence_group_at(evidence, holder->thread, holder->fiber, middle),
+                           pf2c_evidence_line(evidence, holder->node), pf2c_evidence_group_of_holder(evidence, holder),
                            pf2c_names_below_native(evidence->profile, holder->node)}};
     pf2c_tally_add(&state->waits[holder->kind], row, holder->waited);
 }
@@ -174,24 +183,35 @@ static uint32_t describe_holder(const pf2c_evidence *evidence, pf2c_tally_rows h
     return role;
 }
 
-static const char *checkout_value(const queues *state, const char *key, pf2c_text_space *space) {
+static const char *checkout_value(const queues *state, uint32_t waiter, const char *key, pf2c_text_space *space) {
     const pf2c_profile *profile = state->evidence->profile;
-    uint32_t value = pf2c_steps_value(profile, state->longest_checkout.data, pf2c_steps_key(profile, key));
+    uint32_t line = pf2c_evidence_line(state->evidence, waiter), id = pf2c_table_find(&state->checkouts, &line);
+    uint32_t data = id == PF2C_NO_ID ? 0 : ((const checkout *)pf2c_table_row(&state->checkouts, id))->data;
+    uint32_t value = pf2c_steps_value(profile, data, pf2c_steps_key(profile, key));
     return value == PF2C_NO_ID ? "" : pf2c_profile_value(profile, value, space);
 }
 
-static void describe_pool(const queues *state, pf2c_tally_rows held, pf2c_finding *finding) {
+static bool is_in_active_record(const pf2c_evidence *evidence, uint32_t node) {
+    for (uint32_t site = evidence->sites[node]; node != site;
+         node = pf2c_profile_node(evidence->profile, node)->parent) {
+        const char *name = pf2c_names_frame(evidence->profile, pf2c_profile_node(evidence->profile, node)->frame);
+        if (strncmp(name, "ActiveRecord", strlen("ActiveRecord")) == 0) return true;
+    }
+    return false;
+}
+
+/* Only of Active Record's connections is it known when they are in use. A wait with any other may be its own. */
+static void describe_pool(const queues *state, uint32_t waiter, pf2c_tally_rows held, pf2c_finding *finding) {
     pf2c_text_space space;
-    long size = strtol(checkout_value(state, "size", &space), NULL, 10);
-    pf2c_finding_text(finding, "pool", checkout_value(state, "pool", &space));
+    long size = strtol(checkout_value(state, waiter, "size", &space), NULL, 10);
+    pf2c_finding_text(finding, "pool", checkout_value(state, waiter, "pool", &space));
     pf2c_finding_say(finding, " for a connection");
     if (size > 0) {
         pf2c_finding_say(finding, " from a pool of %ld", size);
         pf2c_finding_number(finding, "size", (double)size);
     }
-    if (describe_holder(state->evidence, held, finding) == BLOCKED) {
-        pf2c_finding_advise(finding, "Give the connection back before this wait, unless it is the connection's own; "
-                                     "else give the pool a connection for each thread.");
+    if (describe_holder(state->evidence, held, finding) == BLOCKED && is_in_active_record(state->evidence, waiter)) {
+        pf2c_finding_advise(finding, "Give the connection back before this wait: end the transaction, or release it.");
     } else {
         pf2c_finding_advise(finding, "Give the pool a connection for each thread.");
     }
@@ -211,13 +231,18 @@ static void judge(const queues *state, pf2c_wait_kind kind, pf2c_tally_rows faul
     int64_t waited = pf2c_tally_sum(fault, WAITING | WAKING);
     uint32_t line = fault.items->keys[PF2C_BY_FAULT];
     uint32_t victim = pf2c_tally_leader(fault, WAITING, PF2C_BY_GROUP, evidence->outside);
+    uint32_t waiter = pf2c_tally_leader(fault, WAITING, PF2C_BY_DETAIL, 0);
     pf2c_tally_rows held = pf2c_tally_heaviest(fault, OWN_DOING, PF2C_BY_LINE);
     uint32_t group = pf2c_tally_leader(held, OWN_DOING, PF2C_BY_GROUP, victim);
     bool is_pool = kind == PF2C_WAIT_POOL;
     pf2c_finding finding = pf2c_finding_new(evidence, is_pool ? "small_pool" : "lock_convoy",
                                             is_pool ? "Small pool" : "Lock convoy", group, line, waited);
     pf2c_finding_say(&finding, "threads wait %s", pf2c_finding_ms(waited).text);
-    (is_pool ? describe_pool : describe_lock)(state, held, &finding);
+    if (is_pool) {
+        describe_pool(state, waiter, held, &finding);
+    } else {
+        describe_lock(state, held, &finding);
+    }
     pf2c_finding_add(evidence, &finding);
 }
 

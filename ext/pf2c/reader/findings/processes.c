@@ -10,7 +10,7 @@ enum { LEAST_THROTTLED_PERCENT = 5 };
 /* YJIT saves from a tenth to nine tenths of the time in interpreted code. No profile tells which, so this is a guess.
  */
 enum { JIT_GAIN_PERCENT = 35 };
-enum { LEAST_INTERPRETED = 1500000, LEAST_PERCENT_IF_OFF = 35, LEAST_PERCENT_IF_FULL = 15, LEAST_PERCENT_OF_RUN = 10 };
+enum { LEAST_INTERPRETED = 1500000, LEAST_PERCENT_IF_OFF = 30, LEAST_PERCENT_IF_FULL = 15, LEAST_PERCENT_OF_RUN = 10 };
 
 typedef struct {
     int64_t cpu; /* in the selection */

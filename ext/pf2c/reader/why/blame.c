@@ -66,10 +66,7 @@ static void charge_holder(void *context, const pf2c_holder *holder) {
     pf2c_why_blame *blame = context;
     charge more = {holder->group, .thread = PF2C_NO_ID, .time = (double)holder->waited};
     if (holder->is_known) {
-        /* A running sample's stack is that of its end. */
-        int64_t offset =
-            holder->state == PF2C_STATE_BLOCKED ? holder->duration / 2 : holder->duration - (holder->duration > 0);
-        size_t unit = pf2c_units_at(blame->units, holder->thread, holder->fiber, holder->start + offset + holder->lag);
+        size_t unit = pf2c_units_at(blame->units, holder->thread, holder->fiber, pf2c_holder_moment(holder));
         const pf2c_why_stack *stack = &blame->stacks[holder->node];
         more.unit = unit == PF2C_NO_UNIT ? 0 : pf2c_units_get(blame->units, unit).name;
         more.thread = more.unit ? 0 : holder->thread;

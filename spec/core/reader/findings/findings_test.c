@@ -11,7 +11,7 @@
 #define PAIRS(...) sketch_labels(&profile, (const char *const[]){__VA_ARGS__, NULL})
 #define BY_ID "SELECT * FROM customers WHERE id = ?"
 
-enum { MS = 1000, THREADS = 3, A_LOCK = 64, A_POOL = A_LOCK | PF2C_LOCK_IS_POOL };
+enum { MS = 1000, THREADS = 3, A_LOCK = 64, A_POOL = A_LOCK | PF2C_LOCK_IS_POOL, ANOTHER_POOL = A_POOL + A_LOCK };
 
 static pf2c_profile profile;
 static pf2c_why_answer answer;
@@ -256,7 +256,8 @@ static void contend(queue plan) {
         pf2c_sample hold = {since, 20 * MS, 1, sketch_stack(&profile, "export:2"), .lock = plan.lock};
         if (!plan.lacks_holds) pf2c_profile_add_sample(&profile, &hold);
         end_unit(1, "GET /export", since);
-        spend(2, "show:6;Monitor#enter", PF2C_STATE_BLOCKED, 20 * MS, plan.lacks_holds ? 0 : plan.lock);
+        spend(2, plan.lock == A_POOL ? "show:6;ActiveRecord.lease" : "show:6;Monitor#enter", PF2C_STATE_BLOCKED,
+              20 * MS, plan.lacks_holds ? 0 : plan.lock);
         spend(2, "show:7;IO#read", PF2C_STATE_BLOCKED, plan.other_work, 0);
         end_unit(2, "GET /show", since);
     }
@@ -296,6 +297,9 @@ Test(findings, a_small_pools_action_depends_on_what_its_holders_do) {
     start_over("wall");
     contend((queue){A_POOL, "export:3;Trilogy#query", PF2C_STATE_BLOCKED, 20});
     assert_lacks(expect_only("small_pool", "GET /export", 3, 400 * MS)->action, "back");
+    start_over("wall");
+    contend((queue){ANOTHER_POOL, "export:4;IO#read", PF2C_STATE_BLOCKED, 20});
+    assert_lacks(expect_only("small_pool", "GET /export", 4, 400 * MS)->action, "back");
 }
 
 Test(findings, a_small_pool_shows_in_the_markers_of_a_cpu_recording) {
@@ -378,7 +382,7 @@ Test(findings, a_jit_is_missed_only_in_a_long_run_of_interpreted_code) {
     expect_silence();
     interpret(3000 * MS);
     assert_includes(expect_only("jit_off", "", 3, 1400 * MS)->sentence, "estimate");
-    compute(0, "main:4;JSON.parse", 10000 * MS);
+    compute(0, "main:4;JSON.parse", 12000 * MS);
     expect_silence();
 }
 
