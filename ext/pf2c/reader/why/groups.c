@@ -14,6 +14,8 @@ enum {
     MORE_OVERDUE_NAMES = 2,
     GROUPS_OF_A_NAME = 3
 };
+/* A name is explained only if it has a thousandth of the time of the first. */
+enum { LEAST_SHARE = 1000 };
 /* A tail is the slowest 1%, but USUAL_TAIL units where there are that many slow ones, and never under LEAST_TAIL. */
 enum { USUAL_TAIL = 10, LEAST_TAIL = 5, MOST_OUTLIERS = 2 };
 /* A random part of a group tells as much as all of it, if it has this many units and samples. */
@@ -217,7 +219,8 @@ static bool explain_names(planner *plan, size_t limit, bool wants_more) {
     size_t more_overdue = MORE_OVERDUE_NAMES;
     for (size_t at = 0; at < plan->ranking.count && plan->out->count + GROUPS_OF_A_NAME < PF2C_WHY_MOST_GROUPS; at++) {
         uint32_t name = plan->ranking.items[at].id;
-        bool has_room = at < limit && (wants_more || plan->answer->explanations.count < SCREENFUL);
+        bool matters = times_of(plan, name)->total >= plan->ranking.items[0].cost.self / LEAST_SHARE;
+        bool has_room = at < limit && (wants_more || (matters && plan->answer->explanations.count < SCREENFUL));
         if (!has_room && (more_overdue == 0 || !is_long_overdue(plan, name))) continue;
         more_overdue -= !has_room;
         size_t first_group = plan->out->count;

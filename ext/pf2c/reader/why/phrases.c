@@ -22,7 +22,12 @@ pf2c_phrase pf2c_phrase_time(int64_t microseconds) {
     int64_t size = microseconds < -INT64_MAX ? INT64_MAX : imaxabs(microseconds);
     pf2c_page scale = {.decimals = size == 0 ? 0 : (size < 9950) + (size < 995)};
     pf2c_phrase phrase = {0};
-    add(&phrase, "%s%s ms", microseconds < 0 ? "-" : "", pf2c_page_time(&scale, size).text);
+    const char *sign = microseconds < 0 ? "-" : "";
+    if (size > 0 && size < 100) {
+        add(&phrase, "%s%d us", sign, (int)size);
+    } else {
+        add(&phrase, "%s%s ms", sign, pf2c_page_time(&scale, size).text);
+    }
     return phrase;
 }
 

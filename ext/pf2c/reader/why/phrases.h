@@ -10,7 +10,7 @@ typedef struct {
     char text[2 * PF2C_MAX_STRING_BYTES + 256];
 } pf2c_phrase;
 
-/* "0.42 ms", "6.1 ms", "1,204 ms" */
+/* "12 us", "0.42 ms", "6.1 ms", "1,204 ms" */
 pf2c_phrase pf2c_phrase_time(int64_t microseconds);
 /* "The slowest 1% of GET /cart take 470 ms more than a typical one" */
 pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_explanation *explanation);

@@ -48,7 +48,8 @@ static void finish(void) {
 TestSuite(why, .init = start, .fini = finish);
 
 static void add_sample(const char *stack, pf2c_state state, int64_t weight) {
-    pf2c_sample sample = {at.now - weight, weight, at.thread, sketch_stack(&profile, stack), at.labels, .state = state, .fiber = at.fiber};
+    pf2c_sample sample = {at.now - weight, weight,         at.thread,        sketch_stack(&profile, stack),
+                          at.labels,       .state = state, .fiber = at.fiber};
     if (state == PF2C_STATE_RUNNING) pf2c_sample_set_weight(&sample, SKETCH_CPU, weight);
     if (profile.metrics.count > SKETCH_WALL) pf2c_sample_set_weight(&sample, SKETCH_WALL, weight);
     if (sample.metrics) pf2c_profile_add_sample(&profile, &sample);
@@ -77,7 +78,8 @@ static void block(const char *stack, int64_t time) {
 }
 
 static void mark_as(pf2c_category category, const char *name, int64_t since, uint32_t data) {
-    pf2c_marker marker = {since, at.now - since, at.thread, pf2c_profile_intern_text(&profile, name), category, data, at.labels, .fiber = at.fiber};
+    pf2c_marker marker = {since,    at.now - since, at.thread, pf2c_profile_intern_text(&profile, name),
+                          category, data,           at.labels, .fiber = at.fiber};
     pf2c_profile_add_marker(&profile, marker);
 }
 
@@ -116,7 +118,8 @@ static const char *shown(void) {
     return sketch_squeeze(shown_in(0));
 }
 
-static void assert_cause(const pf2c_explanation *explanation, size_t position, pf2c_cause_kind kind, int64_t time, uint32_t line) {
+static void assert_cause(const pf2c_explanation *explanation, size_t position, pf2c_cause_kind kind, int64_t time,
+                         uint32_t line) {
     cr_assert_gt(explanation->causes.count, position, "%s", shown());
     const pf2c_why_cause *cause = &explanation->causes.items[position];
     cr_assert_eq(cause->kind, kind, "%s", shown());
@@ -141,7 +144,8 @@ Test(why, names_the_applications_line_for_the_code_that_it_calls) {
     serve(sort_slowly);
     assert_only_cause(PF2C_CAUSE_CODE, 40 * MS, 9);
     assert_includes(shown(), "Count p50 p95 p99 Unit\n200 5.0 ms 5.0 ms 45 ms GET /cart\n");
-    assert_includes(shown(), "The 10 slowest of GET /cart take 40 ms more than a typical one:\n40 ms running sort app.rb:9\n");
+    assert_includes(shown(),
+                    "The 10 slowest of GET /cart take 40 ms more than a typical one:\n40 ms running sort app.rb:9\n");
 }
 
 static void fetch_rates(void) {
@@ -194,7 +198,9 @@ Test(why, counts_nothing_twice_inside_a_query) {
 static void query_unsampled(void) {
     for (int query = 0; query < 100; query++) {
         at.now += 200;
-        pf2c_marker marker = {at.now - 200, 200, 0, pf2c_profile_intern_text(&profile, "sql Item Load"), PF2C_CATEGORY_MARK, DATA("sql", "SELECT 2")};
+        pf2c_marker marker = {
+            at.now - 200,           200, 0, pf2c_profile_intern_text(&profile, "sql Item Load"), PF2C_CATEGORY_MARK,
+            DATA("sql", "SELECT 2")};
         marker.node = query == 1 ? sketch_stack(&profile, "show:6;g/query:1") : 0;
         pf2c_profile_add_marker(&profile, marker);
     }
@@ -281,10 +287,13 @@ static void wait_for_export(void) {
     int64_t since = at.now;
     at.thread = 1;
     block("export:30;upload:31;write", 60 * MS);
-    pf2c_profile_add_sample(&profile, &(pf2c_sample){since, 60 * MS, 1, sketch_stack(&profile, "export:32"), .lock = pool});
+    pf2c_profile_add_sample(&profile,
+                            &(pf2c_sample){since, 60 * MS, 1, sketch_stack(&profile, "export:32"), .lock = pool});
     mark("GET /export", since, 0);
     at.thread = 0;
-    pf2c_sample wait = {since, 60 * MS, 0, sketch_stack(&profile, "show:5;g/checkout:1;sleep"), .state = PF2C_STATE_BLOCKED, .lock = pool};
+    pf2c_sample wait = {
+        since,       60 * MS, 0, sketch_stack(&profile, "show:5;g/checkout:1;sleep"), .state = PF2C_STATE_BLOCKED,
+        .lock = pool};
     pf2c_sample_set_weight(&wait, SKETCH_WALL, 60 * MS);
     pf2c_profile_add_sample(&profile, &wait);
     mark("pool checkout", since, DATA("pool", "primary"));
@@ -294,13 +303,15 @@ Test(why, follows_a_connection_to_what_its_holder_did) {
     sketch_thread(&profile, "worker");
     serve(wait_for_export);
     assert_only_cause(PF2C_CAUSE_POOL, 60 * MS, 5);
-    assert_includes(shown(), "60 ms waiting for a connection app.rb:5\nheld by GET /export, waiting in upload app.rb:31\n");
+    assert_includes(shown(),
+                    "60 ms waiting for a connection app.rb:5\nheld by GET /export, waiting in upload app.rb:31\n");
 }
 
 Test(why, keeps_interleaved_fibers_apart) {
     for (at.fiber = 1; at.fiber <= 100; at.fiber++) {
         int64_t since = at.now = SKETCH_START + at.fiber;
-        block(at.fiber % 10 ? "quick:1;read;[fiber wait]" : "slow:2;read;[fiber wait]", at.fiber % 10 ? 5 * MS : 50 * MS);
+        block(at.fiber % 10 ? "quick:1;read;[fiber wait]" : "slow:2;read;[fiber wait]",
+              at.fiber % 10 ? 5 * MS : 50 * MS);
         mark("GET /cart", since, 0);
     }
     assert_cause(ask(), 0, PF2C_CAUSE_WAIT, 50 * MS, 2);
@@ -316,11 +327,13 @@ Test(why, leaves_out_one_unit_that_would_outweigh_the_tail) {
     assert_includes(shown(), "The 10 slowest of GET /cart (1 outlier aside) take");
 }
 
-static void do_nothing(void) {}
+static void do_nothing(void) {
+}
 
 Test(why, explains_the_mean_where_there_is_no_tail) {
     serve(do_nothing);
-    assert_includes(shown(), "GET /cart has no slow tail, and takes 5.0 ms on average:\n5.0 ms running show app.rb:3\n");
+    assert_includes(shown(),
+                    "GET /cart has no slow tail, and takes 5.0 ms on average:\n5.0 ms running show app.rb:3\n");
     assert_lacks(shown(), "Note");
 }
 
@@ -378,7 +391,8 @@ Test(why, says_when_there_is_too_little_to_go_on) {
         mark("GET /cart", since, 0);
     }
     cr_assert_eq(ask()->causes.count, 0);
-    assert_includes(shown(), "GET /cart ran 3 times, and took 0.40 ms on average:\n0.40 ms with too few samples to name a cause");
+    assert_includes(
+        shown(), "GET /cart ran 3 times, and took 0.40 ms on average:\n0.40 ms with too few samples to name a cause");
     assert_includes(shown(), "it takes 20 units of a name");
     assert_includes(shown(), "too few samples to explain all of this. Record for longer");
 }
@@ -388,7 +402,8 @@ Test(why, explains_a_unit_that_has_not_ended_apart_from_the_others) {
     int64_t since = at.now;
     block("show:8;Thread::Queue#pop", 9000 * MS);
     mark("GET /cart", since, DATA("unfinished", "true"));
-    assert_includes(shown(), "One GET /cart has not ended after 9,000 ms:\n9,000 ms in show, waiting on Thread::Queue#pop");
+    assert_includes(shown(),
+                    "One GET /cart has not ended after 9,000 ms:\n9,000 ms in show, waiting on Thread::Queue#pop");
     assert_includes(shown(), "GET /cart has no slow tail, and takes 5.0 ms");
 }
 
@@ -479,7 +494,8 @@ Test(why, fits_a_terminal_and_escapes_the_programs_text) {
             cr_assert_leq(pf2c_terminal_width(line, strcspn(line, "\n")), width, "%s", text);
     }
     assert_includes(shown_in(80), "app.rb:2\n");
-    assert_includes(sketch_export(&selection, "why-json", (pf2c_export_options){0}), "\"unit\":\"Job \\u001b[2J\\\"xxx");
+    assert_includes(sketch_export(&selection, "why-json", (pf2c_export_options){0}),
+                    "\"unit\":\"Job \\u001b[2J\\\"xxx");
 }
 
 Test(why, says_so_if_there_is_nothing) {
