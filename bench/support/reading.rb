@@ -8,7 +8,7 @@ module Bench
   module Reading
     ROOT = File.expand_path("../..", __dir__)
     DIRECTORY = File.join(ROOT, "tmp", "bench")
-    SOURCES = "ext/pf2c/core/{base/*,profile/{profile,samples,frees,deferred,gc_history}," \
+    SOURCES = "ext/pf2c/core/{base/*,profile/{profile,metrics,samples,frees,deferred,gc_history}," \
               "store/{encoder*,packer,layout,chunk}}.c"
     PEAK = 'at_exit { warn File.read("/proc/self/status")[/^VmHWM:.*/] }'
     COMMAND = 'load "exe/pf2c"'

@@ -26,7 +26,7 @@ typedef struct {
     const pf2c_export_options *options;
     pf2c_sink *sink;
     pf2c_page_unit unit;
-    int decimals; /* of milliseconds */
+    int decimals;  /* of milliseconds */
     size_t indent; /* of paragraphs */
     bool begun;
     pf2c_buffer scratch;
