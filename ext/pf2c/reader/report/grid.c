@@ -292,7 +292,7 @@ static void write_json(const pf2c_grid *grid) {
     for (size_t column = 0; column < grid->columns; column++) keys[column] = key_of(grid, column);
     pf2c_page_json_table(&grid->page->json, sink, grid->name ? grid->name : "table");
     size_t field = 0;
-    for (size_t number = 0; !sink->failed && number < grid->cells.count / grid->columns; number++) {
+    for (size_t number = 0; !sink->failed && number * grid->columns < grid->cells.count; number++) {
         json_row row = {0};
         for (size_t column = 0; number > 0 && column < grid->columns; column++) {
             add_member(&row, keys[column].text, &grid->text, &grid->cells.items[number * grid->columns + column]);

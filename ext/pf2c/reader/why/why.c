@@ -159,7 +159,8 @@ static bool inquire(inquiry *state) {
 
 bool pf2c_why_build(pf2c_why_answer *answer, const pf2c_selection *selection, size_t limit) {
     *answer = (pf2c_why_answer){0};
-    inquiry state = {answer, *selection, limit, .setups = pf2c_why_setups_new(selection->profile)};
+    inquiry state = {answer, pf2c_select_real_stacks(selection), limit,
+                     .setups = pf2c_why_setups_new(selection->profile)};
     state.selection.metric = pf2c_select_all(selection->profile).metric;
     bool done = inquire(&state);
     pf2c_why_blame_free(&state.blame);
