@@ -27,6 +27,13 @@ RSpec.describe "a Ruby that pf2c does not know", :any_jit, :linux, :programs, :t
     end
   end
 
+  it "charges a convoy to the holder that began it, and not to the waiters that pass the lock on" do
+    answer_on_unknown(<<~RUBY, "-r#{Programs::ROOT}/spec/fixtures/contention.rb")
+      Pf2c.profile(out: "profile.msgpack", time_mode: :wall) { contend("mutex", Mutex.new).join }
+    RUBY
+    expect(Programs::Stacks.parse(report("-f", "collapsed", "-m", "lock-delay")).ms("Object#upload")).to be > 180
+  end
+
   it "has the labels that are open at the start, of the fiber that each thread is in" do
     answer_on_unknown(<<~RUBY)
       gate = Queue.new

@@ -305,8 +305,9 @@ const char *pf2c_select_metric_unit(const pf2c_selection *selection) {
 }
 
 bool pf2c_select_is_by_timer(const pf2c_selection *selection) {
-    return strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0 &&
-           !pf2c_metrics_is_counted(pf2c_select_metric_name(selection));
+    const char *name = pf2c_select_metric_name(selection);
+    return strcmp(pf2c_select_metric_unit(selection), PF2C_UNIT_MICROSECONDS) == 0 && !pf2c_metrics_is_counted(name) &&
+           pf2c_metrics_kind(name) != PF2C_KIND_DELAY;
 }
 
 bool pf2c_select_sorted(const pf2c_selection *selection, pf2c_sorter *sorter, pf2c_list *rows) {

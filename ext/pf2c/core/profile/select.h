@@ -117,7 +117,7 @@ pf2c_span pf2c_select_span(const pf2c_selection *selection);
 
 const char *pf2c_select_metric_name(const pf2c_selection *selection);
 const char *pf2c_select_metric_unit(const pf2c_selection *selection);
-/* Whether the metric is a time that was sampled by a timer, as the time in I/O calls is not. */
+/* Whether the metric is a time that was sampled by a timer, as the time in I/O calls and a delay are not. */
 bool pf2c_select_is_by_timer(const pf2c_selection *selection);
 
 static inline bool pf2c_select_is_live(const pf2c_selection *selection) {

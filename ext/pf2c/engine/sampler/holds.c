@@ -60,7 +60,7 @@ void pf2c_holds_record(pf2c_ruby_thread *holder, pf2c_held_span span, bool is_ca
     if (length && is_caller) pf2c_sampler_count_cost(holder->sampler, span.end);
 }
 
-/* Where the mutex is not known, each waiter counts as having a lock of its own, which its waker held all along. */
+/* Where the mutex is not known, a waiter counts as having a lock of its own until it is woken. */
 void pf2c_holds_on_suspended(pf2c_ruby_thread *thread, int64_t now) {
     pf2c_thread_holds *holds = &thread->holds;
     pf2c_vm_mutex mutex = NULL;
@@ -81,9 +81,16 @@ void pf2c_holds_on_resumed(pf2c_ruby_thread *thread, int64_t now) {
     STORE(holds->lock, 0);
 }
 
+/* A waker that got a lock only after this wait began has passed that same one on. Any other held it all along. */
+static void infer_lock(const pf2c_thread_holds *waker, pf2c_thread_holds *waiter) {
+    if (waker->taken_lock && waker->taken_at > LOAD(waiter->waits_since)) STORE(waiter->lock, waker->taken_lock);
+}
+
 bool pf2c_holds_on_woken(pf2c_ruby_thread *waker, pf2c_ruby_thread *waiter, int64_t now) {
+    pf2c_vm_mutex mutex = LOAD(waiter->holds.mutex);
+    if (!pf2c_vm_has_released(waker->value, mutex)) return false;
+    if (!mutex) infer_lock(&waker->holds, &waiter->holds);
     uint32_t lock = LOAD(waiter->holds.lock);
-    if (!pf2c_vm_has_released(waker->value, LOAD(waiter->holds.mutex))) return false;
     STORE(waiter->holds.was_released, true);
     int64_t taken_at = waker->holds.taken_lock == lock ? waker->holds.taken_at : 0;
     pf2c_held_span span = take_turn(lock, later(LOAD(waiter->holds.waits_since), taken_at), now);

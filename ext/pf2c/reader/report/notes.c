@@ -41,6 +41,8 @@ void pf2c_text_note_emptiness(pf2c_page *page) {
         note(page, &noted, "no samples match the filters.", "");
     } else if (pf2c_select_is_live(page->selection)) {
         note(page, &noted, "nothing that was sampled is still live.", "");
+    } else if (pf2c_metrics_kind(pf2c_select_metric_name(page->selection)) == PF2C_KIND_DELAY) {
+        note(page, &noted, "no thread was seen to keep another waiting.", "");
     } else {
         note(page, &noted, "there are no samples.", advice_for_more(page));
     }
@@ -165,15 +167,21 @@ static bool add_markers(pf2c_grid *grid) {
     return has_units;
 }
 
-/* Many metrics take several lines, which a table would cut. */
+static void add_name(pf2c_buffer *names, const char *name) {
+    if (names->size > 0) pf2c_buffer_append_text(names, ", ");
+    pf2c_buffer_append_text(names, name);
+}
+
+/* Many metrics take several lines, which a table would cut. The delays are worked out only when they are asked for. */
 static void write_metrics(pf2c_page *page) {
     const pf2c_profile *profile = page->profile;
     pf2c_buffer names = {0};
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        if (id == page->selection->metric) continue;
-        if (names.size > 0) pf2c_buffer_append_text(&names, ", ");
-        pf2c_buffer_append_text(&names, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
+        if (id != page->selection->metric)
+            add_name(&names, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
     }
+    if (pf2c_profile_find_metric(profile, PF2C_METRIC_WALL) != PF2C_NO_ID && !pf2c_profile_delay_metrics(profile))
+        add_name(&names, PF2C_METRIC_GVL_DELAY ", " PF2C_METRIC_LOCK_DELAY);
     if (names.size > 0)
         pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "--metric %.*s", (int)names.size, (const char *)names.bytes);
     page->sink->failed |= names.failed;

@@ -196,7 +196,8 @@ bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c
     pf2c_grid_untitled_column(&grid, PF2C_COLUMN_FIGURE, "value");
     pf2c_grid_untitled_column(&grid, PF2C_COLUMN_PROSE, "remark");
     add_duration(&grid, summary);
-    if (pf2c_text_is_brief(page)) add_busiest_threads(&grid, summary, aggregate);
+    if (pf2c_text_is_brief(page) && pf2c_select_is_by_timer(page->selection))
+        add_busiest_threads(&grid, summary, aggregate);
     if (summary->has_wall) add_wall(&grid, times);
     if (summary->has_cpu) add_share(&grid, "CPU", times->cpu, summary->duration, "one core");
     if (summary->has_wall) {
