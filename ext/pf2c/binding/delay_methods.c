@@ -35,12 +35,14 @@ static VALUE selection_add_delays(VALUE self) {
     return self;
 }
 
-/* Not if the reading left samples out, since they may be the waiters. */
+/* Not if the reading left samples out, since they may be the waiters. A profile that has the metrics keeps them up to
+ * date, however large it grows. */
 static VALUE selection_add_delays_if_quick(VALUE self) {
     const pf2c_model *model = pf2c_binding_model_of(self);
     const pf2c_profile *profile = &model->profile;
-    bool has_room = profile->metrics.count + 2 <= PF2C_MAX_METRICS || pf2c_profile_delay_metrics(profile);
-    if (is_small(profile) && has_room && !profile->skipped_samples && !model->users) selection_add_delays(self);
+    bool is_quick = is_small(profile) && profile->metrics.count + 2 <= PF2C_MAX_METRICS;
+    if ((is_quick || pf2c_profile_delay_metrics(profile)) && !profile->skipped_samples && !model->users)
+        selection_add_delays(self);
     return self;
 }
 
