@@ -25,6 +25,11 @@ typedef struct {
     int64_t time; /* wall time without the waits for locks and pools; in a CPU recording, CPU time */
 } pf2c_stack_times;
 
+static inline void pf2c_stack_times_add(pf2c_stack_times *sum, pf2c_stack_times part) {
+    pf2c_weight_add(&sum->cpu, part.cpu);
+    pf2c_weight_add(&sum->time, part.time);
+}
+
 typedef struct {
     int64_t cpu;
     int64_t time;      /* of the units; outside them, of the application's stacks */

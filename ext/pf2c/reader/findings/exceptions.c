@@ -50,11 +50,6 @@ static bool is_initializer(const pf2c_profile *profile, uint32_t node) {
     return method && strcmp(method, "#initialize") == 0;
 }
 
-static void add_times(pf2c_stack_times *sum, pf2c_stack_times part) {
-    pf2c_weight_add(&sum->cpu, part.cpu);
-    pf2c_weight_add(&sum->time, part.time);
-}
-
 /* `rows` say where exceptions were raised: an `initialize` is a part of raising only if none was raised in it. */
 static bool find_line_times(line_times *times, const pf2c_evidence *evidence, pf2c_tally_rows rows) {
     const pf2c_profile *profile = evidence->profile;
@@ -69,8 +64,8 @@ static bool find_line_times(line_times *times, const pf2c_evidence *evidence, pf
         uint32_t outer = times->origins[pf2c_profile_node(profile, id)->parent];
         if (times->origins[id] != id || (raises[outer] && !raises[id] && is_initializer(profile, id)))
             times->origins[id] = outer;
-        add_times(&times->at_line[times->origins[id]], evidence->stacks[id]);
-        add_times(&times->own[pf2c_names_below_native(profile, id)], evidence->stacks[id]);
+        pf2c_stack_times_add(&times->at_line[times->origins[id]], evidence->stacks[id]);
+        pf2c_stack_times_add(&times->own[pf2c_names_below_native(profile, id)], evidence->stacks[id]);
     }
     pf2c_memory_free(raises);
     return fits;
@@ -86,7 +81,7 @@ static pf2c_stack_times times_at(const pf2c_profile *profile, const pf2c_stack_t
     const pf2c_node *place = pf2c_profile_node(profile, node);
     pf2c_stack_times sum = by_node[node];
     uint32_t compiled = pf2c_table_find(&profile->nodes, &(pf2c_node){place->parent, place->frame, 0});
-    if (compiled != PF2C_NO_ID && compiled != node) add_times(&sum, by_node[compiled]);
+    if (compiled != PF2C_NO_ID && compiled != node) pf2c_stack_times_add(&sum, by_node[compiled]);
     return sum;
 }
 
@@ -94,10 +89,10 @@ static pf2c_stack_times cost_of(const pf2c_profile *profile, const line_times *t
     pf2c_stack_times cost = times_at(profile, times->at_line, origin), unwinding = {0};
     double most = MOST_FOR_A_RAISE;
     for (uint32_t node = origin; (node = pf2c_profile_node(profile, node)->parent) != 0;) {
-        add_times(&unwinding, times_at(profile, times->own, node));
+        pf2c_stack_times_add(&unwinding, times_at(profile, times->own, node));
         most += MOST_FOR_A_FRAME;
     }
-    add_times(&cost, scaled(unwinding, (double)cost.cpu * MOST_UNWINDING_PERCENT / 100));
+    pf2c_stack_times_add(&cost, scaled(unwinding, (double)cost.cpu * MOST_UNWINDING_PERCENT / 100));
     return scaled(cost, most * (double)raised);
 }
 
@@ -109,8 +104,8 @@ static void judge(pf2c_evidence *evidence, const line_times *times, pf2c_tally_r
     pf2c_tally_rows rest = fault;
     pf2c_tally_sort(rest, PF2C_BY_LINE);
     for (pf2c_tally_rows part; (part = pf2c_tally_take(&rest, PF2C_BY_LINE)).count;)
-        add_times(&cost,
-                  cost_of(evidence->profile, times, part.items->keys[PF2C_BY_LINE], pf2c_tally_sum(part, RAISED)));
+        pf2c_stack_times_add(
+            &cost, cost_of(evidence->profile, times, part.items->keys[PF2C_BY_LINE], pf2c_tally_sum(part, RAISED)));
     uint32_t group = pf2c_tally_leader(fault, RAISED, PF2C_BY_GROUP, evidence->outside);
     int64_t whole = 0;
     rest = fault;

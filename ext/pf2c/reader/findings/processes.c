@@ -88,8 +88,7 @@ static pf2c_stack_times time_with(const pf2c_evidence *evidence, uint8_t trait, 
     pf2c_stack_times sum = {0};
     for (uint32_t id = 1; id < evidence->profile->nodes.count; id++) {
         if (!(evidence->traits[id] & trait) || (skips_loading && pf2c_evidence_is_loading(evidence, id))) continue;
-        pf2c_weight_add(&sum.cpu, evidence->stacks[id].cpu);
-        pf2c_weight_add(&sum.time, evidence->stacks[id].time);
+        pf2c_stack_times_add(&sum, evidence->stacks[id]);
     }
     return sum;
 }

@@ -148,31 +148,39 @@ static void add_marker(void *context, pf2c_evidence *evidence, const pf2c_marker
     if (marker->node) open->node = marker->node;
 }
 
-/* By site: the time of the samples there, less what the statements' own markers stand for. */
-static pf2c_stack_times *sum_sites(const pf2c_evidence *evidence) {
-    pf2c_stack_times *sums = pf2c_memory_zeroed(evidence->profile->nodes.count, sizeof *sums);
+typedef struct {
+    pf2c_stack_times all;
+    int64_t around_queries; /* the part of its time that the statements' own markers do not stand for */
+} site_times;
+
+/* By site. */
+static site_times *sum_sites(const pf2c_evidence *evidence) {
+    site_times *sums = pf2c_memory_zeroed(evidence->profile->nodes.count, sizeof *sums);
     for (uint32_t id = 1; sums && id < evidence->profile->nodes.count; id++) {
         if (evidence->sites[id] == 0 || pf2c_evidence_is_loading(evidence, id)) continue;
-        pf2c_stack_times *sum = &sums[evidence->sites[id]];
-        pf2c_weight_add(&sum->cpu, evidence->stacks[id].cpu);
-        if (!(evidence->traits[id] & PF2C_STACK_IN_QUERY)) pf2c_weight_add(&sum->time, evidence->stacks[id].time);
+        site_times *sum = &sums[evidence->sites[id]];
+        pf2c_stack_times_add(&sum->all, evidence->stacks[id]);
+        if (!(evidence->traits[id] & PF2C_STACK_IN_QUERY))
+            pf2c_weight_add(&sum->around_queries, evidence->stacks[id].time);
     }
     return sums;
 }
 
-/* Its time is the fault's cost. */
-static pf2c_stack_times measure(const pf2c_evidence *evidence, pf2c_tally_rows fault, const pf2c_stack_times *sites) {
-    pf2c_stack_times sum = {.time = pf2c_tally_sum(fault, IN_SQL)};
-    int64_t span = 0;
+/* Its time is the fault's cost. Samples alone miss the waits in a CPU recording, and markers miss some of the driver's
+ * work, so it is the larger of two sums. */
+static pf2c_stack_times measure(const pf2c_evidence *evidence, pf2c_tally_rows fault, const site_times *sites) {
+    pf2c_stack_times sum = {0};
+    int64_t span = 0, by_markers = pf2c_tally_sum(fault, IN_SQL);
     pf2c_tally_rows rest = fault;
     pf2c_tally_sort(rest, PF2C_BY_DETAIL);
     for (pf2c_tally_rows part; (part = pf2c_tally_take(&rest, PF2C_BY_DETAIL)).count;) {
         uint32_t site = part.items->keys[PF2C_BY_DETAIL];
         if (pf2c_tally_count(part, SPAN) == 0 || pf2c_evidence_is_loading(evidence, site)) continue;
         pf2c_weight_add(&span, pf2c_tally_sum(part, SPAN));
-        pf2c_weight_add(&sum.cpu, sites[site].cpu);
-        pf2c_weight_add(&sum.time, sites[site].time);
+        pf2c_weight_add(&by_markers, sites[site].around_queries);
+        pf2c_stack_times_add(&sum, sites[site].all);
     }
+    if (sum.time < by_markers) sum.time = by_markers;
     if (sum.time > span) sum.time = span;
     return sum;
 }
@@ -221,7 +229,7 @@ static void conclude(void *context, pf2c_evidence *evidence) {
     queries *state = context;
     for (size_t at = 0; at < OPEN_RUNS; at++) end_run(state, evidence, &state->runs[at]);
     pf2c_tally_rows rest = pf2c_tally_close(&state->tally);
-    pf2c_stack_times *sites = rest.count ? sum_sites(evidence) : NULL;
+    site_times *sites = rest.count ? sum_sites(evidence) : NULL;
     evidence->failed |= state->tally.failed || (rest.count && !sites);
     for (pf2c_tally_rows fault; sites && (fault = pf2c_tally_take(&rest, PF2C_BY_FAULT)).count;)
         judge(state, evidence, fault, measure(evidence, fault, sites));

@@ -98,7 +98,7 @@ static const pf2c_finding *expect_only(const char *kind, const char *unit, uint3
 typedef struct {
     const char *sql;
     int repeats;
-    int64_t other_work; /* in each turn of the loop, at another line */
+    int other_work; /* in each turn of the loop, at another line */
     bool lacks_units;
     bool lacks_stacks;
 } loop;
@@ -240,11 +240,11 @@ Test(findings, gc_is_found_in_one_kind_of_unit_but_not_at_its_usual_share_nor_in
 }
 
 typedef struct {
-    uint32_t lock;
     const char *holder_does;
+    uint32_t lock;
     pf2c_state holder_state;
     int times;
-    int64_t other_work;
+    int other_work;
     bool lacks_holds;
 } queue;
 
@@ -264,25 +264,25 @@ static void contend(queue plan) {
 }
 
 Test(findings, a_lock_convoy_is_put_down_to_the_holders_line_or_else_the_waiters) {
-    contend((queue){A_LOCK, "export:2;upload:9;Kernel#sleep", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:2;upload:9;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20});
     assert_includes(expect_only("lock_convoy", "GET /export", 9, 400 * MS)->sentence, "waits in Kernel#sleep");
     start_over("wall");
-    contend((queue){A_LOCK, "export:2;upload:9;Kernel#sleep", PF2C_STATE_BLOCKED, 20, .lacks_holds = true});
+    contend((queue){"export:2;upload:9;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20, .lacks_holds = true});
     expect_only("lock_convoy", "GET /show", 6, 400 * MS);
 }
 
 Test(findings, a_convoy_also_costs_the_waits_for_the_gvl_on_waking) {
-    contend((queue){A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:2;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20});
     spend(2, "show:6;Monitor#enter;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 100 * MS, 0);
     spend(2, "show:7;IO#read;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 100 * MS, 0);
     expect_only("lock_convoy", "GET /export", 2, 500 * MS);
 }
 
 Test(findings, rare_or_slight_waits_and_those_that_a_holder_only_passes_on_are_no_convoy) {
-    const queue plans[] = {{A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 4},
-                           {A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 20, .other_work = 400 * MS},
-                           {A_LOCK, "export:2;IO#write;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 20},
-                           {A_LOCK, "export:2;Kernel#require;IO#read", PF2C_STATE_BLOCKED, 20}};
+    const queue plans[] = {{"export:2;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 4},
+                           {"export:2;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20, .other_work = 400 * MS},
+                           {"export:2;IO#write;[gvl wait]", A_LOCK, PF2C_STATE_WAITING_FOR_GVL, 20},
+                           {"export:2;Kernel#require;IO#read", A_LOCK, PF2C_STATE_BLOCKED, 20}};
     for (size_t at = 0; at < PF2C_COUNT_OF(plans); at++) {
         start_over("wall");
         compute(0, "main:1;Array#sort", 100 * MS);
@@ -292,13 +292,13 @@ Test(findings, rare_or_slight_waits_and_those_that_a_holder_only_passes_on_are_n
 }
 
 Test(findings, a_small_pools_action_depends_on_what_its_holders_do) {
-    contend((queue){A_POOL, "export:2;upload:9;IO#read", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:2;upload:9;IO#read", A_POOL, PF2C_STATE_BLOCKED, 20});
     assert_includes(expect_only("small_pool", "GET /export", 9, 400 * MS)->action, "Give the connection back");
     start_over("wall");
-    contend((queue){A_POOL, "export:3;Trilogy#query", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:3;Trilogy#query", A_POOL, PF2C_STATE_BLOCKED, 20});
     assert_lacks(expect_only("small_pool", "GET /export", 3, 400 * MS)->action, "back");
     start_over("wall");
-    contend((queue){ANOTHER_POOL, "export:4;IO#read", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:4;IO#read", ANOTHER_POOL, PF2C_STATE_BLOCKED, 20});
     assert_lacks(expect_only("small_pool", "GET /export", 4, 400 * MS)->action, "back");
 }
 
@@ -401,7 +401,7 @@ Test(findings, a_jit_that_is_absent_or_came_on_later_is_not_off_but_may_be_full)
 
 Test(findings, the_costliest_comes_first) {
     query((loop){BY_ID, 10});
-    contend((queue){A_LOCK, "export:2;Kernel#sleep", PF2C_STATE_BLOCKED, 20});
+    contend((queue){"export:2;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20});
     cr_assert_eq(count_findings(), 2);
     cr_assert_str_eq(answer.findings.rows.items->kind, "lock_convoy");
 }
