@@ -21,6 +21,7 @@ RSpec.describe "the exceptions metric", :programs, :tmpdir do
     RUBY
     expect(raised).to eq([2, "Refused"] => 3, [4, "IOError"] => 3, [7, "ArgumentError"] => 2,
                          [8, "(anonymous class)"] => 1)
+    expect(report).to include("--metric exceptions")
     expect(File.binread("profile.msgpack")).not_to include("topsecret")
   end
 

@@ -45,7 +45,7 @@ static bool describe_stacks(pf2c_evidence *evidence) {
         uint8_t own = frames[node->frame], inherited = evidence->traits[node->parent];
         if (!(own & IS_NATIVE) || own & IS_COMPILED) inherited &= (uint8_t)~PF2C_STACK_INTERPRETED;
         evidence->traits[id] = inherited | (own & (IS_REQUIRE - 1));
-        evidence->requires[id] = own & IS_REQUIRE ? id : evidence->requires[node->parent];
+        evidence->last_requires[id] = own & IS_REQUIRE ? id : evidence->last_requires[node->parent];
     }
     pf2c_memory_free(frames);
     return true;
@@ -66,7 +66,7 @@ bool pf2c_evidence_init(pf2c_evidence *evidence, pf2c_finding_list *found, const
         .interval = profile->processes.count ? pf2c_profile_process(profile, 0)->interval : 0,
         .outside = units->by_name.groups.count,
         .traits = pf2c_memory_zeroed(nodes, sizeof *evidence->traits),
-        .requires = pf2c_memory_zeroed(nodes, sizeof *evidence->requires),
+        .last_requires = pf2c_memory_zeroed(nodes, sizeof *evidence->last_requires),
         .stacks = pf2c_memory_zeroed(nodes, sizeof *evidence->stacks),
         .known_lines = pf2c_memory_zeroed(nodes, sizeof *evidence->known_lines),
         .lines = PF2C_TABLE_KEYED(line_row, node),
@@ -74,13 +74,13 @@ bool pf2c_evidence_init(pf2c_evidence *evidence, pf2c_finding_list *found, const
         .thread_cpu = pf2c_memory_zeroed((size_t)profile->threads.count + 1, sizeof *evidence->thread_cpu),
         .is_load = pf2c_memory_zeroed(nodes, sizeof *evidence->is_load),
     };
-    return evidence->traits && evidence->requires && evidence->stacks && evidence->known_lines && evidence->groups &&
-           evidence->thread_cpu && evidence->is_load && describe_stacks(evidence);
+    return evidence->traits && evidence->last_requires && evidence->stacks && evidence->known_lines &&
+           evidence->groups && evidence->thread_cpu && evidence->is_load && describe_stacks(evidence);
 }
 
 void pf2c_evidence_free(pf2c_evidence *evidence) {
     pf2c_memory_free(evidence->traits);
-    pf2c_memory_free(evidence->requires);
+    pf2c_memory_free(evidence->last_requires);
     pf2c_memory_free(evidence->stacks);
     pf2c_memory_free(evidence->known_lines);
     pf2c_table_free(&evidence->lines);
@@ -113,7 +113,7 @@ static bool find_loads(pf2c_evidence *evidence) {
         pf2c_weight_add(&totals[pf2c_profile_node(profile, id)->parent], totals[id]);
     }
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
-        if (evidence->requires[id] == id) evidence->is_load[id] = totals[id] < totals[0] / 2;
+        if (evidence->last_requires[id] == id) evidence->is_load[id] = totals[id] < totals[0] / 2;
     }
     pf2c_memory_free(totals);
     return true;

@@ -48,7 +48,7 @@ typedef struct {
     uint32_t outside;
 
     uint8_t *traits;          /* by node, as are the next three */
-    uint32_t *requires;       /* the innermost `require` or `load` on its stack, or 0 */
+    uint32_t *last_requires;  /* the innermost `require` or `load` on its stack, or 0 */
     pf2c_stack_times *stacks; /* of the samples that end there */
     uint32_t *known_lines;    /* for a site: its line, once that has been asked for */
     pf2c_table lines;
@@ -56,7 +56,7 @@ typedef struct {
     int64_t *thread_cpu;
 
     /* Once it is closed. */
-    bool *is_load; /* by node of `requires` */
+    bool *is_load; /* by node of `last_requires` */
     int64_t cpu;   /* but for that of loading code */
     int64_t time;  /* of all groups */
 
@@ -85,7 +85,7 @@ static inline bool pf2c_evidence_is_work(const pf2c_evidence *evidence, uint32_t
 
 /* Once it is closed: whether the stack is loading code, as in a boot. What that costs is no finding. */
 static inline bool pf2c_evidence_is_loading(const pf2c_evidence *evidence, uint32_t node) {
-    return evidence->is_load[evidence->requires[node]];
+    return evidence->is_load[evidence->last_requires[node]];
 }
 
 /* Whether a cost is at least `percent` of `whole`, and large enough to be worth anyone's while in this recording. */

@@ -60,8 +60,8 @@ static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample
                        const pf2c_finding_event *event) {
     int64_t cpu = pf2c_sample_weight(sample, evidence->cpu_metric);
     if (cpu == 0 || !(evidence->traits[sample->node] & PF2C_STACK_IN_GC)) return;
-    pf2c_tally_row row = {
-        {0, COLLECTING, pf2c_evidence_line(evidence, sample->node), event->group, evidence->requires[sample->node]}};
+    pf2c_tally_row row = {{0, COLLECTING, pf2c_evidence_line(evidence, sample->node), event->group,
+                           evidence->last_requires[sample->node]}};
     pf2c_tally_add(&((collections *)context)->tally, row, cpu);
 }
 

@@ -167,17 +167,23 @@ static bool add_markers(pf2c_grid *grid) {
     return has_units;
 }
 
+/* Every recording has exceptions as a metric, but many have none. */
+static bool is_worth_offering(const pf2c_page *page, const pf2c_summary *summary, uint32_t metric) {
+    if (metric == page->selection->metric) return false;
+    return summary->counted[metric] > 0 || metric != pf2c_profile_find_metric(page->profile, PF2C_METRIC_EXCEPTIONS);
+}
+
 static void add_name(pf2c_buffer *names, const char *name) {
     if (names->size > 0) pf2c_buffer_append_text(names, ", ");
     pf2c_buffer_append_text(names, name);
 }
 
 /* Many metrics take several lines, which a table would cut. The delays are worked out only when they are asked for. */
-static void write_metrics(pf2c_page *page) {
+static void write_metrics(pf2c_page *page, const pf2c_summary *summary) {
     const pf2c_profile *profile = page->profile;
     pf2c_buffer names = {0};
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        if (id != page->selection->metric)
+        if (is_worth_offering(page, summary, id))
             add_name(&names, pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name));
     }
     if (pf2c_profile_find_metric(profile, PF2C_METRIC_WALL) != PF2C_NO_ID && !pf2c_profile_delay_metrics(profile))
@@ -197,10 +203,11 @@ void pf2c_text_other_views(pf2c_page *page, const pf2c_summary *summary, const p
         add_view(&grid, "--limit 15", "every table, with more rows");
     add_label_keys(&grid, aggregate);
     bool has_units = add_markers(&grid);
-    if (page->profile->metrics.count > 1 || grid.cells.count > grid.columns)
-        pf2c_page_heading(page, "Also in this profile");
+    bool has_metrics = false;
+    for (uint32_t id = 0; id < page->profile->metrics.count; id++) has_metrics |= is_worth_offering(page, summary, id);
+    if (has_metrics || grid.cells.count > grid.columns) pf2c_page_heading(page, "Also in this profile");
     pf2c_grid_write(&grid);
-    write_metrics(page);
+    write_metrics(page, summary);
     if (!is_time || !(has_units || summary->has_wall)) return;
     pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "pf2c why explains %s.",
                         has_units ? "the slowest requests, jobs, tests and marks" : "the waits, and who caused them");
