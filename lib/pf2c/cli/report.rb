@@ -44,7 +44,7 @@ module Pf2c
                   "class, label or label:KEY; or by several: line,class") { options[:group_by] = grouping(_1) }
         parser.on("--markers", "The markers by name, and the slowest of each") { options[:markers] = true }
         parser.on("--method NAME", "The callers, callees and hot lines of a method") { options[:method] = _1 }
-        limit_flag(parser, options, "Rows in each table, or all")
+        limit_flag(parser, options, "Every table, with this many rows, or all")
         sort_flag(parser, options)
         json_flag(parser, options)
         parser.separator "\nFilters:"

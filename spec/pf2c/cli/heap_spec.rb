@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "json"
 require "pf2c/cli/heap"
 
 RSpec.describe "pf2c heap", :tmpdir do
@@ -10,6 +11,11 @@ RSpec.describe "pf2c heap", :tmpdir do
   it "shows the holders, and no more rows than it is asked for" do
     expect(shown_by("heap", dump)).to include("Cache::ENTRIES → Hash", "main thread")
     expect(shown_by("heap", "-n", "1", dump)).to include("Cache::ENTRIES → Hash").and(satisfy { !_1["main thread"] })
+  end
+
+  it "gives the same holders as JSON" do
+    holders = JSON.parse(run_command("heap", "--json", dump).out)["tables"].find { _1["name"] == "holders" }
+    expect(holders["rows"]).to include(include("path" => /ENTRIES.*"k\e"/, "retained_bytes" => 4100))
   end
 
   it "reads a pipe" do

@@ -192,10 +192,9 @@ void pf2c_application_free(pf2c_application *application) {
     *application = (pf2c_application){0};
 }
 
-/* Whose these were is not known. */
-static bool is_unattributed(const pf2c_profile *profile, uint32_t node) {
-    const char *name = pf2c_names_frame(profile, pf2c_profile_node(profile, node)->frame);
-    return node == profile->uncollected_node || strcmp(name, PF2C_FRAME_LOST) == 0;
+/* A stack such as [lost], which says that it is not known whose cost it is. */
+static bool is_unattributed(const pf2c_profile *profile, pf2c_node node) {
+    return node.parent == 0 && pf2c_profile_frame(profile, node.frame)->category == PF2C_CATEGORY_OTHER;
 }
 
 uint32_t *pf2c_application_add_stacks(pf2c_profile *profile) {
@@ -211,7 +210,7 @@ uint32_t *pf2c_application_add_stacks(pf2c_profile *profile) {
         } else if (application.sites[id] != 0) {
             stacks[id] = stacks[application.sites[id]];
         } else {
-            stacks[id] = is_unattributed(profile, id) ? id : outside;
+            stacks[id] = is_unattributed(profile, node) || id == profile->uncollected_node ? id : outside;
         }
     }
     pf2c_application_free(&application);

@@ -113,6 +113,11 @@ static bool begin(pf2c_summary *summary, const pf2c_selection *selection, bool b
     summary->has_wall = summary->wall_metric != PF2C_NO_ID;
     if (summary->has_cpu) summary->time_metrics |= 1U << summary->cpu_metric;
     if (summary->has_wall) summary->time_metrics |= 1U << summary->wall_metric;
+    /* A delay is charged from samples of time, and has none of its own. */
+    if (summary->time_metrics && summary->shown_metric != summary->cpu_metric &&
+        summary->shown_metric != summary->wall_metric) {
+        summary->shown_metric = pf2c_select_all(profile).metric;
+    }
     return summary->threads && summary->kinds && measure_duration(summary, selection);
 }
 
