@@ -39,7 +39,7 @@ RSpec.describe "counters", :programs, :tmpdir do
     File.write("cpu.stat", "throttled_usec 1000\n")
     preload = [*ENV.fetch("LD_PRELOAD", nil), File.expand_path("cgroups.so")].join(" ")
     answer_of(<<~RUBY, env: { "LD_PRELOAD" => preload })
-      Pf2c.start(out: "profile.msgpack")
+      Pf2c.start(out: "profile.msgpack", time_mode: :wall)
       Pf2c.snapshot
       File.write("next", "throttled_usec 71000\\n")
       File.rename("next", "cpu.stat")

@@ -35,6 +35,8 @@ static void record(pf2c_recording *recording, const reading *next) {
         if (throttled > worst.throttled) worst = (pf2c_cpu_quota){next->quotas[at].millicores, throttled};
     }
     last = *next;
+    has_quota = last.count > 0;
+    next_reading = last.time + PERIOD;
     if ((!worst.throttled && !was_throttled) || pf2c_recording_is_backed_up(recording)) return;
     was_throttled = worst.throttled > 0;
     pf2c_profile *profile = &recording->profile;
@@ -47,8 +49,6 @@ static void poll(bool has_gvl) {
     reading next = {.time = pf2c_clock_now()};
     if (next.time < next_reading - (has_gvl && has_quota ? PERIOD - SHORTEST_PERIOD : 0)) return;
     next.count = pf2c_os_cpu_quotas("", next.quotas, MOST_QUOTAS);
-    next_reading = next.time + PERIOD;
-    has_quota = next.count > 0;
     pf2c_lock(PF2C_LOCK_RECORDING);
     if (pf2c_current_sampler && next.time > last.time) record(pf2c_current_sampler->recording, &next);
     pf2c_unlock(PF2C_LOCK_RECORDING);
