@@ -82,7 +82,7 @@ RSpec.describe "gvl-delay and lock-delay", :programs, :tmpdir do
     expect([shares.sum, *shares]).to match([near(waited[:fibers]), be > 90, be > 60, be > 30])
   end
 
-  it "follows the leases of Active Record's pool, and marks only the checkouts that wait", :aggregate_failures, :once do
+  it "follows the leases of a Rails pool, and marks only the checkouts that wait", :aggregate_failures, :once do
     waited = answer_of(<<~RUBY, contention, "-W0")
       require "pf2c/active_job"
       require "active_record"

@@ -8,6 +8,7 @@ enum {
     MOST_HOLDS = 1 << 20,   /* 120 MB */
     MOST_POOL_FRAMES = 16,  /* between a pool's block method and the checkin at its end */
     MOST_OVERLAPPING = 256, /* holds that one sample is compared with */
+    LIKE_REACH = 32,        /* rows, and intervals */
     BRIEF_REACH = 4,        /* intervals */
 };
 
@@ -17,6 +18,7 @@ typedef struct pf2c_followed_hold {
     int64_t latest_end; /* of this row and its fiber's earlier ones */
     double matched;     /* microseconds of samples that lie in it */
     uint32_t scope;     /* the call whose block it lasted for, as a node; or 0 */
+    bool is_brief;
 } followed;
 
 typedef struct {
@@ -56,17 +58,22 @@ static uint32_t scope_of(const pf2c_profile *profile, const pf2c_hold *hold) {
     return scope;
 }
 
+static int64_t interval_of(const pf2c_profile *profile, uint32_t thread) {
+    int64_t interval = pf2c_profile_process(profile, pf2c_profile_thread(profile, thread)->process)->interval;
+    return interval < INT32_MAX ? interval : INT32_MAX;
+}
+
 bool pf2c_holds_add(pf2c_holds *holds, const pf2c_hold *hold) {
     const pf2c_profile *profile = holds->profile;
     followed row = {.hold = *hold, .reach = {hold->start, hold->end}, .scope = scope_of(profile, hold)};
-    int64_t interval = pf2c_profile_process(profile, pf2c_profile_thread(profile, hold->thread)->process)->interval;
+    int64_t interval = interval_of(profile, hold->thread);
     /* The samples around a brief hold are mostly of other work, and only a block's stack tells them apart. A pool's
      * are taken all the same: a lease tends to last for its request, and to end in the framework. */
-    bool is_brief = (hold->whole.to - hold->whole.from) / 2 < interval;
-    if (is_brief && !row.scope && hold->node && !(hold->lock & PF2C_LOCK_IS_POOL)) return false;
+    row.is_brief = (hold->whole.to - hold->whole.from) / 2 < interval;
+    if (row.is_brief && !row.scope && hold->node && !(hold->lock & PF2C_LOCK_IS_POOL)) return false;
     if (holds->rows.count == MOST_HOLDS) return false;
     /* Few brief holds have a sample in them, so a sample of the same block nearby will do. */
-    if (is_brief && row.scope && interval < INT32_MAX)
+    if (row.is_brief && row.scope)
         row.reach = (pf2c_span){hold->start - BRIEF_REACH * interval, hold->end + BRIEF_REACH * interval};
     holds->failed |= !pf2c_vector_push(&holds->rows, row);
     return true;
@@ -146,7 +153,30 @@ void pf2c_holds_offer(pf2c_holds *holds, const pf2c_sample *sample) {
         try_match(holds, at, sample, end);
 }
 
-void pf2c_holds_share_out(const pf2c_holds *holds, pf2c_holds_visit visit, void *context) {
+static bool can_stand_for(const followed *sampled, const pf2c_hold *hold, int64_t reach) {
+    const pf2c_hold *own = &sampled->hold;
+    return sampled->matched > 0 && sampled->is_brief && own->thread == hold->thread && own->fiber == hold->fiber &&
+           own->lock == hold->lock && own->group == hold->group && own->node == hold->node &&
+           own->labels == hold->labels && llabs(own->start - hold->start) <= reach;
+}
+
+/* The few brief holds that a sample fell in show what the many others did. */
+static void pass_to_like_hold(pf2c_holds *holds, size_t at) {
+    followed *rows = holds->rows.items;
+    int64_t reach = LIKE_REACH * interval_of(holds->profile, rows[at].hold.thread);
+    for (size_t step = 2; step / 2 <= LIKE_REACH; step++) {
+        size_t other = step % 2 ? at - step / 2 : at + step / 2; /* it wraps round below the first */
+        if (other >= holds->rows.count || !can_stand_for(&rows[other], &rows[at].hold, reach)) continue;
+        rows[other].hold.waited += rows[at].hold.waited;
+        rows[at].hold.waited = 0;
+        return;
+    }
+}
+
+void pf2c_holds_share_out(pf2c_holds *holds, pf2c_holds_visit visit, void *context) {
+    for (size_t at = 0; at < holds->rows.count; at++) {
+        if (holds->rows.items[at].is_brief && holds->rows.items[at].matched <= 0) pass_to_like_hold(holds, at);
+    }
     for (size_t at = 0; at < holds->matches.count; at++) {
         const match *found = pf2c_list_row(&holds->matches, at);
         const followed *row = &holds->rows.items[found->row];
@@ -163,6 +193,6 @@ void pf2c_holds_share_out(const pf2c_holds *holds, pf2c_holds_visit visit, void 
     for (size_t at = 0; at < holds->rows.count; at++) {
         followed row = holds->rows.items[at];
         if (row.scope) row.hold.node = row.scope;
-        if (row.matched <= 0) visit(context, &row.hold);
+        if (row.matched <= 0 && row.hold.waited > 0) visit(context, &row.hold);
     }
 }

@@ -40,7 +40,7 @@ bool pf2c_holds_add(pf2c_holds *holds, const pf2c_hold *hold);
 void pf2c_holds_close(pf2c_holds *holds);
 /* Takes a sample that has wall time. */
 void pf2c_holds_offer(pf2c_holds *holds, const pf2c_sample *sample);
-/* Visits each hold in parts, one for each sample in it; or whole, if it has none. */
-void pf2c_holds_share_out(const pf2c_holds *holds, pf2c_holds_visit visit, void *context);
+/* Visits each hold in parts, one for each sample in it. One that has none goes with a like one nearby, or whole. */
+void pf2c_holds_share_out(pf2c_holds *holds, pf2c_holds_visit visit, void *context);
 
 #endif

@@ -174,6 +174,18 @@ Test(holders, shares_a_wait_for_a_pool_among_the_leases_of_its_time) {
     assert_lock(NULL, 20);
 }
 
+Test(holders, lets_the_brief_leases_that_were_sampled_stand_for_the_rest) {
+    wait_for(POOL, threads[1], 0, 40);
+    for (int at = 0; at < 20; at++) {
+        hold(POOL, 0, "g/checkin:1", at, at + 0.9);
+        if (at % 5 == 2) run(0, "show:1", at - 0.5, at + 0.5);
+    }
+    hold(POOL, 0, "g/checkin:1", 20, 40);
+    add(0, "upload:1", 20, 40, PF2C_STATE_BLOCKED);
+    assert_lock("show", 20);
+    assert_lock("upload", 20);
+}
+
 Test(holders, knows_a_wait_that_has_no_number_by_its_stack) {
     wait_for(0, threads[1], 0, 100);
     add(threads[2], "a:1;g/ConnectionPool::TimedStack#pop:1;Thread::ConditionVariable#wait;Thread::Mutex#sleep", 0, 10,
