@@ -80,8 +80,8 @@ class SoakRun
     check_names(profile.top(limit: nil).map(&:name))
     own_mb = most_profiler_bytes(profile) / 1e6
     faults << "the profiler held #{own_mb.round} MB" if own_mb > MOST_PROFILER_MB
-    @summary.push("lost #{profile.stats[:lost_ms].round} ms", "#{profile.stats[:failed_walks]} failed walks",
-                  "profiler #{own_mb.round} MB")
+    @summary.push(*profile.stats[:lost].map { |reason, ms| "lost #{ms.round} ms (#{reason})" },
+                  "#{profile.stats[:failed_walks]} failed walks", "profiler #{own_mb.round} MB")
   end
 
   def compare_memory(*sizes_kb)
