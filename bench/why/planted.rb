@@ -54,7 +54,7 @@ module Bench
         place = "#{finding["file"]}:#{finding["line"]}"
         is_right = lines_of(kind).any? { place.end_with?(_1) }
         puts format(ROW, kind, own_s && (own_s * 1000).round, finding["cost_ms"].round,
-                    error && format("%+.1f%%", error * 100), is_right ? "right" : "WRONG", place[%r{app/.*}])
+                    error && format("%+.1f%%", error * 100), is_right ? "right" : "WRONG", place[%r{.*/\Kapp/.*}])
         is_right && error.to_f.abs <= TOLERANCE
       end
 

@@ -7,6 +7,7 @@
 #   export LD_PRELOAD="bad_disk.so fault_counter.so"
 #   ruby soak_program.rb native|ractors|m:n OUT SECONDS TIME_MODE time|all INTERVAL_MS
 #   ruby soak_program.rb native|ractors|m:n control ROUNDS
+require "monitor"
 require "zlib"
 require_relative "../fixtures/work"
 
@@ -32,7 +33,7 @@ class Soak
   Job = Struct.new(:payload)
 
   STEPS = %i[doom_methods churn_threads switch_fibers capture_environments recurse allocate compress churn_libraries
-             churn_singletons hang_disk snapshot pipe trace keep_time].freeze
+             churn_singletons hang_disk snapshot pipe trace keep_time contend raise_errors].freeze
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
   LIBRARIES = %w[libbz2.so.1.0 libresolv.so.2 libutil.so.1].freeze
 
@@ -90,7 +91,25 @@ class Soak
   def switch_fibers
     fiber = Fiber.new { loop { Pf2c.label(fiber: "long") { Fiber.yield spin(200) } } }
     5000.times { fiber.resume }
-    500.times { Fiber.new { Fiber.yield }.resume }
+    500.times { Fiber.new { Pf2c.mark("abandoned") { Fiber.yield } }.resume }
+  end
+
+  # The locks move and die while they are waited for, and one waiter is killed.
+  def contend
+    [Mutex.new, Monitor.new].each do |lock|
+      threads = Array.new(5) { Thread.new { 40.times { lock.synchronize { spin(500) || Thread.pass } } } }
+      lock.synchronize { Thread.pass || (threads.first.kill && GC.compact) }
+      threads.each(&:join)
+    end
+  end
+
+  def raise_errors
+    errors = Array.new(5) { Class.new(StandardError) }
+    3000.times do |number|
+      raise errors[number % 5]
+    rescue StandardError
+      next
+    end
   end
 
   def capture(text) = text.match(/a/) && [1].each { |outer| [2].each { |inner| proc { outer + inner } } }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "when_loaded"
+require_relative "../boot/when_loaded"
 
 module Pf2c
   # Marks each request of Net::HTTP, on which most other clients are built.

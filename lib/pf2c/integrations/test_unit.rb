@@ -2,7 +2,7 @@
 
 require_relative "net_http"
 require_relative "source_line"
-require_relative "when_loaded"
+require_relative "../boot/when_loaded"
 
 module Pf2c
   # The labels and the marker of one test. Its wrapper enters `labels` itself, so that no frame of this file is in the

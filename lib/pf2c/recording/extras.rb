@@ -24,7 +24,7 @@ module Pf2c
       # For those that run as a program starts, when no JIT has compiled anything that would be lost.
       def watch_pools
         Late.require("recording/pools")
-        Pools.watch
+        WhenLoaded.watch
       end
 
       private
@@ -32,7 +32,7 @@ module Pf2c
       def follow_pools
         Late.require("recording/pools")
         jit = %i[YJIT ZJIT].any? { RubyVM.const_defined?(_1) && RubyVM.const_get(_1).enabled? }
-        jit ? Pools.install : Pools.watch
+        jit ? WhenLoaded.look : WhenLoaded.watch
       end
 
       # A later recording goes on with the same series, which knows its directory and the dump that is being written.

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 module Pf2c
+  Late.require("boot/when_loaded")
+
   # Tells the engine who has a connection of Active Record's pool or of the connection_pool gem, and who waits for one.
   # Each wait is also a marker. Neither library is loaded from here.
   module Pools
@@ -30,22 +32,14 @@ module Pf2c
       "ConnectionPool::TimedStack" =>
         [:empty?, [[:pop, "...", POP], [:push, "...", LET_GO], [:decrement_created, "...", LET_GO]]]
     }.freeze
-    NAME = Module.instance_method(:name)
 
-    @unwrapped = CLASSES.dup
+    CLASSES.each do |name, (sign, wrappers)|
+      WhenLoaded.add(name, sign) do |owner|
+        wrappers.each { |method, parameters, body| Wrapper.new(owner, method, parameters, body).install }
+      end
+    end
 
     class << self
-      # Wraps the pools that are loaded.
-      def install = CLASSES.each_key { |name| loaded(name)&.then { wrap(_1) } }
-
-      # Also those that are yet to be. The first TracePoint of a process discards its compiled code.
-      def watch
-        install
-        return if @watch || @unwrapped.empty?
-
-        (@watch = TracePoint.new(:end) { |point| wrap(point.self) }).enable(target_thread: nil)
-      end
-
       def begin_wait(pool)
         Native::Leases.set_waiting(pool, true)
         Native::Labels.now
@@ -66,25 +60,6 @@ module Pf2c
       def place_of(block)
         path, line = block.source_location
         path ? "#{path.scrub.split("/").last(2).join("/")}:#{line}" : "ConnectionPool"
-      end
-
-      private
-
-      def loaded(path)
-        path.split("::").reduce(Object) do |scope, name|
-          break unless scope.is_a?(Module) && scope.const_defined?(name, false) && !scope.autoload?(name)
-
-          scope.const_get(name, false)
-        end
-      end
-
-      def wrap(owner)
-        name = NAME.bind_call(owner) if Module === owner # rubocop:disable Style/CaseEquality
-        sign, wrappers = @unwrapped[name]
-        return unless sign && owner.method_defined?(sign) && @unwrapped.delete(name)
-
-        wrappers.each { |method, parameters, body| Wrapper.new(owner, method, parameters, body).install }
-        @watch&.disable if @unwrapped.empty?
       end
     end
   end

@@ -4,7 +4,7 @@ require "zlib"
 
 # Each action has one fault, and its cure.
 class TasksController < ActionController::Base
-  CODES = Array.new(300) { "SPRING-#{_1}" }.freeze
+  CODES = Array.new(1500) { "SPRING-#{_1}" }.freeze
   PHOTO = Random.new(1).bytes(500_000).unpack1("H*").freeze
   PAGE = ("x" * 2_000_000).freeze
 

@@ -10,12 +10,21 @@ module Pf2c
 
     class << self
       # The block gets the class or module, once that has the instance method: others may open it before its library.
-      def call(name, method, &block)
-        return unless Pf2c.supported?
+      def call(name, method, &)
+        add(name, method, &)
+        watch
+      end
 
-        @waiting[name] = [method, block]
-        found = find(name)
-        settle(found, name) if found
+      # The same, but one that is not loaded yet waits for `look` or `watch`.
+      def add(name, method, &block)
+        @waiting[name] = [method, block] if Pf2c.supported?
+      end
+
+      def look = @waiting.dup.each_key { |name| find(name)&.then { settle(_1, name) } }
+
+      # The first TracePoint of a process discards its compiled code.
+      def watch
+        look
         @trace.enable(target_thread: nil) unless @waiting.empty? || @trace.enabled?
       end
 
@@ -33,8 +42,8 @@ module Pf2c
       def settle(place, name = NAME.bind_call(place))
         method, block = @waiting[name]
         return unless method && (place.method_defined?(method) || place.private_method_defined?(method))
+        return unless @waiting.delete(name) # another thread came first
 
-        @waiting.delete(name)
         @trace.disable if @waiting.empty?
         block.call(place)
       end
