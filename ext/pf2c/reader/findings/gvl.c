@@ -17,8 +17,9 @@ enum {
 };
 /* Of a profile with more samples, the waits in only some of its seconds are followed, and stand for the rest. */
 enum { MOST_SAMPLES = 1000000, SECOND_BITS = 20 };
-/* Roles, which are also the groups of the waits that are followed. */
-enum { SHORT_WAITS = 1 << 0, LONG_WAITS = 1 << 1 };
+/* Roles, which are also the groups of the waits that are followed. The waits of a server's own threads keep new
+ * requests unread, so they are a part of the cost. They alone make no hog, since there may be no request. */
+enum { SHORT_WAITS = 1 << 0, LONG_WAITS = 1 << 1, SHORT_SPARE_WAITS = 1 << 2, LONG_SPARE_WAITS = 1 << 3 };
 
 /* What a thread has done since it last let go of the GVL by itself. */
 typedef struct {
@@ -91,16 +92,18 @@ static void add_sample(void *context, pf2c_evidence *evidence, const pf2c_sample
     bool was_preempted = event->wait == PF2C_WAIT_GVL && sample->start - own->held_since >= TIME_SLICE;
     if (!was_preempted) end_run(state, own);
     own->held_since = sample->start + sample->duration;
-    if (event->wait != PF2C_WAIT_GVL || !pf2c_evidence_is_work(evidence, sample->node, event->group)) return;
+    if (event->wait != PF2C_WAIT_GVL) return;
+    bool is_work = pf2c_evidence_is_work(evidence, sample->node, event->group);
     /* A brief wait is sampled, and may then stand for a whole interval. */
     bool is_long = sample->duration >= LONG_WAIT && sample->duration > evidence->interval;
-    if (is_long) pf2c_weight_add(&state->long_waits, wall);
+    if (is_long && is_work) pf2c_weight_add(&state->long_waits, wall);
     pf2c_weight_add(&state->all_waits, wall);
     size_t samples = evidence->profile->samples.count;
     if (samples > MOST_SAMPLES && pf2c_random_mix((uint64_t)sample->start >> SECOND_BITS) % samples >= MOST_SAMPLES)
         return;
     pf2c_weight_add(&state->followed_waits, wall);
-    pf2c_holders_add_wait(state->holders, sample, PF2C_WAIT_GVL, is_long ? LONG_WAITS : SHORT_WAITS);
+    uint32_t role = is_long ? LONG_WAITS : SHORT_WAITS, spare_role = is_long ? LONG_SPARE_WAITS : SHORT_SPARE_WAITS;
+    pf2c_holders_add_wait(state->holders, sample, PF2C_WAIT_GVL, is_work ? role : spare_role);
 }
 
 /* Where another finding accounts for much of a group's work, that is the fault. Less is enough if the rest of a unit
@@ -124,7 +127,7 @@ static void add_holder(void *context, const pf2c_holder *holder) {
     if (is_outside && state->runs[holder->thread].in_long_runs < evidence->thread_cpu[holder->thread] / 2) return;
     /* Where only some of a name's units are hogs, the others share the GVL like any request. */
     double share = is_outside ? 1 : (double)state->in_long_runs[group] / (double)evidence->groups[group].cpu;
-    if (share < 0.5 && holder->group == SHORT_WAITS) return;
+    if (share < 0.5 && holder->group & (SHORT_WAITS | SHORT_SPARE_WAITS)) return;
     pf2c_tally_row row = {{group, holder->group, pf2c_evidence_line(evidence, holder->node), group}};
     double waited = (double)holder->waited * ((double)state->all_waits / (double)state->followed_waits);
     pf2c_tally_add(&state->tally, row, waited < 0x1p62 ? (int64_t)waited : INT64_MAX);
@@ -134,7 +137,8 @@ static void judge(const hogs *state, pf2c_tally_rows fault) {
     pf2c_evidence *evidence = state->evidence;
     int64_t waited = pf2c_tally_sum(fault, PF2C_ANY_ROLE), in_long_waits = pf2c_tally_sum(fault, LONG_WAITS);
     uint32_t line = fault.items->keys[PF2C_BY_FAULT];
-    if (in_long_waits < waited / 2 || !pf2c_evidence_matters(evidence, waited, evidence->time, LEAST_PERCENT) ||
+    int64_t of_work = pf2c_tally_sum(fault, SHORT_WAITS | LONG_WAITS);
+    if (in_long_waits < of_work / 2 || !pf2c_evidence_matters(evidence, of_work, evidence->time, LEAST_PERCENT) ||
         pf2c_evidence_names(evidence, "lock_convoy", line))
         return;
     uint32_t group = pf2c_tally_leader(fault, PF2C_ANY_ROLE, PF2C_BY_GROUP, evidence->outside);

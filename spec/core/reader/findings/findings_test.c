@@ -11,7 +11,7 @@
 #define PAIRS(...) sketch_labels(&profile, (const char *const[]){__VA_ARGS__, NULL})
 #define BY_ID "SELECT * FROM customers WHERE id = ?"
 
-enum { MS = 1000, THREADS = 3, A_LOCK = 64, A_POOL = A_LOCK | PF2C_LOCK_IS_POOL, ANOTHER_POOL = A_POOL + A_LOCK };
+enum { MS = 1000, THREADS = 4, A_LOCK = 64, A_POOL = A_LOCK | PF2C_LOCK_IS_POOL, ANOTHER_POOL = A_POOL + A_LOCK };
 
 static pf2c_profile profile;
 static pf2c_why_answer answer;
@@ -336,6 +336,13 @@ Test(findings, a_gvl_hog_costs_the_waits_that_it_causes) {
     start_over("wall");
     share_gvl("report:5;Array#sum", 0);
     expect_only("gvl_hog", "", 5, 1000 * MS);
+}
+
+Test(findings, a_gvl_hog_costs_the_waits_of_the_servers_own_threads_too) {
+    share_gvl("report:5;Array#sum", 100 * MS);
+    clocks[3] = clocks[2] - 1000 * MS;
+    spend(3, "g/react:1;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 500 * MS, 0);
+    expect_only("gvl_hog", "GET /report", 5, 1500 * MS);
 }
 
 Test(findings, a_line_that_compiled_code_hides_is_taken_from_the_samples_that_saw_it) {
