@@ -1,7 +1,10 @@
 #include "reader/why/shares.h"
 
+#include "core/profile/stat_names.h"
+#include "core/profile/summary.h"
+
 /* A tick can be late, so only a running sample of this many intervals counts as measured. */
-enum { MEASURED_INTERVALS = 4 };
+enum { MEASURED_INTERVALS = 4, CROWDED_SHARE = 10 /* a tenth */ };
 
 /* The weights of samples. */
 typedef struct {
@@ -51,6 +54,8 @@ void pf2c_why_shares_begin(pf2c_why_shares *shares, const pf2c_selection *select
                                 PF2C_TABLE_KEYED(region, length),
                                 PF2C_TABLE_KEYED(cell, sampled),
                                 pf2c_innermost_new(profile)};
+    shares->is_crowded = pf2c_summary_stat(profile, PF2C_STAT_CPU_WAIT_US) >
+                         pf2c_summary_stat(profile, PF2C_STAT_PROCESS_CPU_US) / CROWDED_SHARE;
     for (uint32_t group = 0; group < groups->count; group++) {
         for (uint32_t is_wall = 0; is_wall < 2; is_wall++) {
             region rest = {group, is_wall, PF2C_CAUSE_CODE, .length = (double)groups->groups[group].durations[is_wall]};
@@ -69,6 +74,8 @@ static pf2c_cause_kind cause_of_marker(const pf2c_marker *marker, pf2c_step step
 void pf2c_why_shares_add_marker(pf2c_why_shares *shares, const pf2c_marker *marker, pf2c_step step, uint8_t group) {
     pf2c_cause_kind kind = cause_of_marker(marker, step);
     if (kind == PF2C_CAUSE_CODE || shares->failed) return;
+    /* A thread often loses its core in a pause of the collector, but the sample for that comes after the pause. */
+    if (kind == PF2C_CAUSE_GC && shares->is_crowded) return;
     uint32_t name = kind == PF2C_CAUSE_SQL || kind == PF2C_CAUSE_HTTP ? marker->name : 0;
     uint32_t id =
         intern(shares, &shares->regions, &(region){group, shares->groups->is_wall[marker->thread], kind, name});

@@ -40,6 +40,7 @@ typedef struct {
     pf2c_innermost spans;
     uint32_t rests[PF2C_WHY_MOST_GROUPS][2]; /* the regions that no marker covers, as a group's `durations` are */
     PF2C_VECTOR(pf2c_why_share) rows;        /* once it has ended */
+    bool is_crowded;                         /* the program often had no core */
     bool failed;
 } pf2c_why_shares;
 

@@ -8,6 +8,7 @@
 
 #include "core/base/random.h"
 #include "core/base/terminal.h"
+#include "core/profile/stat_names.h"
 #include "support/random_profile.h"
 #include "support/sketch.h"
 
@@ -182,6 +183,22 @@ static void query_among_waits(void) {
     mark_as(PF2C_CATEGORY_GC, "minor GC", pause, 0);
     mark("sql Order Load", query, DATA("sql", "SELECT 1"));
     mark("render show.erb", query, DATA("template", "show.erb"));
+}
+
+static void lose_the_core_in_a_pause(void) {
+    int64_t pause = at.now;
+    at.now += 40 * MS;
+    mark_as(PF2C_CATEGORY_GC, "GC sweep", pause, 0);
+    run("show:4", 20 * MS);
+    add_sample("show:4;[cpu wait]", PF2C_STATE_BLOCKED, 40 * MS);
+    pf2c_profile_add_stat(&profile, 0, PF2C_STAT_CPU_WAIT_US, 40 * MS);
+}
+
+Test(why, does_not_count_time_without_a_core_as_gc_too) {
+    serve(lose_the_core_in_a_pause);
+    const pf2c_explanation *tail = ask();
+    assert_cause(tail, 0, PF2C_CAUSE_NO_CORE, 40 * MS, 4);
+    assert_cause(tail, 1, PF2C_CAUSE_CODE, 20 * MS, 4);
 }
 
 Test(why, counts_nothing_twice_inside_a_query) {
