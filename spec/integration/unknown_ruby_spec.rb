@@ -84,6 +84,22 @@ RSpec.describe "a Ruby that pf2c does not know", :any_jit, :linux, :programs, :t
     expect(stacks.frames.grep(/Object#(burn|elsewhere)/)).to eq ["Object#burn"]
   end
 
+  # A hook that asked for a method's name would wait for the VM's lock, and now and then deadlock with the collection.
+  it "follows no lock, and does not hang, while another Ractor collects garbage" do
+    answer_on_unknown(<<~RUBY, "-W0")
+      Pf2c.profile(out: "profile.msgpack", time_mode: :wall, flush_s: 0.01) do
+        lock, stop = Mutex.new, Time.now + 0.5
+        other = Ractor.new(stop) { |time| GC.start until Time.now > time }
+        Array.new(3) { Thread.new { lock.synchronize { Thread.pass } until Time.now > stop } }.each(&:join)
+        other.respond_to?(:value) ? other.value : other.take
+        Array.new(2) { Thread.new { lock.synchronize { sleep 0.05 } } }.each(&:join)
+      end
+    RUBY
+    expect(stacks.ms("Kernel#sleep")).to be > 50
+    expect(Pf2c::Profile.load("profile.msgpack").top(metric: :lock_delay, limit: nil).map(&:name))
+      .not_to include("Kernel#sleep")
+  end
+
   it "shows no fault to the handlers of other libraries, the first or the second, and keeps its stacks" do
     NativePrograms.build("fault_counter", "first.so")
     FileUtils.cp("first.so", "second.so")

@@ -10,6 +10,8 @@ static const char *const locking_names[] = {"lock", "synchronize", "enter"};
 static const char *const releasing_names[] = {"unlock", "synchronize", "exit", "sleep"};
 
 static bool is_in_method(VALUE thread, const char *const *names, size_t count) {
+    /* A name would need the VM's lock. To wait for that in a hook, under our own locks, deadlocks with a collection. */
+    if (pf2c_vm.has_ractors) return false;
     VALUE top = 0;
     VALUE name = rb_profile_thread_frames(thread, 0, 1, &top, NULL) ? rb_profile_frame_method_name(top) : Qnil;
     for (size_t at = 0; at < count && !NIL_P(name); at++) {
