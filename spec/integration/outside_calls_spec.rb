@@ -45,7 +45,9 @@ RSpec.describe "the markers of Net::HTTP", :any_jit, :programs, :tmpdir do
       #{server}; require "net/http"; #{wrap_by(:alias)}; #{wrap_by(:prepend)}
       mock = Class.new(Net.send(:remove_const, :HTTP)) { def request(call, *) = call.path == "/stub" ? :stub : super }
       Net.const_set(:HTTP, mock)
+      public def request(path) = path # a script's helper, which Net::HTTP inherits
       require "pf2c/middleware"
+      request("/")
       closed = TCPServer.open("127.0.0.1", 0) { _1.addr[1] }
       Pf2c.start(out: "profile.msgpack")
       %w[/stub /real].each { Net::HTTP.new("127.0.0.1", port).request(Net::HTTP::Get.new(_1)) }

@@ -69,7 +69,7 @@ module Pf2c
 
     WhenLoaded.call("Net::HTTP", :request) do |http|
       # WebMock gives the name to a subclass, which passes on the requests that are real.
-      http = http.superclass while http.superclass.method_defined?(:request)
+      http = http.superclass while http.superclass.method_defined?(:request_get)
       Wrapper.new(http, :connect, "...", CONNECT).install
       Wrapper.new(http, :request, "request, ...", REQUEST).install
     end
