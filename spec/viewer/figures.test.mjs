@@ -259,7 +259,7 @@ test("idle time is left out as in the text report, unless it is asked for", () =
   const pool = profileOf("pool.msgpack");
   const shown = (changes) => sceneOf(changes, pool).weights.sum / SECOND;
   const names = (changes) => sceneOf(changes, pool).lanes.map((lane) => lane.name);
-  assert.match(pf2c("report", "pool.msgpack"), /Where 1 idle thread waited.*\n.*\n +19,000 +100.0%/);
+  assert.match(pf2c("report", "pool.msgpack"), /leave out 19,000 ms of idle threads/);
   assert.deepEqual([{}, { showIdle: true }, { threads: ["t1"] }, { threads: ["p0"] }].map(shown), [11, 30, 10, 11]);
   assert.deepEqual(names({}), ["main", "worker", "rss"]);
   assert.deepEqual(names({ showIdle: true }), ["main", "reaper", "worker", "rss"]);

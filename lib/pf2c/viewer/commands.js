@@ -16,7 +16,9 @@ export function makeCommands(scene, update) {
     },
     invert: () => update({ inverted: !scene.state.inverted, zoom: [], box: [] }),
     nextMetric() {
-      const metrics = scene.profile.metricsInOrder;
+      // A wall profile opens on wall time, and CPU time is the next thing to see.
+      const inOrder = scene.profile.metricsInOrder;
+      const metrics = inOrder.toSorted((a, b) => Number(b.name === "wall") - Number(a.name === "wall"));
       update({ metric: metrics[(metrics.indexOf(scene.metric) + 1) % metrics.length].name });
     },
     toggleNative: () => update({ hideNative: !scene.state.hideNative }),

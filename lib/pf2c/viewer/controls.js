@@ -5,7 +5,7 @@ import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
 import { Memo } from "./memo.js";
 import { ACTIVITIES } from "./profile.js";
 
-/** More metrics than this go in a menu. */
+/** More metrics than this go in a menu. CPU and wall time then keep their buttons, if there are both. */
 const MOST_METRIC_BUTTONS = 3;
 
 export class Controls {
@@ -103,9 +103,10 @@ export class Controls {
 
   #listMetrics() {
     const metrics = this.scene.profile.metricsInOrder;
-    part("metrics").hidden = metrics.length > MOST_METRIC_BUTTONS;
-    this.#metricMenu.hidden = !part("metrics").hidden;
-    const buttons = metrics.map(({ name }) =>
+    this.#metricMenu.hidden = metrics.length <= MOST_METRIC_BUTTONS;
+    const nearest = this.#metricMenu.hidden ? metrics : metrics.filter(({ name }) => name === "cpu" || name === "wall");
+    part("metrics").hidden = !this.#metricMenu.hidden && nearest.length < 2;
+    const buttons = nearest.map(({ name }) =>
       element("button", { value: name, title: "m", onclick: () => this.update({ metric: name }) }, name),
     );
     fill(part("metrics"), ...buttons);

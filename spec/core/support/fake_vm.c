@@ -310,7 +310,10 @@ uintptr_t pf2c_vm_thread_as_owner(pf2c_object thread) {
 
 NEVER_CALLED(pf2c_vm_mutex, pf2c_vm_mutex_awaited_by)
 NEVER_CALLED(uintptr_t, pf2c_vm_fiber_as_owner)
-NEVER_CALLED(uintptr_t, pf2c_vm_mutex_owner)
+
+uintptr_t pf2c_vm_mutex_owner(pf2c_vm_mutex mutex) {
+    abort();
+}
 
 bool pf2c_vm_has_released(pf2c_object caller, pf2c_vm_mutex mutex) {
     abort();

@@ -35,8 +35,6 @@ typedef struct {
     const pf2c_profile *profile;
     uint32_t metric;       /* may be past the metrics of a profile that has none; it then weighs nothing */
     uint32_t live_metrics; /* bit N: metric N loses the weight of what is freed before the window ends */
-    bool keeps_freed;      /* the live metrics lose nothing, for a caller that applies the frees itself */
-    bool keeps_holds;      /* the samples that only say who held a lock come too */
     pf2c_span window;
     bool *dropped_threads; /* by id; NULL drops none */
     bool *dropped_labels;
@@ -44,10 +42,12 @@ typedef struct {
     pf2c_fiber_spans *units; /* only the events of these are kept; NULL keeps all. See core/timeline/slow_units.h. */
     char *description;       /* of the filters, for a title; may be NULL */
     pf2c_split split;
+    bool keeps_freed;    /* the live metrics lose nothing, for a caller that applies the frees itself */
+    bool keeps_holds;    /* the samples that only say who held a lock come too */
     bool keeps_idle;     /* threads, labels, stacks or units were asked for, so their waits are the answer */
     bool without_native; /* samples lose the native frames at the end of their stacks, once filtered */
-    uint32_t *stand_ins; /* by node, for the first `stand_in_count`: the stack that a sample gets, once filtered */
     uint32_t stand_in_count;
+    uint32_t *stand_ins;     /* by node, for the first `stand_in_count`: the stack that a sample gets, once filtered */
     pf2c_progress *progress; /* may be NULL; the caller's */
 } pf2c_selection;
 

@@ -19,7 +19,7 @@ __attribute__((format(printf, 2, 3))) static void add(pf2c_phrase *phrase, const
 }
 
 pf2c_phrase pf2c_phrase_time(int64_t microseconds) {
-    int64_t size = microseconds < -INT64_MAX ? INT64_MAX : imaxabs(microseconds);
+    int64_t size = microseconds < -INT64_MAX ? INT64_MAX : llabs(microseconds);
     pf2c_page scale = {.decimals = size == 0 ? 0 : (size < 9950) + (size < 995)};
     pf2c_phrase phrase = {0};
     const char *sign = microseconds < 0 ? "-" : "";
