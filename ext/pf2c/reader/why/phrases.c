@@ -1,8 +1,8 @@
 #include "reader/why/phrases.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/profile/names.h"
