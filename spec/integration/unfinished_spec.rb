@@ -34,8 +34,10 @@ RSpec.describe "a unit that has not ended", :any_jit, :programs, :tmpdir do
       fiber.resume
     RUBY
     open = [["hung", "rows=1, unfinished=true"], %w[paused unfinished=true]]
-    expect(%w[snapshot window].map { names_and_data("#{_1}.msgpack") })
-      .to all(match_array([*open, ["slow", "rows=1, unfinished=true"]]))
+    so_far = [*open, ["slow", "rows=1, unfinished=true"]]
+    expect(names_and_data("snapshot.msgpack")).to match_array(so_far)
+    expect(names_and_data("window.msgpack"))
+      .to match_array(so_far.map { |name, data| [name, /\A#{data}, whole_us=\d+\z/] })
     expect(names_and_data("profile.msgpack")).to match_array([*open, %w[slow rows=1]])
     expect(Timeline.of_file.names(name: "hung")).to eq ["hung"]
   end

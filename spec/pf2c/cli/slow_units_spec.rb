@@ -45,6 +45,13 @@ RSpec.describe "the filters for slow units", :tmpdir do
     expect(shown_by("annotate", "--slower-than", "200ms", file)).to include("10.0")
   end
 
+  it "rank a unit by its whole time in a part that cuts it, or its queue" do
+    shown_by("report", "--from", "280ms", "--to", "675ms", "-o", "part.msgpack", file)
+    shown_by("report", "--from", "20ms", "-o", "again.msgpack", "part.msgpack")
+    expect(leaves("--slower-than", "85ms", path: "part.msgpack")).to eq("render_9 5, sleep 40")
+    expect(leaves("--slower-than", "85ms", path: "again.msgpack")).to eq("render_9 5, sleep 20")
+  end
+
   it "rank tests together, since each runs once" do
     SketchedProfile.new do |sketch|
       (1..4).each { |n| sketch.mark("test #{n}", labels: { test: n }) { sketch.add("test_#{n}:1", n) } }

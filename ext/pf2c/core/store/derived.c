@@ -1,7 +1,11 @@
 #include "core/store/derived.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "core/profile/copier.h"
 #include "core/store/encoder.h"
+#include "core/timeline/units.h"
 
 enum { EVENTS_PER_CHUNK = 8192 };
 /* Past these the tables start afresh, as those of a recording do. */
@@ -19,11 +23,18 @@ typedef struct {
     int64_t previous_start; /* the rest of a cursor */
 } run;
 
+/* A unit that reaches out of the window. */
+typedef struct {
+    pf2c_fiber_span span;
+    int64_t time;
+} cut_unit;
+
 typedef struct {
     const pf2c_selection *selection;
     pf2c_sink *sink;
     bool gzip;
     bool *has_dropped_thread; /* by process */
+    pf2c_table cut_units;
     run open_run;
     pf2c_sorter sorter;
     pf2c_list runs; /* by process */
@@ -102,6 +113,20 @@ static void list_processes(derivation *state) {
     }
 }
 
+static bool note_if_cut(void *context, const pf2c_unit *unit) {
+    derivation *state = context;
+    pf2c_span window = state->selection->window;
+    if (unit->start - unit->queued >= window.from && unit->start + unit->duration <= window.to) return true;
+    cut_unit row = {{unit->thread, unit->fiber, unit->start, unit->duration}, pf2c_unit_time(unit)};
+    return pf2c_table_intern(&state->cut_units, &row) != PF2C_NO_ID;
+}
+
+static bool list_cut_units(derivation *state) {
+    pf2c_span window = state->selection->window;
+    return (window.from == INT64_MIN && window.to == INT64_MAX) ||
+           pf2c_units_walk(state->selection, note_if_cut, state);
+}
+
 static void list_events(derivation *state) {
     const pf2c_selection *selection = state->selection;
     const pf2c_profile *profile = selection->profile;
@@ -161,11 +186,23 @@ static void copy_stat(derivation *state, size_t id) {
     pf2c_profile_add_stat(&state->part, 0, pf2c_profile_text(profile, stat->name), stat->value);
 }
 
+/* So that a unit at the edge is still ranked by all of its time. */
+static uint32_t with_whole_time(derivation *state, uint32_t data, uint32_t cut) {
+    char time[24];
+    (void)snprintf(time, sizeof time, "%" PRId64, ((const cut_unit *)pf2c_table_row(&state->cut_units, cut))->time);
+    pf2c_label pair = {.parent = data, .key = pf2c_profile_intern_text(&state->part, PF2C_WHOLE_TIME_KEY)};
+    pair.value = pf2c_profile_intern_text(&state->part, time);
+    return pf2c_profile_intern_label(&state->part, pair);
+}
+
 static void copy_marker(derivation *state, pf2c_marker marker) {
+    pf2c_fiber_span uncut = {marker.thread, marker.fiber, marker.start, marker.duration};
+    uint32_t cut = marker.category == PF2C_CATEGORY_MARK ? pf2c_table_find(&state->cut_units, &uncut) : PF2C_NO_ID;
     pf2c_select_marker(state->selection, &marker);
     marker.thread = pf2c_copier_thread(&state->copier, marker.thread);
     marker.name = pf2c_copier_string(&state->copier, marker.name);
     marker.data = pf2c_copier_labels(&state->copier, marker.data);
+    if (cut != PF2C_NO_ID) marker.data = with_whole_time(state, marker.data, cut);
     marker.labels = pf2c_copier_labels(&state->copier, marker.labels);
     marker.node = pf2c_copier_node(&state->copier, marker.node);
     pf2c_profile_add_marker(&state->part, marker);
@@ -335,12 +372,14 @@ bool pf2c_derived_write(const pf2c_selection *selection, bool gzip, pf2c_sink *s
     state.sorter = PF2C_SORTER_OF(run, by_process, selection->profile->spill_limit);
     state.has_dropped_thread = pf2c_memory_zeroed(selection->profile->processes.count, sizeof(bool));
     if (!state.has_dropped_thread) return pf2c_error_no_memory(error);
+    state.cut_units = PF2C_TABLE_KEYED(cut_unit, time);
     list_processes(&state);
     list_events(&state);
     if (state.open_run.count > 0) pf2c_sorter_add(&state.sorter, &state.open_run);
-    state.failed = !pf2c_select_sorted(selection, &state.sorter, &state.runs);
+    state.failed = !pf2c_select_sorted(selection, &state.sorter, &state.runs) || !list_cut_units(&state);
     write_processes(&state);
     pf2c_list_free(&state.runs);
+    pf2c_table_free(&state.cut_units);
     pf2c_memory_free(state.has_dropped_thread);
     return !state.failed || pf2c_error_no_memory(error);
 }

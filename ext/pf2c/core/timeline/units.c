@@ -1,6 +1,7 @@
 #include "core/timeline/units.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "core/timeline/steps.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     uint32_t order; /* the low bits of its position */
     bool is_queue;
     bool is_unfinished;
+    bool is_cut;
 } candidate;
 
 /* A marker is added when it ends, so of two with the same span the later holds the earlier. */
@@ -33,6 +35,7 @@ static int outermost_first(const void *left_row, const void *right_row) {
 static void gather(const pf2c_selection *selection, const pf2c_steps *steps, pf2c_sorter *sorter) {
     const pf2c_profile *profile = selection->profile;
     uint32_t unfinished = pf2c_steps_key(profile, "unfinished");
+    uint32_t whole = pf2c_steps_key(profile, PF2C_WHOLE_TIME_KEY);
     for (size_t at = 0; at < profile->markers.count && pf2c_select_step(selection, at, profile->markers.count); at++) {
         pf2c_marker marker = pf2c_profile_marker(profile, at);
         if (marker.duration <= 0) continue;
@@ -47,6 +50,7 @@ static void gather(const pf2c_selection *selection, const pf2c_steps *steps, pf2
         } else if (marker.category == PF2C_CATEGORY_MARK && pf2c_steps_kind(steps, &marker) == PF2C_STEP_NONE &&
                    pf2c_select_marker(selection, &marker)) {
             own.is_unfinished = pf2c_steps_value(profile, marker.data, unfinished) != PF2C_NO_ID;
+            own.is_cut = pf2c_steps_value(profile, marker.data, whole) != PF2C_NO_ID;
         } else {
             continue;
         }
@@ -57,6 +61,14 @@ static void gather(const pf2c_selection *selection, const pf2c_steps *steps, pf2
 static bool holds(const pf2c_fiber_span *outer, const pf2c_fiber_span *inner) {
     return outer->thread == inner->thread && outer->fiber == inner->fiber &&
            inner->start + inner->duration <= outer->start + outer->duration;
+}
+
+static int64_t time_cut_off(const pf2c_profile *profile, const candidate *cut, int64_t time_left) {
+    uint32_t key = pf2c_steps_key(profile, PF2C_WHOLE_TIME_KEY);
+    uint32_t value = pf2c_steps_value(profile, pf2c_profile_marker(profile, cut->order).data, key);
+    pf2c_text_space space;
+    int64_t whole = value == PF2C_NO_ID ? 0 : strtoll(pf2c_profile_value(profile, value, &space), NULL, 10);
+    return whole > time_left ? whole - time_left : 0;
 }
 
 static bool visit_outermost(const pf2c_selection *selection, pf2c_sorter *sorter, pf2c_unit_visitor visit,
@@ -70,6 +82,7 @@ static bool visit_outermost(const pf2c_selection *selection, pf2c_sorter *sorter
         last = next->span;
         pf2c_unit unit = {last.thread, last.fiber, last.start, last.duration, .name = next->name};
         unit.queued = pf2c_fiber_span_compare(&queue, &last) == 0 ? queue.duration : 0;
+        if (next->is_cut) unit.cut_off = time_cut_off(selection->profile, next, pf2c_unit_time(&unit));
         unit.labels = next->labels;
         unit.is_unfinished = next->is_unfinished;
         if (!visit(context, &unit)) return false;

@@ -1,6 +1,6 @@
 /* The units of a selection. A unit is an outermost span on its fiber: a request, a job, a test or a Pf2c.mark block.
  * A step (steps.h) is never one, and hides none. A unit that touches the window is there with all of its time.
- * A million take 56 MB, and more move to a temporary file. The holder frees it, whether or not it could be built, and
+ * A million take 64 MB, and more move to a temporary file. The holder frees it, whether or not it could be built, and
  * keeps other threads out. Not for signal handlers. */
 #ifndef PF2C_CORE_TIMELINE_UNITS_H
 #define PF2C_CORE_TIMELINE_UNITS_H
@@ -9,13 +9,16 @@
 #include "core/timeline/percentiles.h"
 
 #define PF2C_NO_UNIT PF2C_NO_SPAN
+/* In the data of a marker that was cut at the edge of a file: its unit's whole time, in microseconds. */
+#define PF2C_WHOLE_TIME_KEY "whole_us"
 
 typedef struct {
     uint32_t thread;
     uint32_t fiber;
     int64_t start;
     int64_t duration;
-    int64_t queued; /* in the server's queue, before `start` */
+    int64_t queued;  /* in the server's queue, before `start` */
+    int64_t cut_off; /* of its time, when its file was cut out of a longer one */
     uint32_t name;
     uint32_t group; /* the id of its name in `by_name`: dense, so that it can index an array */
     uint32_t labels;
@@ -40,7 +43,7 @@ bool pf2c_units_walk(const pf2c_selection *selection, pf2c_unit_visitor visit, v
 
 /* What its caller waited, by which units are ranked. */
 static inline int64_t pf2c_unit_time(const pf2c_unit *unit) {
-    return unit->queued + unit->duration;
+    return unit->queued + unit->duration + unit->cut_off;
 }
 
 static inline size_t pf2c_units_count(const pf2c_units *units) {
