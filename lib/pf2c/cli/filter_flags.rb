@@ -24,13 +24,15 @@ module Pf2c
         @mine = false
       end
 
-      def add_to(parser, metric: true)
-        parser.on("-m", "--metric METRIC", *METRICS_HELP) { @metric = text(_1, "--metric") } if metric
+      # `views` are the flags that drop no samples, but choose what is shown of them.
+      def add_to(parser, views: true)
+        parser.on("-m", "--metric METRIC", *METRICS_HELP) { @metric = text(_1, "--metric") } if views
         add_origins(parser)
         parser.on("--from TIME", "Only from this long after the start: 1.5s, 200ms, 2m") { @from = time(_1, "--from") }
         parser.on("--to TIME", "Only up to this long after the start") { @to = time(_1, "--to") }
         add_tail(parser)
         add_stacks(parser)
+        add_frames(parser) if views
       end
 
       def filter
@@ -68,6 +70,9 @@ module Pf2c
       def add_stacks(parser)
         parser.on("--focus REGEXP", "Only stacks with a matching method or file") { @focus << regexp(_1, "--focus") }
         parser.on("--ignore REGEXP", "No stacks with a matching method or file") { @ignore << regexp(_1, "--ignore") }
+      end
+
+      def add_frames(parser)
         parser.on("--no-native", "Leave out C and JIT frames") { @native = false }
         parser.on("--mine", "Only the application's frames, with the cost of", "all that they call") { @mine = true }
       end

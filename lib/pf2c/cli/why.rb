@@ -28,7 +28,7 @@ module Pf2c
         parser.on("--json", "The same answer as JSON, for programs") { options[:json] = true }
         limit_flag(parser, options, "How many units, causes and findings to show, or all")
         parser.separator "\nFilters:"
-        @filter_flags.add_to(parser, metric: false)
+        @filter_flags.add_to(parser, views: false)
       end
     end
   end

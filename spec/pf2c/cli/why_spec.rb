@@ -52,8 +52,9 @@ RSpec.describe "pf2c why", :tmpdir do
     expect(shown_by("why", "--from", "1h", file)).to eq "Note: nothing matches the filters.\n"
   end
 
-  it "refuses a metric, and needs a file" do
+  it "refuses a metric and --mine, and needs a file" do
     expect(run_command("why", "--metric", "cpu", file)).to refuse_with(2, "invalid option: --metric")
+    expect(run_command("why", "--mine", file)).to refuse_with(2, "invalid option: --mine")
     expect(run_command("why")).to refuse_with(2, "name a profile")
   end
 
