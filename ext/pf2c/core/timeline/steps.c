@@ -69,3 +69,12 @@ pf2c_step pf2c_steps_kind(const pf2c_steps *steps, const pf2c_marker *marker) {
     }
     return PF2C_STEP_NONE;
 }
+
+pf2c_step pf2c_steps_of_method(const char *name) {
+    static const char *const drivers[] = {"PG::", "Mysql2::", "Trilogy#", "SQLite3::"};
+    for (size_t at = 0; at < PF2C_COUNT_OF(drivers); at++) {
+        if (strncmp(name, drivers[at], strlen(drivers[at])) == 0) return PF2C_STEP_SQL;
+    }
+    if (strcmp(name, "ActiveRecord::ConnectionAdapters::AbstractAdapter#log") == 0) return PF2C_STEP_SQL;
+    return strncmp(name, "Net::HTTP", strlen("Net::HTTP")) == 0 ? PF2C_STEP_HTTP : PF2C_STEP_NONE;
+}

@@ -33,6 +33,8 @@ bool pf2c_steps_init(pf2c_steps *steps, const pf2c_profile *profile);
 void pf2c_steps_free(pf2c_steps *steps);
 
 pf2c_step pf2c_steps_kind(const pf2c_steps *steps, const pf2c_marker *marker);
+/* PF2C_STEP_SQL or PF2C_STEP_HTTP if a stack with a method of this name is inside a query or an outside call. */
+pf2c_step pf2c_steps_of_method(const char *name);
 
 /* The string that is this key, or PF2C_NO_ID if the profile has none. Find it once, for the function below. */
 uint32_t pf2c_steps_key(const pf2c_profile *profile, const char *key);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/profile/names.h"
+#include "core/timeline/steps.h"
 
 enum { LEAST_COST = 50000, LEAST_PART_OF_CPU = 200, LEAST_PERCENT_SEEN = 5 };
 /* Roles in a tally of lines. */
@@ -17,14 +18,6 @@ typedef struct {
     uint32_t node;
 } line_row;
 
-static bool runs_query(const char *name) {
-    static const char *const drivers[] = {"PG::", "Mysql2::", "Trilogy#", "SQLite3::"};
-    for (size_t at = 0; at < PF2C_COUNT_OF(drivers); at++) {
-        if (strncmp(name, drivers[at], strlen(drivers[at])) == 0) return true;
-    }
-    return strcmp(name, "ActiveRecord::ConnectionAdapters::AbstractAdapter#log") == 0;
-}
-
 static uint8_t traits_of_frame(const pf2c_profile *profile, uint32_t frame) {
     const char *name = pf2c_names_frame(profile, frame);
     if (pf2c_names_is_native(profile, frame)) return IS_NATIVE | (pf2c_names_is_jit(profile, frame) ? IS_COMPILED : 0);
@@ -32,7 +25,8 @@ static uint8_t traits_of_frame(const pf2c_profile *profile, uint32_t frame) {
     if (strcmp(name, PF2C_FRAME_CPU_WAIT) == 0) return PF2C_STACK_LACKS_CORE;
     if (pf2c_names_is_require(profile, frame) || strcmp(name, PF2C_FRAME_LOAD) == 0) return IS_REQUIRE;
     bool is_ruby = pf2c_profile_frame(profile, frame)->file != 0;
-    return (runs_query(name) ? PF2C_STACK_IN_QUERY : 0) | (is_ruby ? PF2C_STACK_INTERPRETED : 0);
+    return (pf2c_steps_of_method(name) == PF2C_STEP_SQL ? PF2C_STACK_IN_QUERY : 0) |
+           (is_ruby ? PF2C_STACK_INTERPRETED : 0);
 }
 
 static bool describe_stacks(pf2c_evidence *evidence) {

@@ -7,8 +7,7 @@
 #define PF2C_READER_FINDINGS_EVIDENCE_H
 
 #include "core/profile/application.h"
-#include "core/timeline/holders.h"
-#include "core/timeline/units.h"
+#include "core/timeline/holder_names.h"
 #include "reader/findings/finding.h"
 #include "reader/findings/tally.h"
 
@@ -40,6 +39,7 @@ typedef struct {
     const pf2c_selection *selection;
     const pf2c_profile *profile;
     const pf2c_units *units;
+    pf2c_holder_names *holder_names;
     const uint32_t *sites; /* by node: the innermost that is the application's */
     pf2c_finding_list *found;
     uint32_t cpu_metric;

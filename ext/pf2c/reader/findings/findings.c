@@ -20,13 +20,14 @@ struct pf2c_findings_search {
 };
 
 bool pf2c_findings_begin(pf2c_findings *findings, const pf2c_selection *selection, const pf2c_units *units,
-                         const pf2c_application *application) {
+                         const pf2c_application *application, pf2c_holder_names *holder_names) {
     *findings = (pf2c_findings){.search = pf2c_memory_zeroed(1, sizeof *findings->search)};
     struct pf2c_findings_search *search = findings->search;
     if (!search || !pf2c_evidence_init(&search->evidence, &findings->rows, selection, units, application) ||
         !pf2c_steps_init(&search->steps, selection->profile) ||
         !pf2c_wait_kinds_init(&search->waits, selection->profile))
         return false;
+    search->evidence.holder_names = holder_names;
     for (size_t at = 0; at < FAMILIES; at++) {
         if (families[at]->state_size == 0) continue;
         search->states[at] = pf2c_memory_zeroed(1, families[at]->state_size);
@@ -36,11 +37,12 @@ bool pf2c_findings_begin(pf2c_findings *findings, const pf2c_selection *selectio
     return !search->evidence.failed;
 }
 
-void pf2c_findings_add_sample(pf2c_findings *findings, const pf2c_sample *sample, const pf2c_unit *unit) {
+void pf2c_findings_add_sample(pf2c_findings *findings, const pf2c_sample *sample, const pf2c_unit *unit, bool is_idle) {
     struct pf2c_findings_search *search = findings->search;
     pf2c_evidence *evidence = &search->evidence;
     pf2c_finding_event event = {unit, pf2c_evidence_group(evidence, unit), pf2c_wait_kinds_of(&search->waits, sample)};
-    pf2c_evidence_add(evidence, sample, event.group, event.wait == PF2C_WAIT_LOCK || event.wait == PF2C_WAIT_POOL);
+    bool waits_for_lock = event.wait == PF2C_WAIT_LOCK || event.wait == PF2C_WAIT_POOL;
+    if (!is_idle) pf2c_evidence_add(evidence, sample, event.group, waits_for_lock);
     for (size_t at = 0; at < FAMILIES; at++) {
         if (families[at]->add_sample) families[at]->add_sample(search->states[at], evidence, sample, &event);
     }

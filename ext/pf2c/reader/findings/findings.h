@@ -7,7 +7,7 @@
 #define PF2C_READER_FINDINGS_FINDINGS_H
 
 #include "core/profile/application.h"
-#include "core/timeline/units.h"
+#include "core/timeline/holder_names.h"
 #include "reader/findings/finding.h"
 
 typedef struct {
@@ -15,12 +15,13 @@ typedef struct {
     struct pf2c_findings_search *search; /* until then */
 } pf2c_findings;
 
-/* `units` are the selection's, and may be none. The last three arguments must last until the end. False when memory
+/* `units` are the selection's, and may be none. The last four arguments must last until the end. False when memory
  * runs out; free it all the same. */
 bool pf2c_findings_begin(pf2c_findings *findings, const pf2c_selection *selection, const pf2c_units *units,
-                         const pf2c_application *application);
-/* `unit` is the one that it is in, or NULL. Give idle samples too, and those of every metric. */
-void pf2c_findings_add_sample(pf2c_findings *findings, const pf2c_sample *sample, const pf2c_unit *unit);
+                         const pf2c_application *application, pf2c_holder_names *holder_names);
+/* `unit` is the one that it is in, or NULL. Give the samples of every metric, and the idle ones too: those that only
+ * wait for another thread. */
+void pf2c_findings_add_sample(pf2c_findings *findings, const pf2c_sample *sample, const pf2c_unit *unit, bool is_idle);
 void pf2c_findings_add_marker(pf2c_findings *findings, const pf2c_marker *marker, const pf2c_unit *unit);
 /* It reads the samples again only if waits are long enough to be worth following. False when memory has run out. */
 bool pf2c_findings_end(pf2c_findings *findings);

@@ -132,14 +132,12 @@ static void conclude(void *context, pf2c_evidence *evidence) {
 
     bool names_unit = is_local || in_group > cost / 2;
     pf2c_finding finding = pf2c_finding_new(evidence, "gc", "GC", names_unit ? group : evidence->outside, line, cost);
-    pf2c_finding_say(&finding, "collecting takes %s, %s of all CPU time", pf2c_finding_ms(cost).text,
-                     pf2c_finding_share(cost, evidence->cpu).text);
-    if (finding.unit) {
-        pf2c_finding_say(&finding, " and %s of that of %s", pf2c_finding_share(in_group, group_cpu).text,
-                         pf2c_finding_subject(evidence, &finding, "").text);
-    }
+    pf2c_words share = is_general ? pf2c_finding_share(cost, evidence->cpu) : pf2c_finding_share(in_group, group_cpu);
+    pf2c_finding_say(&finding, "collecting takes %s in all, and %s of the CPU time of %s", pf2c_finding_ms(cost).text,
+                     share.text, is_general ? "the program" : pf2c_finding_subject(evidence, &finding, "").text);
     describe_cause(state, &finding);
-    if (line) pf2c_finding_say(&finding, "; this line sets off %s of it", pf2c_finding_share(of_line, cost).text);
+    if (line && of_line < cost / 10 * 9)
+        pf2c_finding_say(&finding, "; this line sets off %s of it", pf2c_finding_share(of_line, cost).text);
     pf2c_finding_number(&finding, "minor_collections", (double)state->minor);
     pf2c_finding_number(&finding, "major_collections", (double)state->major);
     pf2c_finding_time(&finding, "line_ms", of_line);

@@ -11,7 +11,7 @@
 #include "reader/findings/family.h"
 
 enum { LEAST_WAITS = 5, LEAST_PERCENT = 10, LEAST_OWN_PERCENT = 25 };
-/* Roles. The detail of WAITING, and of a holder, is its stack. */
+/* Roles. The detail of WAITING, and of a holder, is its stack. A holder's group is the name of its unit. */
 enum {
     WAITING = 1 << 0,
     WORKING = 1 << 1,
@@ -136,7 +136,8 @@ static void add_holder(void *context, const pf2c_holder *holder) {
     if (!holder->is_known) return;
     pf2c_evidence *evidence = state->evidence;
     pf2c_tally_row row = {{fault_of(state, holder->thread, holder->lock), role_of(state, holder),
-                           pf2c_evidence_line(evidence, holder->node), pf2c_evidence_group_of_holder(evidence, holder),
+                           pf2c_evidence_line(evidence, holder->node),
+                           pf2c_holder_names_unit(evidence->holder_names, holder),
                            pf2c_names_below_native(evidence->profile, holder->node)}};
     pf2c_tally_add(&state->waits[holder->kind], row, holder->waited);
 }
@@ -165,15 +166,29 @@ static const char *method_at(const pf2c_evidence *evidence, uint32_t node) {
     return pf2c_names_frame(evidence->profile, pf2c_names_method_at(evidence->profile, node));
 }
 
+/* Whether the application's line calls, at any depth, a method whose name starts so. */
+static bool calls(const pf2c_evidence *evidence, uint32_t node, const char *prefix) {
+    for (uint32_t site = evidence->sites[node]; node != site;
+         node = pf2c_profile_node(evidence->profile, node)->parent) {
+        const char *name = pf2c_names_frame(evidence->profile, pf2c_profile_node(evidence->profile, node)->frame);
+        if (strncmp(name, prefix, strlen(prefix)) == 0) return true;
+    }
+    return false;
+}
+
 /* Yields what the holders mostly do at the finding's line: one of the roles in OWN_DOING, or 0 if they are not known.
  */
 static uint32_t describe_holder(const pf2c_evidence *evidence, pf2c_tally_rows held, pf2c_finding *finding) {
     uint32_t role = pf2c_tally_leader(held, OWN_DOING, PF2C_BY_ROLE, 0);
     if (role == 0) return 0;
-    const char *method = method_at(evidence, pf2c_tally_leader(held, role, PF2C_BY_DETAIL, 0));
+    uint32_t stack = pf2c_tally_leader(held, role, PF2C_BY_DETAIL, 0);
+    const char *method = method_at(evidence, stack);
+    finding->unit = pf2c_tally_leader(held, OWN_DOING, PF2C_BY_GROUP, 0);
     pf2c_finding_say(finding, ", mostly while %s holds it", pf2c_finding_subject(evidence, finding, "a thread").text);
     if (role == QUERYING) {
         pf2c_finding_say(finding, " for a query");
+    } else if (calls(evidence, stack, "Net::HTTP")) {
+        pf2c_finding_say(finding, " for an outside call");
     } else {
         pf2c_finding_say(finding, " and %s in %s", role == BLOCKED ? "waits" : "works",
                          pf2c_finding_excerpt(method).text);
@@ -191,15 +206,6 @@ static const char *checkout_value(const queues *state, uint32_t waiter, const ch
     return value == PF2C_NO_ID ? "" : pf2c_profile_value(profile, value, space);
 }
 
-static bool is_in_active_record(const pf2c_evidence *evidence, uint32_t node) {
-    for (uint32_t site = evidence->sites[node]; node != site;
-         node = pf2c_profile_node(evidence->profile, node)->parent) {
-        const char *name = pf2c_names_frame(evidence->profile, pf2c_profile_node(evidence->profile, node)->frame);
-        if (strncmp(name, "ActiveRecord", strlen("ActiveRecord")) == 0) return true;
-    }
-    return false;
-}
-
 /* Only of Active Record's connections is it known when they are in use. A wait with any other may be its own. */
 static void describe_pool(const queues *state, uint32_t waiter, pf2c_tally_rows held, pf2c_finding *finding) {
     pf2c_text_space space;
@@ -210,7 +216,7 @@ static void describe_pool(const queues *state, uint32_t waiter, pf2c_tally_rows 
         pf2c_finding_say(finding, " from a pool of %ld", size);
         pf2c_finding_number(finding, "size", (double)size);
     }
-    if (describe_holder(state->evidence, held, finding) == BLOCKED && is_in_active_record(state->evidence, waiter)) {
+    if (describe_holder(state->evidence, held, finding) == BLOCKED && calls(state->evidence, waiter, "ActiveRecord")) {
         pf2c_finding_advise(finding, "Give the connection back before this wait: end the transaction, or release it.");
     } else {
         pf2c_finding_advise(finding, "Give the pool a connection for each thread.");
@@ -233,10 +239,9 @@ static void judge(const queues *state, pf2c_wait_kind kind, pf2c_tally_rows faul
     uint32_t victim = pf2c_tally_leader(fault, WAITING, PF2C_BY_GROUP, evidence->outside);
     uint32_t waiter = pf2c_tally_leader(fault, WAITING, PF2C_BY_DETAIL, 0);
     pf2c_tally_rows held = pf2c_tally_heaviest(fault, OWN_DOING, PF2C_BY_LINE);
-    uint32_t group = pf2c_tally_leader(held, OWN_DOING, PF2C_BY_GROUP, victim);
     bool is_pool = kind == PF2C_WAIT_POOL;
     pf2c_finding finding = pf2c_finding_new(evidence, is_pool ? "small_pool" : "lock_convoy",
-                                            is_pool ? "Small pool" : "Lock convoy", group, line, waited);
+                                            is_pool ? "Small pool" : "Lock convoy", victim, line, waited);
     pf2c_finding_say(&finding, "threads wait %s", pf2c_finding_ms(waited).text);
     if (is_pool) {
         describe_pool(state, waiter, held, &finding);

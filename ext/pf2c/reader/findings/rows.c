@@ -69,7 +69,7 @@ void pf2c_finding_add(pf2c_evidence *evidence, const pf2c_finding *finding) {
 }
 
 pf2c_words pf2c_finding_ms(int64_t microseconds) {
-    return pf2c_words_format("%s ms", pf2c_words_count(microseconds / 1000).text);
+    return pf2c_words_format("%s ms", pf2c_words_count(microseconds / 1000 + (microseconds % 1000 >= 500)).text);
 }
 
 pf2c_words pf2c_finding_share(int64_t part, int64_t whole) {

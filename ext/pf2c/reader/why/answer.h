@@ -27,11 +27,13 @@ enum { PF2C_WHY_MOST_HOLDERS = 3 };
 
 /* Who had the GVL, the lock or the connection during a wait, and where it spent most of that time. */
 typedef struct {
-    uint32_t unit; /* a name; 0 if it was in no unit */
-    uint32_t thread;
+    uint32_t unit;   /* a name; 0 if it was in no unit */
+    uint32_t thread; /* if it was in none: the first of `threads` that did the same */
+    uint32_t threads;
     uint32_t site;
     pf2c_cause_kind doing;
-    int64_t time; /* its part of the cause's */
+    uint32_t subject; /* the name of its outside call's marker, or 0 */
+    int64_t time;     /* its part of the cause's */
 } pf2c_why_holder;
 
 typedef struct {
@@ -79,6 +81,11 @@ typedef struct {
     PF2C_VECTOR(pf2c_why_setup) setup;
 } pf2c_explanation;
 
+static inline void pf2c_explanation_free(pf2c_explanation *explanation) {
+    pf2c_vector_free(&explanation->causes);
+    pf2c_vector_free(&explanation->setup);
+}
+
 /* The units of one name. */
 typedef struct {
     uint32_t name;
@@ -101,6 +108,7 @@ typedef struct {
     size_t names;                   /* how many rows there could be */
     PF2C_VECTOR(pf2c_explanation) explanations;
     pf2c_findings findings;
+    size_t brief_findings; /* the last of those shown, for which the screen has only a line each */
     PF2C_VECTOR(pf2c_why_note) notes;
 } pf2c_why_answer;
 

@@ -4,6 +4,7 @@ enum { HOLDERS_SHOWN = 2 };
 
 /* Of a cause's time. The largest holder is named even where many share it. */
 static const double LEAST_SHARE = 0.2, LEAST_SHARE_OF_FIRST = 0.05;
+static const double NEARLY_ALL = 0.9;
 
 /* Waits that are followed together. */
 typedef struct {
@@ -31,12 +32,23 @@ typedef struct {
     uint32_t unused; /* a key may have no padding */
     double time;
     charge largest;
+    uint32_t count; /* of the charges in it */
 } suspect;
 
+typedef struct {
+    uint32_t site;
+    uint32_t name;
+    double time;
+} call;
+
 bool pf2c_why_blame_begin(pf2c_why_blame *blame, const pf2c_selection *selection, const pf2c_why_groups *groups,
-                          const pf2c_why_stack *stacks) {
-    *blame = (pf2c_why_blame){stacks, pf2c_holders_new(selection), .waits = PF2C_TABLE_OF(wait_set),
-                              .charges = PF2C_TABLE_KEYED(charge, time)};
+                          const pf2c_why_stack *stacks, pf2c_holder_names *names) {
+    *blame = (pf2c_why_blame){stacks,
+                              pf2c_holders_new(selection),
+                              names,
+                              .waits = PF2C_TABLE_OF(wait_set),
+                              .charges = PF2C_TABLE_KEYED(charge, time),
+                              .calls = PF2C_TABLE_KEYED(call, time)};
     for (size_t at = 0; at < groups->weights.count; at++) {
         for (size_t group = 0; group < groups->count; group++)
             blame->is_followed[group] |= groups->weights.items[at].of_group[group] > 0;
@@ -62,33 +74,59 @@ static bool add_charge(pf2c_table *charges, charge more) {
     return id != PF2C_NO_ID;
 }
 
+static pf2c_cause_kind doing_of(const pf2c_why_blame *blame, const pf2c_holder *holder) {
+    const pf2c_why_stack *stack = &blame->stacks[holder->node];
+    pf2c_wait_kind wait =
+        pf2c_holders_kind(blame->holders, &(pf2c_sample){.node = holder->node, .state = holder->state});
+    pf2c_cause_kind doing = pf2c_why_stacks_cause(stack, holder->state, wait);
+    if (stack->step == PF2C_STEP_NONE || (doing != PF2C_CAUSE_CODE && doing != PF2C_CAUSE_WAIT)) return doing;
+    if (stack->step == PF2C_STEP_SQL) return PF2C_CAUSE_SQL;
+    return doing == PF2C_CAUSE_WAIT ? PF2C_CAUSE_HTTP : doing;
+}
+
 static void charge_holder(void *context, const pf2c_holder *holder) {
     pf2c_why_blame *blame = context;
     charge more = {holder->group, .thread = PF2C_NO_ID, .time = (double)holder->waited};
     if (holder->is_known) {
-        size_t unit = pf2c_units_at(blame->units, holder->thread, holder->fiber, pf2c_holder_moment(holder));
-        const pf2c_why_stack *stack = &blame->stacks[holder->node];
-        more.unit = unit == PF2C_NO_UNIT ? 0 : pf2c_units_get(blame->units, unit).name;
+        more.unit = pf2c_holder_names_unit(blame->names, holder);
         more.thread = more.unit ? 0 : holder->thread;
-        more.site = stack->site;
-        more.doing = pf2c_why_stacks_cause(stack, holder->state, PF2C_WAIT_NONE);
+        more.site = blame->stacks[holder->node].site;
+        more.doing = doing_of(blame, holder);
+        blame->needs_calls |= more.doing == PF2C_CAUSE_HTTP;
     }
     blame->failed |= !add_charge(&blame->charges, more);
 }
 
-bool pf2c_why_blame_follow(pf2c_why_blame *blame, const pf2c_selection *selection, const pf2c_units *units) {
+/* Of all units, since the filters may leave the holder out. */
+static bool sum_calls(pf2c_why_blame *blame, const pf2c_selection *selection, const pf2c_steps *steps) {
+    size_t count = selection->profile->markers.count;
+    for (size_t at = 0; at < count && pf2c_select_step(selection, at, count); at++) {
+        pf2c_marker marker = pf2c_profile_marker(selection->profile, at);
+        if (marker.node == 0 || pf2c_steps_kind(steps, &marker) != PF2C_STEP_HTTP) continue;
+        uint32_t id = pf2c_table_intern(&blame->calls, &(call){blame->stacks[marker.node].site, marker.name});
+        if (id == PF2C_NO_ID) return false;
+        ((call *)pf2c_table_row(&blame->calls, id))->time += (double)marker.duration;
+    }
+    return true;
+}
+
+/* The name of nearly all outside calls of the site; 0 if it calls several hosts. */
+static uint32_t call_at(const pf2c_why_blame *blame, uint32_t site) {
+    call most = {0};
+    double total = 0;
+    for (uint32_t id = 0; id < blame->calls.count; id++) {
+        const call *own = pf2c_table_row(&blame->calls, id);
+        if (own->site != site) continue;
+        total += own->time;
+        if (own->time > most.time) most = *own;
+    }
+    return most.time >= total * NEARLY_ALL ? most.name : 0;
+}
+
+bool pf2c_why_blame_follow(pf2c_why_blame *blame, const pf2c_selection *selection, const pf2c_steps *steps) {
     if (blame->waits.count == 0) return !blame->failed;
-    /* The holder may be a unit that the filters leave out. */
-    pf2c_selection everything = pf2c_select_all(selection->profile);
-    everything.progress = selection->progress;
-    pf2c_units all;
-    bool needs_all = pf2c_select_is_filtered(selection);
-    blame->units = needs_all ? &all : units;
-    bool done = (!needs_all || pf2c_units_build(&all, &everything)) &&
-                pf2c_holders_follow(blame->holders, charge_holder, blame);
-    if (needs_all) pf2c_units_free(&all);
-    blame->units = NULL;
-    return done && !blame->failed;
+    return pf2c_holders_follow(blame->holders, charge_holder, blame) && !blame->failed &&
+           (!blame->needs_calls || sum_calls(blame, selection, steps));
 }
 
 /* Adds up the charges of a cause over an explanation's groups. */
@@ -106,44 +144,60 @@ static bool gather(const pf2c_why_blame *blame, const pf2c_why_cause *cause, con
     return true;
 }
 
-static bool accuse(pf2c_table *suspects, uint32_t site, charge own) {
-    uint32_t row = pf2c_table_intern(suspects, &(suspect){own.unit, own.thread, site});
+static bool accuse(pf2c_table *suspects, suspect key, charge own) {
+    uint32_t row = pf2c_table_intern(suspects, &key);
     if (row == PF2C_NO_ID) return false;
     suspect *who = pf2c_table_row(suspects, row);
     who->time += own.time;
+    who->count++;
     if (own.time > who->largest.time) who->largest = own;
     return true;
 }
 
-/* Gives each suspect the site at which it spent most time, and what it mostly did there. */
+/* All of a suspect's time, as if it were spent on its largest part. */
+static charge summary_of(const pf2c_table *suspects, uint32_t id) {
+    const suspect *who = pf2c_table_row(suspects, id);
+    charge sum = who->largest;
+    sum.time = who->time;
+    return sum;
+}
+
+/* Gives each suspect the site at which it spent most time, and what it mostly did there. Threads with the same site,
+ * such as the workers of a pool, then become one suspect. */
 static bool line_up(const pf2c_table *charges, pf2c_table *suspects, double *total) {
     pf2c_table by_site = PF2C_TABLE_KEYED(suspect, time);
+    pf2c_table by_holder = PF2C_TABLE_KEYED(suspect, time);
     bool fits = true;
     for (uint32_t id = 0; fits && id < charges->count; id++) {
         const charge *own = pf2c_table_row(charges, id);
         *total += own->time;
-        fits = own->thread == PF2C_NO_ID || accuse(&by_site, own->site, *own);
+        fits = own->thread == PF2C_NO_ID || accuse(&by_site, (suspect){own->unit, own->thread, own->site}, *own);
     }
     for (uint32_t id = 0; fits && id < by_site.count; id++) {
-        const suspect *at_site = pf2c_table_row(&by_site, id);
-        charge sum = at_site->largest;
-        sum.time = at_site->time;
-        fits = accuse(suspects, 0, sum);
+        charge sum = summary_of(&by_site, id);
+        fits = accuse(&by_holder, (suspect){sum.unit, sum.thread}, sum);
+    }
+    for (uint32_t id = 0; fits && id < by_holder.count; id++) {
+        charge sum = summary_of(&by_holder, id);
+        fits = accuse(suspects, (suspect){sum.unit, .site = sum.site}, sum);
     }
     pf2c_table_free(&by_site);
+    pf2c_table_free(&by_holder);
     return fits;
 }
 
-static void name_holders(pf2c_why_cause *cause, pf2c_table *suspects, double total, size_t limit) {
+static void name_holders(const pf2c_why_blame *blame, pf2c_why_cause *cause, pf2c_table *suspects, double total,
+                         size_t limit) {
     suspect *rows = suspects->rows;
     while (suspects->count > 0 && cause->holder_count < (limit ? PF2C_WHY_MOST_HOLDERS : HOLDERS_SHOWN)) {
         suspect *first = rows;
         for (uint32_t id = 1; id < suspects->count; id++) first = rows[id].time > first->time ? &rows[id] : first;
         double share = first->time / total;
         if (share < (cause->holder_count == 0 || limit ? LEAST_SHARE_OF_FIRST : LEAST_SHARE)) return;
-        cause->holders[cause->holder_count++] =
-            (pf2c_why_holder){first->unit, first->thread, first->largest.site, first->largest.doing,
-                              (int64_t)(share * (double)cause->time)};
+        pf2c_why_holder holder = {first->unit, first->largest.thread, first->count, first->site, first->largest.doing};
+        holder.subject = holder.doing == PF2C_CAUSE_HTTP ? call_at(blame, holder.site) : 0;
+        holder.time = (int64_t)(share * (double)cause->time);
+        cause->holders[cause->holder_count++] = holder;
         first->time = 0;
     }
 }
@@ -157,7 +211,7 @@ bool pf2c_why_blame_explain(const pf2c_why_blame *blame, pf2c_explanation *expla
         pf2c_table suspects = PF2C_TABLE_KEYED(suspect, time);
         double total = 0;
         fits = gather(blame, cause, weights, &charges) && line_up(&charges, &suspects, &total);
-        if (fits && total > 0) name_holders(cause, &suspects, total, limit);
+        if (fits && total > 0) name_holders(blame, cause, &suspects, total, limit);
         pf2c_table_free(&charges);
         pf2c_table_free(&suspects);
     }
@@ -168,4 +222,5 @@ void pf2c_why_blame_free(pf2c_why_blame *blame) {
     pf2c_holders_free(blame->holders);
     pf2c_table_free(&blame->waits);
     pf2c_table_free(&blame->charges);
+    pf2c_table_free(&blame->calls);
 }

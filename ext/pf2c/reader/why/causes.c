@@ -20,7 +20,7 @@ typedef struct {
     uint32_t site;     /* in the table of causes, the key leaves it out, and it is the one with the most votes */
     double time;
     double variance;
-    double votes;
+    double votes; /* in a part, only those of markers */
     bool is_in_application;
 } sum;
 
@@ -50,7 +50,7 @@ static bool sum_by_site(pf2c_table *parts, const pf2c_why_shares *shares, const 
         if (!part) return false;
         part->time += weight * share->time;
         part->variance += weight * weight * share->variance;
-        part->votes += weight * share->time + (weight > 0 ? weight * MARKER_VOTE * share->marked : 0);
+        if (weight > 0) part->votes += weight * MARKER_VOTE * share->marked;
         part->is_in_application = share->is_in_application;
     }
     return true;
@@ -70,10 +70,11 @@ static void merge(sum *whole, const sum *part) {
 
 static bool sum_by_cause(pf2c_table *causes, const pf2c_table *parts) {
     for (uint32_t id = 0; id < parts->count; id++) {
-        const sum *part = pf2c_table_row(parts, id);
-        sum *cause = find_sum(causes, (sum){part->kind, part->subject, part->own_site});
+        sum part = *(const sum *)pf2c_table_row(parts, id);
+        sum *cause = find_sum(causes, (sum){part.kind, part.subject, part.own_site});
         if (!cause) return false;
-        merge(cause, part);
+        part.votes += fmax(part.time, 0);
+        merge(cause, &part);
     }
     return true;
 }

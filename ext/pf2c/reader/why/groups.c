@@ -7,21 +7,16 @@
 #include "core/profile/ranking.h"
 #include "core/timeline/steps.h"
 
-enum {
-    ROWS_SHOWN = 8,
-    NAMES_EXPLAINED = 3,
-    SCREENFUL = 4 /* explanations */,
-    MORE_OVERDUE_NAMES = 2,
-    GROUPS_OF_A_NAME = 3
-};
+enum { ROWS_SHOWN = 8, NAMES_EXPLAINED = 3, MORE_OVERDUE_NAMES = 2, GROUPS_OF_A_NAME = 3 };
 /* A name is explained only if it has a thousandth of the time of the first. */
 enum { LEAST_SHARE = 1000 };
-/* A tail is the slowest 1%, but USUAL_TAIL units where there are that many slow ones, and never under LEAST_TAIL. */
-enum { USUAL_TAIL = 10, LEAST_TAIL = 5, MOST_OUTLIERS = 2 };
+/* A tail is the slowest 1%, but USUAL_TAIL units where there are that many slow ones. It takes LEAST_TAIL of them, or
+ * LEAST_FAR_TAIL that are far out. */
+enum { USUAL_TAIL = 10, LEAST_TAIL = 5, LEAST_FAR_TAIL = 3, MOST_OUTLIERS = 2 };
 /* A random part of a group tells as much as all of it, if it has this many units and samples. */
 enum { ENOUGH_UNITS = 2000, ENOUGH_SAMPLES = 20000 };
 /* Microseconds. */
-enum { LEAST_GAP = 1000, NOTABLE_TYPICAL = 10000, NOTABLE_OVERDUE = 1000000 };
+enum { LEAST_GAP = 1000, FAR_GAP = 20000, NOTABLE_TYPICAL = 10000, NOTABLE_OVERDUE = 1000000 };
 
 /* Of the time of all units of its name. */
 static const double SMALL_TAIL = 0.02;
@@ -129,16 +124,27 @@ typedef struct {
     size_t to;
 } tail;
 
-/* The slowest of a name's first `count` units, as far as they are much slower than the median. */
+/* How many of the slowest of a name's first `count` units it takes to make a tail. */
+static size_t least_tail(const planner *plan, uint32_t name, size_t count) {
+    int64_t median = ranked(plan, name, count / 2), time = ranked(plan, name, count - LEAST_FAR_TAIL);
+    return (double)time >= OUTLIER_RATIO * (double)median && time - median >= FAR_GAP ? LEAST_FAR_TAIL : LEAST_TAIL;
+}
+
+/* The slowest of a name's first `count` units, as far as they are much slower than the median. Those that are not half
+ * as far from it as the slowest few would only water the tail down. */
 static tail find_slowest(const planner *plan, uint32_t name, size_t count) {
     int64_t median = ranked(plan, name, count / 2);
     size_t size = count / 10 < USUAL_TAIL ? count / 10 : USUAL_TAIL;
     if (size < LEAST_TAIL) size = LEAST_TAIL;
     if (size < count / 100) size = count / 100;
+    size_t few = least_tail(plan, name, count);
+    if (few < count / 100) few = count / 100;
+    int64_t gap = (ranked(plan, name, count - few) - median) / 2;
+    if (gap < LEAST_GAP) gap = LEAST_GAP;
     tail slowest = {count - size, count};
     for (; slowest.from < count; slowest.from++) {
         int64_t time = ranked(plan, name, slowest.from);
-        if ((double)time >= SLOW_RATIO * (double)median && time - median >= LEAST_GAP) break;
+        if ((double)time >= SLOW_RATIO * (double)median && time - median >= gap) break;
     }
     return slowest;
 }
@@ -156,7 +162,7 @@ static tail find_tail(const planner *plan, uint32_t name, size_t count) {
     int64_t median = ranked(plan, name, count / 2);
     while (slowest.to > slowest.from && count - slowest.to < MOST_OUTLIERS && has_outlier(plan, name, slowest, median))
         slowest = find_slowest(plan, name, slowest.to - 1);
-    if (slowest.to - slowest.from >= LEAST_TAIL) return slowest;
+    if (slowest.to - slowest.from >= least_tail(plan, name, slowest.to)) return slowest;
 
     /* Too few for a tail. Those that are far out would still distort the mean. */
     size_t ordinary = slowest.from;
@@ -164,11 +170,16 @@ static tail find_tail(const planner *plan, uint32_t name, size_t count) {
     return (tail){ordinary, ordinary};
 }
 
-/* Whether the tail is the smaller part of the trouble. */
+static int64_t gap_of(const planner *plan, uint32_t name, size_t count, tail slowest) {
+    return ranked(plan, name, (slowest.from + slowest.to) / 2) - ranked(plan, name, count / 2);
+}
+
+/* Whether the tail is the smaller part of the trouble. One that is shorter than an interval always is. */
 static bool is_typical_slow(const planner *plan, uint32_t name, size_t count, tail slowest) {
     int64_t median = ranked(plan, name, count / 2);
-    int64_t gap = ranked(plan, name, (slowest.from + slowest.to) / 2) - median;
+    int64_t gap = gap_of(plan, name, count, slowest);
     double share = (double)gap * (double)(slowest.to - slowest.from) / (double)times_of(plan, name)->total;
+    if (gap < pf2c_profile_process(plan->selection->profile, 0)->interval && share < SMALL_TAIL) return true;
     return (median >= NOTABLE_TYPICAL || name == plan->ranking.items[0].id) && (median >= gap || share < SMALL_TAIL);
 }
 
@@ -208,6 +219,24 @@ static bool is_long_overdue(const planner *plan, uint32_t name) {
     return plan->names[name].overdue > 0 && ranked(plan, name, times_of(plan, name)->count - 1) >= NOTABLE_OVERDUE;
 }
 
+/* Of the names ranked from `first` on, the one that loses most time in its tail, if that is enough to matter. */
+static uint32_t find_worst_tail(const planner *plan, size_t first) {
+    uint32_t worst = PF2C_NO_ID;
+    double most = 0;
+    for (size_t at = first; at < plan->ranking.count && !plan->selection->units; at++) {
+        uint32_t name = plan->ranking.items[at].id;
+        size_t count = times_of(plan, name)->count - plan->names[name].overdue;
+        if (count < PF2C_WHY_LEAST_TO_COMPARE) continue;
+        tail slowest = find_tail(plan, name, count);
+        int64_t gap = slowest.from < slowest.to ? gap_of(plan, name, count, slowest) : 0;
+        double lost = (double)gap * (double)(slowest.to - slowest.from);
+        if (gap < FAR_GAP || lost <= most || lost < SMALL_TAIL * (double)plan->ranking.items[0].cost.self) continue;
+        most = lost;
+        worst = name;
+    }
+    return worst;
+}
+
 /* A suite is explained as one, and then by its slowest test. */
 static bool explain_names(planner *plan, size_t limit, bool wants_more) {
     bool is_suite = plan->tests > 1;
@@ -216,11 +245,12 @@ static bool explain_names(planner *plan, size_t limit, bool wants_more) {
         if (!add_explanation(plan, (pf2c_explanation){.kind = PF2C_EXPLAINS_SUITE}, plan->other_tests, 0)) return false;
         if (!wants_more) limit = 1;
     }
+    uint32_t worst_tail = wants_more ? PF2C_NO_ID : find_worst_tail(plan, limit);
     size_t more_overdue = MORE_OVERDUE_NAMES;
     for (size_t at = 0; at < plan->ranking.count && plan->out->count + GROUPS_OF_A_NAME < PF2C_WHY_MOST_GROUPS; at++) {
         uint32_t name = plan->ranking.items[at].id;
         bool matters = times_of(plan, name)->total >= plan->ranking.items[0].cost.self / LEAST_SHARE;
-        bool has_room = at < limit && (wants_more || (matters && plan->answer->explanations.count < SCREENFUL));
+        bool has_room = name == worst_tail || (at < limit && (wants_more || matters));
         if (!has_room && (more_overdue == 0 || !is_long_overdue(plan, name))) continue;
         more_overdue -= !has_room;
         size_t first_group = plan->out->count;
@@ -242,26 +272,59 @@ static uint8_t group_of(const planner *plan, const pf2c_unit *unit, size_t id) {
     return name->is_test ? plan->other_tests : 0;
 }
 
-static void sort_units(planner *plan) {
-    pf2c_why_groups *out = plan->out;
+static int64_t duration_in_window(const planner *plan, const pf2c_unit *unit) {
     pf2c_span window = plan->selection->window;
+    int64_t from = unit->start > window.from ? unit->start : window.from;
+    int64_t to = unit->start + unit->duration < window.to ? unit->start + unit->duration : window.to;
+    return to > from ? to - from : 0;
+}
+
+static bool is_cut(const planner *plan, const pf2c_unit *unit) {
+    return duration_in_window(plan, unit) < unit->duration + unit->cut_off;
+}
+
+static void add_to_group(planner *plan, const pf2c_unit *unit, uint8_t id) {
+    pf2c_why_group *group = &plan->out->groups[id];
+    group->count++;
+    pf2c_weight_add(&group->queued, unit->queued);
+    pf2c_weight_add(&group->durations[plan->out->is_wall[unit->thread]], duration_in_window(plan, unit));
+}
+
+/* A part of a unit would pull its group's mean down, so it counts only where too few are whole. */
+static void sort_cut_units(planner *plan) {
+    pf2c_why_groups *out = plan->out;
+    bool has_enough[PF2C_WHY_MOST_GROUPS];
     int64_t outside[PF2C_WHY_MOST_GROUPS] = {0};
+    for (size_t id = 0; id < PF2C_WHY_MOST_GROUPS; id++) has_enough[id] = out->groups[id].count >= LEAST_FAR_TAIL;
     for (size_t id = 0; id < pf2c_units_count(plan->units); id++) {
-        pf2c_unit unit = pf2c_units_get(plan->units, id);
-        out->of_unit[id] = group_of(plan, &unit, id);
         if (out->of_unit[id] == 0) continue;
-        pf2c_why_group *group = &out->groups[out->of_unit[id]];
-        int64_t from = unit.start > window.from ? unit.start : window.from;
-        int64_t to = unit.start + unit.duration < window.to ? unit.start + unit.duration : window.to;
-        if (to < from) to = from;
-        group->count++;
-        pf2c_weight_add(&group->queued, unit.queued);
-        pf2c_weight_add(&group->durations[out->is_wall[unit.thread]], to - from);
-        pf2c_weight_add(&outside[out->of_unit[id]], unit.duration - (to - from));
+        pf2c_unit unit = pf2c_units_get(plan->units, id);
+        if (!is_cut(plan, &unit)) continue;
+        if (has_enough[out->of_unit[id]] && !plan->names[unit.group].is_test) {
+            out->of_unit[id] = 0;
+            continue;
+        }
+        add_to_group(plan, &unit, out->of_unit[id]);
+        pf2c_weight_add(&outside[out->of_unit[id]], unit.duration + unit.cut_off - duration_in_window(plan, &unit));
     }
     for (size_t id = 1; id < out->count; id++) {
         out->is_cut |= outside[id] > out->groups[id].durations[0] / 10 + out->groups[id].durations[1] / 10;
     }
+}
+
+static void sort_units(planner *plan) {
+    bool has_cut = false;
+    for (size_t id = 0; id < pf2c_units_count(plan->units); id++) {
+        pf2c_unit unit = pf2c_units_get(plan->units, id);
+        uint8_t group = plan->out->of_unit[id] = group_of(plan, &unit, id);
+        if (group == 0) continue;
+        if (is_cut(plan, &unit)) {
+            has_cut = true;
+        } else {
+            add_to_group(plan, &unit, group);
+        }
+    }
+    if (has_cut) sort_cut_units(plan);
 }
 
 static void weigh(const planner *plan, pf2c_explanation *explanation, pf2c_why_weights *weights) {

@@ -105,8 +105,10 @@ static void put_holder(writer *out, const pf2c_why_cause *cause, const pf2c_why_
     open_with(out, NULL, "{");
     put_name(out, "unit", holder->unit);
     put_text(out, "thread", holder->unit ? "" : pf2c_names_thread(out->profile, holder->thread, &space));
+    if (!holder->unit) put_count(out, "threads", holder->threads);
     put_thousandths(out, "time_ms", holder->time);
     put_text(out, "doing", cause_names[holder->doing]);
+    put_text(out, "subject", pf2c_phrase_subject(out->profile, holder->doing, holder->subject));
     put_site(out, holder->site);
     put_text(out, "text", pf2c_phrase_holder(out->profile, cause, holder).text);
     close_with(out, "}");
@@ -115,7 +117,7 @@ static void put_holder(writer *out, const pf2c_why_cause *cause, const pf2c_why_
 static void put_cause(writer *out, const pf2c_why_cause *cause) {
     open_with(out, NULL, "{");
     put_text(out, "kind", cause_names[cause->kind]);
-    put_text(out, "subject", pf2c_phrase_subject(out->profile, cause));
+    put_text(out, "subject", pf2c_phrase_subject(out->profile, cause->kind, cause->subject));
     put_thousandths(out, "time_ms", cause->time);
     put_thousandths(out, "noise_ms", cause->noise);
     put_site(out, cause->site);

@@ -9,6 +9,7 @@
 #include "reader/report/page.h"
 
 enum { LONG_NAME = 32 };
+static const char NO_METHOD[] = "this line";
 
 __attribute__((format(printf, 2, 3))) static void add(pf2c_phrase *phrase, const char *format, ...) {
     size_t length = strlen(phrase->text);
@@ -80,9 +81,9 @@ const char *pf2c_phrase_method(const pf2c_profile *profile, uint32_t site) {
     return site ? pf2c_names_frame(profile, pf2c_names_method_at(profile, site)) : "";
 }
 
-const char *pf2c_phrase_subject(const pf2c_profile *profile, const pf2c_why_cause *cause) {
-    const char *name = pf2c_profile_text(profile, cause->subject);
-    if (cause->kind != PF2C_CAUSE_SQL && cause->kind != PF2C_CAUSE_HTTP) return name;
+const char *pf2c_phrase_subject(const pf2c_profile *profile, pf2c_cause_kind kind, uint32_t subject) {
+    const char *name = pf2c_profile_text(profile, subject);
+    if (kind != PF2C_CAUSE_SQL && kind != PF2C_CAUSE_HTTP) return name;
     name += strcspn(name, " ");
     return name + (*name == ' ');
 }
@@ -93,13 +94,18 @@ static const char *short_method(const pf2c_profile *profile, uint32_t site) {
     const char *method = pf2c_phrase_method(profile, site);
     const char *file =
         pf2c_profile_text(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, site)->frame)->file);
-    if (*method == '<' || strstr(method, " in <")) return "this line";
+    if (*method == '<' || strstr(method, " in <")) return NO_METHOD;
     const char *last = strrchr(method, '/');
     const char *base = strrchr(file, '/');
     if (last && base && strcmp(last, base) == 0) return last + 1;
     while (strlen(method) > LONG_NAME && *method >= 'A' && *method <= 'Z' && strstr(method, "::"))
         method = strstr(method, "::") + 2;
     return method;
+}
+
+/* Says nothing that the site beside it does not. */
+static void add_method(pf2c_phrase *phrase, const char *before, const char *method, const char *after) {
+    if (*method && method != NO_METHOD) add(phrase, "%s%s%s", before, method, after);
 }
 
 static void add_code(pf2c_phrase *phrase, const pf2c_why_cause *cause, const char *method) {
@@ -118,13 +124,13 @@ static void add_wait(pf2c_phrase *phrase, const pf2c_why_cause *cause, const cha
         if (*method) add(phrase, ", as in %s", method);
         return;
     }
-    if (*method && strcmp(method, subject) != 0) add(phrase, "in %s, ", method);
+    if (strcmp(method, subject) != 0) add_method(phrase, "in ", method, ", ");
     add(phrase, "waiting on %s", subject);
 }
 
 pf2c_phrase pf2c_phrase_cause(const pf2c_profile *profile, const pf2c_why_cause *cause) {
     const char *method = short_method(profile, cause->site);
-    const char *subject = pf2c_phrase_subject(profile, cause);
+    const char *subject = pf2c_phrase_subject(profile, cause->kind, cause->subject);
     pf2c_phrase phrase = {0};
     switch (cause->kind) {
     case PF2C_CAUSE_CODE: add_code(&phrase, cause, method); break;
@@ -138,7 +144,7 @@ pf2c_phrase pf2c_phrase_cause(const pf2c_profile *profile, const pf2c_why_cause 
     case PF2C_CAUSE_GVL: add(&phrase, "waiting for the GVL"); break;
     case PF2C_CAUSE_LOCK:
         add(&phrase, "waiting for %s", cause->is_remainder ? "other locks" : "a lock");
-        if (cause->is_at_site && *method) add(&phrase, " in %s", method);
+        if (cause->is_at_site) add_method(&phrase, " in ", method, "");
         break;
     case PF2C_CAUSE_POOL: add(&phrase, "waiting for a connection"); break;
     case PF2C_CAUSE_NO_CORE: add(&phrase, "ready to run, with no core free"); break;
@@ -149,15 +155,21 @@ pf2c_phrase pf2c_phrase_cause(const pf2c_profile *profile, const pf2c_why_cause 
     return phrase;
 }
 
-static const char *verb_of(pf2c_cause_kind doing) {
-    switch (doing) {
-    case PF2C_CAUSE_CODE: return "running";
-    case PF2C_CAUSE_GC: return "in GC under";
-    case PF2C_CAUSE_GVL: return "waiting for the GVL in";
-    case PF2C_CAUSE_LOCK: return "waiting for a lock in";
-    case PF2C_CAUSE_NO_CORE: return "with no core in";
-    default: return "waiting in";
+static void add_doing(pf2c_phrase *phrase, const pf2c_profile *profile, const pf2c_why_holder *holder) {
+    const char *method = short_method(profile, holder->site);
+    const char *host = pf2c_phrase_subject(profile, holder->doing, holder->subject);
+    switch (holder->doing) {
+    case PF2C_CAUSE_CODE: add(phrase, ", running %s", method); return;
+    case PF2C_CAUSE_NO_CORE: add(phrase, ", running %s, short of CPU", method); return;
+    case PF2C_CAUSE_SQL: add(phrase, ", running a query"); break;
+    case PF2C_CAUSE_HTTP: add(phrase, ", waiting on %s", *host ? host : "an outside call"); break;
+    case PF2C_CAUSE_GC: add(phrase, ", collecting garbage"); break;
+    case PF2C_CAUSE_GVL: add(phrase, ", waiting for the GVL"); break;
+    case PF2C_CAUSE_LOCK: add(phrase, ", waiting for a lock"); break;
+    case PF2C_CAUSE_POOL: add(phrase, ", waiting for a connection"); break;
+    default: add(phrase, ", waiting"); break;
     }
+    add_method(phrase, " in ", method, "");
 }
 
 pf2c_phrase pf2c_phrase_holder(const pf2c_profile *profile, const pf2c_why_cause *cause,
@@ -169,7 +181,11 @@ pf2c_phrase pf2c_phrase_holder(const pf2c_profile *profile, const pf2c_why_cause
     const char *name =
         holder->unit ? pf2c_profile_text(profile, holder->unit) : pf2c_names_thread(profile, holder->thread, &space);
     bool needs_noun = !holder->unit && strncmp(name, "thread ", strlen("thread ")) != 0;
-    add(&phrase, "held by %s%s", needs_noun ? "thread " : "", name);
-    if (holder->site) add(&phrase, ", %s %s", verb_of(holder->doing), short_method(profile, holder->site));
+    if (holder->threads > 1) {
+        add(&phrase, "held by %s", pf2c_words_counted(holder->threads, "thread").text);
+    } else {
+        add(&phrase, "held by %s%s", needs_noun ? "thread " : "", name);
+    }
+    if (holder->site) add_doing(&phrase, profile, holder);
     return phrase;
 }

@@ -21,7 +21,7 @@ pf2c_phrase pf2c_phrase_holder(const pf2c_profile *profile, const pf2c_why_cause
 
 /* The method of a site; empty for 0. */
 const char *pf2c_phrase_method(const pf2c_profile *profile, uint32_t site);
-/* A cause's subject without the marker's first word: a host, or the name of a query. It may be empty. */
-const char *pf2c_phrase_subject(const pf2c_profile *profile, const pf2c_why_cause *cause);
+/* A subject without the marker's first word: a host, or the name of a query. It may be empty. */
+const char *pf2c_phrase_subject(const pf2c_profile *profile, pf2c_cause_kind kind, uint32_t subject);
 
 #endif

@@ -1,5 +1,7 @@
 #include "reader/why/shares.h"
 
+#include <math.h>
+
 #include "core/profile/stat_names.h"
 #include "core/profile/summary.h"
 
@@ -31,6 +33,7 @@ typedef struct {
     uint32_t site;
     weights sampled;
     double marked;
+    weights computed; /* in a wait: the CPU time that its calls used without the GVL */
 } cell;
 
 static region *region_at(const pf2c_why_shares *shares, uint32_t id) {
@@ -133,12 +136,23 @@ static void add_weights(weights *sum, weights more) {
     sum->squares += more.squares;
 }
 
+/* A call without the GVL is recorded as one wait. If it computes, samples with little wall time say so meanwhile. */
+static void add_computing(pf2c_why_shares *shares, const pf2c_sample *sample, uint32_t around, double wall) {
+    double cpu = (double)pf2c_sample_weight(sample, shares->metrics[0]) - wall;
+    if (cpu <= 0) return;
+    const pf2c_why_stack *stack = &shares->stacks[sample->node];
+    uint32_t id = intern(shares, &shares->cells, &(cell){around, PF2C_CAUSE_WAIT, stack->call, stack->site});
+    if (id != PF2C_NO_ID)
+        add_weights(&((cell *)pf2c_table_row(&shares->cells, id))->computed, (weights){0, cpu, cpu * cpu});
+}
+
 pf2c_cause_kind pf2c_why_shares_add_sample(pf2c_why_shares *shares, const pf2c_sample *sample, const pf2c_sample *uncut,
                                            pf2c_wait_kind wait, const pf2c_unit *unit, uint8_t group) {
     const pf2c_profile *profile = shares->selection->profile;
     bool is_wall = shares->groups->is_wall[sample->thread];
     double weight = (double)pf2c_sample_weight(sample, shares->metrics[is_wall]);
-    if (weight <= 0 || shares->failed) return PF2C_CAUSE_UNKNOWN;
+    bool lacks_gvl = sample->state == PF2C_STATE_RUNNING_WITHOUT_GVL;
+    if ((weight <= 0 && !lacks_gvl) || shares->failed) return PF2C_CAUSE_UNKNOWN;
 
     pf2c_fiber_span whole = {.start = unit ? unit->start : sample->start,
                              .duration = unit ? unit->duration : sample->duration};
@@ -147,6 +161,8 @@ pf2c_cause_kind pf2c_why_shares_add_sample(pf2c_why_shares *shares, const pf2c_s
     if (found != PF2C_NO_SPAN) piece = pf2c_innermost_piece(&shares->spans, found);
 
     region *own = region_at(shares, piece.tag);
+    if (lacks_gvl && own->kind == PF2C_CAUSE_CODE) add_computing(shares, sample, piece.tag, weight);
+    if (weight <= 0) return PF2C_CAUSE_UNKNOWN;
     const pf2c_why_stack *stack = &shares->stacks[sample->node];
     cell key = cell_for(own, stack, pf2c_why_stacks_cause(stack, sample->state, wait));
     key.region = piece.tag;
@@ -187,6 +203,20 @@ static void add_row(pf2c_why_shares *shares, pf2c_why_share row) {
     shares->failed |= !pf2c_vector_push(&shares->rows, row);
 }
 
+/* A wait that is computing but for the noise is all code. */
+static void split_off_computing(pf2c_why_shares *shares, pf2c_why_share *wait, weights computed) {
+    pf2c_why_share code = {wait->group, PF2C_CAUSE_CODE, 0, wait->site, .time = wait->time, wait->variance};
+    double left = wait->time - computed.estimated;
+    if (left < computed.estimated && left < 2 * sqrt(computed.squares)) {
+        wait->time = wait->variance = 0;
+    } else {
+        code.time = computed.estimated;
+        code.variance = computed.squares;
+        wait->time = left;
+    }
+    add_row(shares, code);
+}
+
 /* A share of a known whole varies less than a count does. If all samples agree, it is certain only where a marker
  * says the same. */
 static void add_cell(pf2c_why_shares *shares, const cell *own) {
@@ -202,6 +232,7 @@ static void add_cell(pf2c_why_shares *shares, const cell *own) {
         row.variance *=
             1 - own->sampled.estimated / around->sampled.estimated * around->estimates / (around->estimates + 1);
     }
+    if (own->computed.estimated > 0) split_off_computing(shares, &row, own->computed);
     add_row(shares, row);
     /* What is uncertain in a marker's other causes is as uncertain in its own. */
     if (around->kind != PF2C_CAUSE_CODE && !is_markers)

@@ -6,9 +6,12 @@
 
 typedef struct {
     uint8_t cause;
+    uint8_t step;
     bool is_method;
+    bool is_block; /* or the top level of a file */
     bool has_source;
     bool is_join;
+    bool is_pop;
 } frame_facts;
 
 typedef struct {
@@ -33,6 +36,9 @@ static frame_facts study_frame(const pf2c_profile *profile, uint32_t id) {
     if (strcmp(name, PF2C_FRAME_CPU_WAIT) == 0) facts.cause = PF2C_CAUSE_NO_CORE;
     if (strcmp(name, PF2C_FRAME_LOST) == 0) facts.cause = PF2C_CAUSE_LOST;
     facts.is_method = frame->category != PF2C_CATEGORY_NATIVE && name[0] != '[';
+    facts.is_block = name[0] == '<' || pf2c_names_parse_label(name, strlen(name)).block_depth > 0;
+    facts.is_pop = strcmp(name, "Thread::Queue#pop") == 0 || strcmp(name, "Thread::SizedQueue#pop") == 0;
+    facts.step = pf2c_steps_of_method(name);
     return facts;
 }
 
@@ -53,10 +59,16 @@ static bool study_nodes(const pf2c_profile *profile, const pf2c_application *app
         const frame_facts *frame = &frames[node->frame];
         pf2c_why_stack stack = stacks[node->parent];
         if (frame->cause != PF2C_CAUSE_CODE) stack.cause = frame->cause;
-        if (frame->is_method) stack.call = pf2c_profile_frame(profile, pf2c_names_method(profile, node->frame))->name;
-        if (frame->is_method) stack.is_join = frame->is_join;
+        bool is_own = pf2c_application_has(application, id);
+        if (is_own || frame->step) stack.step = frame->step;
+        stack.methods += is_own && !frame->is_block && stack.methods < 2;
+        if (frame->is_method) {
+            stack.call = pf2c_profile_frame(profile, pf2c_names_method(profile, node->frame))->name;
+            stack.is_join = frame->is_join;
+            stack.awaits_work = frame->is_pop && stack.methods < 2;
+        }
         stack.is_in_application = application->sites[id] != 0;
-        if (stack.is_in_application ? pf2c_application_has(application, id) : frame->has_source)
+        if (stack.is_in_application ? is_own : frame->has_source)
             stack.site = first_at_line(profile, &places[stack.is_in_application], id);
         fits = stack.site != PF2C_NO_ID;
         stacks[id] = stack;

@@ -3,16 +3,20 @@
 #define PF2C_READER_WHY_STACKS_H
 
 #include "core/profile/application.h"
+#include "core/timeline/steps.h"
 #include "core/timeline/wait_kinds.h"
 #include "reader/why/answer.h"
 
 typedef struct {
     /* Its innermost line in the application, or else in any Ruby code. All stacks give one node for one line. */
     uint32_t site;
-    uint32_t call; /* the name of its innermost method */
-    uint8_t cause; /* if it ends in a frame of the profiler's own, such as [gc]; else PF2C_CAUSE_CODE */
-    bool is_in_application;
-    bool is_join; /* it waits for a thread or a process that is recorded too */
+    uint32_t call;   /* the name of its innermost method */
+    uint8_t cause;   /* if it ends in a frame of the profiler's own, such as [gc]; else PF2C_CAUSE_CODE */
+    uint8_t step;    /* PF2C_STEP_SQL or PF2C_STEP_HTTP, if its site has called a library for that */
+    uint8_t methods; /* of the application, on it; it stops counting at 2 */
+    bool is_in_application : 1;
+    bool is_join : 1;     /* it waits for a thread or a process that is recorded too */
+    bool awaits_work : 1; /* it pops a queue in its thread's own loop, and not deep in some work */
 } pf2c_why_stack;
 
 /* By node. For pf2c_memory_free; NULL when memory runs out. */

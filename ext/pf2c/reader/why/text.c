@@ -6,10 +6,11 @@
 
 #include "reader/report/grid.h"
 #include "reader/why/phrases.h"
+#include "reader/why/screen.h"
 #include "reader/why/why.h"
 
 /* Text up to WIDEST_ALIGNED has its sites in one column. A site that does not fit beside its text goes under it. */
-enum { GUTTER = 2, INDENT = 2, WIDEST_ALIGNED = 80, FINDINGS_SHOWN = 10 };
+enum { GUTTER = 2, INDENT = 2, WIDEST_ALIGNED = 80 };
 
 /* Both are escaped. */
 typedef struct {
@@ -162,7 +163,10 @@ static void write_setup(pf2c_page *page, const pf2c_explanation *explanation) {
 
 static void write_explanation(pf2c_page *page, const pf2c_explanation *explanation) {
     const pf2c_profile *profile = page->profile;
-    pf2c_page_heading(page, "%s:", pf2c_phrase_explanation(profile, explanation).text);
+    const char *if_no_cause =
+        page->selection->dropped_nodes ? ", mostly in other stacks." : ", with too few samples to name a cause.";
+    pf2c_page_heading(page, "%s%s", pf2c_phrase_explanation(profile, explanation).text,
+                      explanation->causes.count ? ":" : if_no_cause);
     block rows = {.page = page};
     for (size_t at = 0; at < explanation->causes.count; at++) {
         const pf2c_why_cause *cause = &explanation->causes.items[at];
@@ -175,27 +179,35 @@ static void write_explanation(pf2c_page *page, const pf2c_explanation *explanati
                      site_text(page, holder->site).text);
         }
     }
-    if (explanation->causes.count == 0) {
-        add_line(&rows, &explanation->rest, PF2C_STYLE_FAINT, "with too few samples to name a cause", "");
-    } else if (explanation->rest > explanation->time / 100 || explanation->rest < -explanation->time / 100) {
+    if (pf2c_why_screen_shows_rest(explanation))
         add_line(&rows, &explanation->rest, PF2C_STYLE_FAINT, "in all the rest", "");
-    }
     write_block(&rows);
     write_setup(page, explanation);
 }
 
-static void write_findings(pf2c_page *page, const pf2c_findings *findings) {
-    size_t limit = pf2c_page_limit(page, FINDINGS_SHOWN);
-    for (size_t at = 0; at < findings->rows.count && at < limit; at++) {
-        const pf2c_finding *finding = &findings->rows.items[at];
-        pf2c_phrase site = site_text(page, finding->node);
-        if (at == 0) pf2c_page_gap(page);
-        pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "%s%s%s:", finding->title, *site.text ? " at " : "", site.text);
-        page->indent = INDENT;
-        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "%s.", finding->sentence);
-        pf2c_page_paragraph(page, PF2C_STYLE_GREEN, "%s", finding->action);
-        page->indent = 0;
+static void write_finding(pf2c_page *page, const pf2c_finding *finding, bool is_brief) {
+    pf2c_phrase site = site_text(page, finding->node);
+    const char *at = *site.text ? " at " : "";
+    if (is_brief) {
+        pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "%s%s%s: about %s%s%s. %s", finding->title, at, site.text,
+                            pf2c_phrase_time(finding->cost).text, finding->unit ? ", by " : "",
+                            pf2c_profile_text(page->profile, finding->unit), finding->action);
+        return;
     }
+    pf2c_page_paragraph(page, PF2C_STYLE_BOLD, "%s%s%s:", finding->title, at, site.text);
+    page->indent = INDENT;
+    pf2c_page_paragraph(page, PF2C_STYLE_PLAIN, "%s.", finding->sentence);
+    pf2c_page_paragraph(page, PF2C_STYLE_GREEN, "%s", finding->action);
+    page->indent = 0;
+}
+
+static void write_findings(pf2c_page *page, const pf2c_why_answer *answer) {
+    const pf2c_findings *findings = &answer->findings;
+    size_t limit = pf2c_page_limit(page, PF2C_WHY_FINDINGS_SHOWN);
+    size_t shown = findings->rows.count < limit ? findings->rows.count : limit;
+    if (findings->rows.count > 0) pf2c_page_gap(page);
+    for (size_t at = 0; at < shown; at++)
+        write_finding(page, &findings->rows.items[at], at >= shown - answer->brief_findings);
     if (findings->rows.count > limit) {
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "… and %s more; --limit shows them.",
                             pf2c_words_count((int64_t)(findings->rows.count - limit)).text);
@@ -211,7 +223,7 @@ bool pf2c_why_write_text(const pf2c_selection *selection, const pf2c_export_opti
         write_units(&page, &answer);
         for (size_t at = 0; at < answer.explanations.count; at++)
             write_explanation(&page, &answer.explanations.items[at]);
-        write_findings(&page, &answer.findings);
+        write_findings(&page, &answer);
         if (answer.notes.count > 0) pf2c_page_gap(&page);
         for (size_t at = 0; at < answer.notes.count; at++) {
             pf2c_page_paragraph(&page, PF2C_STYLE_YELLOW, "Note: %s", answer.notes.items[at].text);

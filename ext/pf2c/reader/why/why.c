@@ -6,15 +6,17 @@
 #include "reader/why/blame.h"
 #include "reader/why/causes.h"
 #include "reader/why/notes.h"
+#include "reader/why/screen.h"
 #include "reader/why/setup.h"
 
-enum { MANY_FINDINGS = 3, EXPLANATIONS_BESIDE_THEM = 2 };
+enum { MAIN_SERIAL = 1 };
 
 typedef struct {
     pf2c_why_answer *answer;
     pf2c_selection selection;
     size_t limit;
     pf2c_units units;
+    pf2c_holder_names holder_names;
     bool has_units;
     bool may_have_lost; /* if not, most samples need no look at their stacks */
     pf2c_application application;
@@ -60,10 +62,16 @@ static void read_markers(inquiry *state) {
     pf2c_why_shares_close_markers(&state->shares);
 }
 
-/* A thread that joins another would count that one's time again. */
+/* A thread that joins another, or waits to be given work, would count the other's time again. */
+static bool awaits_thread(const inquiry *state, const pf2c_sample *sample) {
+    if (sample->state != PF2C_STATE_BLOCKED || state->selection.keeps_idle) return false;
+    const pf2c_why_stack *stack = &state->stacks[sample->node];
+    return stack->is_join ||
+           (stack->awaits_work && pf2c_profile_thread(state->selection.profile, sample->thread)->serial != MAIN_SERIAL);
+}
+
 static bool is_idle(const inquiry *state, const pf2c_sample *sample) {
-    return state->idle.threads[sample->thread] || state->idle.nodes[sample->node] ||
-           (state->stacks[sample->node].is_join && sample->state == PF2C_STATE_BLOCKED && !state->selection.keeps_idle);
+    return state->idle.threads[sample->thread] || state->idle.nodes[sample->node] || awaits_thread(state, sample);
 }
 
 static void add_to_totals(inquiry *state, const pf2c_sample *sample, bool is_in_unit) {
@@ -83,7 +91,7 @@ static void read_samples(inquiry *state) {
     for (const pf2c_sample *sample; (sample = pf2c_select_next(&state->selection, &cursor));) {
         const pf2c_sample *uncut = pf2c_select_uncut_sample(&cursor);
         move_to(state, &at, pf2c_units_of_sample(&state->units, uncut));
-        pf2c_findings_add_sample(&state->answer->findings, sample, at.unit);
+        pf2c_findings_add_sample(&state->answer->findings, sample, at.unit, !at.unit && awaits_thread(state, sample));
         add_to_totals(state, sample, at.unit != NULL);
         if (state->has_units ? at.group == 0 : is_idle(state, sample)) continue;
         pf2c_wait_kind wait = pf2c_holders_kind(state->blame.holders, sample);
@@ -106,9 +114,11 @@ static bool prepare(inquiry *state) {
         !pf2c_why_groups_choose(&state->groups, state->answer, selection, &state->units, state->limit)) {
         return false;
     }
+    state->holder_names = (pf2c_holder_names){selection, &state->units};
     pf2c_why_shares_begin(&state->shares, selection, &state->groups, state->stacks);
-    return pf2c_why_blame_begin(&state->blame, selection, &state->groups, state->stacks) &&
-           pf2c_findings_begin(&state->answer->findings, selection, &state->units, &state->application);
+    return pf2c_why_blame_begin(&state->blame, selection, &state->groups, state->stacks, &state->holder_names) &&
+           pf2c_findings_begin(&state->answer->findings, selection, &state->units, &state->application,
+                               &state->holder_names);
 }
 
 static bool explain(inquiry *state) {
@@ -126,34 +136,14 @@ static bool explain(inquiry *state) {
     return true;
 }
 
-static void free_explanation(pf2c_explanation *explanation) {
-    pf2c_vector_free(&explanation->causes);
-    pf2c_vector_free(&explanation->setup);
-}
-
-/* Many findings take the room of the last explanations. */
-static void fit_screen(pf2c_why_answer *answer) {
-    if (answer->findings.rows.count < MANY_FINDINGS) return;
-    size_t kept = 0;
-    for (size_t at = 0; at < answer->explanations.count; at++) {
-        pf2c_explanation *own = &answer->explanations.items[at];
-        if (at < EXPLANATIONS_BESIDE_THEM || own->kind == PF2C_EXPLAINS_UNFINISHED) {
-            answer->explanations.items[kept++] = *own;
-        } else {
-            free_explanation(own);
-        }
-    }
-    answer->explanations.count = kept;
-}
-
 static bool inquire(inquiry *state) {
     if (!prepare(state)) return false;
     read_markers(state);
     read_samples(state);
     bool done = pf2c_why_shares_end(&state->shares) && pf2c_why_setups_close(&state->setups, &state->selection) &&
-                pf2c_why_blame_follow(&state->blame, &state->selection, &state->units) && explain(state) &&
-                pf2c_findings_end(&state->answer->findings);
-    if (state->limit == 0) fit_screen(state->answer);
+                pf2c_why_blame_follow(&state->blame, &state->selection, &state->steps) && explain(state) &&
+                pf2c_findings_end(&state->answer->findings) && !state->holder_names.failed;
+    if (state->limit == 0) pf2c_why_screen_fit(state->answer);
     return done && pf2c_why_notes_add(state->answer, &state->selection, &state->groups, &state->totals);
 }
 
@@ -171,12 +161,13 @@ bool pf2c_why_build(pf2c_why_answer *answer, const pf2c_selection *selection, si
     pf2c_steps_free(&state.steps);
     pf2c_memory_free(state.stacks);
     pf2c_application_free(&state.application);
+    pf2c_holder_names_free(&state.holder_names);
     pf2c_units_free(&state.units);
     return done;
 }
 
 void pf2c_why_free(pf2c_why_answer *answer) {
-    for (size_t at = 0; at < answer->explanations.count; at++) free_explanation(&answer->explanations.items[at]);
+    for (size_t at = 0; at < answer->explanations.count; at++) pf2c_explanation_free(&answer->explanations.items[at]);
     pf2c_vector_free(&answer->explanations);
     pf2c_vector_free(&answer->rows);
     pf2c_vector_free(&answer->notes);

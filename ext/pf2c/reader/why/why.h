@@ -3,7 +3,8 @@
  *   units ─► groups.c    which units to explain: the slow and the typical ones of a few names
  *   markers, samples ─► shares.c, setup.c, findings.c    one pass over each
  *   shares ─► causes.c   the few that stand out of the noise
- *   waits ─► blame.c     who held the GVL, the lock or the connection */
+ *   waits ─► blame.c     who held the GVL, the lock or the connection
+ *   the answer ─► screen.c    what there is room for */
 #ifndef PF2C_READER_WHY_WHY_H
 #define PF2C_READER_WHY_WHY_H
 

@@ -271,6 +271,21 @@ Test(findings, a_lock_convoy_is_put_down_to_the_holders_line_or_else_the_waiters
     expect_only("lock_convoy", "GET /show", 6, 400 * MS);
 }
 
+Test(findings, a_convoy_names_a_holder_that_the_filters_leave_out) {
+    contend((queue){"export:2;upload:9;Net::HTTP#request;IO#read", A_LOCK, PF2C_STATE_BLOCKED, 20});
+    pf2c_selection selection = pf2c_select_all(&profile);
+    cr_assert(pf2c_select_threads(&selection, (bool[THREADS]){[2] = true}) && pf2c_why_build(&answer, &selection, 0));
+    pf2c_select_free(&selection);
+    cr_assert_eq(answer.findings.rows.count, 1);
+    assert_includes(answer.findings.rows.items->sentence, "while GET /export holds it for an outside call");
+}
+
+Test(findings, idle_workers_do_not_hide_a_convoy) {
+    spend(3, "work:20;Thread::Queue#pop", PF2C_STATE_BLOCKED, 20000 * MS, 0);
+    for (int turn = 0; turn < 20; turn++) spend(2, "show:6;Monitor#enter", PF2C_STATE_BLOCKED, 20 * MS, 0);
+    expect_only("lock_convoy", "", 6, 400 * MS);
+}
+
 Test(findings, a_convoy_also_costs_the_waits_for_the_gvl_on_waking) {
     contend((queue){"export:2;Kernel#sleep", A_LOCK, PF2C_STATE_BLOCKED, 20});
     spend(2, "show:6;Monitor#enter;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 100 * MS, 0);

@@ -46,6 +46,12 @@ static void finish(void) {
     answer = (pf2c_why_answer){0};
 }
 
+static void start_over(void) {
+    finish();
+    selection = (pf2c_selection){0};
+    start();
+}
+
 TestSuite(why, .init = start, .fini = finish);
 
 static void add_sample(const char *stack, pf2c_state state, int64_t weight) {
@@ -157,6 +163,17 @@ Test(why, names_a_wait_with_no_marker_by_its_method) {
     serve(fetch_rates);
     assert_only_cause(PF2C_CAUSE_WAIT, 80 * MS, 12);
     assert_includes(shown(), "80 ms in fetch_rates, waiting on IO#wait_readable app.rb:12\n");
+}
+
+static void mark_call(const char *stack, int64_t since) {
+    pf2c_marker marker = {since,
+                          at.now - since,
+                          at.thread,
+                          pf2c_profile_intern_text(&profile, "http rates.internal"),
+                          PF2C_CATEGORY_MARK,
+                          DATA("method", "GET")};
+    marker.node = sketch_stack(&profile, stack);
+    pf2c_profile_add_marker(&profile, marker);
 }
 
 static void call_outside(void) {
@@ -298,12 +315,15 @@ Test(why, follows_the_gvl_to_a_unit_that_the_filter_leaves_out) {
     assert_includes(shown(), "100 ms waiting for the GVL\nheld by GET /report, running crunch app.rb:21\n");
 }
 
+static const char *export_does = "export:30;upload:31;write";
+
 /* An export has the only connection, and gives it back in another method than the one that it spends its time in. */
 static void wait_for_export(void) {
     const uint32_t pool = 1000 | PF2C_LOCK_IS_POOL;
     int64_t since = at.now;
     at.thread = 1;
-    block("export:30;upload:31;write", 60 * MS);
+    block(export_does, 60 * MS);
+    if (strstr(export_does, "HTTP")) mark_call("export:30;upload:31", since);
     pf2c_profile_add_sample(&profile,
                             &(pf2c_sample){since, 60 * MS, 1, sketch_stack(&profile, "export:32"), .lock = pool});
     mark("GET /export", since, 0);
@@ -322,6 +342,30 @@ Test(why, follows_a_connection_to_what_its_holder_did) {
     assert_only_cause(PF2C_CAUSE_POOL, 60 * MS, 5);
     assert_includes(shown(),
                     "60 ms waiting for a connection app.rb:5\nheld by GET /export, waiting in upload app.rb:31\n");
+}
+
+Test(why, says_what_a_holder_waited_for) {
+    const char *const cases[][2] = {
+        {"export:30;upload:31;Net::HTTP#request;read", "held by GET /export, waiting on rates.internal in upload"},
+        {"export:30;upload:31;Trilogy#query", "held by GET /export, running a query in upload"},
+        {"export:30;upload:31;Thread::Mutex#lock", "held by GET /export, waiting for a lock in upload"}};
+    for (size_t id = 0; id < PF2C_COUNT_OF(cases); id++) {
+        start_over();
+        sketch_thread(&profile, "worker");
+        export_does = cases[id][0];
+        serve(wait_for_export);
+        assert_includes(shown(), cases[id][1]);
+    }
+}
+
+Test(why, names_threads_that_hold_the_gvl_at_one_line_together) {
+    for (int worker = 0; worker < 4; worker++) {
+        at.thread = sketch_thread(&profile, "worker");
+        run("crunch:21", 50 * MS);
+    }
+    at.thread = 0;
+    add_sample("ping:3;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 200 * MS);
+    assert_includes(shown(), "\nheld by 4 threads, running crunch app.rb:21\n");
 }
 
 Test(why, keeps_interleaved_fibers_apart) {
@@ -354,15 +398,64 @@ Test(why, explains_the_mean_where_there_is_no_tail) {
     assert_lacks(shown(), "Note");
 }
 
-Test(why, makes_no_tail_of_three_slow_units) {
-    serve(do_nothing);
-    for (int request = 0; request < 3; request++) {
+static void serve_slowly(int count, int64_t wait) {
+    for (int request = 0; request < count; request++) {
         int64_t since = at.now;
-        fetch_rates();
+        run("show:3", 5 * MS);
+        block("show:4;fetch_rates:12;read", wait);
         mark("GET /cart", since, 0);
     }
+}
+
+Test(why, makes_a_tail_of_three_units_only_if_they_are_far_out) {
+    serve(do_nothing);
+    serve_slowly(3, 12 * MS);
     assert_includes(shown(), "GET /cart takes 5.0 ms on average (3 outliers aside):\n5.0 ms running show");
     assert_includes(shown(), "see them with --slower-than");
+    serve_slowly(3, 80 * MS);
+    assert_includes(shown(), "The 3 slowest of GET /cart take 80 ms more");
+}
+
+Test(why, does_not_water_a_tail_down_with_units_that_are_a_little_slow) {
+    serve(do_nothing);
+    serve_slowly(6, 100 * MS);
+    serve_slowly(6, 10 * MS);
+    assert_includes(shown(), "The 6 slowest of GET /cart take 100 ms more");
+}
+
+Test(why, explains_the_worst_tail_although_other_names_take_more_time) {
+    for (int job = 0; job < 4; job++) {
+        int64_t since = at.now;
+        block("perform:30;read", 5000 * MS);
+        mark((const char *[]){"A", "B", "C", "D"}[job], since, 0);
+    }
+    serve(fetch_rates);
+    assert_includes(shown(), "The 10 slowest of GET /cart take 80 ms more");
+    assert_lacks(shown(), "D took");
+}
+
+Test(why, leaves_a_unit_that_the_window_cuts_out_of_a_tail) {
+    serve_slowly(7, 100 * MS);
+    serve(do_nothing);
+    selection = pf2c_select_all(&profile);
+    pf2c_select_window(&selection, (pf2c_span){SKETCH_START + 100 * MS, INT64_MAX});
+    assert_includes(shown(), "The 6 slowest of GET /cart take 100 ms more");
+    assert_lacks(shown(), "Note");
+}
+
+static void compress(void) {
+    for (int tick = 1; tick <= 30; tick++) {
+        pf2c_sample sample = {at.now + tick * MS, 0, 0, sketch_stack(&profile, "show:4;pack:8;Zlib.deflate;c/deflate"),
+                              .state = PF2C_STATE_RUNNING_WITHOUT_GVL};
+        pf2c_sample_set_weight(&sample, SKETCH_CPU, MS);
+        pf2c_profile_add_sample(&profile, &sample);
+    }
+    block("show:4;pack:8;Zlib.deflate", 31 * MS);
+}
+
+Test(why, takes_work_without_the_gvl_for_code_and_not_for_a_wait) {
+    serve(compress);
+    assert_only_cause(PF2C_CAUSE_CODE, 31 * MS, 8);
 }
 
 Test(why, counts_every_unit_where_it_looks_at_only_some) {
@@ -394,9 +487,7 @@ Test(why, blames_no_line_that_differs_only_by_chance) {
         const pf2c_explanation *tail = ask();
         assert_cause(tail, 0, PF2C_CAUSE_WAIT, 4 * MS, 20);
         for (size_t id = 1; id < tail->causes.count; id++) blamed += tail->causes.items[id].is_at_site;
-        finish();
-        selection = (pf2c_selection){0};
-        start();
+        start_over();
     }
     cr_assert_eq(blamed, 0);
 }
@@ -408,8 +499,8 @@ Test(why, says_when_there_is_too_little_to_go_on) {
         mark("GET /cart", since, 0);
     }
     cr_assert_eq(ask()->causes.count, 0);
-    assert_includes(
-        shown(), "GET /cart ran 3 times, and took 0.40 ms on average:\n0.40 ms with too few samples to name a cause");
+    assert_includes(shown(),
+                    "GET /cart ran 3 times, and took 0.40 ms on average, with too few samples to name a cause.");
     assert_includes(shown(), "it takes 20 units of a name");
     assert_includes(shown(), "too few samples to explain all of this. Record for longer");
 }
@@ -463,11 +554,15 @@ Test(why, explains_a_program_without_units_and_sets_idle_time_aside) {
     block("main:3;Thread#join", 5000 * MS);
     at.thread = worker;
     block("g/work:1;Thread::Queue#pop", 5000 * MS);
+    at.thread = sketch_thread(&profile, "own worker");
+    block("work:7;Thread::Queue#pop", 5000 * MS);
+    block("work:8;with_connection:11;Thread::Queue#pop", 50 * MS);
     const pf2c_explanation *whole = ask();
     cr_assert_eq(whole->kind, PF2C_EXPLAINS_PROGRAM);
-    cr_assert_eq(whole->time, 300 * MS);
+    cr_assert_eq(whole->time, 350 * MS);
     assert_cause(whole, 0, PF2C_CAUSE_SQL, 200 * MS, 2);
     assert_cause(whole, 1, PF2C_CAUSE_CODE, 100 * MS, 1);
+    assert_cause(whole, 2, PF2C_CAUSE_WAIT, 50 * MS, 11);
 }
 
 static void wait_and_call(void) {
@@ -485,6 +580,47 @@ Test(why, gives_what_cpu_mode_can) {
     assert_cause(tail, 1, PF2C_CAUSE_OFF_CPU, 80 * MS, 0);
     assert_cause(tail, 2, PF2C_CAUSE_CODE, 40 * MS, 9);
     assert_includes(shown(), "Record with --time-mode wall");
+}
+
+Test(why, takes_the_line_of_a_call_from_its_marker_where_only_typical_units_have_samples_there) {
+    pf2c_profile_free(&profile);
+    start_in("cpu");
+    for (int request = 0; request < 200; request++) {
+        int64_t since = at.now;
+        (request % 20 == 7 ? block : run)("show:12", request % 20 == 7 ? 85 * MS : 5 * MS);
+        mark_call("show:12", since);
+        mark("GET /cart", since, 0);
+    }
+    assert_only_cause(PF2C_CAUSE_HTTP, 80 * MS, 12);
+}
+
+/* Each of twelve jobs has an N+1 query at a line of its own. */
+Test(why, keeps_to_one_screen_and_still_names_each_finding) {
+    for (int job = 0; job < 12 * 10; job++) {
+        char name[16], stack[32];
+        (void)snprintf(name, sizeof name, "Job%d", job % 12);
+        (void)snprintf(stack, sizeof stack, "perform:%d", 100 + job % 12);
+        int64_t since = at.now;
+        for (int query = 0; query < 10; query++) {
+            int64_t length = (20 - job % 12) * MS;
+            block(stack, length);
+            pf2c_marker marker = {at.now - length,
+                                  length,
+                                  0,
+                                  pf2c_profile_intern_text(&profile, "sql Item Load"),
+                                  PF2C_CATEGORY_MARK,
+                                  DATA("sql", "SELECT * FROM items WHERE id = ?")};
+            marker.node = sketch_stack(&profile, stack);
+            pf2c_profile_add_marker(&profile, marker);
+        }
+        mark(name, since, 0);
+    }
+    size_t lines = 0;
+    for (const char *text = shown_in(0); *text; text++) lines += *text == '\n';
+    cr_assert_leq(lines, 40, "%s", shown());
+    assert_includes(shown(), "N+1 at app.rb:100:\nJob0 runs SELECT");
+    assert_includes(shown(), "N+1 at app.rb:109: about 1,100 ms, by Job9. Load them together");
+    assert_includes(sketch_export(&selection, "why", (pf2c_export_options){.limit = 100}), "Job11 runs SELECT");
 }
 
 static void lose_samples(void) {
