@@ -8,7 +8,7 @@
 _Static_assert(offsetof(pf2c_unit, duration) == offsetof(pf2c_fiber_span, duration), "a unit starts as a span does");
 
 /* In spill limits: room for a million units, which lookups then need not unpack. */
-enum { MOST_IN_MEMORY = 4 };
+enum { MOST_IN_MEMORY = 5 };
 
 /* A marker that may be a unit, or the queue before one. A queue's `span` starts where its unit does. */
 typedef struct {
