@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t file;
     uint32_t line;
-    uint32_t frame; /* only where the line is unknown */
+    uint32_t owner; /* its method's name, since a line may have several; its frame where the line is unknown */
     uint32_t node;
 } place;
 
@@ -45,7 +45,10 @@ static frame_facts study_frame(const pf2c_profile *profile, uint32_t id) {
 /* The first node that was seen at the same line; PF2C_NO_ID when memory runs out. */
 static uint32_t first_at_line(const pf2c_profile *profile, pf2c_table *places, uint32_t id) {
     const pf2c_node *node = pf2c_profile_node(profile, id);
-    place own = {pf2c_profile_frame(profile, node->frame)->file, node->line, node->line ? 0 : node->frame, id};
+    uint32_t method = pf2c_profile_frame(profile, pf2c_names_method(profile, node->frame))->name;
+    bool is_top_level = strchr(pf2c_profile_text(profile, method), '<') != NULL;
+    place own = {pf2c_profile_frame(profile, node->frame)->file, node->line, node->frame, id};
+    if (node->line) own.owner = is_top_level ? 0 : method;
     uint32_t row = pf2c_table_intern(places, &own);
     return row == PF2C_NO_ID ? row : ((const place *)pf2c_table_row(places, row))->node;
 }

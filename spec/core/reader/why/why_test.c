@@ -368,6 +368,12 @@ Test(why, names_threads_that_hold_the_gvl_at_one_line_together) {
     assert_includes(shown(), "\nheld by 4 threads, running crunch app.rb:21\n");
 }
 
+Test(why, tells_two_methods_on_one_line_apart) {
+    block("get:2;sleep", 20 * MS);
+    block("scan:2;sleep", 80 * MS);
+    assert_includes(shown(), "80 ms in scan, waiting on sleep app.rb:2\n20 ms in get,");
+}
+
 Test(why, keeps_interleaved_fibers_apart) {
     for (at.fiber = 1; at.fiber <= 100; at.fiber++) {
         int64_t since = at.now = SKETCH_START + at.fiber;
