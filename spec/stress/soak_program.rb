@@ -94,11 +94,12 @@ class Soak
     500.times { Fiber.new { Pf2c.mark("abandoned") { Fiber.yield } }.resume }
   end
 
-  # The locks move and die while they are waited for, and one waiter is killed.
+  # The locks move and die while they are waited for, and one waiter is killed. It must end before the lock is
+  # free: CRuby would wake it and no other.
   def contend
     [Mutex.new, Monitor.new].each do |lock|
       threads = Array.new(5) { Thread.new { 40.times { lock.synchronize { spin(500) || Thread.pass } } } }
-      lock.synchronize { Thread.pass || (threads.first.kill && GC.compact) }
+      lock.synchronize { Thread.pass || (threads.first.kill.join && GC.compact) }
       threads.each(&:join)
     end
   end
