@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/profile/application.h"
 #include "core/profile/roles.h"
 
 /* An idle thread runs for under 1/IDLE_RATIO of its time. */
@@ -25,18 +26,26 @@ typedef struct {
     uint32_t *label_depths;      /* by label set */
     uint32_t *shallowest_labels; /* by process: the pairs that all its samples have, which mark no unit */
     thread_sums *threads;
+    bool is_server; /* threads other than the main ones have run requests or jobs */
 } search;
 
 /* One frame of the program's work settles it; otherwise the innermost frame that has a role does. */
-static void find_roles(search *state) {
+static bool find_roles(search *state) {
     const pf2c_profile *profile = state->selection.profile;
-    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+    pf2c_application application = {0};
+    bool fits = !state->is_server || pf2c_application_find(&application, profile);
+    for (uint32_t id = 1; fits && id < profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(profile, id);
         pf2c_role outer = state->roles[node->parent];
-        pf2c_role own =
-            outer >= PF2C_ROLE_APPLICATION ? outer : pf2c_role_of(profile, pf2c_profile_frame(profile, node->frame));
+        const pf2c_frame *frame = pf2c_profile_frame(profile, node->frame);
+        pf2c_role own = outer >= PF2C_ROLE_APPLICATION ? outer : pf2c_role_of(profile, frame);
+        /* The script that only starts a server is under all of its main thread. */
+        if (state->is_server && frame->category == PF2C_CATEGORY_APPLICATION && !application.sites[id])
+            own = outer >= PF2C_ROLE_APPLICATION ? outer : PF2C_ROLE_LIBRARY;
         state->roles[id] = (uint8_t)(own == PF2C_ROLE_NONE ? outer : own);
     }
+    pf2c_application_free(&application);
+    return fits;
 }
 
 static void add_sample(search *state, const pf2c_sample *sample, int64_t wall) {
@@ -49,6 +58,8 @@ static void add_sample(search *state, const pf2c_sample *sample, int64_t wall) {
     bool is_blocked = sample->state == PF2C_STATE_BLOCKED;
     if (role == PF2C_ROLE_FIBER_WAIT) {
         sums->has_parked = state->idle->nodes[sample->node] = true;
+    } else if (state->is_server && thread->serial == MAIN_SERIAL && is_blocked && role < PF2C_ROLE_APPLICATION) {
+        sums->has_work = sums->has_parked = state->idle->nodes[sample->node] = true;
     } else if (role >= PF2C_ROLE_APPLICATION || thread->serial == MAIN_SERIAL) {
         sums->has_work = true;
     } else if (role == PF2C_ROLE_PARKING) {
@@ -62,16 +73,22 @@ static void add_sample(search *state, const pf2c_sample *sample, int64_t wall) {
     }
 }
 
-static void add_events(search *state) {
+static void add_samples(search *state) {
     pf2c_select_cursor cursor = {0};
     for (const pf2c_sample *sample; (sample = pf2c_select_next(&state->selection, &cursor));) {
         int64_t wall = pf2c_sample_weight(sample, state->selection.metric);
         if (wall > 0) add_sample(state, sample, wall);
     }
-    /* A span that an integration marks, such as a query, leaves no frame on the stack. */
+}
+
+/* A span that an integration marks, such as a query, leaves no frame on the stack. */
+static void add_markers(search *state) {
     pf2c_marker marker;
     for (size_t at = 0; pf2c_select_next_marker(&state->selection, &at, &marker);) {
-        state->threads[marker.thread].has_work |= marker.category == PF2C_CATEGORY_MARK && marker.duration > 0;
+        if (marker.category != PF2C_CATEGORY_MARK || marker.duration == 0) continue;
+        state->threads[marker.thread].has_work = true;
+        state->is_server |=
+            marker.labels && pf2c_profile_thread(state->selection.profile, marker.thread)->serial != MAIN_SERIAL;
     }
 }
 
@@ -113,8 +130,11 @@ static bool run_search(search *state) {
         for (uint32_t id = 1; id < profile->labels.count; id++)
             state->label_depths[id] = state->label_depths[pf2c_profile_label(profile, id)->parent] + 1;
         for (uint32_t id = 0; id < profile->processes.count; id++) state->shallowest_labels[id] = UINT32_MAX;
-        find_roles(state);
-        add_events(state);
+        add_markers(state);
+        fits = find_roles(state);
+    }
+    if (fits) {
+        add_samples(state);
         judge_threads(state);
     }
     pf2c_memory_free(state->roles);

@@ -1,6 +1,6 @@
 /* The wall time in which a library's threads and fibers had nothing to do. The text report and the viewer both set it
- * aside. A wait inside a request, a job or a mark, or under a frame of the application, is never idle, and neither is
- * the main thread. The holder frees it. Not for signal handlers. */
+ * aside. A wait inside a request, a job or a mark, or under a frame of the application, is never idle. Nor is
+ * the main thread, unless other threads run the requests. The holder frees it. Not for signal handlers. */
 #ifndef PF2C_CORE_PROFILE_IDLE_H
 #define PF2C_CORE_PROFILE_IDLE_H
 

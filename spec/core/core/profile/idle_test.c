@@ -62,6 +62,20 @@ Test(idle, is_never_the_main_thread_the_application_or_a_unit) {
     cr_assert_eq(idle_time(), 0);
 }
 
+Test(idle, is_the_main_thread_of_a_server_while_it_waits_in_a_library) {
+    sketch_wait(&profile, 0, "<main>:2@/app/bin/serve;Kernel#load;g/run:1;Thread#join", SECOND);
+    sketch_wait(&profile, 0, "<main>:2@/app/bin/serve;Kernel#load;g/run:1;boot:3;Kernel#sleep", SECOND);
+    uint32_t worker = wait_in("g/serve:1;checkout:3;read");
+    cr_assert_eq(idle_time(), 0);
+    pf2c_profile_add_marker(
+        &profile, (pf2c_marker){.start = SKETCH_START,
+                                .duration = SECOND,
+                                .thread = worker,
+                                .category = PF2C_CATEGORY_MARK,
+                                .labels = sketch_labels(&profile, (const char *const[]){"job", "Pay", NULL})});
+    cr_assert_eq(idle_time(), 2 * SECOND);
+}
+
 Test(idle, is_all_of_a_single_librarys_thread_that_hardly_ran) {
     uint32_t reaper = wait_in("g/reap:1;Kernel#sleep");
     add(reaper, "g/reap:1;Kernel#sleep;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 2 * (int64_t)SECOND, 0);
