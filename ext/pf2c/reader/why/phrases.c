@@ -71,6 +71,10 @@ pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_expl
     case PF2C_EXPLAINS_SUITE: add(&phrase, "The %s tests took %s in all", count.text, time.text); break;
     case PF2C_EXPLAINS_PROGRAM:
         add(&phrase, "The program took %s", time.text);
+        if (pf2c_profile_find_metric(profile, PF2C_METRIC_WALL) == PF2C_NO_ID) {
+            add(&phrase, " of CPU time");
+            break;
+        }
         if (profile->threads.count > 1) add(&phrase, ", summed over its threads, idle time aside");
         break;
     }

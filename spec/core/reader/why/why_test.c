@@ -588,6 +588,13 @@ Test(why, gives_what_cpu_mode_can) {
     assert_includes(shown(), "Record with --time-mode wall");
 }
 
+Test(why, calls_a_programs_time_cpu_time_in_cpu_mode) {
+    pf2c_profile_free(&profile);
+    start_in("cpu");
+    run("main:3", 500 * MS);
+    assert_includes(shown(), "The program took 500 ms of CPU time:");
+}
+
 Test(why, takes_the_line_of_a_call_from_its_marker_where_only_typical_units_have_samples_there) {
     pf2c_profile_free(&profile);
     start_in("cpu");
