@@ -1,6 +1,7 @@
 #include "engine/drain/native_frames.h"
 
-enum { ADDRESS_CAP = 1 << 16 };
+/* Loading a library outdates every address, so a larger cache would mostly hold dead ones. */
+enum { ADDRESS_CAP = 12000 };
 
 typedef struct {
     pf2c_code_address key;
