@@ -41,8 +41,8 @@ class Soak
     @random = Random.new(1)
     # With shared native threads CRuby's own scheduler can hang or crash in the child of a fork, up to 4.0 at least.
     @steps = STEPS + { "native" => %i[fork_child], "ractors" => %i[run_ractors] }.fetch(threading, [])
-    # On Ruby 3.3 that scheduler can also fail to wake a thread that waits on a pipe, with no profiler too.
-    @steps -= %i[pipe trace] if threading == "m:n" && RUBY_VERSION.start_with?("3.3.")
+    # On Ruby 3 that scheduler can also fail to wake a thread that waits on a pipe, with no profiler too.
+    @steps -= %i[pipe trace] if threading == "m:n" && RUBY_VERSION.start_with?("3.")
     @out = out
     @round = 0
   end

@@ -8,7 +8,7 @@
 #include "core/profile/metrics.h"
 
 enum {
-    NODE_CAP = 1 << 17,
+    NODE_CAP = 80000, /* with room to overshoot before its index doubles, at 98,304 */
     THREAD_CAP = 1 << 14,
     STRING_BYTES_CAP = 4 << 20,
     SAMPLE_BYTES_CAP = 1 << 20,
