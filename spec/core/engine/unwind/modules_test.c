@@ -130,8 +130,12 @@ static bool finds_a_new_library(void) {
 
 static atomic_bool is_done;
 
+/* It pauses, or on a busy machine the fork might never win the lock. */
 static void *keep_refreshing(void *unused) {
-    while (!is_done) pf2c_modules_refresh();
+    while (!is_done) {
+        for (int burst = 0; burst < 20; burst++) pf2c_modules_refresh();
+        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    }
     return NULL;
 }
 
