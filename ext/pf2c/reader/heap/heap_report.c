@@ -32,7 +32,8 @@ typedef struct {
 } report;
 
 static pf2c_words with_sign(pf2c_words (*words)(int64_t), int64_t number) {
-    return pf2c_words_signed(words(llabs(number)), number<0, number> 0 ? "+" : "");
+    bool is_negative = number < 0;
+    return pf2c_words_signed(words(llabs(number)), is_negative, number > 0 ? "+" : "");
 }
 
 static pf2c_words figure(const report *state, pf2c_words (*words)(int64_t), int64_t number) {
