@@ -42,7 +42,9 @@ RSpec.describe "idle threads and stuck requests", :any_jit, :programs, :tmpdir d
     path = awake.to_s[/^Call tree.*/m]
     expect(idle).to match(/^Where .* waited.*pool\.rb:4/m)
     expect(path).to include("Object#checkout", "Object#consume", "Pool.hang")
-    expect(awake).not_to match(/Kernel#sleep +from \S*pool\.rb/)
+    waits = awake[/^Hottest methods by self wall.*?\n\n/m]
+    expect(waits).to include("IO#read")
+    expect(waits).not_to match(/Kernel#sleep +from \S*pool\.rb/)
     expect(report("--thread", "*", "--limit", "all")).to include("Pool.reap").and(satisfy { !_1.include?(" waited") })
     expect(billed("route=/checkout")).to include("Object#checkout").and(satisfy { !_1.include?("ConditionVariable") })
   end

@@ -6,10 +6,10 @@ module Pf2c
   module Late
     ROOT = File.dirname(__dir__.to_s)
     # Each file that may be needed late, by directory. A name is a pattern.
-    FILES = { "boot" => %w[when_loaded.rb], "heap" => %w[*.rb], "input" => %w[pf2prof.rb],
+    FILES = { "heap" => %w[*.rb], "input" => %w[pf2prof.rb],
               "options" => %w[config_file.rb], "output" => %w[spelling.rb],
               "viewer" => %w[viewer.rb *.js *.css *.html],
-              "recording" => %w[pools.rb require_markers.rb series.rb signal_hooks.rb window.rb] }.freeze
+              "recording" => %w[require_markers.rb series.rb signal_hooks.rb window.rb] }.freeze
 
     @files = {}
 

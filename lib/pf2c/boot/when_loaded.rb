@@ -1,5 +1,8 @@
 # frozen_string_literal: true
 
+# Under `pf2c record` the command's copy has defined it, and the program's integrations may come from another.
+return if Pf2c.const_defined?(:WhenLoaded, false)
+
 module Pf2c
   # Runs a block once a library has defined one of its classes, without loading that library.
   module WhenLoaded

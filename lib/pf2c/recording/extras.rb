@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../boot/late"
+# Not left to Late: any start in wall mode needs it, and a trap handler could load it a second time meanwhile.
+require_relative "pools"
 
 module Pf2c
   # What options ask for beside sampling. Each is loaded on demand, and stays for the life of the process.
@@ -22,15 +24,11 @@ module Pf2c
       end
 
       # For those that run as a program starts, when no JIT has compiled anything that would be lost.
-      def watch_pools
-        Late.require("recording/pools")
-        WhenLoaded.watch
-      end
+      def watch_pools = WhenLoaded.watch
 
       private
 
       def follow_pools
-        Late.require("recording/pools")
         jit = %i[YJIT ZJIT].any? { RubyVM.const_defined?(_1) && RubyVM.const_get(_1).enabled? }
         jit ? WhenLoaded.look : WhenLoaded.watch
       end

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-module Pf2c
-  Late.require("boot/when_loaded")
+require_relative "../boot/when_loaded"
 
+module Pf2c
   # Tells the engine who has a connection of Active Record's pool or of the connection_pool gem, and who waits for one.
   # Each wait is also a marker. Neither library is loaded from here.
   module Pools
