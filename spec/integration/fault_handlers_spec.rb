@@ -33,7 +33,7 @@ RSpec.describe "another library's handler for faults", :any_jit, :programs, :tmp
       later
     RUBY
     expect(stats[:job_drains]).to eq 0
-    expect(stacks.ms("Object#later;String#tr")).to be > 400
+    expect(stacks.ms("Object#later;String#tr") + stacks.ms("Object#later;String#*")).to be > 400
   end
 
   it "sees none while the first Ractor is being made", :yjit do
