@@ -4,14 +4,16 @@ require "tsort"
 
 # Checks that the C code under a directory keeps to its layers. A module is the .c and .h files of one base name.
 class IncludeRules
-  # Each wing's folders. One may include those before it; the files at the top of the wing come last.
+  # Folders that build on the files at the top of their wing.
+  ABOVE = { "engine" => %w[engine/attach] }.freeze
+  # Each wing's folders. One may include those before it; the files at the top of the wing come after these.
   WINGS = {
     "core" => %w[base config profile timeline answer diff store],
     "reader" => %w[export report compare findings why heap],
-    "engine" => %w[os unwind symbols hooks recording cruby sampler portable drain sources heapdump posix],
+    "engine" => %w[os unwind symbols hooks recording cruby live sampler portable drain sources heapdump posix],
     "perf" => [],
     "binding" => []
-  }.to_h { |wing, folders| [wing, [*folders.map { "#{wing}/#{_1}" }, wing]] }.freeze
+  }.to_h { |wing, folders| [wing, [*folders.map { "#{wing}/#{_1}" }, wing, *ABOVE[wing]]] }.freeze
   FOLDERS = WINGS.values.flatten.freeze
   MOST_MODULES = 24
   # Its files define other modules' functions again, for the build that leaves those out.
@@ -22,7 +24,7 @@ class IncludeRules
     %r{(?<=include )[<"]ruby(?:\.h|/[\w/.]+)[>"]} => %w[binding engine/cruby engine/sources engine/heapdump],
     %r{<ruby/version\.h>|\bRUBY_API_VERSION\w*} => %w[engine/cruby],
     %r{<(?:linux/[\w/.]+|sys/syscall\.h)>} =>
-      FOLDERS.grep_v(%r{\A(?:core|reader|engine/(?:recording|cruby|sampler|portable|drain|sources|posix))\b})
+      FOLDERS.grep_v(%r{\A(?:core|reader|engine/(?:recording|cruby|live|sampler|portable|drain|sources|posix))\b})
   }.freeze
 
   STRING_OR_COMMENT = %r{("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')|/\*.*?\*/|//[^\n]*}m

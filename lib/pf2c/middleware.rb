@@ -28,7 +28,7 @@ module Pf2c
       page = @page
       return page.respond(env) { labelled(_1) } if page&.wanted?(env)
 
-      @log || Pf2c.running? ? labelled(env) : @app.call(env)
+      @log || Native::Sampler.sampling? ? labelled(env) : @app.call(env)
     end
 
     private

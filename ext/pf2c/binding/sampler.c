@@ -11,6 +11,7 @@
 #include "engine/cruby/names.h"
 #include "engine/cruby/vm.h"
 #include "engine/engine.h"
+#include "engine/live/live_threads.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sources/fibers.h"
 
@@ -87,6 +88,7 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
 static VALUE sampler_name_thread(VALUE self, VALUE thread, VALUE name) {
     VALUE text = RB_TYPE_P(name, T_STRING) ? pf2c_vm_utf8_string(name) : rb_str_new(NULL, 0);
     pf2c_threads_rename(thread, RSTRING_PTR(text), (size_t)RSTRING_LEN(text));
+    pf2c_live_threads_rename(thread, RSTRING_PTR(text), (size_t)RSTRING_LEN(text));
     RB_GC_GUARD(text);
     return Qnil;
 }
@@ -96,6 +98,14 @@ static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) 
     pf2c_gvl_hooks_adopt(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
     pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of(thread));
     return pf2c_fibers_adopt_thread(thread) ? Qtrue : Qfalse;
+}
+
+static VALUE sampler_keep_listed(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) {
+    if (!rb_obj_is_kind_of(thread, rb_cThread)) rb_raise(rb_eTypeError, "not a Thread");
+    pf2c_gvl_hooks_install();
+    pf2c_live_threads_add(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
+    pf2c_live_threads_set_labels(thread, pf2c_fiber_labels_of(thread));
+    return Qnil;
 }
 
 static VALUE sampler_adopt_fiber(VALUE self, VALUE fiber) {
@@ -131,6 +141,10 @@ static VALUE sampler_recording(VALUE self) {
 
 static VALUE sampler_running(VALUE self) {
     return pf2c_engine_is_running() ? Qtrue : Qfalse;
+}
+
+static VALUE sampler_sampling(VALUE self) {
+    return pf2c_is_sampling ? Qtrue : Qfalse;
 }
 
 static void check_running(void) {
@@ -251,6 +265,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
+    rb_define_singleton_method(sampler, "keep_listed", sampler_keep_listed, 3);
     rb_define_singleton_method(sampler, "adopt_fiber", sampler_adopt_fiber, 1);
     rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);
     rb_define_singleton_method(sampler, "end_counting", sampler_end_counting, 0);
@@ -264,6 +279,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);
+    rb_define_singleton_method(sampler, "sampling?", sampler_sampling, 0);
     rb_define_singleton_method(sampler, "expect_scheduler", sampler_expect_scheduler, 0);
     rb_define_singleton_method(sampler, "note_jits", sampler_note_jits, 2);
     rb_define_singleton_method(sampler, "notice", sampler_notice, 1);

@@ -5,6 +5,7 @@
 #include "core/base/fork.h"
 #include "core/base/random.h"
 #include "engine/drain/background.h"
+#include "engine/live/live_threads.h"
 #include "engine/os/fault_guard.h"
 #include "engine/os/own_calls.h"
 #include "engine/portable/choice.h"
@@ -264,6 +265,7 @@ static void after_fork_in_child(void) {
     pf2c_counted_close(true);
     if (engine) abandon(engine, true);
     pf2c_gvl_hooks_forget();
+    pf2c_live_threads_forget();
     pf2c_open_marks_disown();
     free_engine(engine);
     process_key = 0;
@@ -286,6 +288,7 @@ static void run_job(void) {
 
 static void mark(void) {
     pf2c_drain_mark();
+    pf2c_live_threads_mark();
     PF2C_CALL_SOURCES(mark);
 }
 

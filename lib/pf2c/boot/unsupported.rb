@@ -16,6 +16,10 @@ module Pf2c
   end
 
   module Native
+    module Sampler
+      def self.sampling? = false
+    end
+
     module Labels
       def self.open(_labels) = nil
       def self.within(_block) = yield

@@ -26,7 +26,7 @@ module Pf2c
     end
 
     # Active Support asks first, and builds no event that nobody would hear.
-    def silenced?(_event) = !Pf2c.running?
+    def silenced?(_event) = !Native::Sampler.sampling?
 
     def call(_event, start, finish, _id, payload) = hear(payload) { finish - start }
 
@@ -38,7 +38,7 @@ module Pf2c
 
     # The block gives the event's length in seconds.
     def hear(payload)
-      @handler.call(payload, Native::Labels.now - (yield * 1e9).to_i) if Pf2c.running?
+      @handler.call(payload, Native::Labels.now - (yield * 1e9).to_i) if Native::Sampler.sampling?
     rescue StandardError
       nil # any library may send an event of this name, with a payload of its own
     end

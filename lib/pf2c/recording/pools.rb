@@ -48,7 +48,7 @@ module Pf2c
       # The block gives the pool's name and size.
       def end_wait(pool, started)
         Native::Leases.set_waiting(pool, false)
-        return unless Native::Sampler.running?
+        return unless Native::Sampler.sampling?
 
         name, size = yield
         Native::Labels.span_with_stack("pool checkout", started, { pool: name, size: })

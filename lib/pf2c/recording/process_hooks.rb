@@ -52,10 +52,12 @@ module Pf2c
       def paused(saves: true)
         Thread.handle_interrupt(Object => :never) do
           @pauses += 1 if main_ractor?
+          Standby.departing if main_ractor?
           recording = Recording.pause(saves:)
           yield
         ensure
           recording&.resume
+          Standby.arrived if main_ractor?
           @pauses -= 1 if main_ractor?
         end
       end
@@ -78,6 +80,7 @@ module Pf2c
         @pauses = 0
         @ancestors_by_fork += 1
         Recording.follow_into_child
+        Standby.arrived
       end
 
       # The block is the program's call of `trap`, which is not made for a shared signal.
@@ -107,6 +110,7 @@ module Pf2c
 
       def exiting
         @exit_anchor = nil
+        Standby.departing
         Recording.end_at_exit
       end
     end

@@ -7,6 +7,7 @@ require_relative "../boot/late"
 require_relative "loss_report"
 require_relative "process_hooks"
 require_relative "../profile"
+require_relative "standby"
 require_relative "startup"
 require_relative "stopping"
 

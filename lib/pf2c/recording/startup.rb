@@ -24,9 +24,19 @@ module Pf2c
       def adopt_threads(listed)
         add_notices
         threads = Thread.list.select { |thread| !listed.is_a?(Array) || listed.include?(thread.__id__) }
-        schedulers = threads.partition { |thread| !thread.equal?(Thread.current) }.flatten.count { adopt(_1) }
+        schedulers = threads.partition { |thread| !thread.equal?(Thread.current) }.flatten
+                            .count { introduce(_1, :adopt) }
         # Only a walk of the heap can find the fibers that are waiting already.
         ObjectSpace.each_object(Fiber) { Native::Sampler.adopt_fiber(_1) } if schedulers.positive?
+      end
+
+      # Hands a thread to a method of the engine's, and gives that one's answer.
+      def introduce(thread, method)
+        # The POSIX build numbers its threads itself, and some BSDs have no such method.
+        id = (thread.native_thread_id if LinuxOnly.available?)
+        answer = Native::Sampler.public_send(method, thread, id, thread.status == "run")
+        Native::Sampler.name_thread(thread, thread.name)
+        answer
       end
 
       private
@@ -38,15 +48,6 @@ module Pf2c
       end
 
       def program(options) = options.command_line && !LinuxOnly.available? ? Program::WITH_ARGUMENTS : Program::NAME
-
-      # Whether the thread has a fiber scheduler.
-      def adopt(thread)
-        # The POSIX build numbers its threads itself, and some BSDs have no such method.
-        id = (thread.native_thread_id if LinuxOnly.available?)
-        has_scheduler = Native::Sampler.adopt(thread, id, thread.status == "run")
-        Native::Sampler.name_thread(thread, thread.name)
-        has_scheduler
-      end
     end
   end
   private_constant :Startup

@@ -32,6 +32,15 @@ static inline int64_t pf2c_clock_now(void) {
     return pf2c_clock_read(CLOCK_MONOTONIC);
 }
 
+/* Up to a kernel tick early, and several times cheaper where the system has such a clock. */
+static inline int64_t pf2c_clock_roughly_now(void) {
+#if defined(CLOCK_MONOTONIC_COARSE) && !defined(PF2C_POSIX)
+    return pf2c_clock_read(CLOCK_MONOTONIC_COARSE);
+#else
+    return pf2c_clock_now();
+#endif
+}
+
 /* A signal may cut it short. */
 static inline void pf2c_clock_pause(int64_t nanoseconds) {
     struct timespec time = pf2c_clock_timespec(nanoseconds);

@@ -10,15 +10,17 @@
 
 /* A thread may wait only for a lock that comes after all those that it holds. */
 typedef enum {
-    /* Mutexes, one of each in a process. The holder of these three may wait for a disk. */
+    /* Mutexes, one of each in a process. The holder of these four may wait for a disk. */
+    PF2C_LOCK_ENGINE,      /* engine/engine.c: which recording runs */
     PF2C_LOCK_TRAMPOLINES, /* perf/trampoline_table.c */
     PF2C_LOCK_SYMBOLS,     /* engine/symbols/symbols.c */
     PF2C_LOCK_LOADER,      /* engine/os/loader_lock.c */
     /* The garbage collector and fork wait for all that follow, so their holder neither waits for a disk nor does
      * anything that can start a collection. */
-    PF2C_LOCK_RECORDING, /* every recording's tables and chunks, and the reading end of the ring */
-    PF2C_LOCK_REGISTRY,  /* the lists of Ruby threads and of native threads */
-    PF2C_LOCK_WAKEUPS,   /* engine/posix/wakeups.c, which keeps it beside its condition variable */
+    PF2C_LOCK_RECORDING,   /* every recording's tables and chunks, and the reading end of the ring */
+    PF2C_LOCK_LIVE_THREAD, /* no mutex, but a spinlock in each pf2c_live_thread */
+    PF2C_LOCK_REGISTRY,    /* the lists of Ruby threads and of native threads */
+    PF2C_LOCK_WAKEUPS,     /* engine/posix/wakeups.c, which keeps it beside its condition variable */
     PF2C_MUTEX_COUNT,
     /* Spinlocks, held for microseconds. A signal handler only tries them, and gives way if one is held. */
     PF2C_LOCK_NATIVE_THREAD = PF2C_MUTEX_COUNT, /* one in each pf2c_native_thread */

@@ -3,6 +3,7 @@
 #include "core/base/fork.h"
 #include "core/base/random.h"
 #include "core/base/thread_local.h"
+#include "engine/live/live_threads.h"
 #include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/holds.h"
@@ -245,7 +246,7 @@ static void on_exited(pf2c_object value) {
     if (thread) pf2c_threads_end(value, now);
 }
 
-static void on_event(pf2c_thread_event event, pf2c_object thread) {
+static void sample_event(pf2c_thread_event event, pf2c_object thread) {
     if (pf2c_is_sampling) {
         switch (event) {
         case PF2C_THREAD_STARTED: add_new(thread); break;
@@ -255,6 +256,10 @@ static void on_event(pf2c_thread_event event, pf2c_object thread) {
         case PF2C_THREAD_EXITED: on_exited(thread); break;
         }
     }
+}
+
+static void on_event(pf2c_thread_event event, pf2c_object thread) {
+    pf2c_live_threads_hear(event, thread, sample_event);
     if (event == PF2C_THREAD_RESUMED) unblock_signal();
     PF2C_CALL_SOURCES(on_thread, event, thread);
 }
@@ -331,7 +336,8 @@ void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
 }
 
 void pf2c_gvl_hooks_set_labels(pf2c_object value, pf2c_object block) {
-    pf2c_ruby_thread *thread = find(value);
+    pf2c_live_threads_set_labels(value, block);
+    pf2c_ruby_thread *thread = pf2c_is_sampling ? find(value) : NULL;
     /* Release: the background thread may copy it into a record. */
     if (thread) atomic_store_explicit(&thread->labels, block, memory_order_release);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/cruby/heap.h"
 #include "engine/cruby/label_blocks.h"
+#include "engine/live/live_threads.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/source.h"
@@ -128,16 +129,16 @@ static void follow_through_api(VALUE value) {
     if (pf2c_is_sampling) copy_serial(value);
     VALUE block = pf2c_fiber_labels_of(value);
     keep_copy(value, block);
-    if (pf2c_is_sampling) pf2c_gvl_hooks_set_labels(value, block);
+    pf2c_gvl_hooks_set_labels(value, block);
 }
 
 static void follow_fiber(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     if (pf2c_vm.is_unknown) return follow_through_api(rb_thread_current());
-    if (!pf2c_is_sampling) return;
+    if (!pf2c_is_sampling && !pf2c_live_threads_are_on) return;
     VALUE value = rb_thread_current();
-    pf2c_ruby_thread *thread = pf2c_threads_find(value);
-    if (!thread) return;
-    if (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)) with_lock(thread, value, pf2c_fiber_waits_switch);
+    pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
+    if (thread && (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)))
+        with_lock(thread, value, pf2c_fiber_waits_switch);
     pf2c_gvl_hooks_set_labels(value, pf2c_fiber_labels_of(value));
 }
 
@@ -185,7 +186,7 @@ void pf2c_fibers_adopt(VALUE object) {
 }
 
 void pf2c_fiber_labels_set(VALUE thread, VALUE block) {
-    if (pf2c_is_sampling) pf2c_gvl_hooks_set_labels(thread, block);
+    pf2c_gvl_hooks_set_labels(thread, block);
     /* Calling Fiber[]= twice would double the cost of a label. */
     VALUE storage = pf2c_vm_fiber_storage(thread);
     if (!RB_TYPE_P(storage, T_HASH)) {
