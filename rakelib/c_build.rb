@@ -10,7 +10,7 @@ class CBuild
   # spec/core/support/fake_vm.c stands in for the rest of engine/cruby, and for the table of sources.
   RUBY_FREE = %w[{core,reader,perf}/**/*
                  engine/{os,unwind,symbols,hooks,recording,live,sampler,portable,drain,attach}/*
-                 engine/{engine,cruby/facts} engine/heapdump/{dump_output,dump_process,word_map}].freeze
+                 engine/{*,cruby/facts} engine/heapdump/{dump_output,dump_process,word_map}].freeze
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze

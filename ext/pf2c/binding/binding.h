@@ -5,11 +5,14 @@
 #include <ruby.h>
 
 #include "core/base/error.h"
+#include "engine/sampler/settings.h"
 
 /* Raises Pf2c::Error. */
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 /* The same, after a fault of a spill. */
 _Noreturn void pf2c_binding_raise_unreadable(void);
+/* From the Hash that Startup.settings gives. */
+pf2c_settings pf2c_binding_settings(VALUE given);
 
 void pf2c_binding_define_bytes(VALUE native);
 void pf2c_binding_define_config(VALUE native);

@@ -7,10 +7,12 @@
 #include "binding/bytes_object.h"
 #include "binding/spool_object.h"
 #include "core/base/clock.h"
+#include "engine/adoption.h"
 #include "engine/cruby/first_ractor.h"
 #include "engine/cruby/names.h"
 #include "engine/cruby/vm.h"
 #include "engine/engine.h"
+#include "engine/guest.h"
 #include "engine/live/live_threads.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sources/fibers.h"
@@ -47,7 +49,44 @@ static void read_int64_t(int64_t *setting, VALUE value) {
     *setting = NUM2LL(value);
 }
 
-#define READ_OPTION(type, name) read_##type(&request.settings.name, rb_funcall(options, rb_intern(#name), 0));
+#define READ_OPTION(type, name) read_##type(&settings.name, rb_funcall(options, rb_intern(#name), 0));
+
+pf2c_settings pf2c_binding_settings(VALUE given) {
+    pf2c_settings settings = {.records_wall = RTEST(setting(given, "wall")),
+                              .is_portable = RTEST(setting(given, "portable")),
+                              .only_listed = RTEST(setting(given, "only_listed"))};
+    VALUE options = setting(given, "options");
+    PF2C_ENGINE_OPTIONS(READ_OPTION)
+    return settings;
+}
+
+static pf2c_process_facts read_facts(VALUE given, VALUE **next_pin) {
+    if (RTEST(setting(given, "ractors"))) pf2c_vm.has_ractors = true;
+    pf2c_first_ractor_watch();
+    return (pf2c_process_facts){pf2c_vm_main_thread(), NUM2SIZET(setting(given, "vm_stack_bytes")),
+                                pinned_text_of(setting(given, "program"), next_pin),
+                                pinned_text_of(setting(given, "ruby"), next_pin),
+                                pinned_text_of(setting(given, "stdlib_directory"), next_pin)};
+}
+
+static VALUE sampler_admit_guests(VALUE self, VALUE given, VALUE program_in_full) {
+    VALUE pins[OTHER_TEXTS], *next_pin = pins;
+    pf2c_process_facts facts = read_facts(given, &next_pin);
+    const char *full = text_of(program_in_full);
+    pf2c_lock(PF2C_LOCK_ENGINE);
+    pf2c_guest_admit(&facts, full);
+    pf2c_unlock(PF2C_LOCK_ENGINE);
+    RB_GC_GUARD(given);
+    RB_GC_GUARD(program_in_full);
+    return Qnil;
+}
+
+static VALUE sampler_bar_guests(VALUE self) {
+    pf2c_lock(PF2C_LOCK_ENGINE);
+    pf2c_guest_bar();
+    pf2c_unlock(PF2C_LOCK_ENGINE);
+    return Qnil;
+}
 
 static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given) {
     VALUE labels = rb_convert_type(setting(given, "labels"), T_ARRAY, "Array", "to_ary");
@@ -57,23 +96,15 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
     for (long at = 0; at < RARRAY_LEN(labels); at++)
         label_texts[at] = pinned_text_of(RARRAY_AREF(labels, at), &next_pin);
     pf2c_engine_request request = {
-        .settings = {.records_wall = RTEST(setting(given, "wall")),
-                     .is_portable = RTEST(setting(given, "portable")),
-                     .only_listed = RTEST(setting(given, "only_listed"))},
+        .settings = pf2c_binding_settings(given),
         .spool = &pf2c_binding_spool(spool)->spool,
         .truncates = RTEST(setting(given, "truncate")),
         .gzip = RTEST(setting(given, "gzip")),
-        .vm_stack_bytes = NUM2SIZET(setting(given, "vm_stack_bytes")),
-        .program = pinned_text_of(setting(given, "program"), &next_pin),
-        .ruby = pinned_text_of(setting(given, "ruby"), &next_pin),
-        .stdlib_directory = pinned_text_of(setting(given, "stdlib_directory"), &next_pin),
+        .process = read_facts(given, &next_pin),
         .labels = label_texts,
         .label_count = (size_t)RARRAY_LEN(labels) / 2,
+        .asked = RTEST(setting(given, "toggled")) ? PF2C_BY_TOGGLE : PF2C_BY_PROGRAM,
     };
-    VALUE options = setting(given, "options");
-    PF2C_ENGINE_OPTIONS(READ_OPTION)
-    if (RTEST(setting(given, "ractors"))) pf2c_vm.has_ractors = true;
-    pf2c_first_ractor_watch();
     pf2c_error error;
     bool started = pf2c_engine_start(&request, &error);
     ALLOCV_END(holder);
@@ -95,7 +126,7 @@ static VALUE sampler_name_thread(VALUE self, VALUE thread, VALUE name) {
 
 static VALUE sampler_adopt(VALUE self, VALUE thread, VALUE tid, VALUE is_ready) {
     if (!rb_obj_is_kind_of(thread, rb_cThread)) rb_raise(rb_eTypeError, "not a Thread");
-    pf2c_gvl_hooks_adopt(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
+    pf2c_adopt_thread(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
     pf2c_gvl_hooks_set_labels(thread, pf2c_fiber_labels_of(thread));
     return pf2c_fibers_adopt_thread(thread) ? Qtrue : Qfalse;
 }
@@ -217,7 +248,7 @@ static VALUE sampler_stop(VALUE self, VALUE keeps_gvl) {
 
     pf2c_buffer chunks = {0};
     pf2c_error error;
-    bool has_ended = pf2c_engine_finish(engine, &chunks, &error);
+    bool has_ended = pf2c_lifecycle_finish(engine, &chunks, &error);
     pf2c_binding_spool(spool)->is_lent = !has_ended;
     VALUE unwritten = pf2c_binding_take_bytes(&chunks);
     if (jump) rb_jump_tag(jump);
@@ -265,6 +296,8 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "calibrate", sampler_calibrate, 0);
     rb_define_singleton_method(sampler, "start", sampler_start, 3);
     rb_define_singleton_method(sampler, "adopt", sampler_adopt, 3);
+    rb_define_singleton_method(sampler, "admit_guests", sampler_admit_guests, 2);
+    rb_define_singleton_method(sampler, "bar_guests", sampler_bar_guests, 0);
     rb_define_singleton_method(sampler, "keep_listed", sampler_keep_listed, 3);
     rb_define_singleton_method(sampler, "adopt_fiber", sampler_adopt_fiber, 1);
     rb_define_singleton_method(sampler, "begin_counting", sampler_begin_counting, 0);

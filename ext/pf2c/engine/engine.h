@@ -1,28 +1,10 @@
-/* The way into the engine: starts and ends the recording of this process. Everything here needs the GVL and keeps it,
+/* The way into the engine: starts and ends the program's own recording. Everything here needs the GVL and keeps it,
  * and does not raise, unless it says otherwise. So racing threads and trap handlers see a recording that either runs or
  * does not. */
 #ifndef PF2C_ENGINE_ENGINE_H
 #define PF2C_ENGINE_ENGINE_H
 
-#include "engine/recording/spool.h"
-#include "engine/sampler/settings.h"
-
-/* All that belongs to one recording. */
-typedef struct pf2c_engine pf2c_engine;
-
-/* Its texts are copied. */
-typedef struct {
-    pf2c_settings settings;
-    pf2c_spool *spool; /* stays the caller's, who keeps it open until pf2c_engine_finish is true */
-    bool truncates;
-    bool gzip;
-    size_t vm_stack_bytes; /* the largest of a thread or a fiber */
-    const char *program;   /* with its script, and no argument */
-    const char *ruby;
-    const char *stdlib_directory;
-    const char *const *labels; /* keys and values in turn */
-    size_t label_count;
-} pf2c_engine_request;
+#include "engine/lifecycle.h"
 
 /* Once, while a Ruby file requires the extension. */
 void pf2c_engine_init(void);
@@ -49,15 +31,10 @@ bool pf2c_engine_snapshot(pf2c_buffer *unwritten);
 uint64_t pf2c_engine_open_window(void);
 /* Appends the window's chunks. False if they were too many to keep. */
 bool pf2c_engine_close_window(uint64_t id, pf2c_buffer *chunks);
-/* Ends the sampling. The background thread goes on to save, and the result is for pf2c_engine_finish. */
+/* Ends the sampling. The background thread goes on to save, and the result is for pf2c_lifecycle_finish. */
 pf2c_engine *pf2c_engine_stop(void);
 
-/* These two do not need the GVL. */
-
-/* Waits for the background thread to end, for so many nanoseconds at most. */
+/* It needs no GVL. Waits for the background thread to end, for so many nanoseconds at most. */
 bool pf2c_engine_await(pf2c_engine *engine, int64_t timeout);
-/* Frees the engine. What did not reach the file is appended to `unwritten`, and `error` says why; else that is empty.
- * False if the background thread has not ended: it keeps the engine and the spool, and `unwritten` needs no file. */
-bool pf2c_engine_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error *error);
 
 #endif

@@ -168,7 +168,8 @@ module Pf2c
 
     def run(truncate:)
       ProcessHooks.install
-      Sampler.start(self, @spool, Startup.settings(@options).merge(truncate:, gzip: Output.new(spool_path || "").gzip?))
+      gzip = Output.new(spool_path || "").gzip?
+      Sampler.start(self, @spool, Startup.settings(@options).merge(truncate:, gzip:, toggled: @role == :adds))
       Startup.adopt_threads(@options.threads)
       Sampler.begin_counting
     end

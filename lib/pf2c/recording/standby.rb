@@ -25,7 +25,10 @@ module Pf2c
         @arrivals.each(&:call)
       end
 
-      def departing = @departures.each(&:call)
+      def departing
+        @departures.each(&:call)
+        Native::Sampler.bar_guests
+      end
 
       private
 
@@ -34,6 +37,7 @@ module Pf2c
         # The caller comes first, so that a thread that starts meanwhile is listed as it does.
         Startup.introduce(Thread.current, :keep_listed)
         Thread.list.each { Startup.introduce(_1, :keep_listed) }
+        Startup.admit_guests
       end
     end
   end

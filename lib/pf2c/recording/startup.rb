@@ -14,11 +14,10 @@ module Pf2c
     class << self
       def settings(options)
         { options:, wall: options.time_mode == :wall, portable: options.engine == :portable,
-          labels: options.labels.sort.flatten,
-          only_listed: options.threads != :all, ractors: Ractor.count > 1, program: program(options),
-          ruby: RUBY_DESCRIPTION, stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
-          vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
+          labels: options.labels.sort.flatten, only_listed: options.threads != :all, **facts(options.command_line) }
       end
+
+      def admit_guests = Native::Sampler.admit_guests(facts(false), program(true))
 
       # The caller comes last, so that none of this is in the profile.
       def adopt_threads(listed)
@@ -47,7 +46,13 @@ module Pf2c
         Native::Sampler.notice(RACTORS_ARE_LATE) if Ractor.count > 1
       end
 
-      def program(options) = options.command_line && !LinuxOnly.available? ? Program::WITH_ARGUMENTS : Program::NAME
+      def facts(command_line)
+        { ractors: Ractor.count > 1, program: program(command_line), ruby: RUBY_DESCRIPTION,
+          stdlib_directory: "#{RbConfig::CONFIG["rubylibprefix"]}/",
+          vm_stack_bytes: RubyVM::DEFAULT_PARAMS.values_at(:thread_vm_stack_size, :fiber_vm_stack_size).max }
+      end
+
+      def program(command_line) = command_line && !LinuxOnly.available? ? Program::WITH_ARGUMENTS : Program::NAME
     end
   end
   private_constant :Startup

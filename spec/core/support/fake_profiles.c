@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/store/reader.h"
+#include "engine/adoption.h"
 #include "engine/cruby/vm.h"
-#include "engine/sampler/gvl_hooks.h"
 #include "support/fake_vm.h"
 
 enum { SMALLEST_FRAME_BYTES = 56 };
@@ -14,18 +14,15 @@ static pf2c_spool spool;
 bool fake_start(pf2c_settings settings, pf2c_error *error) {
     if (settings.interval_ms == 0) settings.interval_ms = 1e7;
     if (settings.flush_s == 0) settings.flush_s = 1e4;
-    pf2c_engine_request request = {settings,
-                                   &spool,
-                                   .vm_stack_bytes = (size_t)FAKE_MOST_DEPTH * SMALLEST_FRAME_BYTES,
-                                   .program = "ruby app.rb",
-                                   .ruby = "fake",
-                                   .stdlib_directory = "/fake/"};
+    pf2c_engine_request request = {settings, &spool,
+                                   .process = {pf2c_vm_main_thread(), (size_t)FAKE_MOST_DEPTH * SMALLEST_FRAME_BYTES,
+                                               "ruby app.rb", "fake", "/fake/"}};
     if (!pf2c_spool_open_temporary(&spool, "/tmp", error)) return false;
     if (!pf2c_engine_start(&request, error)) {
         pf2c_spool_close(&spool);
         return false;
     }
-    pf2c_gvl_hooks_adopt(pf2c_vm_current_thread(), 0, false);
+    pf2c_adopt_thread(pf2c_vm_current_thread(), 0, false);
     pf2c_engine_begin_counting();
     return true;
 }
@@ -66,7 +63,7 @@ bool fake_stop(pf2c_profile *profile) {
     pf2c_engine *stopped = pf2c_engine_stop();
     fake_source.holds_background = false;
     pf2c_engine_await(stopped, 100 * PF2C_SECOND);
-    bool is_saved = pf2c_engine_finish(stopped, &unwritten, &error) && !error.message[0];
+    bool is_saved = pf2c_lifecycle_finish(stopped, &unwritten, &error) && !error.message[0];
     is_saved &= load_with_file(&unwritten, profile);
     pf2c_spool_close(&spool);
     return is_saved;

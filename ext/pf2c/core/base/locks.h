@@ -11,7 +11,7 @@
 /* A thread may wait only for a lock that comes after all those that it holds. */
 typedef enum {
     /* Mutexes, one of each in a process. The holder of these four may wait for a disk. */
-    PF2C_LOCK_ENGINE,      /* engine/engine.c: which recording runs */
+    PF2C_LOCK_ENGINE,      /* engine/lifecycle.h: which recording runs */
     PF2C_LOCK_TRAMPOLINES, /* perf/trampoline_table.c */
     PF2C_LOCK_SYMBOLS,     /* engine/symbols/symbols.c */
     PF2C_LOCK_LOADER,      /* engine/os/loader_lock.c */

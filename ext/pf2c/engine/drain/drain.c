@@ -10,6 +10,11 @@
 #include "engine/sampler/source.h"
 #include "engine/sampler/waits.h"
 
+/* How long a catch-up without the GVL waits. */
+static const int64_t LONGEST_WAIT_FOR_NAME = 100 * PF2C_MILLISECOND;
+static const int64_t LONGEST_COLLECTION = 2 * PF2C_SECOND;
+enum { MOST_REPEATS = 3 };
+
 struct pf2c_drain {
     pf2c_sampler *sampler;
     pf2c_builder builder;
@@ -238,19 +243,23 @@ static void ask_for_names(pf2c_drain *drain) {
     }
 }
 
-bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess) {
-    /* On an unknown Ruby no frame has a class without the job. So records wait for it until the ring is nearly full. */
-    if (pf2c_vm.is_unknown) may_guess = pf2c_drain_awaits_ruby(drain) && pf2c_sampler_ring_passes(drain->sampler, 3);
-    pass pass = {.drain = drain, .may_guess = may_guess, .symbols = READ_SYMBOLS};
-    bool is_done = run(&pass);
-    count_pass(&pass, PF2C_STAT_BACKGROUND_DRAINS);
-    if (pass.needs_ruby) ask_for_names(drain);
+static bool run_without_gvl(pass *pass) {
+    pf2c_drain *drain = pass->drain;
+    bool is_done = run(pass);
+    count_pass(pass, PF2C_STAT_BACKGROUND_DRAINS);
+    if (pass->needs_ruby) ask_for_names(drain);
     /* Later samples should get the real name. */
-    if (pass.drain && pass.has_guessed) {
+    if (pass->drain && pass->has_guessed) {
         pf2c_drain_forget_names(drain);
         pf2c_stack_tree_forget_nodes(&drain->tree);
     }
     return is_done;
+}
+
+bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess) {
+    /* On an unknown Ruby no frame has a class without the job. So records wait for it until the ring is nearly full. */
+    if (pf2c_vm.is_unknown) may_guess = pf2c_drain_awaits_ruby(drain) && pf2c_sampler_ring_passes(drain->sampler, 3);
+    return run_without_gvl(&(pass){.drain = drain, .may_guess = may_guess, .symbols = READ_SYMBOLS});
 }
 
 void pf2c_drain_in_job(void) {
@@ -283,6 +292,39 @@ void pf2c_drain_catch_up(bool reports_waits) {
         run(&pass);
     }
     pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
+/* Under the recording lock, which it lets go of while a collection runs, or while a name waits for the job. */
+static bool drain_patiently(void) {
+    for (int64_t start = pf2c_clock_now(), waited = 0; waited < LONGEST_COLLECTION; waited = pf2c_clock_now() - start) {
+        pass pass = {.drain = attached, .may_guess = waited > LONGEST_WAIT_FOR_NAME, .symbols = READ_SYMBOLS};
+        if (run_without_gvl(&pass)) return true;
+        pf2c_unlock(PF2C_LOCK_RECORDING);
+        pf2c_clock_pause(PF2C_MILLISECOND);
+        pf2c_lock(PF2C_LOCK_RECORDING);
+    }
+    return false;
+}
+
+bool pf2c_drain_catch_up_without_gvl(bool reports_waits) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_sampler *sampler = attached->sampler;
+    uint32_t next_thread = 0;
+    pf2c_fiber_cursor next_fiber = {0};
+    pf2c_open_marks_cursor next_mark = {0};
+    int repeats = 0;
+    bool is_drained = drain_patiently();
+    for (bool is_done = !reports_waits; is_drained && !is_done; is_drained = drain_patiently()) {
+        is_done = pf2c_waits_report(sampler, &next_thread, false) &&
+                  pf2c_fiber_waits_report(sampler, &next_fiber, PF2C_REPORT_ALL_WAITS) &&
+                  pf2c_open_marks_report(sampler, &next_mark);
+        /* No stack is taken once a collection has begun, so the threads are gone through again after it. */
+        if (!is_done || !pf2c_vm_is_collecting() || repeats++ == MOST_REPEATS) continue;
+        is_done = false;
+        next_thread = 0;
+    }
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    return is_drained;
 }
 
 void pf2c_drain_settle(void) {

@@ -37,6 +37,10 @@ bool pf2c_drain_without_gvl(pf2c_drain *drain, bool may_guess);
 /* Whether it has stopped at a frame of an unknown Ruby. That lasts for as long as no Ruby thread runs. */
 bool pf2c_drain_awaits_ruby(const pf2c_drain *drain);
 
+/* As pf2c_drain_catch_up, for a caller that has the engine lock instead. False if a collection outlasts its patience.
+ */
+bool pf2c_drain_catch_up_without_gvl(bool reports_waits);
+
 /* These need the GVL, and take the lock themselves. */
 
 void pf2c_drain_in_job(void);

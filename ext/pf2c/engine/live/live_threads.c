@@ -34,6 +34,10 @@ static pf2c_live_thread *search(pf2c_object value, size_t most) {
     return NULL;
 }
 
+pf2c_live_thread *pf2c_live_threads_find_locked(pf2c_object value) {
+    return search(value, SIZE_MAX);
+}
+
 pf2c_live_thread *pf2c_live_threads_find(pf2c_object value) {
     if (!pf2c_live_threads_are_on) return NULL;
     if (own.last && own.last->value == value) return own.last;
@@ -127,8 +131,8 @@ void pf2c_live_threads_rename(pf2c_object value, const char *name, size_t length
 
 void pf2c_live_threads_set_labels(pf2c_object value, pf2c_object block) {
     pf2c_live_thread *thread = pf2c_live_threads_find(value);
-    /* Release: whoever reads it may go on to the block's contents. */
-    if (thread) atomic_store_explicit(&thread->labels, block, memory_order_release);
+    /* Sequentially consistent: the caller goes on to ask whether a recording has begun, which would copy this. */
+    if (thread) thread->labels = block;
 }
 
 static pf2c_live_thread *insert_new(pf2c_object value) {

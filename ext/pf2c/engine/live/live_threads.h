@@ -41,6 +41,8 @@ extern atomic_bool pf2c_live_threads_are_on;
 void pf2c_live_threads_add(pf2c_object value, pid_t tid, bool is_ready);
 /* NULL if it is not listed. */
 pf2c_live_thread *pf2c_live_threads_find(pf2c_object value);
+/* The same, under the registry lock. */
+pf2c_live_thread *pf2c_live_threads_find_locked(pf2c_object value);
 /* Every slot, in use or not; NULL past the last. Takes no lock. */
 pf2c_live_thread *pf2c_live_threads_at(uint32_t index);
 /* `name` is copied. */

@@ -219,6 +219,12 @@ static void take_gvl(pf2c_native_thread *native, int64_t now, bool has_waited) {
     native->target.reach = native->state.is_untimed ? PF2C_OUT_OF_REACH : PF2C_HOLDS_GVL;
 }
 
+static void adopt_holder(pf2c_native_thread *native, pthread_t thread, int64_t now) {
+    native->target.thread = thread;
+    pf2c_portable_meter_taken(&native->state.portable.meter, read_clocks_of(native, now));
+    take_gvl(native, now, false);
+}
+
 /* A hold that is shorter than a signal takes to arrive is met by no tick, and its time would go to longer ones. So a
  * tick that has only just found the thread in a hook is recorded at the release. */
 static void record_dropped_tick(pf2c_native_thread *native, pf2c_weight clocks) {
@@ -257,6 +263,7 @@ const pf2c_backend pf2c_portable_backend = {.claim_signals = claim_signals,
                                             .add = add,
                                             .remove = remove_thread,
                                             .record_remainder = record_remainder,
+                                            .adopt_holder = adopt_holder,
                                             .arrive = pf2c_sender_enroll,
                                             .end_wait = end_wait,
                                             .take_gvl = take_gvl,

@@ -39,18 +39,22 @@ PF2C_ALIGNS_STACK static void on_trial(int number, siginfo_t *info, void *contex
 static bool timer_signal_is_right(int signal) {
     trial = NO_SIGNAL_YET;
     if (!pf2c_os_create_timer(&trial_timer, CLOCK_MONOTONIC, pf2c_os_thread_id(), signal, TRIAL_VALUE)) return false;
+    /* The thread that starts a guest has every signal blocked. */
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    pf2c_signal_block(signal, false);
     int64_t now = pf2c_clock_now();
     pf2c_os_set_timer_at(&trial_timer, now, 0);
     while (trial == NO_SIGNAL_YET && pf2c_clock_now() < now + LONGEST_WAIT_FOR_SIGNAL)
         pf2c_clock_pause(PF2C_MILLISECOND);
     pf2c_os_delete_timer(&trial_timer);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return trial == SIGNAL_IS_RIGHT;
 }
 
 /* NULL if they work. */
 static const char *fault_of_timers(void) {
     pf2c_signal_claim claim = {0};
-    pf2c_signal_avoid_blocked();
     if (!pf2c_signal_claim_free(&claim, on_trial, true)) return "no signal is free for timers";
     pf2c_timer timer;
     pid_t tid = pf2c_os_thread_id();

@@ -77,7 +77,14 @@ void pf2c_sender_send(pf2c_native_thread *native, pf2c_reach reach, int64_t peri
     target->is_being_sent = false;
 }
 
+static bool awaits_tick(const pf2c_native_thread *native) {
+    return is_own(native) && native->target.is_pending;
+}
+
 pf2c_native_thread *pf2c_sender_receive(void) {
     pf2c_native_thread *native = pthread_getspecific(own_key);
-    return native && is_own(native) && native->target.is_pending ? native : NULL;
+    if (native && awaits_tick(native)) return native;
+    /* A holder that was adopted from another thread has yet to enroll. */
+    for (uint32_t index = 0; (native = pf2c_native_threads_at(index)) && !awaits_tick(native);) index++;
+    return native;
 }

@@ -41,6 +41,14 @@ bool pf2c_windows_has(const pf2c_windows *windows, uint64_t id) {
     return position_of(windows, id) < windows->count;
 }
 
+bool pf2c_windows_empty(pf2c_windows *windows, uint64_t id, pf2c_buffer *chunks) {
+    if (!pf2c_windows_has(windows, id)) return false;
+    pf2c_window *window = &windows->items[position_of(windows, id)];
+    *chunks = window->chunks;
+    window->chunks = (pf2c_buffer){0};
+    return true;
+}
+
 bool pf2c_windows_close(pf2c_windows *windows, uint64_t id, pf2c_buffer *chunks) {
     if (!pf2c_windows_has(windows, id)) return false;
     *chunks = take(windows, position_of(windows, id));

@@ -23,6 +23,8 @@ void pf2c_windows_feed(pf2c_windows *windows, const uint8_t *bytes, size_t size)
 bool pf2c_windows_has(const pf2c_windows *windows, uint64_t id);
 /* Hands what it holds to the caller. False if it has been dropped. */
 bool pf2c_windows_close(pf2c_windows *windows, uint64_t id, pf2c_buffer *chunks);
+/* The same, but it stays open, and what it hands over may have failed. */
+bool pf2c_windows_empty(pf2c_windows *windows, uint64_t id, pf2c_buffer *chunks);
 void pf2c_windows_free(pf2c_windows *windows);
 
 #endif

@@ -13,6 +13,9 @@ enum { MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 
 static const char NO_NEW_FILES[] =
     "A process was not allowed to make files in the directory, so it went on in its last.";
 
+/* Under the recording lock. */
+static pf2c_windows streams;
+
 /* Digests are kept when the tables start afresh, or every period would read the program's source files again. */
 typedef struct {
     uint64_t path_hash;
@@ -79,9 +82,20 @@ static int64_t lock_and_cut(pf2c_writer *writer, bool must, bool promises_more) 
     pf2c_clock_pair now = read_clocks();
     size_t size = recording->unwritten.size;
     pf2c_recording_cut(recording, now);
-    if (recording->unwritten.size > size)
-        pf2c_windows_feed(&writer->windows, recording->unwritten.bytes + size, recording->unwritten.size - size);
+    if (writer->before_cut) writer->has_streams = streams.count > 0;
+    if (recording->unwritten.size > size) {
+        const uint8_t *chunk = recording->unwritten.bytes + size;
+        pf2c_windows_feed(&writer->windows, chunk, recording->unwritten.size - size);
+        if (writer->has_streams) pf2c_windows_feed(&streams, chunk, recording->unwritten.size - size);
+    }
+    if (!writer->spool) pf2c_buffer_free(&recording->unwritten);
     return now.monotonic;
+}
+
+/* Straight after the cut at `time`: what follows is a profile of its own. */
+static void start_afresh(pf2c_writer *writer, int64_t time) {
+    writer->recording->settings.start = time;
+    pf2c_recording_start_afresh(writer->recording);
 }
 
 void pf2c_writer_cut(pf2c_writer *writer, bool must) {
@@ -161,8 +175,54 @@ bool pf2c_writer_close_window(pf2c_writer *writer, uint64_t window, pf2c_buffer 
     return is_open && seal(&encoded, false, out);
 }
 
+/* Returns with the recording lock held. False if the file is too far behind. */
+static bool lock_and_cut_for_stream(pf2c_writer *writer, pf2c_stream_cut cut) {
+    if (!writer) {
+        pf2c_lock(PF2C_LOCK_RECORDING);
+        return true;
+    }
+    int64_t time = lock_and_cut(writer, false, !cut.is_last);
+    if (time && cut.starts_afresh) start_afresh(writer, time);
+    return time != 0;
+}
+
+static bool refuse_for_disk(pf2c_error *error) {
+    return pf2c_error_set(error, "its own recording is held up by a full or stalled disk");
+}
+
+uint64_t pf2c_writer_open_stream(pf2c_writer *writer, pf2c_error *error) {
+    bool is_cut = lock_and_cut_for_stream(writer, (pf2c_stream_cut){.starts_afresh = true}) || refuse_for_disk(error);
+    uint64_t stream = is_cut ? pf2c_windows_open(&streams) : 0;
+    if (stream && writer) writer->has_streams = true;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    if (is_cut && !stream) pf2c_error_no_memory(error);
+    return stream;
+}
+
+bool pf2c_writer_read_stream(pf2c_writer *writer, uint64_t stream, pf2c_stream_cut cut, pf2c_buffer *out,
+                             pf2c_error *error) {
+    bool is_cut = lock_and_cut_for_stream(writer, cut) || refuse_for_disk(error);
+    pf2c_buffer encoded = {0};
+    bool is_open = is_cut && pf2c_windows_empty(&streams, stream, &encoded);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    if (is_cut && !is_open) return pf2c_error_set(error, "the recording was not read as fast as it grew");
+    return is_open && (seal(&encoded, false, out) || pf2c_error_no_memory(error));
+}
+
+void pf2c_writer_close_stream(uint64_t stream) {
+    pf2c_buffer unread = {0};
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_windows_close(&streams, stream, &unread);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    pf2c_buffer_free(&unread);
+}
+
+void pf2c_writer_forget_streams(void) {
+    pf2c_windows_free(&streams);
+}
+
 static pf2c_rotation *rotation_of(const pf2c_writer *writer) {
-    return writer->spool->rotation.directory ? &writer->spool->rotation : NULL;
+    return writer->spool && writer->spool->rotation.directory ? &writer->spool->rotation : NULL;
 }
 
 static int64_t period_now(const pf2c_writer *writer) {
@@ -215,10 +275,7 @@ void pf2c_writer_cut_for_file(pf2c_writer *writer, bool must, bool ends_period) 
     int64_t time = lock_and_cut(writer, must, !is_last_in_file);
     bool ends_file = time && is_last_in_file && writer->before_cut &&
                      break_file(writer, ends_period ? period_now(writer) : writer->period);
-    if (ends_file) {
-        writer->recording->settings.start = time;
-        pf2c_recording_start_afresh(writer->recording);
-    }
+    if (ends_file) start_afresh(writer, time);
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
@@ -255,6 +312,7 @@ static bool write_all(pf2c_writer *writer) {
 }
 
 bool pf2c_writer_write(pf2c_writer *writer) {
+    if (!writer->spool) return true;
     bool is_written = write_all(writer);
     const pf2c_loss_listener *listener = &writer->spool->listener;
     if (!is_written && !writer->loss_key) {

@@ -18,7 +18,7 @@ typedef struct {
 /* It starts zeroed but for the first four. */
 typedef struct {
     pf2c_recording *recording;
-    pf2c_spool *spool;
+    pf2c_spool *spool; /* NULL if only streams get the chunks */
     bool gzip;
     pf2c_title_rule title;
     pf2c_error error; /* why the last write failed */
@@ -27,6 +27,7 @@ typedef struct {
     void (*before_cut)(void); /* brings the recording up to date; NULL once the sampling has ended */
     pf2c_windows windows;
     pf2c_table digests;
+    bool has_streams; /* some were open while it sampled, and so have the tables that its last chunk needs */
     bool has_dropped; /* the backlog was full, so samples were refused */
 
     /* For the background thread alone. */
@@ -57,6 +58,22 @@ bool pf2c_writer_copy_without_file(pf2c_writer *writer, pf2c_buffer *out);
 uint64_t pf2c_writer_open_window(pf2c_writer *writer);
 /* Ends a chunk, and appends all that the window has kept. False if it has been dropped. */
 bool pf2c_writer_close_window(pf2c_writer *writer, uint64_t window, pf2c_buffer *out);
+
+/* A stream is a window that is read as it fills, and that goes on from one recording to the next. The writer of these
+ * is the one that samples, or NULL if none does. */
+typedef struct {
+    bool is_last; /* a file may end with this chunk */
+    bool starts_afresh;
+} pf2c_stream_cut;
+
+/* Gives an id, or 0. */
+uint64_t pf2c_writer_open_stream(pf2c_writer *writer, pf2c_error *error);
+/* Ends a chunk, and appends what the stream has kept since it was last read. */
+bool pf2c_writer_read_stream(pf2c_writer *writer, uint64_t stream, pf2c_stream_cut cut, pf2c_buffer *out,
+                             pf2c_error *error);
+void pf2c_writer_close_stream(uint64_t stream);
+/* In the child of a fork, under the recording lock. */
+void pf2c_writer_forget_streams(void);
 
 /* The rest is for the background thread alone, where SIGXFSZ is blocked. This one comes first. */
 void pf2c_writer_begin(pf2c_writer *writer);

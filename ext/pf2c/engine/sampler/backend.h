@@ -26,6 +26,8 @@ typedef struct pf2c_backend {
     void (*remove)(pf2c_native_thread *native);
     /* Records the running time that no tick has claimed. Its Ruby thread is locked too. */
     void (*record_remainder)(pf2c_native_thread *native, int64_t now);
+    /* It has held the GVL since before the recording, and may run no hook for a long time. */
+    void (*adopt_holder)(pf2c_native_thread *native, pthread_t thread, int64_t now);
 
     /* These run on the native thread itself, locked. So is its Ruby thread, but for the first. */
 

@@ -1,7 +1,6 @@
 #include "engine/sampler/gvl_hooks.h"
 
 #include "core/base/fork.h"
-#include "core/base/random.h"
 #include "core/base/thread_local.h"
 #include "engine/live/live_threads.h"
 #include "engine/sampler/cpu_waits.h"
@@ -17,9 +16,12 @@ static PF2C_THREAD_LOCAL struct {
     pid_t tid;
     pf2c_native_thread *native; /* stale unless it still has this tid */
     int blocked_signal;
+    unsigned adopted_holders; /* as it last saw that count */
 } own;
 
 static _Atomic(pf2c_native_thread *) last_holder;
+/* How often a thread has been given its native thread by another, while it held the GVL. */
+static atomic_uint adopted_holders;
 /* A copy of the setting, for the one hook that takes no lock. */
 static atomic_bool records_wall;
 
@@ -53,7 +55,18 @@ static void let_observer_finish(const pf2c_native_thread *native) {
         nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
 }
 
+/* The caller may be such a holder, and then has had no hook in which to learn its native thread. */
+static void look_for_own(void) {
+    own.adopted_holders = adopted_holders;
+    if (!own.tid) own.tid = pf2c_os_thread_id();
+    pf2c_native_thread *native = NULL;
+    for (uint32_t index = 0; (native = pf2c_native_threads_at(index)); index++) {
+        if (native->tid == own.tid && native->holds_gvl) own.native = native;
+    }
+}
+
 bool pf2c_gvl_hooks_try_enter(pf2c_native_thread **entered, unsigned tries) {
+    if (own.adopted_holders != adopted_holders) look_for_own();
     pf2c_native_thread *native = own.native;
     *entered = NULL;
     if (!native) return true;
@@ -88,6 +101,11 @@ static pf2c_ruby_thread *find(pf2c_object value) {
     return last && last->value == value ? last : pf2c_threads_find(value);
 }
 
+static void arrive(pf2c_native_thread *native) {
+    if (!native->state.has_arrived) backend_of(native)->arrive(native);
+    native->state.has_arrived = true;
+}
+
 /* Returns the caller's native thread, locked. A thread from before the recording was given one while it slept. */
 static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread) {
     if (lock_if_own(own.native)) return own.native;
@@ -95,21 +113,14 @@ static pf2c_native_thread *lock_own(const pf2c_ruby_thread *thread) {
     if (!own.tid) own.tid = pf2c_os_thread_id();
     pf2c_native_thread *given = thread->native;
     own.native = lock_if_own(given) ? given : pf2c_native_threads_add(own.tid);
-    if (own.native) backend_of(own.native)->arrive(own.native);
     return own.native;
-}
-
-static void note_identity(pf2c_ruby_thread *thread, pid_t tid) {
-    uintptr_t ractor = pf2c_vm_ractor_of(thread->value);
-    thread->tid = (uint32_t)tid;
-    thread->ractor = ractor ? (uint32_t)pf2c_random_mix(ractor) | 1 : 0;
 }
 
 /* The relaxed stores here and in release_gvl are published by the locks that the caller holds. */
 static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
     pf2c_thread_sampling *sampling = &thread->sampling;
     int64_t now = pf2c_clock_now();
-    if (!thread->tid) note_identity(thread, own.tid);
+    if (!thread->tid) pf2c_threads_note_identity(thread, own.tid);
     bool ends_wait = thread->sampler->settings.records_wall && !sampling->holds_gvl;
     bool has_waited = ends_wait && sampling->has_begun;
     if (backend_of(native)->end_wait) backend_of(native)->end_wait(native, now);
@@ -132,6 +143,7 @@ static void take_gvl(pf2c_native_thread *native, pf2c_ruby_thread *thread) {
 static void resume(pf2c_object value, pf2c_ruby_thread *thread) {
     pf2c_native_thread *native = lock_own(thread);
     if (!native) return;
+    arrive(native);
     if (native->thread != thread) {
         native->state.is_shared |= native->thread != NULL;
         native->thread = thread;
@@ -190,6 +202,7 @@ static void release_gvl(pf2c_native_thread *native) {
 static void on_suspended(pf2c_object value) {
     pf2c_native_thread *native = pf2c_gvl_hooks_enter();
     if (!native) return;
+    arrive(native);
     if (native->thread->value == value) release_gvl(native);
     pf2c_gvl_hooks_leave(native);
 }
@@ -260,7 +273,10 @@ static void sample_event(pf2c_thread_event event, pf2c_object thread) {
 
 static void on_event(pf2c_thread_event event, pf2c_object thread) {
     pf2c_live_threads_hear(event, thread, sample_event);
-    if (event == PF2C_THREAD_RESUMED) unblock_signal();
+    if (event == PF2C_THREAD_RESUMED) {
+        unblock_signal();
+        if (pf2c_sources_await_job && pf2c_vm_is_in_main_ractor(thread)) pf2c_vm_trigger_job();
+    }
     PF2C_CALL_SOURCES(on_thread, event, thread);
 }
 
@@ -270,7 +286,6 @@ void pf2c_gvl_hooks_install(void) {
 
 void pf2c_gvl_hooks_prepare(const pf2c_settings *settings) {
     records_wall = settings->records_wall;
-    pf2c_gvl_hooks_install();
 }
 
 static void on_own_thread(void (*step)(pf2c_native_thread *)) {
@@ -310,29 +325,17 @@ void pf2c_gvl_hooks_begin_stretch(void) {
     on_own_thread(begin_stretch);
 }
 
-void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready) {
-    pf2c_ruby_thread *thread = pf2c_vm_has_stack(value) ? pf2c_threads_add(value, true) : NULL;
-    if (!thread) return;
-    thread->holds.may_have_lease = true;
-    if (value == pf2c_vm_current_thread()) {
-        resume(value, thread);
-        on_own_thread(begin_as_starter);
-        return;
-    }
-    /* It gets its native thread now, since it may be deep in a C call that burns CPU without the GVL. */
-    pf2c_native_thread *native = tid ? pf2c_native_threads_add(tid) : NULL;
-    if (native) pf2c_cpu_waits_begin(native);
-    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
-    note_identity(thread, tid);
-    if (records_wall) pf2c_holds_on_suspended(thread, thread->sampling.wait_start);
-    thread->ready_at = is_ready ? thread->sampling.wait_start : 0;
-    thread->sampling.has_begun = true;
-    if (native && !thread->native) {
-        thread->native = native;
-        native->thread = thread;
-    }
-    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
-    if (native) pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
+void pf2c_gvl_hooks_adopt_caller(pf2c_ruby_thread *thread) {
+    resume(thread->value, thread);
+    on_own_thread(begin_as_starter);
+}
+
+void pf2c_gvl_hooks_adopt_holder(pf2c_native_thread *native, pthread_t pthread) {
+    native->thread->sampling.holds_gvl = true;
+    native->holds_gvl = true;
+    last_holder = native;
+    adopted_holders++;
+    backend_of(native)->adopt_holder(native, pthread, pf2c_clock_now());
 }
 
 void pf2c_gvl_hooks_set_labels(pf2c_object value, pf2c_object block) {
@@ -358,11 +361,11 @@ static void settle(pf2c_native_thread *native) {
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
-void pf2c_gvl_hooks_settle(pf2c_sampler *sampler) {
+void pf2c_gvl_hooks_settle(pf2c_sampler *sampler, pf2c_object stopper) {
     pf2c_native_threads_each(settle);
     /* This is the CPU time of threads that ended young, and that no later young thread's sample has made up for. */
     int64_t unclaimed = sampler->cadence.young_balance;
-    pf2c_ruby_thread *caller = pf2c_threads_find(pf2c_vm_current_thread());
+    pf2c_ruby_thread *caller = pf2c_threads_find(stopper);
     if (caller && unclaimed >= sampler->cadence.period)
         pf2c_records_lose(caller, PF2C_LOSS_NO_STACK, (pf2c_weight){unclaimed, 0});
 }

@@ -5,12 +5,14 @@
 
 #include "engine/sampler/native_threads.h"
 
+/* Before a recording starts. */
+void pf2c_gvl_hooks_prepare(const pf2c_settings *settings);
+/* For engine/adoption.c. The native thread and its Ruby thread are locked, and that one has a GVL. */
+void pf2c_gvl_hooks_adopt_holder(pf2c_native_thread *native, pthread_t pthread);
+
 /* These six need the GVL. */
 void pf2c_gvl_hooks_install(void);
-/* Installs it for a recording that is about to start. */
-void pf2c_gvl_hooks_prepare(const pf2c_settings *settings);
-/* Brings in a thread from before the recording: the caller, or one that waits on the native thread `tid` (or 0). */
-void pf2c_gvl_hooks_adopt(pf2c_object value, pid_t tid, bool is_ready);
+void pf2c_gvl_hooks_adopt_caller(pf2c_ruby_thread *thread);
 /* At the edges of a window, which may be too short for a tick. Ending records the caller's running time since its last
  * sample, and beginning has its next milliseconds sampled closely. */
 void pf2c_gvl_hooks_end_stretch(void);
@@ -35,8 +37,8 @@ void pf2c_gvl_hooks_note_blocked(int signal);
 /* The native thread that last took a GVL, or NULL. */
 pf2c_native_thread *pf2c_gvl_hooks_last_holder(void);
 /* Once pf2c_is_sampling is clear: waits for every hook and tick that is under way, and records the running time that no
- * tick has claimed. */
-void pf2c_gvl_hooks_settle(pf2c_sampler *sampler);
+ * tick has claimed. What belongs to no thread is counted as lost on `stopper`. */
+void pf2c_gvl_hooks_settle(pf2c_sampler *sampler, pf2c_object stopper);
 /* In the child of a fork. */
 void pf2c_gvl_hooks_forget(void);
 

@@ -32,10 +32,15 @@ static void empty(pf2c_native_thread *native) {
     native->state = (pf2c_native_thread_state){0};
 }
 
+void pf2c_native_threads_avoid_blocked_signals(void) {
+    pf2c_lock(PF2C_LOCK_REGISTRY);
+    pf2c_signal_avoid_blocked();
+    pf2c_unlock(PF2C_LOCK_REGISTRY);
+}
+
 bool pf2c_native_threads_open(pf2c_sampler *sampler, pf2c_error *error) {
     pf2c_lock(PF2C_LOCK_REGISTRY);
     opened_for = sampler;
-    pf2c_signal_avoid_blocked();
     bool is_open = sampler->backend->claim_signals(sampler, claims, error) && sampler->backend->start(sampler, error);
     pf2c_unlock(PF2C_LOCK_REGISTRY);
     return is_open;

@@ -58,8 +58,9 @@ typedef struct {
 /* Under the native thread's lock. */
 typedef struct {
     pf2c_sampler *sampler;
-    bool is_shared;  /* it has run more than one Ruby thread */
-    bool is_untimed; /* no tick can reach it */
+    bool has_arrived; /* a hook has run on it in this recording */
+    bool is_shared;   /* it has run more than one Ruby thread */
+    bool is_untimed;  /* no tick can reach it */
     bool in_gc;
     int64_t gc_start;
     /* At coarse intervals the CPU timer takes every sample. At fine ones it runs only without the GVL, while the
@@ -96,6 +97,8 @@ struct pf2c_native_thread {
 /* Every slot, in use or not; NULL past the last. Takes no lock. */
 pf2c_native_thread *pf2c_native_threads_at(uint32_t index);
 
+/* On a thread of the program's, before a recording: leaves it the signals that it blocks. */
+void pf2c_native_threads_avoid_blocked_signals(void);
 /* Claims signals for a recording, and starts its back end. Closing undoes that, and follows a failure too. */
 bool pf2c_native_threads_open(pf2c_sampler *sampler, pf2c_error *error);
 void pf2c_native_threads_close(bool is_child);

@@ -51,7 +51,6 @@ pf2c_sampler *pf2c_sampler_new(const pf2c_settings *settings, size_t vm_stack_by
     sampler->mapped_bytes = bytes;
     sampler->settings = *settings;
     sampler->settings.native &= pf2c_vm.can_unwind;
-    sampler->main_thread = pf2c_vm_main_thread();
     sampler->is_fine = interval < SHORTEST_COARSE_INTERVAL;
     sampler->cadence.period = (int64_t)((double)interval * PERIOD_SHARE_OF_INTERVAL);
     sampler->cadence.kernel_tick = pf2c_os_kernel_tick();

@@ -3,6 +3,7 @@
 #include "engine/cruby/vm.h"
 #include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/records.h"
+#include "engine/sampler/source.h"
 
 enum { SUSPECT_COST = 50 * 1000 };
 
@@ -13,8 +14,8 @@ static bool may_walk(const pf2c_tick *tick) {
 }
 
 static pf2c_leaf gc_leaf(const pf2c_tick *tick) {
-    /* Before 4.0 the hooks that follow the phases run only in the main Ractor. */
-    if (!tick->native->state.in_gc && pf2c_vm.has_ractors) return PF2C_LEAF_GC;
+    /* Before 4.0 the hooks that follow the phases run only in the main Ractor. A guest begins without them. */
+    if (!tick->native->state.in_gc && (pf2c_vm.has_ractors || pf2c_sources_await_job)) return PF2C_LEAF_GC;
     return pf2c_vm.gc_is_marking ? PF2C_LEAF_GC_MARK : PF2C_LEAF_GC_SWEEP;
 }
 

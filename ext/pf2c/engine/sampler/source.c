@@ -3,6 +3,7 @@
 #include "engine/os/own_calls.h"
 
 const pf2c_sample_source *const *pf2c_sources;
+atomic_bool pf2c_sources_await_job;
 
 static atomic_bool refreshes_on_waking;
 static atomic_bool refreshes_in_job;
@@ -11,6 +12,12 @@ uint32_t pf2c_sources_index(const pf2c_sample_source *source) {
     uint32_t index = 0;
     while (pf2c_sources[index] != source) index++;
     return index;
+}
+
+void pf2c_sources_refresh(bool wants_result) {
+    for (const pf2c_sample_source *const *source = pf2c_sources; *source && pf2c_is_sampling; source++) {
+        if ((*source)->refresh) (*source)->refresh(wants_result);
+    }
 }
 
 void pf2c_sources_request_refresh(void) {
@@ -30,7 +37,7 @@ void pf2c_sources_on_waking(void) {
 
 static void refresh(void) {
     refreshes_in_job = false;
-    PF2C_CALL_SOURCES(refresh, false);
+    pf2c_sources_refresh(false);
 }
 
 void pf2c_sources_on_job(void) {

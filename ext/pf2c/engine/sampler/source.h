@@ -17,7 +17,9 @@ typedef struct {
 
     /* Once, when the extension loads. */
     void (*init)(void);
-    /* Before the first sample. It forgets the last recording, and may refuse this one. */
+    /* Before the first sample, and maybe without the GVL: forgets what `poll` knows of the last recording. */
+    void (*reset)(void);
+    /* Before `start`, and for a guest (engine/guest.h) after its first samples. It may refuse the recording. */
     bool (*prepare)(const pf2c_settings *settings, pf2c_error *error);
     /* Once the profiler has set itself up, so that none of that is counted. */
     void (*start)(pf2c_sampler *sampler);
@@ -27,7 +29,8 @@ typedef struct {
     /* The one place where it may call Ruby, which may raise or switch threads. Before `start`, in the job after
      * pf2c_sources_request_refresh, and with `wants_result` before a snapshot or a stop. */
     void (*refresh)(bool wants_result);
-    /* In reverse order, while samples can still be added. Also after a start that failed at any point. */
+    /* In reverse order, while samples can still be added; but after a guest, only when a thread next runs. Also after a
+     * start that failed at any point. */
     void (*stop)(void);
     /* In the fork handler, on any thread, under the registry lock. The child has no recording, and gets no `stop`. */
     void (*before_fork)(void);
@@ -59,6 +62,11 @@ extern const pf2c_sample_source *const *pf2c_sources;
 /* Its place in the table; for NULL, the number of sources. Runs anywhere. */
 uint32_t pf2c_sources_index(const pf2c_sample_source *source);
 
+/* A guest has work for the job, which each thread that wakes triggers until it is done. */
+extern atomic_bool pf2c_sources_await_job;
+
+/* With the GVL: calls each `refresh`, for as long as something records. */
+void pf2c_sources_refresh(bool wants_result);
 /* On a Ruby thread, also in a hook: has the postponed job call `refresh`. */
 void pf2c_sources_request_refresh(void);
 /* Anywhere: the same, but only when a thread next wakes, since a job throws a running loop out of compiled code. */

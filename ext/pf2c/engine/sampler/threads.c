@@ -4,6 +4,7 @@
 
 #include "core/base/random.h"
 #include "core/base/slab.h"
+#include "engine/live/live_threads.h"
 
 enum { BUCKET_COUNT = 1024, MAIN_SERIAL = 1 };
 
@@ -37,6 +38,14 @@ pf2c_ruby_thread *pf2c_threads_find(pf2c_object value) {
     return thread;
 }
 
+/* A guest has no Ruby to ask for these. The thread may be changing its labels just now: it writes them to the list
+ * first, and then looks for this struct, for which it waits on the registry lock. */
+static void take_from_live_thread(pf2c_ruby_thread *thread, pf2c_object value) {
+    const pf2c_live_thread *live = pf2c_live_threads_find_locked(value);
+    thread->labels = live ? live->labels : 0;
+    if (live && live->name) thread->name = pf2c_memory_copy_text(live->name, strlen(live->name));
+}
+
 static void begin_waiting(pf2c_ruby_thread *thread, pf2c_sampler *sampler, pf2c_object value) {
     uint64_t random = (uint64_t)thread->start;
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
@@ -55,7 +64,7 @@ static void begin_waiting(pf2c_ruby_thread *thread, pf2c_sampler *sampler, pf2c_
     thread->holds.as_owner = 0;
     thread->holds.credit = pf2c_random_below(&random, sampler->cadence.period / 2);
     thread->holds.may_have_lease = false;
-    thread->labels = 0;
+    take_from_live_thread(thread, value);
     thread->value = value;
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
@@ -85,6 +94,12 @@ void pf2c_threads_add_outside_ruby(pf2c_sampler *sampler) {
     const pf2c_object not_an_object = 1;
     sampler->outside_ruby = pf2c_threads_add(not_an_object, false);
     pf2c_threads_rename(not_an_object, name, sizeof name - 1);
+}
+
+void pf2c_threads_note_identity(pf2c_ruby_thread *thread, pid_t tid) {
+    uintptr_t ractor = pf2c_vm_ractor_of(thread->value);
+    thread->tid = (uint32_t)tid;
+    thread->ractor = ractor ? (uint32_t)pf2c_random_mix(ractor) | 1 : 0;
 }
 
 void pf2c_threads_rename(pf2c_object value, const char *name, size_t length) {

@@ -138,6 +138,8 @@ pf2c_ruby_thread *pf2c_threads_find(pf2c_object value);
 pf2c_ruby_thread *pf2c_threads_add(pf2c_object value, bool is_listed);
 /* Adds the sampler's `outside_ruby`. */
 void pf2c_threads_add_outside_ruby(pf2c_sampler *sampler);
+/* Under the thread's lock, and no other: notes its native thread and its Ractor. */
+void pf2c_threads_note_identity(pf2c_ruby_thread *thread, pid_t tid);
 /* `name` is copied. */
 void pf2c_threads_rename(pf2c_object value, const char *name, size_t length);
 /* Unpins it. Its struct is reused once its records have been drained. */

@@ -76,6 +76,10 @@ static void take_gvl(pf2c_native_thread *native, int64_t now, bool has_waited) {
     pf2c_looks_on_waking(native, now);
 }
 
+static void adopt_holder(pf2c_native_thread *native, pthread_t thread, int64_t now) {
+    pf2c_meter_gvl_taken(&native->state.meter, pf2c_timers_start_fine_timer(native, now));
+}
+
 static void release_gvl(pf2c_native_thread *native, int64_t now) {
     pf2c_native_thread_state *state = &native->state;
     pf2c_thread_sampling *sampling = &native->thread->sampling;
@@ -103,6 +107,7 @@ const pf2c_backend pf2c_timer_backend = {.claim_signals = claim_signals,
                                          .add = add,
                                          .remove = remove_thread,
                                          .record_remainder = record_remainder,
+                                         .adopt_holder = adopt_holder,
                                          .arrive = arrive,
                                          .take_gvl = take_gvl,
                                          .release_gvl = release_gvl,

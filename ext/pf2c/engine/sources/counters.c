@@ -10,7 +10,7 @@
 
 enum { RSS, OWN_MEMORY, YJIT_CODE, YJIT_MEMORY, ZJIT_CODE, ZJIT_MEMORY, JIT_FULL, FIRST_OF_GC };
 enum { HEAP_SLOTS = FIRST_OF_GC, LIVE_SLOTS, MINOR_GCS, MAJOR_GCS, COUNTERS };
-enum { SMALLEST_CHANGE_BYTES = 64 * 1024 };
+enum { SMALLEST_CHANGE_BYTES = 64 * 1024, UNREAD = -1 };
 static const int64_t SHORTEST_PERIOD = 50 * PF2C_MILLISECOND;
 static const int64_t JIT_PERIOD = PF2C_SECOND;
 
@@ -79,7 +79,7 @@ static void record_if_changed(pf2c_profile *profile, int at) {
     int64_t value = latest[at], before = recorded.values[at];
     bool is_bytes = at < JIT_FULL;
     bool has_changed = before < 0 || llabs(value - before) >= (is_bytes ? SMALLEST_CHANGE_BYTES : 1);
-    bool is_absent = value <= 0 && (is_bytes || (at == JIT_FULL && before <= 0));
+    bool is_absent = value == UNREAD || (value == 0 && (is_bytes || (at == JIT_FULL && before <= 0)));
     if (!has_changed || is_absent) return;
     pf2c_counter counter = {.time = pf2c_clock_microseconds(recorded.time), .value = value};
     counter.name = pf2c_profile_intern_text(profile, counters[at].name);
@@ -125,13 +125,21 @@ static void poll(bool has_gvl) {
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
-static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
-    if (!freed_key) learn_keys();
+static void init(void) {
     has_yjit = pf2c_jits_have_yjit();
-    read_gc();
+}
+
+static void reset(void) {
+    for (int at = 0; at < COUNTERS; at++) latest[at] = UNREAD;
     pf2c_lock(PF2C_LOCK_RECORDING);
     memset(&recorded, 0, sizeof recorded);
+    recorded.ring_head = UINT64_MAX;
     pf2c_unlock(PF2C_LOCK_RECORDING);
+}
+
+static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+    if (!freed_key) learn_keys();
+    read_gc();
     return true;
 }
 
@@ -150,4 +158,4 @@ static void on_gc(pf2c_gc_event event) {
 }
 
 const pf2c_sample_source pf2c_counters_source = {
-    .prepare = prepare, .start = start, .poll = poll, .refresh = refresh, .on_gc = on_gc};
+    .init = init, .reset = reset, .prepare = prepare, .start = start, .poll = poll, .refresh = refresh, .on_gc = on_gc};

@@ -54,13 +54,12 @@ static void poll(bool has_gvl) {
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
-static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
+static void reset(void) {
     pf2c_lock(PF2C_LOCK_RECORDING);
     last = (reading){0};
     was_throttled = false;
     pf2c_unlock(PF2C_LOCK_RECORDING);
     next_reading = 0;
-    return true;
 }
 
-const pf2c_sample_source pf2c_throttling_source = {.prepare = prepare, .poll = poll};
+const pf2c_sample_source pf2c_throttling_source = {.reset = reset, .poll = poll};
