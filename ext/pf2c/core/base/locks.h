@@ -28,6 +28,7 @@ typedef enum {
     PF2C_LOCK_WALKER,                           /* one in each pf2c_walker */
     PF2C_LOCK_TRACES,                           /* engine/sources/traces.c */
     PF2C_LOCK_LEASES,                           /* engine/sources/leases.c */
+    PF2C_LOCK_UNITS,                            /* one in each pf2c_live_units */
     PF2C_LOCK_COUNT
 } pf2c_lock_name;
 

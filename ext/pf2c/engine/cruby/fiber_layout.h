@@ -52,4 +52,11 @@ static inline bool pf2c_vm_fiber_is_in_scheduler(pf2c_vm_fiber fiber) {
     return pf2c_vm_fiber_scheduler_frames(fiber) > 0;
 }
 
+/* One that has only resumed another, or yielded a value, is not waiting: its time is that of the fiber that runs. The
+ * scheduler may be on such a stack all the same, as it is in a timeout, so Enumerators are told apart as well. */
+static inline bool pf2c_vm_fiber_awaits_scheduler(pf2c_vm_fiber fiber, pf2c_vm_fiber running) {
+    return fiber != running && !pf2c_vm_fiber_is_blocking(fiber) && pf2c_vm_fiber_is_in_scheduler(fiber) &&
+           !pf2c_vm_fiber_is_in_enumerator(fiber);
+}
+
 #endif

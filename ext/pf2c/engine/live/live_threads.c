@@ -76,6 +76,8 @@ static void remove_thread(pf2c_live_thread *thread) {
     thread->has_begun = thread->holds_gvl = false;
     thread->since = 0;
     thread->tid = 0;
+    pf2c_live_fibers_free(&thread->fibers);
+    pf2c_live_units_free(&thread->units, false);
     pf2c_lock(PF2C_LOCK_REGISTRY);
     chain *link = bucket_of(thread->value);
     while (*link != thread) link = &(*link)->next;
@@ -173,11 +175,12 @@ void pf2c_live_threads_hear(pf2c_thread_event event, pf2c_object value,
 }
 
 void pf2c_live_threads_mark(void) {
-    const pf2c_live_thread *thread = NULL;
+    pf2c_live_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_live_threads_at(index)); index++) {
         pf2c_object value = thread->value;
         pf2c_vm_mark(value);
         if (value) pf2c_vm_mark(thread->labels);
+        if (value) pf2c_live_units_mark(&thread->units);
     }
 }
 
@@ -187,6 +190,9 @@ void pf2c_live_threads_forget(void) {
     for (uint32_t index = 0; (thread = pf2c_live_threads_at(index)); index++) {
         if (thread->value) *bucket_of(thread->value) = NULL;
         pf2c_memory_free(thread->name);
+        /* The fork may have caught a thread as it grew the table, which then cannot be freed. */
+        if (!thread->lock) pf2c_live_fibers_free(&thread->fibers);
+        pf2c_live_units_free(&thread->units, true);
         *thread = (pf2c_live_thread){0};
     }
     pf2c_slab_give_all(&slab);

@@ -10,6 +10,8 @@
 
 #include "core/base/locks.h"
 #include "engine/cruby/vm.h"
+#include "engine/live/live_fibers.h"
+#include "engine/live/live_units.h"
 
 /* Its times are of pf2c_clock_now, but may be a kernel tick early. */
 typedef struct pf2c_live_thread {
@@ -27,6 +29,9 @@ typedef struct pf2c_live_thread {
     bool holds_gvl;
     int64_t since;     /* when it last took or released the GVL; zero if it has not since the list began */
     pthread_t pthread; /* good while it holds the GVL */
+    pf2c_live_fibers fibers;
+
+    pf2c_live_units units;
 
     /* Under the registry lock. */
     uint32_t index;

@@ -64,12 +64,9 @@ static void end_wait(pf2c_ruby_thread *thread, pf2c_fiber *row, int64_t now) {
     stop_waiting(thread, row);
 }
 
-/* One that has only resumed another, or yielded a value, is not waiting: its time is that of the fiber that runs. The
- * scheduler may be on such a stack all the same, as it is in a timeout, so Enumerators are told apart as well. */
 static bool is_waiting(const pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
-    pf2c_vm_fiber current = pf2c_vm_current_fiber(thread->value);
-    return thread->sampler->settings.records_wall && fiber != current && !pf2c_vm_fiber_is_blocking(fiber) &&
-           pf2c_vm_fiber_is_in_scheduler(fiber) && !pf2c_vm_fiber_is_in_enumerator(fiber);
+    return thread->sampler->settings.records_wall &&
+           pf2c_vm_fiber_awaits_scheduler(fiber, pf2c_vm_current_fiber(thread->value));
 }
 
 static void begin_wait(pf2c_ruby_thread *thread, pf2c_fiber *row, pf2c_object labels, int64_t now) {
@@ -138,16 +135,11 @@ void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row) {
     pf2c_fiber_table_remove(&fibers->table, row);
 }
 
-/* The VM calls no hook for a switch if an interrupt raises first, so a row can seem to wait and not do so. */
-static bool still_waits(const pf2c_ruby_thread *thread, const pf2c_fiber *row) {
-    return row->wait_start && row->fiber != pf2c_vm_current_fiber(thread->value) && pf2c_vm_fiber_has_stack(row->fiber);
-}
-
 void pf2c_fiber_waits_end(pf2c_ruby_thread *thread, int64_t now) {
     pf2c_fiber_table *table = &thread->fibers.table;
     for (size_t at = 0; at < table->rows.count; at++) {
         pf2c_fiber *row = &table->rows.items[at];
-        if (still_waits(thread, row)) end_wait(thread, row, now);
+        if (pf2c_fiber_still_waits(row, thread->value)) end_wait(thread, row, now);
         if (row->fiber) pf2c_fiber_waits_forget(thread, row);
     }
 }
@@ -166,7 +158,7 @@ static bool report_next(pf2c_ruby_thread *thread, size_t *next, pf2c_fiber_repor
     int64_t shortest = extent == PF2C_REPORT_LONG_WAITS ? coarse_period(thread) : 0;
     while (*next < fibers->table.rows.count) {
         pf2c_fiber *row = &fibers->table.rows.items[(*next)++];
-        if (now - row->wait_start < shortest || !still_waits(thread, row)) continue;
+        if (now - row->wait_start < shortest || !pf2c_fiber_still_waits(row, thread->value)) continue;
         int64_t weight = meter(&fibers->credit, thread->sampler->cadence.period, now - row->wait_start);
         if (!record(thread, row, weight, now)) {
             if (extent != PF2C_REPORT_FINAL) return true;

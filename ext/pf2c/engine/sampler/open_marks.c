@@ -95,18 +95,9 @@ pf2c_open_mark *pf2c_open_marks_unit(const pf2c_ruby_thread *thread, uint32_t fi
     return NULL;
 }
 
-static bool set_bit(pf2c_seen_hashes *seen, uint32_t hash) {
-    uint64_t *word = &seen->bits[hash / 64 % PF2C_COUNT_OF(seen->bits)], bit = UINT64_C(1) << hash % 64;
-    bool was_set = *word & bit;
-    *word |= bit;
-    return was_set;
-}
-
 bool pf2c_open_marks_note(pf2c_ruby_thread *thread, uint32_t hash) {
     pf2c_open_mark *unit = pf2c_open_marks_unit(thread, thread->fibers.serial);
-    pf2c_seen_hashes *seen = unit ? &unit->seen : &thread->open_marks.seen;
-    bool had_first = set_bit(seen, hash);
-    return set_bit(seen, hash >> 16) && had_first;
+    return pf2c_seen_hashes_add(unit ? &unit->seen : &thread->open_marks.seen, hash);
 }
 
 /* Newest first, as they would end: of two markers with the same span, a reader takes the later for the outer. False if

@@ -5,7 +5,7 @@
 #define PF2C_ENGINE_SAMPLER_THREADS_H
 
 #include "engine/cruby/mutexes.h"
-#include "engine/sampler/fiber_table.h"
+#include "engine/live/live_threads.h"
 #include "engine/sampler/sampler.h"
 
 typedef struct pf2c_native_thread pf2c_native_thread;
@@ -53,24 +53,10 @@ typedef struct {
     int64_t spent_until; /* the time up to which the budget of records is used up */
 } pf2c_thread_fibers;
 
-/* A Bloom filter. */
-typedef struct {
-    uint64_t bits[8];
-} pf2c_seen_hashes;
-
-typedef struct {
-    uint64_t id;
-    int64_t start;
-    pf2c_object mark;   /* its name and data, pinned; zero once it has ended, which leaves a gap */
-    pf2c_object labels; /* pinned; or zero */
-    uint32_t fiber;
-    bool is_reported;
-    pf2c_seen_hashes seen;
-} pf2c_open_mark;
-
 /* Under the thread's lock. engine/sampler/open_marks.h keeps it. */
 typedef struct {
-    PF2C_VECTOR(pf2c_open_mark) rows; /* by id, and so the outermost of a fiber first */
+    PF2C_VECTOR(pf2c_open_mark)
+    rows; /* by id, and so the outermost of a fiber first; one that has ended leaves a gap */
     size_t gaps;
     pf2c_seen_hashes seen; /* outside any mark */
 } pf2c_thread_open_marks;

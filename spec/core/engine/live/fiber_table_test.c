@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "core/base/random.h"
-#include "engine/sampler/fiber_table.h"
+#include "engine/live/fiber_table.h"
 
 enum { FIBERS = 500, STEPS = 20000 };
 

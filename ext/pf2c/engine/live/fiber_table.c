@@ -1,8 +1,14 @@
-#include "engine/sampler/fiber_table.h"
+#include "engine/live/fiber_table.h"
+
+#include <stdatomic.h>
 
 #include "core/base/random.h"
 
 enum { FIRST_BUCKET_COUNT = 16 };
+
+/* One count for all tables, since a fiber's open unit takes its serial from one recording into the next. Relaxed: it
+ * orders nothing. */
+static _Atomic uint64_t rows_added;
 
 static uint32_t *bucket_of(const pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
     return &table->buckets[pf2c_random_mix((uintptr_t)fiber) & (table->bucket_count - 1)];
@@ -48,8 +54,8 @@ pf2c_fiber *pf2c_fiber_table_add(pf2c_fiber_table *table, pf2c_vm_fiber fiber) {
     if ((!table->rows.items || !table->first_free) && !add_free_row(table)) return NULL;
     row = &table->rows.items[table->first_free - 1];
     table->first_free = row->next;
-    table->last_serial = table->last_serial % UINT32_MAX + 1;
-    *row = (pf2c_fiber){.fiber = fiber, .serial = table->last_serial};
+    uint64_t earlier = atomic_fetch_add_explicit(&rows_added, 1, memory_order_relaxed);
+    *row = (pf2c_fiber){.fiber = fiber, .serial = (uint32_t)(earlier % UINT32_MAX) + 1};
     push(table, bucket_of(table, fiber), row);
     return row;
 }
