@@ -91,6 +91,71 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
     expect(recorded(Programs::Stacks.of(Pf2c::Profile.load(*Dir["profiles/*"])))).to eq %w[first second]
   end
 
+  describe "while C code holds the GVL" do
+    # Yields a lambda that sends the signal. Gives whether the program was recording once it could run again.
+    def while_stuck(first: "", **variables)
+      program = program_file(<<~RUBY)
+        require #{NativePrograms.until_file.dump}
+        def stuck = UntilFile.spin("spinning", "free")
+        def afterwards = burn(20)
+        #{first}
+        Thread.new { stuck }.join
+        afterwards
+        puts Pf2c.running?
+      RUBY
+      env = { "PF2C_TOGGLE_SIGNAL" => "URG", "PF2C_INTERVAL_MS" => "1", "PF2C_FLUSH_S" => "0.02",
+              **variables.transform_keys(&:to_s) }
+      IO.popen([env, RbConfig.ruby, "-I#{Programs::ROOT}/lib", "-rpf2c/autorun", program]) do |output|
+        eventually { File.exist?("spinning") }
+        yield -> { Process.kill("URG", output.pid) }
+        File.write("free", "")
+        output.read == "true\n"
+      ensure
+        File.write("free", "")
+      end
+    end
+
+    def profile = Pf2c::Profile.load(*Dir["{*,profiles/*}.msgpack"])
+
+    def await(&) = eventually { readable_profile&.then(&) }
+
+    def readable_profile
+      profile
+    rescue Pf2c::Error, ArgumentError
+      nil # it has not been written yet
+    end
+
+    def await_samples = await { Programs::Stacks.of(_1).ms("#stuck") > 20 }
+
+    # A file that is still being written grows at every flush.
+    def await_stillness
+      sizes = -> { Dir["*.msgpack"].sum { File.size(_1) } }
+      eventually { sizes.call.then { |before| sleep(0.3) && sizes.call == before } }
+    end
+
+    it "starts, and hands the recording over to Ruby afterwards" do
+      expect(while_stuck(PF2C_ROTATE_S: "60") { |toggle| toggle.call && await_samples }).to be true
+      expect(Programs::Stacks.of(profile).ms("#afterwards")).to be > 10
+    end
+
+    it "starts and stops, and converts afterwards", :once do
+      running = while_stuck(PF2C_OUT: "out.collapsed") do |toggle|
+        toggle.call && await_samples
+        toggle.call && await_stillness
+      end
+      expect(running).to be false
+      expect(File.read("out.collapsed")).to include("#stuck").and(satisfy { !_1.include?("#afterwards") })
+    end
+
+    it "stops what Ruby has started", :once do
+      running = while_stuck(first: "Process.kill('URG', $$)") do |toggle|
+        await_samples && toggle.call && await_stillness
+      end
+      expect(running).to be false
+      expect(stacks.ms("#afterwards")).to eq 0
+    end
+  end
+
   { "the command" => 1, "its group" => -1 }.each do |target, sign|
     it "is switched once by a signal sent to #{target}", :once do
       program = program_file(<<~RUBY)

@@ -42,6 +42,8 @@ module NativePrograms
 
   def self.leaky = @leaky ||= File.join(directory, "leaky.so").tap { build("leaky", _1) }
 
+  def self.until_file = @until_file ||= File.join(directory, "until_file.so").tap { build("until_file", _1) }
+
   def self.libc_user = @libc_user ||= File.join(directory, "libc_user.so").tap { build("libc_user", _1) }
 
   # The environment in which a program can call `with_disk`.

@@ -11,7 +11,8 @@
 _Noreturn void pf2c_binding_raise(const pf2c_error *error);
 /* The same, after a fault of a spill. */
 _Noreturn void pf2c_binding_raise_unreadable(void);
-/* From the Hash that Startup.settings gives. */
+/* These two read the Hash that Startup.settings gives. */
+VALUE pf2c_binding_setting(VALUE settings, const char *name);
 pf2c_settings pf2c_binding_settings(VALUE given);
 
 void pf2c_binding_define_bytes(VALUE native);
@@ -19,6 +20,7 @@ void pf2c_binding_define_config(VALUE native);
 void pf2c_binding_define_files(VALUE pf2c, VALUE native);
 void pf2c_binding_define_spool(VALUE native);
 void pf2c_binding_define_sampler(VALUE native);
+void pf2c_binding_define_toggle(VALUE native);
 void pf2c_binding_define_model(VALUE native);
 void pf2c_binding_define_selection(VALUE native);
 void pf2c_binding_define_figures(VALUE native);

@@ -8,6 +8,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_files(pf2c, native);
     pf2c_binding_define_spool(native);
     pf2c_binding_define_sampler(native);
+    pf2c_binding_define_toggle(native);
     pf2c_binding_define_model(native);
     pf2c_binding_define_selection(native);
     pf2c_binding_define_figures(native);

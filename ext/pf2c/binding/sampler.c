@@ -22,7 +22,7 @@ enum { OTHER_TEXTS = 3 };
 static VALUE current_recording = Qnil;
 static VALUE current_spool = Qnil;
 
-static VALUE setting(VALUE settings, const char *name) {
+VALUE pf2c_binding_setting(VALUE settings, const char *name) {
     return rb_hash_fetch(settings, ID2SYM(rb_intern(name)));
 }
 
@@ -52,21 +52,21 @@ static void read_int64_t(int64_t *setting, VALUE value) {
 #define READ_OPTION(type, name) read_##type(&settings.name, rb_funcall(options, rb_intern(#name), 0));
 
 pf2c_settings pf2c_binding_settings(VALUE given) {
-    pf2c_settings settings = {.records_wall = RTEST(setting(given, "wall")),
-                              .is_portable = RTEST(setting(given, "portable")),
-                              .only_listed = RTEST(setting(given, "only_listed"))};
-    VALUE options = setting(given, "options");
+    pf2c_settings settings = {.records_wall = RTEST(pf2c_binding_setting(given, "wall")),
+                              .is_portable = RTEST(pf2c_binding_setting(given, "portable")),
+                              .only_listed = RTEST(pf2c_binding_setting(given, "only_listed"))};
+    VALUE options = pf2c_binding_setting(given, "options");
     PF2C_ENGINE_OPTIONS(READ_OPTION)
     return settings;
 }
 
 static pf2c_process_facts read_facts(VALUE given, VALUE **next_pin) {
-    if (RTEST(setting(given, "ractors"))) pf2c_vm.has_ractors = true;
+    if (RTEST(pf2c_binding_setting(given, "ractors"))) pf2c_vm.has_ractors = true;
     pf2c_first_ractor_watch();
-    return (pf2c_process_facts){pf2c_vm_main_thread(), NUM2SIZET(setting(given, "vm_stack_bytes")),
-                                pinned_text_of(setting(given, "program"), next_pin),
-                                pinned_text_of(setting(given, "ruby"), next_pin),
-                                pinned_text_of(setting(given, "stdlib_directory"), next_pin)};
+    return (pf2c_process_facts){pf2c_vm_main_thread(), NUM2SIZET(pf2c_binding_setting(given, "vm_stack_bytes")),
+                                pinned_text_of(pf2c_binding_setting(given, "program"), next_pin),
+                                pinned_text_of(pf2c_binding_setting(given, "ruby"), next_pin),
+                                pinned_text_of(pf2c_binding_setting(given, "stdlib_directory"), next_pin)};
 }
 
 static VALUE sampler_admit_guests(VALUE self, VALUE given, VALUE program_in_full) {
@@ -89,7 +89,7 @@ static VALUE sampler_bar_guests(VALUE self) {
 }
 
 static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given) {
-    VALUE labels = rb_convert_type(setting(given, "labels"), T_ARRAY, "Array", "to_ary");
+    VALUE labels = rb_convert_type(pf2c_binding_setting(given, "labels"), T_ARRAY, "Array", "to_ary");
     VALUE holder = 0, pins = 0;
     VALUE *next_pin = rb_alloc_tmp_buffer2(&pins, RARRAY_LEN(labels) + OTHER_TEXTS, sizeof(VALUE));
     const char **label_texts = ALLOCV_N(const char *, holder, RARRAY_LEN(labels));
@@ -98,12 +98,12 @@ static VALUE sampler_start(VALUE self, VALUE recording, VALUE spool, VALUE given
     pf2c_engine_request request = {
         .settings = pf2c_binding_settings(given),
         .spool = &pf2c_binding_spool(spool)->spool,
-        .truncates = RTEST(setting(given, "truncate")),
-        .gzip = RTEST(setting(given, "gzip")),
+        .truncates = RTEST(pf2c_binding_setting(given, "truncate")),
+        .gzip = RTEST(pf2c_binding_setting(given, "gzip")),
         .process = read_facts(given, &next_pin),
         .labels = label_texts,
         .label_count = (size_t)RARRAY_LEN(labels) / 2,
-        .asked = RTEST(setting(given, "toggled")) ? PF2C_BY_TOGGLE : PF2C_BY_PROGRAM,
+        .asked = RTEST(pf2c_binding_setting(given, "toggled")) ? PF2C_BY_TOGGLE : PF2C_BY_PROGRAM,
     };
     pf2c_error error;
     bool started = pf2c_engine_start(&request, &error);

@@ -53,10 +53,15 @@ static VALUE spool_temporary(VALUE klass, VALUE directory) {
     return self;
 }
 
-static VALUE spool_rotating(VALUE klass, VALUE directory, VALUE id, VALUE period_s, VALUE most_bytes) {
-    VALUE self = new_closed(klass);
+pf2c_rotation pf2c_binding_rotation(VALUE id, VALUE period_s, VALUE most_bytes) {
     pf2c_rotation rotation = {.id = NUM2UINT(id), .period_s = NUM2LL(period_s), .most_bytes = NUM2LL(most_bytes)};
     if (rotation.period_s < 1) rb_raise(rb_eArgError, "a period lasts a second or more");
+    return rotation;
+}
+
+static VALUE spool_rotating(VALUE klass, VALUE directory, VALUE id, VALUE period_s, VALUE most_bytes) {
+    VALUE self = new_closed(klass);
+    pf2c_rotation rotation = pf2c_binding_rotation(id, period_s, most_bytes);
     rotation.directory = StringValueCStr(directory);
     pf2c_error error;
     if (!pf2c_spool_open_rotating(&pf2c_binding_spool(self)->spool, &rotation, &error)) pf2c_binding_raise(&error);
@@ -108,19 +113,19 @@ static VALUE spool_descriptor(VALUE self) {
     return INT2NUM(pf2c_held_file_descriptor(&pf2c_binding_spool(self)->spool.file));
 }
 
-static pf2c_loss_listener listener_at(VALUE address) {
+pf2c_loss_listener pf2c_binding_loss_listener(VALUE address) {
     pf2c_loss_listener listener;
     (void)snprintf(listener.text, sizeof listener.text, "%s", StringValueCStr(address));
     return listener;
 }
 
 static VALUE spool_report_to(VALUE self, VALUE address) {
-    pf2c_binding_spool(self)->spool.listener = listener_at(address);
+    pf2c_binding_spool(self)->spool.listener = pf2c_binding_loss_listener(address);
     return Qnil;
 }
 
 static VALUE spool_report_loss(VALUE klass, VALUE address, VALUE reason) {
-    pf2c_loss_listener listener = listener_at(address);
+    pf2c_loss_listener listener = pf2c_binding_loss_listener(address);
     pf2c_loss_report(&listener, 0, StringValueCStr(reason));
     return Qnil;
 }

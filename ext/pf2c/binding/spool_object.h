@@ -16,5 +16,8 @@ pf2c_spool_object *pf2c_binding_spool(VALUE self);
 VALUE pf2c_binding_read_spool(VALUE self);
 /* A binary String of the bytes. Frees the buffer. */
 VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer);
+/* All but its directory. */
+pf2c_rotation pf2c_binding_rotation(VALUE id, VALUE period_s, VALUE most_bytes);
+pf2c_loss_listener pf2c_binding_loss_listener(VALUE address);
 
 #endif

@@ -53,17 +53,36 @@ static void ask_for_job(pf2c_engine *engine, bool must) {
     if (must || !pf2c_vm_has_jit()) engine->sampler->job = PF2C_JOB_NEEDED;
 }
 
-bool pf2c_guest_start(pf2c_engine_request request, pf2c_error *error) {
-    request.process = facts;
-    if (request.settings.command_line) request.process.program = full_program;
+void pf2c_guest_plan_add_label(pf2c_guest_plan *plan, const char *text) {
+    pf2c_buffer_append(&plan->label_texts, text, strlen(text) + 1);
+    plan->text_count++;
+}
+
+static pf2c_engine *launch(const pf2c_guest_plan *plan, pf2c_spool *spool, bool gzip, pf2c_error *error) {
+    const char **labels = plan->label_texts.failed ? NULL : pf2c_memory_zeroed(plan->text_count + 1, sizeof *labels);
+    if (!labels) {
+        pf2c_error_no_memory(error);
+        return NULL;
+    }
+    const char *text = (const char *)plan->label_texts.bytes;
+    for (size_t at = 0; at < plan->text_count; at++, text += strlen(text) + 1) labels[at] = text;
+    pf2c_engine_request request = {plan->settings,       spool,      .gzip = gzip, facts, labels,
+                                   plan->text_count / 2, plan->asked};
+    if (plan->settings.command_line) request.process.program = full_program;
+    pf2c_engine *engine = pf2c_lifecycle_launch(&request, true, error);
+    pf2c_memory_free((void *)labels);
+    return engine;
+}
+
+bool pf2c_guest_start(const pf2c_guest_plan *plan, pf2c_spool *spool, bool gzip, pf2c_error *error) {
     if (is_barred) pf2c_error_set(error, "the process is exiting");
-    pf2c_engine *engine = is_barred ? NULL : pf2c_lifecycle_launch(&request, true, error);
+    pf2c_engine *engine = is_barred ? NULL : launch(plan, spool, gzip, error);
     if (!engine) {
-        free_spool(request.spool);
+        free_spool(spool);
         return false;
     }
     pf2c_adopt_live_threads();
-    const pf2c_settings *settings = &request.settings;
+    const pf2c_settings *settings = &plan->settings;
     ask_for_job(engine, settings->allocations || settings->retained || settings->malloc || settings->io);
     return true;
 }

@@ -7,6 +7,17 @@
 
 #include "engine/lifecycle.h"
 
+/* What a guest is to record. It starts zeroed but for the first two, and its holder frees `label_texts`. */
+typedef struct {
+    pf2c_settings settings;
+    pf2c_asker asked;
+    pf2c_buffer label_texts; /* keys and values in turn, each with its NUL */
+    size_t text_count;
+} pf2c_guest_plan;
+
+/* Adds a key or a value. It needs no lock. */
+void pf2c_guest_plan_add_label(pf2c_guest_plan *plan, const char *text);
+
 /* With the GVL, once the threads are listed: lets guests in. The facts are copied. `program_in_full` is for one that
  * keeps the command line. */
 void pf2c_guest_admit(const pf2c_process_facts *process, const char *program_in_full);
@@ -15,9 +26,9 @@ void pf2c_guest_bar(void);
 /* NULL while guests are barred. */
 const pf2c_process_facts *pf2c_guest_facts(void);
 
-/* While no engine is active. It fills in the request's `process`. A spool comes from pf2c_memory, and is the guest's
- * to close and free, even if this fails. */
-bool pf2c_guest_start(pf2c_engine_request request, pf2c_error *error);
+/* While no engine is active. A spool comes from pf2c_memory, and is the guest's to close and free, even if this fails.
+ */
+bool pf2c_guest_start(const pf2c_guest_plan *plan, pf2c_spool *spool, bool gzip, pf2c_error *error);
 /* Stops and frees the active engine, if that is a guest. */
 void pf2c_guest_stop(bool has_gvl);
 /* Frees one that has been abandoned, in the child of a fork. */

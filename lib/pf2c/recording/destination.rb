@@ -91,6 +91,8 @@ module Pf2c
     # A Series gives the chunks of its earlier files here. One file has none beside its spool.
     def read_back(_since) = nil
 
+    def rotation = nil
+
     def write(profile)
       return unless @out
 

@@ -83,7 +83,9 @@ module Pf2c
 
     def take_back = nil
 
-    def open_spool(_path, _role) = Native::Spool.rotating(path, @id.hex, @period_s, @most_bytes)
+    def open_spool(_path, _role) = Native::Spool.rotating(*rotation)
+
+    def rotation = [path, @id.hex, @period_s, @most_bytes]
 
     def files
       Series.entries(path).select { |file| file.id == @id }

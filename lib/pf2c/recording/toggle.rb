@@ -16,22 +16,37 @@ module Pf2c
 
     def listen(signal)
       Extras.install(@options)
-      SignalHooks.listen(signal) { switch }
+      SignalHooks.listen(signal) { Native::Toggle.in_trap { |state| hear(state) } }
+      Native::Toggle.install(Signal.list.fetch(signal), engine_settings)
+      Standby.on_arrival { Native::Toggle.stand_by if answers? }
     end
 
     private
 
-    def switch
-      return if ProcessHooks.paused? || (!@options.children && @ancestors != ProcessHooks.ancestors_by_fork)
-
-      current = Recording.current
-      return switch_on unless current
-
-      switch_off(current) if current.equal?(@recording) # else it is the program's own
+    def engine_settings
+      Startup.settings(@options).merge(path: @spool_path, rotation: @destination.rotation,
+                                       gzip: Output.new(@spool_path).gzip?, report_to: LossReport.address.to_s)
     end
 
+    def answers? = @options.children || @ancestors == ProcessHooks.ancestors_by_fork
+
+    # The state is :new, or says how the engine's own thread has left things, because this trap was late.
+    def hear(state)
+      return if state == :done || ProcessHooks.paused? || !answers?
+
+      current = Recording.current
+      return if current && !current.equal?(@recording) # it is the program's own
+
+      switch_off(current) if current
+      return switch_on if state == :on || (state == :new && !current)
+
+      convert_aside(new_recording) if !current && @destination.converted?
+    end
+
+    def new_recording = Recording.new(@options, @destination, spool_path: @spool_path, role: :adds)
+
     def switch_on
-      @recording = Recording.new(@options, @destination, spool_path: @spool_path, role: :adds).start
+      @recording = new_recording.start
     rescue Error => e
       LossReport.tell(e)
     end

@@ -9,26 +9,12 @@ static const double GUEST_FLUSH_S = 2;
 
 typedef struct {
     pf2c_feed id; /* that of its stream in the writer */
-    pf2c_settings settings;
-    pf2c_buffer label_texts; /* each ends in a NUL */
-    size_t label_count;
+    pf2c_guest_plan plan;
 } feed;
 
 /* Oldest first. */
 static feed feeds[PF2C_MOST_FEEDS];
 static size_t feed_count;
-
-static bool start_guest(const feed *asker, pf2c_error *error) {
-    const char **labels = pf2c_memory_zeroed(2 * asker->label_count + 1, sizeof *labels);
-    if (!labels) return pf2c_error_no_memory(error);
-    const char *text = (const char *)asker->label_texts.bytes;
-    for (size_t at = 0; at < 2 * asker->label_count; at++, text += strlen(text) + 1) labels[at] = text;
-    pf2c_engine_request request = {asker->settings, .labels = labels, asker->label_count, PF2C_BY_CLIENT};
-    request.settings.flush_s = GUEST_FLUSH_S;
-    bool has_started = pf2c_guest_start(request, error);
-    pf2c_memory_free((void *)labels);
-    return has_started;
-}
 
 static size_t position_of(pf2c_feed id) {
     size_t at = 0;
@@ -43,7 +29,7 @@ static bool is_last_reader(void) {
 
 static void remove_feed(size_t at) {
     pf2c_writer_close_stream(feeds[at].id);
-    pf2c_buffer_free(&feeds[at].label_texts);
+    pf2c_buffer_free(&feeds[at].plan.label_texts);
     memmove(&feeds[at], &feeds[at + 1], (--feed_count - at) * sizeof *feeds);
 }
 
@@ -52,7 +38,7 @@ static bool connect_feed(feed *added, pf2c_feed_source *source, pf2c_error *erro
     pf2c_engine *engine = pf2c_active_engine;
     if (engine) pf2c_lifecycle_catch_up(engine, false);
     added->id = pf2c_writer_open_stream(engine ? &engine->writer : NULL, error);
-    if (!added->id || (!engine && !start_guest(added, error))) return false;
+    if (!added->id || (!engine && !pf2c_guest_start(&added->plan, NULL, false, error))) return false;
     *source = (pf2c_feed_source){pf2c_active_engine->sampler->settings, .is_shared = engine != NULL};
     return true;
 }
@@ -64,12 +50,12 @@ pf2c_feed pf2c_feeds_open(const pf2c_settings *settings, const char *const *labe
         return 0;
     }
     feed *added = &feeds[feed_count++];
-    *added = (feed){.settings = *settings, .label_count = label_count};
-    for (size_t at = 0; at < 2 * label_count; at++)
-        pf2c_buffer_append(&added->label_texts, labels[at], strlen(labels[at]) + 1);
+    *added = (feed){.plan = {*settings, PF2C_BY_CLIENT}};
+    added->plan.settings.flush_s = GUEST_FLUSH_S;
+    for (size_t at = 0; at < 2 * label_count; at++) pf2c_guest_plan_add_label(&added->plan, labels[at]);
 
     pf2c_lock(PF2C_LOCK_ENGINE);
-    bool is_connected = added->label_texts.failed ? pf2c_error_no_memory(error) : connect_feed(added, source, error);
+    bool is_connected = connect_feed(added, source, error);
     pf2c_unlock(PF2C_LOCK_ENGINE);
     if (is_connected) return added->id;
     remove_feed(feed_count - 1);
@@ -105,7 +91,7 @@ void pf2c_feeds_close(pf2c_feed id) {
 void pf2c_feeds_tend(void) {
     if (!feed_count || pf2c_active_engine) return;
     pf2c_lock(PF2C_LOCK_ENGINE);
-    if (!pf2c_active_engine) (void)start_guest(&feeds[0], &(pf2c_error){0});
+    if (!pf2c_active_engine) (void)pf2c_guest_start(&feeds[0].plan, NULL, false, &(pf2c_error){0});
     pf2c_unlock(PF2C_LOCK_ENGINE);
 }
 
