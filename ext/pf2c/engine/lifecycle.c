@@ -126,6 +126,7 @@ pf2c_engine *pf2c_lifecycle_launch(const pf2c_engine_request *request, bool is_g
         pf2c_modules_refresh();
     }
     PF2C_CALL_SOURCES(reset);
+    pf2c_sources_await_job = is_guest;
 
     pf2c_engine *engine = NULL;
     bool is_ready = (is_guest || prepare_sources(&request->settings, error)) &&
@@ -197,6 +198,7 @@ void pf2c_lifecycle_abandon(pf2c_engine *engine, bool is_child) {
     pf2c_is_sampling = false;
     pf2c_native_threads_close(is_child);
     detach(engine, is_child);
+    pf2c_sources_await_job = is_child && are_sources_on;
 }
 
 bool pf2c_lifecycle_finish(pf2c_engine *engine, pf2c_buffer *unwritten, pf2c_error *error) {

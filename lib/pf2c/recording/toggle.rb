@@ -36,11 +36,16 @@ module Pf2c
 
       current = Recording.current
       return if current && !current.equal?(@recording) # it is the program's own
+      return catch_up(state, current) unless state == :new
 
-      switch_off(current) if current
-      return switch_on if state == :on || (state == :new && !current)
+      current ? switch_off(current) : switch_on
+    end
 
-      convert_aside(new_recording) if !current && @destination.converted?
+    def catch_up(state, halted)
+      switch_off(halted) if halted
+      return switch_on if state == :on
+
+      convert_aside(new_recording) if !halted && @destination.converted?
     end
 
     def new_recording = Recording.new(@options, @destination, spool_path: @spool_path, role: :adds)

@@ -97,7 +97,7 @@ bool pf2c_vm_is_collecting(void) {
 }
 
 void pf2c_vm_trigger_job(void) {
-    rb_postponed_job_trigger(job);
+    if (job != POSTPONED_JOB_HANDLE_INVALID) rb_postponed_job_trigger(job);
 }
 
 static VALUE call(VALUE work) {
