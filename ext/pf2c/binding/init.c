@@ -20,6 +20,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_labels(native);
     pf2c_binding_define_marks(native);
     pf2c_binding_define_leases(native);
+    pf2c_binding_define_listener(native);
     pf2c_binding_define_heap(native);
     pf2c_binding_define_trace(native);
 #ifdef PF2C_POSIX

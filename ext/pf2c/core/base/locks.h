@@ -10,7 +10,8 @@
 
 /* A thread may wait only for a lock that comes after all those that it holds. */
 typedef enum {
-    /* Mutexes, one of each in a process. The holder of these four may wait for a disk. */
+    /* Mutexes, one of each in a process. The holder of these five may wait for a disk. */
+    PF2C_LOCK_LISTENER,    /* engine/attach/listener.c: its descriptors */
     PF2C_LOCK_ENGINE,      /* engine/lifecycle.h: which recording runs */
     PF2C_LOCK_TRAMPOLINES, /* perf/trampoline_table.c */
     PF2C_LOCK_SYMBOLS,     /* engine/symbols/symbols.c */

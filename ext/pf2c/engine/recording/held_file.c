@@ -22,7 +22,7 @@ static bool describes(const struct stat *status, const pf2c_held_file *held) {
 
 bool pf2c_held_file_is(const pf2c_held_file *held, int descriptor) {
     struct stat status;
-    return fstat(descriptor, &status) == 0 && describes(&status, held);
+    return held->inode && fstat(descriptor, &status) == 0 && describes(&status, held);
 }
 
 bool pf2c_held_file_is_at(const pf2c_held_file *held, const char *path) {
@@ -46,6 +46,15 @@ bool pf2c_held_file_keep(pf2c_held_file *held, int descriptor) {
                         : pf2c_held_file_move_out_of_the_way(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
     if (copy < 0) return false;
     held->descriptor = copy;
+    held->device = status.st_dev;
+    held->inode = status.st_ino;
+    return true;
+}
+
+bool pf2c_held_file_take(pf2c_held_file *held, int descriptor) {
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0) return false;
+    held->descriptor = pf2c_held_file_move_out_of_the_way(descriptor);
     held->device = status.st_dev;
     held->inode = status.st_ino;
     return true;

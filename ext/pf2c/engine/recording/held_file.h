@@ -21,6 +21,8 @@ int pf2c_held_file_move_out_of_the_way(int descriptor);
 
 /* Holds a copy of the descriptor, in place of what it held. False sets errno. */
 bool pf2c_held_file_keep(pf2c_held_file *held, int descriptor);
+/* Holds the descriptor itself, which needs no second one, and forgets what it held. False for a failure to open. */
+bool pf2c_held_file_take(pf2c_held_file *held, int descriptor);
 void pf2c_held_file_close(pf2c_held_file *held);
 
 /* -1 if the program has closed it. */

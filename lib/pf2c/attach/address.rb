@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require "socket"
+
+require_relative "target"
+
+module Pf2c
+  module Attach
+    # Finds a process's socket, which ext/pf2c/engine/attach/socket_file.h describes, and connects to it.
+    class Address
+      # Where Linux keeps a peer's pid, and where macOS does. The BSDs give only its user.
+      PEER_PID = { "linux" => %i[SOCKET PEERCRED], "darwin" => [0, 2] }.find { RUBY_PLATFORM.include?(_1[0]) }&.last
+
+      def initialize(target)
+        @target = target
+        # The way through /proc leads into a container, but is closed to a caller that may not trace the process.
+        @roots = [*("/proc/#{target.pid}/root" if Target.proc?), ""]
+      end
+
+      # A socket whose other end is that process, or nil. Nothing has been sent to it.
+      def connect = first_of(usual_paths) || first_of(@roots.product(bound_paths).map(&:join))
+
+      # Whether a socket was there, but has more callers than it has room for.
+      def crowded? = @is_crowded
+
+      # The paths, as their owners see them, of the live sockets with its pid in its network namespace.
+      def bound_paths
+        @target.read("net/unix").scan(%r{ (/.*pf2c-listen-[\h-]+/#{@target.inner_pid}-\h{8})$}).flatten.uniq
+      end
+
+      private
+
+      def usual_paths
+        parents = ["/tmp", *ENV.fetch("TMPDIR", nil), "/dev/shm", "/var/tmp"]
+        @roots.product(parents).map(&:join).lazy.flat_map do |parent|
+          Dir.glob("pf2c-listen-*/#{@target.inner_pid}-*", base: parent).map { File.join(parent.b, _1.b) }
+        rescue SystemCallError
+          []
+        end
+      end
+
+      def first_of(paths) = paths.lazy.filter_map { try(_1) }.first
+
+      def try(path)
+        socket = Socket.new(:UNIX, :STREAM)
+        # A container chooses its own files, so none of these steps follows a link.
+        File.open(File.dirname(path), File::RDONLY | File::NOFOLLOW | File::NONBLOCK) do |directory|
+          path = "/proc/self/fd/#{directory.fileno}/#{File.basename(path)}" if Target.proc?
+          owner = directory.stat.uid
+          next unless private?(directory.stat) && File.lstat(path).socket?
+
+          as_user(owner) { socket.connect_nonblock(Socket.sockaddr_un(path)) }
+          return socket if genuine?(socket, owner)
+        end
+        socket.close
+      rescue SystemCallError, ArgumentError => e
+        @is_crowded = true if e.is_a?(Errno::EAGAIN)
+        socket&.close
+      end
+
+      # A process that has left root since keeps root's directory.
+      def private?(status)
+        is_its_own = @target.users.empty? || [0, *@target.users].include?(status.uid) || !@target.shares?("user")
+        status.directory? && status.mode.nobits?(0o077) && is_its_own
+      end
+
+      # In a user namespace of its own, a process cannot tell the host's root from any other stranger.
+      def as_user(owner)
+        user = @target.users[1]
+        return yield unless Process.euid.zero? && user&.nonzero? && in_user_namespace?
+
+        begin
+          Process::Sys.seteuid(owner)
+          yield
+        ensure
+          Process::Sys.seteuid(0)
+        end
+      end
+
+      def in_user_namespace? = @target.read("uid_map") != Target.new(Process.pid).read("uid_map")
+
+      # The kernel gives the pid as the caller sees it. gVisor may give the caller's own credentials instead.
+      def genuine?(socket, owner)
+        pid = PEER_PID&.then { socket.getsockopt(*_1).data.unpack1("i") }
+        return true if pid == Process.pid && @target.inner_pid != pid.to_s
+
+        [nil, @target.pid].include?(pid) && socket.getpeereid.first == owner
+      end
+    end
+  end
+end
