@@ -1,4 +1,5 @@
-/* Pf2c::Native::Spool: the file that a recording appends to. */
+/* Pf2c::Native::Spool: the file that a recording appends to. Pf2c::Native::SeriesFile: one file of a rotating
+ * spool, for a command that writes the chunks of other processes. */
 #include "binding/spool_object.h"
 #include "binding/binding.h"
 #include "binding/bytes_object.h"
@@ -83,6 +84,19 @@ VALUE pf2c_binding_take_bytes(pf2c_buffer *buffer) {
     return rb_ensure(copy_to_string, (VALUE)buffer, free_buffer, (VALUE)buffer);
 }
 
+/* They must be read before any Ruby code runs, and not be freed. */
+static pf2c_buffer borrow_bytes(VALUE string) {
+    Check_Type(string, T_STRING);
+    return (pf2c_buffer){.bytes = (uint8_t *)RSTRING_PTR(string), .size = (size_t)RSTRING_LEN(string)};
+}
+
+static VALUE spool_append(VALUE self, VALUE chunks) {
+    pf2c_buffer bytes = borrow_bytes(chunks);
+    pf2c_error error;
+    if (!pf2c_spool_append(&pf2c_binding_spool(self)->spool, &bytes, &error)) pf2c_binding_raise(&error);
+    return Qnil;
+}
+
 VALUE pf2c_binding_read_spool(VALUE self) {
     VALUE bytes = pf2c_binding_new_bytes();
     pf2c_error error;
@@ -136,7 +150,56 @@ static VALUE spool_close(VALUE self) {
     return Qnil;
 }
 
+static const rb_data_type_t file_type = {.wrap_struct_name = "Pf2c series file",
+                                         .function = {.dfree = RUBY_TYPED_DEFAULT_FREE},
+                                         .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED};
+
+static pf2c_series_file *file_of(VALUE self) {
+    return rb_check_typeddata(self, &file_type);
+}
+
+static pf2c_rotation *rotation_of(VALUE spool) {
+    pf2c_rotation *rotation = &pf2c_binding_spool(spool)->spool.rotation;
+    if (!rotation->directory) rb_raise(rb_eArgError, "the spool does not rotate");
+    return rotation;
+}
+
+static VALUE file_new(VALUE klass, VALUE period, VALUE part) {
+    VALUE self = rb_data_typed_object_zalloc(klass, sizeof(pf2c_series_file), &file_type);
+    *file_of(self) = (pf2c_series_file){.period = NUM2LL(period), .part = NUM2UINT(part)};
+    return self;
+}
+
+static VALUE file_part(VALUE self) {
+    return UINT2NUM(file_of(self)->part);
+}
+
+static VALUE file_state(VALUE self, VALUE spool) {
+    static const char *const names[] = {[PF2C_SERIES_FILE_HAS_ROOM] = "has_room",
+                                        [PF2C_SERIES_FILE_IS_FULL] = "full",
+                                        [PF2C_SERIES_FILE_IS_GONE] = "gone"};
+    const char *name = names[pf2c_series_look_at(rotation_of(spool), file_of(self))];
+    return ID2SYM(rb_intern(name));
+}
+
+static VALUE file_append(VALUE self, VALUE spool, VALUE chunks) {
+    pf2c_buffer bytes = borrow_bytes(chunks);
+    pf2c_error error;
+    if (!pf2c_series_append(rotation_of(spool), file_of(self), &bytes, &error)) pf2c_binding_raise(&error);
+    return Qnil;
+}
+
+static void define_series_file(VALUE native) {
+    VALUE klass = rb_define_class_under(native, "SeriesFile", rb_cObject);
+    rb_undef_alloc_func(klass);
+    rb_define_singleton_method(klass, "new", file_new, 2);
+    rb_define_method(klass, "part", file_part, 0);
+    rb_define_method(klass, "state", file_state, 1);
+    rb_define_method(klass, "append", file_append, 2);
+}
+
 void pf2c_binding_define_spool(VALUE native) {
+    define_series_file(native);
     VALUE klass = rb_define_class_under(native, "Spool", rb_cObject);
     rb_undef_alloc_func(klass);
     rb_define_singleton_method(klass, "open", spool_open, 2);
@@ -144,6 +207,7 @@ void pf2c_binding_define_spool(VALUE native) {
     rb_define_singleton_method(klass, "temporary", spool_temporary, 1);
     rb_define_singleton_method(klass, "rotating", spool_rotating, 4);
     rb_define_method(klass, "read", pf2c_binding_read_spool, 0);
+    rb_define_method(klass, "append", spool_append, 1);
     rb_define_method(klass, "busy_elsewhere?", spool_busy_elsewhere, 0);
     rb_define_method(klass, "open_elsewhere?", spool_open_elsewhere, 0);
     rb_define_method(klass, "claim", spool_claim, 0);

@@ -25,6 +25,9 @@ module Pf2c
       # Whether the process has yet to answer.
       def busy? = !@is_over && (@is_busy || @requests.closed?)
 
+      # By SIGSTOP or a debugger, so that no answer is on its way.
+      def stopped? = Target.new(pid).stopped?
+
       def over? = @is_over
 
       def recording? = !@settings.nil? && !@is_over
@@ -49,16 +52,24 @@ module Pf2c
 
       def run(options)
         Connection.open(pid) do |connection|
-          settings = connection.start(options)
+          in_force = connection.start(options)
           @started_at = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-          @settings = settings
+          @settings = in_force
           serve(connection) until connection.ended? || over?
         end
+      rescue Gone => e
+        @failure = settings && answers? ? Error.new("process #{pid} hung up, as it does on a silent client") : e
       rescue Error, SystemCallError => e
         @failure = e
       ensure
         @is_over = true
         @inbox << nil
+      end
+
+      def answers?
+        Connection.open(pid) { true }
+      rescue Error, SystemCallError
+        false
       end
 
       def serve(connection)

@@ -10,7 +10,7 @@ module Pf2c
     class Session
       # How long a read waits for a slow process. Its chunks then come with a later one.
       PATIENCE_S = 0.5
-      # A process that does not listen is asked at each look while it is this young, and then once in this time.
+      # A process that does not listen is asked ever less often, down to once in this time.
       RETRY_S = 2.0
       # How long nothing may record while the first process runs. It may be restarting itself, or its workers.
       VACANCY_S = 10.0
@@ -31,6 +31,7 @@ module Pf2c
         @options = options
         @family = Family.new(pid)
         @inbox = Thread::Queue.new
+        @ending = Thread::Queue.new
         @lock = Thread::Mutex.new
         @members = {}
         @waiting = {}
@@ -48,7 +49,7 @@ module Pf2c
         go_on_without(root, failure) if failure
         @started_at = @active_at = members.filter_map(&:started_at).min || now
         wait_until(now + PATIENCE_S) { members.none?(&:busy?) }
-        @watcher = Thread.new { look while sleep(@family.pause_s) }
+        @watcher = Thread.new { look until @ending.pop(timeout: @family.pause_s) }
       end
 
       # The chunks of all the processes since the last call. With `afresh`, those of later calls can be read without
@@ -62,13 +63,13 @@ module Pf2c
       # Ends the recording, and gives the last chunks as #read does. It may be called again for those that were slow.
       def finish(within: nil, &)
         stop_watching
-        gather(members.each { _1.stop(@generation) }, within && (now + within), &)
+        gather(members.each { _1.stop(@generation) }.reject(&:stopped?), within && (now + within), &)
       end
 
       def close
         stop_watching
         members.each do |member|
-          @losses[member.pid] ||= "it had not answered by the end" unless member.over?
+          losses[member.pid] ||= member.stopped? ? "it is stopped" : "it did not answer in time" unless member.over?
           member.close
         end
       end
@@ -118,44 +119,42 @@ module Pf2c
         warnings << "process #{root.pid} does not listen, so only its descendants are recorded"
       end
 
-      # Before any read, the inbox holds no chunks.
-      def wait_until(deadline = nil)
-        @inbox.pop(timeout: deadline && [deadline - now, 0].max) until yield || (deadline && now > deadline)
+      # `take` gets each batch that comes meanwhile. Before the first read there are none.
+      def wait_until(deadline = nil, take = nil)
+        until yield || (deadline && now > deadline)
+          batch = @inbox.pop(timeout: deadline && [deadline - now, 0].max)
+          take&.call(batch) if batch
+        end
       end
 
       def look
         family = @family.look
         absent = (@options.children ? family : family & [@root]) - members.map(&:pid)
         @waiting = absent.to_h { [_1, @waiting[_1] || [now, now]] }
-        absent.each do |pid|
-          next unless due?(pid) && Connection.listening?(pid)
-
-          Thread.handle_interrupt(Object => :never) { enlist(pid) }
-        end
+        absent.each { enlist(_1) if due?(_1) && Connection.listening?(_1) }
       end
 
       def due?(pid)
         found_at, asked_at = @waiting.fetch(pid)
-        is_due = (now - found_at < RETRY_S && !losses.key?(pid)) || now - asked_at > RETRY_S
+        is_due = now - asked_at >= (losses.key?(pid) ? RETRY_S : [(asked_at - found_at) / 2, RETRY_S].min)
         @waiting[pid] = [found_at, now] if is_due
         is_due
       end
 
-      def stop_watching = @watcher&.kill&.join
+      def stop_watching
+        @ending << true
+        @watcher&.join
+      end
 
       def gather(asked, deadline, &block)
         chunks = "".b
         take = block || ->(batch) { chunks << batch.chunks if batch.generation == @generation }
-        loop do
-          # A member is done only after it has delivered, so its state is read first.
-          is_done = asked.none?(&:busy?) || (deadline && now > deadline)
-          over = members.select(&:over?)
-          @inbox.pop&.then(&take) until @inbox.empty?
-          retire(over)
-          return chunks if is_done
-
-          @inbox.pop(timeout: deadline ? [deadline - now, 0].max : PATIENCE_S)&.then(&take)
-        end
+        wait_until(deadline, take) { asked.none?(&:busy?) }
+        # A member is done only after it has delivered, so its state is read first.
+        over = members.select(&:over?)
+        @inbox.pop&.then(&take) until @inbox.empty?
+        retire(over)
+        chunks
       end
 
       def retire(over)

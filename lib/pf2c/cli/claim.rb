@@ -25,6 +25,8 @@ module Pf2c
         "another process is still recording into #{@wanted}, so this command's profile is #{name}" if name != @wanted
       end
 
+      def append(chunks) = @spool.append(chunks)
+
       # Whether a process that outlived the command, such as a daemon, goes on recording.
       def still_recording? = @spool.open_elsewhere?
 

@@ -13,7 +13,7 @@ module Pf2c
     class UsageError < Error; end
 
     COMMANDS = {
-      "record" => [:Record, "Profile a command"],
+      "record" => [:Record, "Profile a command, or a process that is running"],
       "report" => [:Report, "Show a profile as text, or convert it"],
       "why" => [:Why, "Explain why requests, jobs and tests are slow"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],

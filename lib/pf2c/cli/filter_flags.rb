@@ -1,14 +1,13 @@
 # frozen_string_literal: true
 
 require_relative "../input/filter"
+require_relative "duration"
 
 module Pf2c
   module CLI
     # The flags that make up a Filter.
     class FilterFlags
-      TIME = /\A(\d+(?:\.\d+)?|\.\d+)(us|ms|s|m|h)?\z/
       PERCENT = /\A(\d{1,9}(?:\.\d+)?|\.\d+)%?\z/
-      MICROSECONDS = { "us" => 1, "ms" => 1000, "s" => 1_000_000, "m" => 60_000_000, "h" => 3_600_000_000 }.freeze
       METRICS_HELP = [*Native.metric_names.join(", ").scan(/\S.{,48}(?= |\z)/), "(default: the time mode)"].freeze
 
       attr_reader :metric
@@ -57,7 +56,7 @@ module Pf2c
 
       def add_tail(parser)
         parser.on("--last TIME", "Only this much of the end") do |value|
-          @last = time(value, "--last").nonzero? or raise UsageError, "--last takes a time above 0, not \"#{value}\""
+          @last = Duration.positive_microseconds(text(value, "--last"), "--last")
         end
         parser.on("--slowest PERCENT", "Only the slowest requests, jobs, tests or marks", "of each name: 1%") do |value|
           @slowest = percent(value)
@@ -94,12 +93,7 @@ module Pf2c
         [key, value]
       end
 
-      def time(value, flag)
-        match = TIME.match(text(value, flag))
-        raise UsageError, "#{flag} takes a time such as 1.5s or 200ms, not \"#{value}\"" unless match
-
-        ("0#{match[1]}".to_r * MICROSECONDS.fetch(match[2] || "s")).round
-      end
+      def time(value, flag) = Duration.microseconds(text(value, flag), flag)
 
       def percent(value)
         number = "0#{text(value, "--slowest")[PERCENT, 1]}".to_f

@@ -23,6 +23,11 @@ module Pf2c
 
         def boolean?(word) = Options::TABLE.each_value.any? { _1.kind == :boolean && flag(_1) == word }
 
+        # The flag that would give the option its value.
+        def as_typed(option, options)
+          options.public_send(option.name) == false ? flag(option).sub("--", "--no-") : flag(option)
+        end
+
         private
 
         # The flag is repeated for each label, so it is singular.

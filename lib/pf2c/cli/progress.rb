@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "terminal"
+
 module Pf2c
   module CLI
     # A line on the terminal that shows that long work is moving, and is gone afterwards.
@@ -44,20 +46,34 @@ module Pf2c
 
         @pass += 1 if share < @last_share
         @last_share = share
+        status("#{@label}#{", pass #{@pass}" if @pass > 1}: #{(share * 100).floor}%")
+      end
+
+      # For work that has no share to show.
+      def status(text)
         now = @clock.call
         return if now < @due
 
         @due = now + SECONDS_BETWEEN_DRAWS
-        pass = @pass > 1 ? ", pass #{@pass}" : ""
-        @io.print "#{ERASE}#{SPINNER[(@draws += 1) % SPINNER.size]} #{@label}#{pass}: #{(share * 100).floor}%"
+        line = "#{SPINNER[(@draws += 1) % SPINNER.size]} #{text}"
+        # A line that wraps could not be erased.
+        draw("#{ERASE}#{line[0, Terminal.new(@io).width - 1]}")
       end
 
       def before(io) = Handover.new(self, io)
 
       def finish
-        @io.print ERASE if @draws.positive?
+        draw(ERASE) if @draws.positive?
         @draws = 0
         @label = nil
+      end
+
+      private
+
+      def draw(text)
+        @io.print text
+      rescue Errno::EIO
+        @due = Float::INFINITY # the terminal has hung up, and the work may still be saved
       end
     end
   end

@@ -94,6 +94,8 @@ module Pf2c
 
     def keyword?(name) = @keywords.include?(name)
 
+    def given?(name) = @values.key?(name)
+
     # For a recording beside the whole program's, whose output the variables and the file describe.
     def without_configured_output = Options.new(@values.except(*(OUTPUT - @keywords)), @keywords)
 
