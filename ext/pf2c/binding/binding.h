@@ -35,6 +35,7 @@ void pf2c_binding_define_marks(VALUE native);
 void pf2c_binding_define_leases(VALUE native);
 void pf2c_binding_define_listener(VALUE native);
 void pf2c_binding_define_heap(VALUE native);
+void pf2c_binding_define_threads(VALUE native);
 void pf2c_binding_define_heap_dump(VALUE native);
 void pf2c_binding_define_trace(VALUE native);
 

@@ -22,6 +22,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_leases(native);
     pf2c_binding_define_listener(native);
     pf2c_binding_define_heap(native);
+    pf2c_binding_define_threads(native);
     pf2c_binding_define_trace(native);
 #ifdef PF2C_POSIX
     rb_define_const(native, "POSIX_BUILD", Qtrue);

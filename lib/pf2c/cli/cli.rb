@@ -14,6 +14,7 @@ module Pf2c
 
     COMMANDS = {
       "record" => [:Record, "Profile a command, or a process that is running"],
+      "threads" => [:Threads, "Show what each thread of a running process is doing"],
       "report" => [:Report, "Show a profile as text, or convert it"],
       "why" => [:Why, "Explain why requests, jobs and tests are slow"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/cruby/calls.h"
 #include "engine/cruby/label_blocks.h"
 #include "engine/cruby/names.h"
 #include "engine/drain/drain.h"
@@ -318,6 +319,9 @@ uintptr_t pf2c_vm_mutex_owner(pf2c_vm_mutex mutex) {
 bool pf2c_vm_has_released(pf2c_object caller, pf2c_vm_mutex mutex) {
     abort();
 }
+
+NEVER_CALLED(pf2c_vm_join, pf2c_vm_join_of)
+NEVER_CALLED(uint64_t, pf2c_vm_c_call_of)
 
 bool fake_waits_in_vm;
 

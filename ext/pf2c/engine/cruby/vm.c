@@ -6,6 +6,7 @@
 #include <ruby/ractor.h>
 #include <ruby/thread.h>
 
+#include "engine/cruby/calls.h"
 #include "engine/cruby/heap.h"
 #include "engine/cruby/internals.h"
 #include "engine/cruby/mutexes.h"
@@ -62,6 +63,7 @@ bool pf2c_vm_init(const pf2c_vm_callbacks *callbacks) {
     pf2c_vm_probe_stacks();
     if (PF2C_USES_LAYOUT) pf2c_vm_probe_fibers();
     if (PF2C_USES_LAYOUT) pf2c_vm_probe_mutexes();
+    if (PF2C_USES_LAYOUT) pf2c_vm_probe_calls();
     return job != POSTPONED_JOB_HANDLE_INVALID;
 }
 

@@ -32,9 +32,12 @@ static const char *unpack_text(const char *packed, pf2c_vm_text *text) {
 }
 
 pf2c_object pf2c_dead_names_add(pf2c_dead_names *names, pf2c_object frame) {
-    pf2c_vm_name *name = &names->scratch;
     /* A collection already holds the VM's lock, so this cannot wait for it. */
-    pf2c_vm_read_name(frame, true, name);
+    pf2c_vm_read_name(frame, true, &names->scratch);
+    return pf2c_dead_names_keep(names, &names->scratch);
+}
+
+pf2c_object pf2c_dead_names_keep(pf2c_dead_names *names, const pf2c_vm_name *name) {
     pf2c_buffer out = {0};
     name_head head = {name->first_line, name->block_depth, name->is_singleton, name->is_c_method, name->is_string};
     pf2c_buffer_append(&out, &head, sizeof head);

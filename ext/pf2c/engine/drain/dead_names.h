@@ -18,6 +18,8 @@ static inline bool pf2c_is_stand_in(pf2c_object frame) {
 
 /* In a collection, before anything is swept. Returns the frame's stand-in, or zero when memory runs out. */
 pf2c_object pf2c_dead_names_add(pf2c_dead_names *names, pf2c_object frame);
+/* The same for a name that has been read already. */
+pf2c_object pf2c_dead_names_keep(pf2c_dead_names *names, const pf2c_vm_name *name);
 void pf2c_dead_names_read(const pf2c_dead_names *names, pf2c_object stand_in, pf2c_vm_name *name);
 /* Leaves it empty and usable. */
 void pf2c_dead_names_free(pf2c_dead_names *names);

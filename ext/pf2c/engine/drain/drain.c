@@ -51,6 +51,8 @@ typedef struct {
 static pf2c_drain *attached;
 static uint64_t attachments;
 
+static atomic_int waiting_markers;
+
 pf2c_drain *pf2c_drain_new(pf2c_sampler *sampler, const char *stdlib_directory) {
     pf2c_drain *drain = pf2c_memory_zeroed(1, sizeof *drain);
     if (!drain) return NULL;
@@ -336,8 +338,14 @@ void pf2c_drain_forget_names(pf2c_drain *drain) {
     pf2c_frame_names_forget(&drain->builder.names);
 }
 
+bool pf2c_drain_holds_up_marking(void) {
+    return waiting_markers > 0;
+}
+
 void pf2c_drain_mark(void) {
+    waiting_markers++;
     pf2c_lock(PF2C_LOCK_RECORDING);
+    waiting_markers--;
     if (attached) pf2c_collections_mark(&attached->collections);
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }

@@ -25,6 +25,8 @@ bool pf2c_drain_is_attached(const pf2c_drain *drain);
 void pf2c_drain_settle(void);
 /* Has every frame's name read again when it is next needed. */
 void pf2c_drain_forget_names(pf2c_drain *drain);
+/* Whether a collection waits for the lock to mark. No object moves or dies meanwhile, as when none runs. */
+bool pf2c_drain_holds_up_marking(void);
 
 /* The next two are for the background thread. They let go of the lock to read symbols, so the drain may be detached
  * when they return. */

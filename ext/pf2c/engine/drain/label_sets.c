@@ -85,7 +85,7 @@ static uint32_t add_block(pf2c_label_sets *sets, uint32_t set, pf2c_object block
     pf2c_profile *profile = &sets->recording->profile;
     pf2c_label_block *labels = pf2c_label_block_of(block);
     set = add_pairs(profile, set, block);
-    if (!labels->is_open || !watch(sets, block)) return add_pairs(profile, set, labels->added);
+    if (!labels->is_open || sets->is_momentary || !watch(sets, block)) return add_pairs(profile, set, labels->added);
     announce(sets, labels, true);
     return pf2c_profile_intern_label(profile, (pf2c_label){set, 0, intern_placeholder(profile, labels)});
 }

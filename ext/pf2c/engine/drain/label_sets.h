@@ -10,6 +10,7 @@
 
 typedef struct {
     pf2c_recording *recording;
+    bool is_momentary; /* it takes each block as it is now, and leaves the watching to the recording that runs */
     uint64_t id;
     uint32_t generation; /* of the recording */
     uint64_t tables;     /* names that generation among those of every recording */

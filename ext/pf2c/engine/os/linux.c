@@ -160,6 +160,21 @@ bool pf2c_os_is_runnable(pid_t tid) {
     return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
+/* The file has "running", or a system call with its arguments and then the two registers. A process that has changed
+ * its user may not open it. */
+pf2c_thread_place pf2c_os_thread_place(pid_t tid) {
+    char path[64];
+    char call[256];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/syscall", (int)tid);
+    if (!pf2c_os_read_start(path, call, sizeof call)) return (pf2c_thread_place){pf2c_os_is_runnable(tid)};
+    pf2c_thread_place place = {.is_runnable = call[0] == 'r'};
+    for (char *word = strchr(call, ' '); word; word = strchr(word + 1, ' ')) {
+        place.stack_pointer = place.instruction;
+        place.instruction = (uintptr_t)strtoull(word, NULL, 16);
+    }
+    return place;
+}
+
 size_t pf2c_os_command_line(char *words, size_t size) {
     return pf2c_os_read_start("/proc/self/cmdline", words, size);
 }

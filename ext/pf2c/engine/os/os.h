@@ -85,6 +85,15 @@ bool pf2c_os_is_runnable(pid_t tid);
 /* The arguments with a NUL after each, or the title that has replaced them. Cuts to fit, and gives the size. */
 size_t pf2c_os_command_line(char *words, size_t size);
 
+/* Where a thread is, as the kernel sees it. The registers are zero unless it sleeps, and the system tells them. */
+typedef struct {
+    bool is_runnable;
+    uintptr_t stack_pointer;
+    uintptr_t instruction;
+} pf2c_thread_place;
+
+pf2c_thread_place pf2c_os_thread_place(pid_t tid);
+
 /* A limit on the CPU time of a group of processes, such as a container. */
 typedef struct {
     int64_t millicores;

@@ -18,6 +18,11 @@ void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack) {
     *stack = (pf2c_native_stack){.end = PF2C_UNWIND_UNAVAILABLE};
 }
 
+bool pf2c_unwind_sleeper(uintptr_t stack_pointer, uintptr_t instruction, pf2c_native_stack *stack) {
+    pf2c_unwind(NULL, stack);
+    return true;
+}
+
 uintptr_t pf2c_registers_instruction(const ucontext_t *context) {
     return 0;
 }

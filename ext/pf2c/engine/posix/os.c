@@ -104,6 +104,10 @@ bool pf2c_os_is_runnable(pid_t tid) {
     return false;
 }
 
+pf2c_thread_place pf2c_os_thread_place(pid_t tid) {
+    return (pf2c_thread_place){0};
+}
+
 size_t pf2c_os_command_line(char *words, size_t size) {
     words[0] = '\0';
     return 0;

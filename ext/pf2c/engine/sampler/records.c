@@ -5,23 +5,6 @@
 #include "core/base/random.h"
 #include "engine/cruby/vm.h"
 
-/* Where the frame at `position` from the root lies in what was walked, or -1 for the gap that is left in the middle of
- * a stack that is too deep. */
-static int walked_index(const pf2c_vm_stack *walked, int position) {
-    if (walked->depth <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walked->depth - 1 - position;
-    return position == PF2C_ROOT_DEPTH ? -1 : PF2C_MAX_DEPTH - 1 - position;
-}
-
-static pf2c_object frame_at(const pf2c_vm_stack *walked, int position) {
-    int index = walked_index(walked, position);
-    return index < 0 ? PF2C_TRUNCATED : walked->frames[index];
-}
-
-static int line_at(const pf2c_vm_stack *walked, int position) {
-    int index = walked_index(walked, position);
-    return index < 0 ? 0 : walked->lines[index];
-}
-
 static pf2c_walker *take_walker(pf2c_sampler *sampler) {
     for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) {
         if (pf2c_spin_try(&sampler->walkers[at].lock, PF2C_LOCK_WALKER, 1)) return &sampler->walkers[at];
@@ -29,17 +12,9 @@ static pf2c_walker *take_walker(pf2c_sampler *sampler) {
     return NULL;
 }
 
-static bool ends_at_address(const pf2c_native_stack *native) {
-    return native->end == PF2C_UNWIND_GENERATED_CODE || native->end == PF2C_UNWIND_UNKNOWN_CODE;
-}
-
 /* Fills in all but the frames and their lines. */
 static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native) {
-    if (native) {
-        header.address_count = (uint8_t)(native->depth + ends_at_address(native));
-        header.unwind_end = native->end;
-        header.module_generation = native->generation;
-    }
+    if (native) pf2c_record_expect_native(&header, native);
     pf2c_record *record = pf2c_ring_reserve(&header.event.thread->sampler->ring, pf2c_record_size(&header));
     if (!record) return NULL;
     *record = header;
@@ -47,11 +22,7 @@ static pf2c_record *reserve(pf2c_record header, const pf2c_native_stack *native)
     record->labels = atomic_load_explicit(&header.event.thread->labels, memory_order_acquire);
     record->fiber = header.event.thread->fibers.serial;
     if (header.event.counted) *(pf2c_counted *)pf2c_record_counted(record) = *header.event.counted;
-    if (native) {
-        uintptr_t *addresses = (uintptr_t *)pf2c_record_addresses(record);
-        memcpy(addresses, native->addresses, native->depth * sizeof *addresses);
-        if (ends_at_address(native)) addresses[native->depth] = native->end_address;
-    }
+    if (native) pf2c_record_copy_native(record, native);
     return record;
 }
 
@@ -72,8 +43,8 @@ static bool push_stack(pf2c_record_kind kind, const pf2c_event *event, pf2c_walk
     const pf2c_vm_stack *walked = &walker->walked;
     int depth = walked->depth < PF2C_MAX_DEPTH ? walked->depth : PF2C_MAX_DEPTH;
     int kept = walked->unchanged;
-    while (kept < depth && kept < walker->depth && frame_at(walked, kept) == walker->frames[kept] &&
-           line_at(walked, kept) == walker->lines[kept]) {
+    while (kept < depth && kept < walker->depth && pf2c_walked_frame(walked, kept) == walker->frames[kept] &&
+           pf2c_walked_line(walked, kept) == walker->lines[kept]) {
         kept++;
     }
     pf2c_record header = {.event = *event,
@@ -86,8 +57,8 @@ static bool push_stack(pf2c_record_kind kind, const pf2c_event *event, pf2c_walk
     if (wait) describe_wait(record, wait);
 
     for (int position = kept; position < depth; position++) {
-        walker->frames[position] = frame_at(walked, position);
-        walker->lines[position] = line_at(walked, position);
+        walker->frames[position] = pf2c_walked_frame(walked, position);
+        walker->lines[position] = pf2c_walked_line(walked, position);
     }
     walker->depth = depth;
     memcpy(record->frames, walker->frames + kept, header.added * sizeof(pf2c_object));

@@ -7,6 +7,8 @@
 #ifndef PF2C_ENGINE_SAMPLER_RECORDS_H
 #define PF2C_ENGINE_SAMPLER_RECORDS_H
 
+#include <string.h>
+
 #include "engine/sampler/threads.h"
 #include "engine/unwind/unwind.h"
 
@@ -83,6 +85,37 @@ static inline const int *pf2c_record_lines(const pf2c_record *record) {
 static inline size_t pf2c_record_size(const pf2c_record *record) {
     return sizeof *record + record->added * (sizeof(pf2c_object) + sizeof(int)) +
            record->address_count * sizeof(uintptr_t) + (record->event.counted ? sizeof(pf2c_counted) : 0);
+}
+
+/* In a header, before its size is taken. A stack that ends in code of no module has that address too. */
+static inline void pf2c_record_expect_native(pf2c_record *header, const pf2c_native_stack *native) {
+    bool ends_at_address = native->end == PF2C_UNWIND_GENERATED_CODE || native->end == PF2C_UNWIND_UNKNOWN_CODE;
+    header->address_count = (uint8_t)(native->depth + ends_at_address);
+    header->unwind_end = native->end;
+    header->module_generation = native->generation;
+}
+
+static inline void pf2c_record_copy_native(pf2c_record *record, const pf2c_native_stack *native) {
+    uintptr_t *addresses = (uintptr_t *)pf2c_record_addresses(record);
+    memcpy(addresses, native->addresses, native->depth * sizeof *addresses);
+    if (record->address_count > native->depth) addresses[native->depth] = native->end_address;
+}
+
+/* Where the frame at `position` from the root lies in what was walked, or -1 for the gap that is left in the middle of
+ * a stack that is too deep. */
+static inline int pf2c_walked_index(const pf2c_vm_stack *walked, int position) {
+    if (walked->depth <= PF2C_MAX_DEPTH || position < PF2C_ROOT_DEPTH) return walked->depth - 1 - position;
+    return position == PF2C_ROOT_DEPTH ? -1 : PF2C_MAX_DEPTH - 1 - position;
+}
+
+static inline pf2c_object pf2c_walked_frame(const pf2c_vm_stack *walked, int position) {
+    int index = pf2c_walked_index(walked, position);
+    return index < 0 ? PF2C_TRUNCATED : walked->frames[index];
+}
+
+static inline int pf2c_walked_line(const pf2c_vm_stack *walked, int position) {
+    int index = pf2c_walked_index(walked, position);
+    return index < 0 ? 0 : walked->lines[index];
 }
 
 static inline bool pf2c_record_is_marker(unsigned kind) {

@@ -25,11 +25,14 @@ static void *carve(char **next, size_t bytes) {
     return piece;
 }
 
+/* A walk starts at the leaf, so to reach the root it needs room for the deepest stack that the VM can hold. */
+size_t pf2c_sampler_walk_capacity(size_t vm_stack_bytes) {
+    size_t frames = vm_stack_bytes / SMALLEST_VM_FRAME_BYTES + 1;
+    return 2 * (frames < LARGEST_WALK ? frames : LARGEST_WALK); /* a block takes two entries */
+}
+
 pf2c_sampler *pf2c_sampler_new(const pf2c_settings *settings, size_t vm_stack_bytes) {
-    /* A walk starts at the leaf, so to reach the root it needs room for the deepest stack that the VM can hold. */
-    size_t walk = vm_stack_bytes / SMALLEST_VM_FRAME_BYTES + 1;
-    if (walk > LARGEST_WALK) walk = LARGEST_WALK;
-    walk *= 2; /* a block takes two entries */
+    size_t walk = pf2c_sampler_walk_capacity(vm_stack_bytes);
     size_t walker_bytes = PF2C_MAX_DEPTH * (sizeof(pf2c_object) + sizeof(int) + sizeof(pf2c_seen_frame)) +
                           whole_lines(walk * sizeof(pf2c_object)) + whole_lines(walk * sizeof(int));
     size_t bytes = sizeof(pf2c_sampler) + RING_BYTES + PF2C_WALKER_COUNT * walker_bytes;

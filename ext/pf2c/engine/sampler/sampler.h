@@ -97,6 +97,8 @@ extern atomic_bool pf2c_is_sampling;
 /* `vm_stack_bytes` is the largest of a thread or a fiber. NULL when memory runs out. */
 pf2c_sampler *pf2c_sampler_new(const pf2c_settings *settings, size_t vm_stack_bytes);
 void pf2c_sampler_free(pf2c_sampler *sampler);
+/* The entries that a walk needs room for. */
+size_t pf2c_sampler_walk_capacity(size_t vm_stack_bytes);
 
 /* Adds a notice to the current recording, if there is one. It takes the recording lock. */
 void pf2c_sampler_add_notice(const char *notice);

@@ -144,3 +144,16 @@ bool pf2c_unwind_hooked_call(pf2c_native_stack *stack) {
     stack->depth = depth;
     return true;
 }
+
+bool pf2c_unwind_sleeper(uintptr_t stack_pointer, uintptr_t instruction, pf2c_native_stack *stack) {
+    pf2c_module own;
+    start_stack(stack, PF2C_UNWIND_UNAVAILABLE);
+    if (!pf2c_processor.is_supported || !pf2c_modules_find((uintptr_t)walk_from, &own)) return true;
+    pf2c_registers registers = {.instruction = instruction};
+    registers.values[pf2c_processor.stack_pointer] = stack_pointer;
+    walk_from(&registers, stack);
+    for (uint16_t at = 0; at < stack->depth; at++) {
+        if (stack->addresses[at] >= own.start && stack->addresses[at] < own.end) return false;
+    }
+    return true;
+}

@@ -35,6 +35,9 @@ void pf2c_unwind(const ucontext_t *context, pf2c_native_stack *stack);
 /* The same from inside a hook, without the leading frames that are pf2c's. False if there is another of pf2c's further
  * up, so that the call is pf2c's own. */
 bool pf2c_unwind_hooked_call(pf2c_native_stack *stack);
+/* The same for another thread, which sleeps. Its other registers are not known, so the walk fails at a function that
+ * needs its frame pointer, unless a callee has saved that. False if pf2c's own code is among the frames. */
+bool pf2c_unwind_sleeper(uintptr_t stack_pointer, uintptr_t instruction, pf2c_native_stack *stack);
 
 /* For engine/unwind/calibration.h, which finds out where a walk should end. */
 
