@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "address"
+require_relative "family"
 require_relative "../output/output"
 
 module Pf2c
@@ -45,12 +46,7 @@ module Pf2c
       end
 
       def listening_descendant
-        pending = [@target]
-        while (parent = pending.shift)
-          children = Dir.glob("task/*/children", base: "/proc/#{parent.pid}").flat_map { parent.read(_1).split }
-          pending.concat(children.map { Target.new(_1.to_i) })
-          return parent.pid if parent != @target && parent.listener_thread?
-        end
+        (Family.new(@target.pid).look - [@target.pid]).find { Address.new(Target.new(_1)).listening? }
       end
     end
   end

@@ -14,24 +14,27 @@ module Pf2c
       def initialize(target)
         @target = target
         # The way through /proc leads into a container, but is closed to a caller that may not trace the process.
-        @roots = [*("/proc/#{target.pid}/root" if Target.proc?), ""]
+        @roots = [*("/proc/#{target.pid}/root" if Target.proc?), ""].map(&:b)
       end
 
       # A socket whose other end is that process, or nil. Nothing has been sent to it.
-      def connect = first_of(usual_paths) || first_of(@roots.product(bound_paths).map(&:join))
+      def connect = first_of(@roots.product(bound_paths).map(&:join)) || first_of(usual_paths)
+
+      def listening? = !connect&.tap(&:close).nil?
 
       # Whether a socket was there, but has more callers than it has room for.
       def crowded? = @is_crowded
 
-      # The paths, as their owners see them, of the live sockets with its pid in its network namespace.
+      # Where Linux says that its socket is, as the process sees it. Other containers may have sockets of such a name.
       def bound_paths
-        @target.read("net/unix").scan(%r{ (/.*pf2c-listen-[\h-]+/#{@target.inner_pid}-\h{8})$}).flatten.uniq
+        rows = @target.read("net/unix").scan(%r{ (\d+) (/.*pf2c-listen-[\h-]+/#{@target.inner_pid}-\h{8})$})
+        rows.filter_map { |inode, path| path if @target.may_hold?("socket:[#{inode}]") }.uniq
       end
 
       private
 
       def usual_paths
-        parents = ["/tmp", *ENV.fetch("TMPDIR", nil), "/dev/shm", "/var/tmp"]
+        parents = ["/tmp", *ENV.fetch("TMPDIR", nil)&.b, "/dev/shm", "/var/tmp"]
         @roots.product(parents).map(&:join).lazy.flat_map do |parent|
           Dir.glob("pf2c-listen-*/#{@target.inner_pid}-*", base: parent).map { File.join(parent.b, _1.b) }
         rescue SystemCallError
@@ -49,7 +52,7 @@ module Pf2c
           owner = directory.stat.uid
           next unless private?(directory.stat) && File.lstat(path).socket?
 
-          as_user(owner) { socket.connect_nonblock(Socket.sockaddr_un(path)) }
+          call(socket, Socket.sockaddr_un(path), owner)
           return socket if genuine?(socket, owner)
         end
         socket.close
@@ -60,21 +63,23 @@ module Pf2c
 
       # A process that has left root since keeps root's directory.
       def private?(status)
-        is_its_own = @target.users.empty? || [0, *@target.users].include?(status.uid) || !@target.shares?("user")
+        is_its_own = @target.users.empty? || [0, *@target.users].include?(status.uid) || in_user_namespace?
         status.directory? && status.mode.nobits?(0o077) && is_its_own
       end
 
-      # In a user namespace of its own, a process cannot tell the host's root from any other stranger.
-      def as_user(owner)
-        user = @target.users[1]
-        return yield unless Process.euid.zero? && user&.nonzero? && in_user_namespace?
+      # In a user namespace of its own, a process cannot tell the host's root from any other stranger. So root connects
+      # as the directory's owner, in a child, since its other threads must stay root.
+      def call(socket, address, owner)
+        return socket.connect_nonblock(address) unless Process.euid.zero? && owner.nonzero? && in_user_namespace?
 
-        begin
+        child = fork do
           Process::Sys.seteuid(owner)
-          yield
+          socket.connect_nonblock(address)
         ensure
-          Process::Sys.seteuid(0)
+          exit!
         end
+        Process.wait(child)
+        socket.remote_address # raises if it is not connected
       end
 
       def in_user_namespace? = @target.read("uid_map") != Target.new(Process.pid).read("uid_map")

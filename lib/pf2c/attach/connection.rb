@@ -11,16 +11,12 @@ module Pf2c
       GREETING_S = 8
       # An answer may have to wait for symbols to be read from a slow disk.
       ANSWER_S = 30
-      # A process that has closed the listener's descriptors makes a new socket when a caller wakes it.
-      SECOND_TRY_S = 2
-      PAUSE_S = 0.02
+      # A process whose program has closed the listener's descriptors takes a moment to make a new socket.
+      MORE_TRIES = 10
+      PAUSE_S = 0.05
 
       class << self
-        def listening?(pid)
-          socket = Address.new(Target.new(pid)).connect
-          socket&.close
-          !socket.nil?
-        end
+        def listening?(pid) = Address.new(Target.new(pid)).listening?
 
         def open(pid)
           connection = new(pid)
@@ -43,7 +39,7 @@ module Pf2c
       rescue Gone
         raise unless @channel
 
-        greet(connect(tries: (SECOND_TRY_S / PAUSE_S).round))
+        greet(connect)
       end
 
       # A profile file of what each thread is doing.
@@ -70,7 +66,7 @@ module Pf2c
 
       private
 
-      def connect(tries: 1)
+      def connect(tries = MORE_TRIES)
         target = Target.new(pid)
         target.check
         raise Error, stopped if target.stopped?
@@ -79,10 +75,10 @@ module Pf2c
         socket = address.connect
         return socket if socket
         raise Error, "process #{pid} does not answer: too many are calling it; try again" if address.crowded?
-        raise Absence.new(target).error if tries == 1
+        raise Absence.new(target).error unless tries.positive? && (@channel || target.listener_thread?)
 
         sleep PAUSE_S
-        connect(tries: tries - 1)
+        connect(tries - 1)
       end
 
       def greet(socket)
@@ -114,7 +110,7 @@ module Pf2c
 
       def stopped = "process #{pid} is stopped; let it go on with `kill -CONT #{pid}`, or leave its debugger"
 
-      def silent(seconds) = "process #{pid} does not answer within #{seconds} s; it may be frozen, or short of CPU time"
+      def silent(seconds) = "process #{pid} does not answer within #{seconds} s; see whether it is paused or swapping"
 
       def settings_in(body)
         types = Native::Listener.settings

@@ -11,4 +11,5 @@ module Pf2c
     # The process has ended, or has hung up.
     class Gone < Error; end
   end
+  private_constant :Attach
 end

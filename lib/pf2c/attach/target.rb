@@ -54,7 +54,16 @@ module Pf2c
         Dir.glob("task/*/comm", base: "/proc/#{pid}").any? { read(_1) == "pf2c listener\n" }
       end
 
-      def shares?(namespace) = File.identical?("/proc/#{pid}/ns/#{namespace}", "/proc/self/ns/#{namespace}")
+      # Whether it has that file open; true if that cannot be told.
+      def may_hold?(link)
+        Dir.each_child("/proc/#{pid}/fd").any? do |number|
+          File.readlink("/proc/#{pid}/fd/#{number}") == link
+        rescue Errno::ENOENT
+          false
+        end
+      rescue SystemCallError
+        true
+      end
 
       # One of its files in /proc; empty if that cannot be read.
       def read(name)
