@@ -1,9 +1,10 @@
-/* Native::Selection#export, #compress and #compare. */
+/* Native::Selection#export, #compress, #compare and #screen. */
 #include "binding/report.h"
 #include "core/base/gzip.h"
 #include "reader/compare/compare.h"
+#include "reader/top/top.h"
 
-enum { HELD_STRINGS = 4, GZIP_PIECE_BYTES = 1 << 16 };
+enum { HELD_STRINGS = 8, GZIP_PIECE_BYTES = 1 << 16 };
 
 typedef struct {
     const pf2c_format *format;
@@ -123,9 +124,37 @@ static VALUE selection_compare(VALUE self, VALUE earlier, VALUE io, VALUE option
     return request.diff.failed ? rb_utf8_str_new_cstr(request.diff.failure.message) : Qnil;
 }
 
+static bool run_top(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    return pf2c_top_write(selection, context, sink, error);
+}
+
+static uint32_t choice_option(const export_request *request, const char *key, uint32_t last) {
+    uint32_t choice = number_option(request, key);
+    if (choice > last) rb_raise(rb_eArgError, "no such %s", key);
+    return choice;
+}
+
+/* Writes one screen of `pf2c top`. The options are those of text, and the fields of a pf2c_top_request. */
+static VALUE selection_screen(VALUE self, VALUE io, VALUE options) {
+    Check_Type(options, T_HASH);
+    export_request export = {.given = options};
+    read_options(&export, self);
+    pf2c_top_request request = {.text = export.options, .height = number_option(&export, "height")};
+    request.table = (pf2c_top_table)choice_option(&export, "table", PF2C_TOP_ROUTES);
+    request.routes_order = (pf2c_routes_order)choice_option(&export, "routes_order", PF2C_ROUTES_BY_P99);
+    request.filter = text_option(&export, "filter");
+    request.title = text_option(&export, "title");
+    request.alert = text_option(&export, "alert");
+    request.footer = text_option(&export, "footer");
+    pf2c_binding_stream(self, io, run_top, &request);
+    for (size_t at = 0; at < export.held_count; at++) RB_GC_GUARD(export.held[at]);
+    return io;
+}
+
 void pf2c_binding_define_export(VALUE native) {
     VALUE selection = rb_const_get(native, rb_intern("Selection"));
     rb_define_method(selection, "export", selection_export, 3);
     rb_define_method(selection, "compress", selection_compress, 2);
     rb_define_method(selection, "compare", selection_compare, 3);
+    rb_define_method(selection, "screen", selection_screen, 2);
 }

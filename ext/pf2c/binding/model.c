@@ -2,6 +2,7 @@
 #include "binding/report.h"
 #include "core/profile/names.h"
 #include "core/profile/paths.h"
+#include "reader/top/history.h"
 
 static void free_model(void *data) {
     pf2c_model *model = data;
@@ -208,6 +209,31 @@ static VALUE model_origins(VALUE self) {
     return origins;
 }
 
+/* The pid, host and end of each, and whether more was to follow. */
+static VALUE model_processes(VALUE self) {
+    const pf2c_profile *profile = &pf2c_binding_model(self)->profile;
+    VALUE rows = rb_ary_new_capa(profile->processes.count);
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        const pf2c_process *process = pf2c_profile_process(profile, id);
+        VALUE host = pf2c_binding_text(profile, process->host);
+        VALUE end = LL2NUM(process->end);
+        rb_ary_push(
+            rows, rb_ary_new_from_args(4, UINT2NUM(process->pid), host, end, process->is_unfinished ? Qtrue : Qfalse));
+    }
+    RB_GC_GUARD(self);
+    return rows;
+}
+
+static VALUE model_forget(VALUE self, VALUE before) {
+    int64_t time = NUM2LL(before);
+    pf2c_model *model = pf2c_binding_model(self);
+    pf2c_binding_begin_change(model);
+    uint64_t faults = pf2c_spill_faults();
+    if (!pf2c_history_forget(&model->profile, time)) rb_memerror();
+    if (pf2c_spill_faults() != faults) pf2c_binding_raise_unreadable();
+    return self;
+}
+
 static VALUE model_span(VALUE self) {
     pf2c_selection all = pf2c_select_all(&pf2c_binding_model(self)->profile);
     pf2c_span span = pf2c_select_span(&all);
@@ -254,5 +280,7 @@ void pf2c_binding_define_model(VALUE native) {
     rb_define_method(model, "metrics", model_metrics, 0);
     rb_define_method(model, "label_pairs", model_label_pairs, 0);
     rb_define_method(model, "origins", model_origins, 0);
+    rb_define_method(model, "processes", model_processes, 0);
+    rb_define_method(model, "forget", model_forget, 1);
     rb_define_method(model, "span", model_span, 0);
 }

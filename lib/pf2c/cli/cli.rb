@@ -17,6 +17,7 @@ module Pf2c
       "threads" => [:Threads, "Show what each thread of a running process is doing"],
       "report" => [:Report, "Show a profile as text, or convert it"],
       "why" => [:Why, "Explain why requests, jobs and tests are slow"],
+      "top" => [:Top, "Follow a process or a recording in the terminal"],
       "serve" => [:Serve, "Show a profile in the browser, or a command while it runs"],
       "annotate" => [:Annotate, "Show the hot lines in their source"],
       "perf" => [:Perf, "Record a command with Linux perf, Ruby methods included"],

@@ -10,10 +10,10 @@ module Pf2c
       SHORT = { out: "-o" }.freeze
 
       class << self
-        # What the flags give lands in `keywords`, ready for Options.resolve.
-        def define(parser, keywords)
-          Options::TABLE.values.reject(&:keyword_only?).each do |option|
-            parser.on(*[SHORT[option.name], switch(option), help(option)].compact) do |value|
+        # What the flags give lands in `keywords`, ready for Options.resolve. `defaults` are a command's own, for help.
+        def define(parser, keywords, only: Options::TABLE.keys, defaults: {})
+          Options::TABLE.slice(*only).values.reject(&:keyword_only?).each do |option|
+            parser.on(*[SHORT[option.name], switch(option), help(option, defaults)].compact) do |value|
               keywords.replace(Options.merge(keywords, { option.name => check(option, value) }))
             rescue ArgumentError => e
               raise UsageError, e.message
@@ -37,8 +37,8 @@ module Pf2c
           option.kind == :boolean ? flag(option).sub("--", "--[no-]") : "#{flag(option)} #{option.placeholder}"
         end
 
-        def help(option)
-          default = option.default
+        def help(option, defaults)
+          default = defaults.fetch(option.name, option.default)
           return option.help if default.nil? || option.kind == :labels
 
           "#{option.help} (default: #{default.is_a?(Float) ? format("%g", default) : default})"

@@ -37,6 +37,9 @@ module Pf2c
         Signal.signame(number) unless number.zero?
       end
 
+      # For IO.select.
+      def to_io = @reader
+
       def close = [@reader, @writer].each(&:close)
     end
   end

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/profile/names.h"
 
@@ -90,7 +91,7 @@ void pf2c_grid_cost(pf2c_grid *grid, int64_t weight, int64_t whole, bool by_heat
 
 static void add_second_cost(pf2c_grid *grid, int64_t weight, int64_t whole) {
     uint32_t width = grid->page->options->width;
-    if (width == 0 || width >= USUAL_TERMINAL) {
+    if ((width == 0 || width >= USUAL_TERMINAL) && !pf2c_page_is_tight(grid->page)) {
         pf2c_grid_cost(grid, weight, whole, false);
         return;
     }
@@ -310,9 +311,30 @@ static void write_json(const pf2c_grid *grid) {
     pf2c_sink_text(sink, "]}");
 }
 
+static bool holds_text(const pf2c_grid *grid, const pf2c_cell *cells, const char *text) {
+    size_t length = strlen(text);
+    for (size_t column = 0; column < grid->columns; column++) {
+        for (size_t at = 0; grid->kinds[column] != PF2C_COLUMN_FIGURE && at + length <= cells[column].length; at++) {
+            if (strncasecmp(text_of(grid, &cells[column]) + at, text, length) == 0) return true;
+        }
+    }
+    return false;
+}
+
+static void keep_to_screen(pf2c_grid *grid, pf2c_page_screen screen) {
+    size_t rows = 0;
+    for (size_t at = grid->columns; at < grid->cells.count && rows < screen.most_rows; at += grid->columns) {
+        if (screen.filter && !holds_text(grid, &grid->cells.items[at], screen.filter)) continue;
+        memmove(&grid->cells.items[++rows * grid->columns], &grid->cells.items[at], grid->columns * sizeof(pf2c_cell));
+    }
+    grid->page->screen.kept_none = screen.filter && rows == 0;
+    grid->cells.count = (rows + 1) * grid->columns;
+}
+
 void pf2c_grid_write(pf2c_grid *grid) {
     pf2c_page *page = grid->page;
     page->sink->failed |= grid->text.failed;
+    if (!page->sink->failed && page->screen.most_rows) keep_to_screen(grid, page->screen);
     if (!page->sink->failed && grid->cells.count > grid->columns) (page->options->json ? write_json : write_text)(grid);
     pf2c_buffer_free(&grid->text);
     pf2c_vector_free(&grid->cells);

@@ -42,7 +42,8 @@ static void add_cost_columns(pf2c_grid *grid, bool by_self) {
 static void add_costs(pf2c_grid *grid, pf2c_cost cost, int64_t whole, bool by_self) {
     int64_t other = by_self ? cost.total : cost.self;
     pf2c_grid_cost(grid, by_self ? cost.self : cost.total, whole, by_self);
-    pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_page_amount(grid->page, other));
+    pf2c_grid_words(grid, PF2C_STYLE_FAINT,
+                    pf2c_page_is_tight(grid->page) ? PF2C_NO_WORDS : pf2c_page_amount(grid->page, other));
     pf2c_grid_figure_field(grid, by_self ? "total" : "self", pf2c_words_share(other, whole));
 }
 
@@ -90,14 +91,21 @@ static bool sum_cpu_time(lead *state, const pf2c_aggregate *cpu) {
     return state->cpu != NULL;
 }
 
+static bool has_outside(const lead *state) {
+    return state->answer.has_application && state->answer.outside > state->aggregate->total / SMALLEST_OUTSIDE;
+}
+
 /* Without a limit, small lines are left out; so are those that are around everything and only hand time on. */
 static void choose_lines(lead *state, bool by_self) {
     pf2c_ranking *ranking = &state->answer.lines.ranking;
     int64_t whole = state->aggregate->total;
     int64_t least = pf2c_text_is_brief(state->page) ? whole / SMALLEST_LINE : 0;
     pf2c_page_rank(state->page, ranking, PF2C_BY_SELF);
+    size_t most = rows(state->page, BRIEF_LINES);
+    /* On a screen, the row of what is outside the application has to fit too. */
+    if (most > 1 && most == state->page->screen.most_rows && has_outside(state)) most--;
     size_t kept = 0;
-    for (size_t at = 0; at < ranking->count && kept < rows(state->page, BRIEF_LINES); at++) {
+    for (size_t at = 0; at < ranking->count && kept < most; at++) {
         pf2c_cost cost = ranking->items[at].cost;
         bool is_around_all = cost.total >= whole - whole / 20 && cost.self < cost.total / 20;
         bool is_shown = by_self ? cost.self > (kept ? least : 0) : cost.total > least && !is_around_all;
@@ -109,7 +117,7 @@ static void choose_lines(lead *state, bool by_self) {
 static void add_outside(const lead *state, pf2c_grid *grid) {
     int64_t whole = state->aggregate->total;
     int64_t outside = state->answer.outside;
-    if (!state->answer.has_application || outside <= whole / SMALLEST_OUTSIDE) return;
+    if (!has_outside(state)) return;
     pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_page_amount(state->page, outside));
     pf2c_grid_words(grid, PF2C_STYLE_FAINT, pf2c_words_share(outside, whole));
     add_blanks(grid, 2);
@@ -283,12 +291,23 @@ static bool write_path(lead *state) {
     return done;
 }
 
-bool pf2c_text_lead(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
-    lead state = {.page = page, .aggregate = aggregate};
-    bool done = pf2c_answer_find(&state.answer, aggregate) && (!cpu || sum_cpu_time(&state, cpu));
-    if (done && state.answer.weight > 0) done = write_lines(&state) && write_divisions(&state) && write_path(&state);
+static bool write_all(lead *state) {
+    return write_lines(state) && write_divisions(state) && write_path(state);
+}
+
+static bool with_answer(lead state, const pf2c_aggregate *cpu, bool (*write)(lead *state)) {
+    bool done = pf2c_answer_find(&state.answer, state.aggregate) && (!cpu || sum_cpu_time(&state, cpu));
+    if (done && state.answer.weight > 0) done = write(&state);
     pf2c_text_listings_free(&state.listings);
     pf2c_memory_free(state.cpu);
     pf2c_answer_free(&state.answer);
     return done;
+}
+
+bool pf2c_text_lead(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
+    return with_answer((lead){.page = page, .aggregate = aggregate}, cpu, write_all);
+}
+
+bool pf2c_text_application_lines(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu) {
+    return with_answer((lead){.page = page, .aggregate = aggregate}, cpu, write_lines);
 }

@@ -198,6 +198,16 @@ bool pf2c_text_methods(pf2c_page *page, const char *name, const pf2c_aggregate *
     return done;
 }
 
+bool pf2c_text_hottest_methods(pf2c_page *page, const pf2c_aggregate *aggregate) {
+    enum { BRIEF_ROWS = 3, USUAL_ROWS = 15 };
+    pf2c_page part = {.selection = aggregate->selection};
+    pf2c_page_heading(page, "Hottest methods by %s %s (%s in all)",
+                      page->options->order == PF2C_BY_TOTAL ? "total" : "self", pf2c_page_metric(&part),
+                      pf2c_page_quantity(page, aggregate->total).text);
+    return pf2c_text_methods(page, aggregate->selection->metric == page->selection->metric ? "methods" : "cpu_methods",
+                             aggregate, pf2c_page_limit(page, pf2c_text_is_brief(page) ? BRIEF_ROWS : USUAL_ROWS));
+}
+
 void pf2c_text_more(pf2c_page *page, size_t count, size_t limit) {
     if (count <= limit) return;
     pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "… and %s more; --limit all shows them.",

@@ -91,15 +91,20 @@ static int64_t count_collections(const pf2c_selection *selection, const pf2c_tab
     return trend.last - trend.first;
 }
 
+pf2c_text_collections pf2c_text_count_collections(const pf2c_selection *selection, const pf2c_table *trends) {
+    return (pf2c_text_collections){count_collections(selection, trends, "minor GC", PF2C_COUNTER_MINOR_GCS),
+                                   count_collections(selection, trends, "major GC", PF2C_COUNTER_MAJOR_GCS)};
+}
+
 static void add_gc(pf2c_grid *grid, const pf2c_times *times, const pf2c_table *trends) {
     const pf2c_selection *selection = grid->page->selection;
     add_share(grid, "GC", times->gc, times->cpu, "CPU time");
     if (selection->dropped_nodes || selection->dropped_labels) return; /* GC markers have no stack and no labels */
-    int64_t minor = count_collections(selection, trends, "minor GC", PF2C_COUNTER_MINOR_GCS);
-    int64_t major = count_collections(selection, trends, "major GC", PF2C_COUNTER_MAJOR_GCS);
-    if (minor + major == 0) return;
-    pf2c_grid_remark(
-        grid, pf2c_words_format("%s minor, %s major", pf2c_words_count(minor).text, pf2c_words_count(major).text).text);
+    pf2c_text_collections count = pf2c_text_count_collections(selection, trends);
+    if (count.minor + count.major == 0) return;
+    pf2c_words minor = pf2c_words_count(count.minor);
+    pf2c_grid_remark(grid,
+                     pf2c_words_format("%s minor, %s major", minor.text, pf2c_words_count(count.major).text).text);
 }
 
 static void add_lost(pf2c_grid *grid, const pf2c_summary *summary) {

@@ -39,6 +39,11 @@ size_t pf2c_page_limit(const pf2c_page *page, size_t unless_given) {
     return page->options->limit ? page->options->limit : unless_given;
 }
 
+bool pf2c_page_is_tight(const pf2c_page *page) {
+    enum { ROOM_FOR_ALL = 100 };
+    return page->screen.most_rows && page->options->width && page->options->width < ROOM_FOR_ALL;
+}
+
 pf2c_text_order pf2c_page_order(const pf2c_page *page, pf2c_text_order unless_given) {
     return page->options->order == PF2C_BY_DEFAULT ? unless_given : page->options->order;
 }
@@ -92,9 +97,10 @@ static void write_wrapped(pf2c_page *page, pf2c_style style, const char *raw) {
     width -= indent;
     for (size_t at = 0; !text.failed && at < text.size;) {
         const char *line = (const char *)text.bytes + at;
-        size_t length = first_line(line, text.size - at, width);
+        bool cuts = page->screen.cuts_lines;
+        size_t length = cuts ? text.size : first_line(line, text.size - at, width);
         page->scratch.size = 0;
-        pf2c_terminal_append_cut(&page->scratch, line, length, width, PF2C_CUT_MIDDLE);
+        pf2c_terminal_append_cut(&page->scratch, line, length, width, cuts ? PF2C_CUT_END : PF2C_CUT_MIDDLE);
         pf2c_page_spaces(page, indent);
         pf2c_page_styled(page, style, page->scratch.bytes, page->scratch.size);
         pf2c_sink_text(page->sink, "\n");

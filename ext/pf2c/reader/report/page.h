@@ -20,6 +20,14 @@ typedef enum {
 
 typedef enum { PF2C_PAGE_TIME, PF2C_PAGE_BYTES, PF2C_PAGE_COUNT } pf2c_page_unit;
 
+/* What keeps a page within a screen of fixed height. A zeroed one changes nothing. */
+typedef struct {
+    const char *filter; /* tables keep only the rows that hold this text, in any case */
+    size_t most_rows;   /* of a table, after the filter */
+    bool cuts_lines;    /* a paragraph or a heading is cut to one line */
+    bool kept_none;     /* set by a table all of whose rows the filter took */
+} pf2c_page_screen;
+
 typedef struct {
     const pf2c_selection *selection;
     const pf2c_profile *profile;
@@ -29,6 +37,7 @@ typedef struct {
     int decimals;  /* of milliseconds */
     size_t indent; /* of paragraphs */
     bool begun;
+    pf2c_page_screen screen;
     pf2c_buffer scratch;
     pf2c_page_json json;
 } pf2c_page;
@@ -48,6 +57,9 @@ bool pf2c_page_close(pf2c_page *page, bool done, pf2c_error *error);
 void pf2c_page_set_scale(pf2c_page *page, int64_t total);
 /* The rows that a table may have. */
 size_t pf2c_page_limit(const pf2c_page *page, size_t unless_given);
+
+/* Whether it is a screen so narrow that names need the room of the figures that matter least. */
+bool pf2c_page_is_tight(const pf2c_page *page);
 
 /* The order that was asked for, else the table's own. */
 pf2c_text_order pf2c_page_order(const pf2c_page *page, pf2c_text_order unless_given);

@@ -17,8 +17,16 @@ static inline bool pf2c_text_is_brief(const pf2c_page *page) {
 
 /* lead.c. `cpu` is the CPU time of the same samples, for a report of wall time; else NULL. */
 bool pf2c_text_lead(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu);
+/* Only the first table of that. */
+bool pf2c_text_application_lines(pf2c_page *page, const pf2c_aggregate *aggregate, const pf2c_aggregate *cpu);
 
 /* overview.c */
+/* How many collections of each kind began in the selection. */
+typedef struct {
+    int64_t minor;
+    int64_t major;
+} pf2c_text_collections;
+pf2c_text_collections pf2c_text_count_collections(const pf2c_selection *selection, const pf2c_table *trends);
 void pf2c_text_title(pf2c_page *page);
 bool pf2c_text_overview(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
 bool pf2c_text_threads(pf2c_page *page, const pf2c_summary *summary, const pf2c_aggregate *aggregate);
@@ -44,6 +52,14 @@ void pf2c_text_rss(pf2c_page *page, const pf2c_summary *summary, const pf2c_tabl
 
 /* methods.c */
 bool pf2c_text_methods(pf2c_page *page, const char *name, const pf2c_aggregate *aggregate, size_t limit);
+/* The same, under a heading that names the aggregate's metric. */
+bool pf2c_text_hottest_methods(pf2c_page *page, const pf2c_aggregate *aggregate);
+
+/* Whether waits are so much of the time that is shown that they hide the work. `cpu` may be NULL. */
+static inline bool pf2c_text_hides_work(const pf2c_aggregate *shown, const pf2c_aggregate *cpu) {
+    return cpu && cpu->total > 0 && cpu->total < shown->total / 10 * 8;
+}
+
 /* "... and 12 more", for a table that was cut. */
 void pf2c_text_more(pf2c_page *page, size_t count, size_t limit);
 

@@ -6,7 +6,7 @@
 #include "core/profile/names.h"
 #include "reader/report/sections.h"
 
-enum { BRIEF_ROWS = 3, SELF_ROWS = 15, LINE_ROWS = 8, IDLE_ROWS = 3 };
+enum { LINE_ROWS = 8, IDLE_ROWS = 3 };
 
 /* What the tables of a report of time are made of. */
 typedef struct {
@@ -16,15 +16,6 @@ typedef struct {
     const pf2c_aggregate *cpu;   /* in a report of wall time; else NULL */
     const pf2c_idle *idle;       /* NULL if no time was */
 } time_report;
-
-static bool write_methods(pf2c_page *page, const pf2c_aggregate *aggregate) {
-    pf2c_page part = {.selection = aggregate->selection};
-    pf2c_page_heading(page, "Hottest methods by %s %s (%s in all)",
-                      page->options->order == PF2C_BY_TOTAL ? "total" : "self", pf2c_page_metric(&part),
-                      pf2c_page_quantity(page, aggregate->total).text);
-    return pf2c_text_methods(page, aggregate->selection->metric == page->selection->metric ? "methods" : "cpu_methods",
-                             aggregate, pf2c_page_limit(page, pf2c_text_is_brief(page) ? BRIEF_ROWS : SELF_ROWS));
-}
 
 static void write_idle_heading(pf2c_page *page, const pf2c_idle *idle) {
     pf2c_words wholly = pf2c_words_counted((int64_t)idle->idle_threads, "idle thread");
@@ -51,13 +42,14 @@ static bool write_idle_time(pf2c_page *page, const pf2c_idle *idle) {
 
 /* Waits can hide the work, so the CPU time then gets a table of its own. */
 static bool write_rankings(pf2c_page *page, const time_report *report) {
-    bool is_cpu_hidden = report->cpu && report->cpu->total > 0 && report->cpu->total < report->shown->total / 10 * 8;
+    bool is_cpu_hidden = pf2c_text_hides_work(report->shown, report->cpu);
     if (!pf2c_text_lead(page, report->shown, report->cpu)) return false;
     if (pf2c_text_is_brief(page)) {
         bool is_cpu_notable = is_cpu_hidden && report->cpu->total > report->shown->total / 20;
-        return write_methods(page, is_cpu_notable ? report->cpu : report->shown);
+        return pf2c_text_hottest_methods(page, is_cpu_notable ? report->cpu : report->shown);
     }
-    return write_methods(page, report->shown) && (!is_cpu_hidden || write_methods(page, report->cpu)) &&
+    return pf2c_text_hottest_methods(page, report->shown) &&
+           (!is_cpu_hidden || pf2c_text_hottest_methods(page, report->cpu)) &&
            pf2c_text_lines(page, report->shown, pf2c_page_limit(page, LINE_ROWS)) &&
            pf2c_text_tree(page, report->shown, "Call tree");
 }

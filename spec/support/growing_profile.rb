@@ -1,0 +1,30 @@
+# frozen_string_literal: true
+
+require "etc"
+require_relative "sketched_profile"
+
+# The chunks of a recording that goes on, each of which is a sketch of its own.
+class GrowingProfile
+  include ChunkFile
+
+  attr_reader :time
+
+  # `time` is where the first chunk starts, in seconds since the epoch.
+  def initialize(time, pid: Process.pid, host: Etc.uname[:nodename])
+    @start = @time = time
+    @process = { "key" => pid, "pid" => pid, "host" => host.encode("UTF-8") }
+    @sequence = -1
+  end
+
+  def next_chunk(last: false, &)
+    body = bodies(SketchedProfile.new(&).bytes).first
+    offset = ((@time - @start) * 1e6).round
+    length = body["process"]["end"]
+    @time += length / 1e6
+    process = body["process"].merge(@process, "end" => offset + length, "unfinished" => last ? 0 : 1)
+    id = [@process["pid"], @sequence += 1, @sequence]
+    chunk(body.merge("id" => id, "clock" => [(@start * 1e6).round + offset, offset], "process" => process))
+  end
+
+  def append(path, **, &) = File.binwrite(path, next_chunk(**, &), mode: "a")
+end
