@@ -15,7 +15,7 @@ module Pf2c
   module ActiveJobLabels
     def perform_now
       job = self.class.name
-      Pf2c.label(job:) { Native::Sampler.sampling? ? JobMarker.around(job, ActiveJobLabels.queue_of(self)) { super() } : super() }
+      Pf2c.label(job:) { Native::Labels.are_kept? ? JobMarker.around(job, ActiveJobLabels.queue_of(self)) { super() } : super() }
     end
 
     def self.queue_of(job)

@@ -13,6 +13,7 @@ module Pf2c
     require_relative "middleware/profile_page"
     require_relative "middleware/queue_time"
     require_relative "middleware/request"
+    require_relative "middleware/route_names"
     require_relative "middleware/routes"
     require_relative "middleware/sinatra_routes"
     require_relative "middleware/trace_line"
@@ -28,7 +29,7 @@ module Pf2c
       page = @page
       return page.respond(env) { labelled(_1) } if page&.wanted?(env)
 
-      @log || Native::Sampler.sampling? ? labelled(env) : @app.call(env)
+      @log || Native::Labels.are_kept? ? labelled(env) : @app.call(env)
     end
 
     private

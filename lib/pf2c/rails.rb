@@ -4,14 +4,14 @@ require "rails"
 
 require_relative "active_job"
 require_relative "middleware"
+require_relative "rails/action_labels"
 require_relative "rails/initializers"
 
 module Pf2c
   # Puts the middleware first in the stack, with the settings of config.pf2c. See docs/services.md.
   class Railtie < ::Rails::Railtie
     TOO_LATE = 'require "pf2c/rails" before the middleware is built: in the Gemfile, application.rb or an initializer'
-    Request = Middleware.const_get(:Request)
-    private_constant :TOO_LATE, :Request
+    private_constant :TOO_LATE
 
     config.pf2c = ::ActiveSupport::OrderedOptions.new
 
@@ -22,13 +22,7 @@ module Pf2c
       raise Error, TOO_LATE
     end
 
-    # The controller that renders an error page must not take the request from the one that failed.
-    Subscriber.listen("start_processing.action_controller") do |payload|
-      env = payload[:request].env
-      next if env["action_dispatch.exception"]
-
-      Request.of(env)&.add_labels({ controller: payload[:controller], action: payload[:action] })
-    end
+    ::ActiveSupport.on_load(:action_controller, yield: true) { _1.include(ActionLabels) } if Pf2c.supported?
   end
   private_constant :Railtie
 end

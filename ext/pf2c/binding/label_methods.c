@@ -60,6 +60,10 @@ static VALUE add_label(int count, VALUE *arguments, VALUE self) {
     return Qnil;
 }
 
+static VALUE labels_pairs(VALUE self, VALUE pairs) {
+    return pf2c_label_blocks_new_pairs(pairs);
+}
+
 static VALUE labels_open(VALUE self, VALUE pairs) {
     return pf2c_label_blocks_open(pf2c_fiber_labels_of(rb_thread_current()), pairs);
 }
@@ -83,6 +87,7 @@ void pf2c_binding_define_labels(VALUE native) {
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(pf2c, "label", label, -1);
     rb_define_singleton_method(pf2c, "add_label", add_label, -1);
+    rb_define_singleton_method(labels, "pairs", labels_pairs, 1);
     rb_define_singleton_method(labels, "open", labels_open, 1);
     rb_define_singleton_method(labels, "within", labels_within, 1);
     rb_define_singleton_method(labels, "amend", labels_amend, 2);

@@ -41,11 +41,15 @@ static open_span begin_span(VALUE mark, VALUE labels) {
     return (open_span){pf2c_open_marks_add(mark, labels, start), start};
 }
 
+static void unlist(open_span *open) {
+    open->ticket = (pf2c_mark_ticket){.id = open->ticket.id};
+}
+
 /* `mark` is zero if there is no recording. */
 static void end_span(open_span *open, VALUE mark) {
     pf2c_span span = {mark, open->start, .kind = PF2C_RECORD_MARK, .serial = pf2c_open_marks_remove(open->ticket)};
-    open->ticket.thread = NULL;
-    if (mark && !pf2c_open_marks_is_inherited(open->ticket)) pf2c_counted_mark(&span);
+    unlist(open);
+    if (mark && pf2c_is_sampling && !pf2c_open_marks_is_inherited(open->ticket)) pf2c_counted_mark(&span);
 }
 
 static VALUE run_block(VALUE unused) {
@@ -65,18 +69,29 @@ static VALUE mark_block(VALUE mark) {
     marked_block block = {begin_span(mark, 0), mark};
     if (!NIL_P(handle)) *span_of(handle) = block.open;
     VALUE result = rb_ensure(run_block, Qnil, end_block, (VALUE)&block);
-    if (!NIL_P(handle)) span_of(handle)->ticket.thread = NULL;
+    if (!NIL_P(handle)) unlist(span_of(handle));
     return result;
+}
+
+/* Before a mark begins: whether anything would keep it. */
+static bool prepare_mark(bool has_length) {
+    if (!pf2c_is_sampling && !(has_length && pf2c_live_threads_are_on)) return false;
+    pf2c_fibers_tell_apart();
+    return pf2c_open_marks_has_use();
 }
 
 static VALUE mark(int count, VALUE *arguments, VALUE self) {
     VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
-    if (!pf2c_is_sampling) return rb_block_given_p() ? run_block(Qnil) : Qnil;
-    pf2c_fibers_tell_apart();
+    bool has_block = rb_block_given_p();
+    if (!prepare_mark(has_block)) return has_block ? run_block(Qnil) : Qnil;
     pf2c_span span = {pf2c_label_blocks_new_mark(arguments[0], data), .kind = PF2C_RECORD_MARK};
-    if (rb_block_given_p()) return mark_block(span.mark);
+    if (has_block) return mark_block(span.mark);
     pf2c_counted_mark(&span);
     return Qnil;
+}
+
+static VALUE labels_are_kept(VALUE self) {
+    return pf2c_is_sampling || pf2c_live_threads_are_on ? Qtrue : Qfalse;
 }
 
 static VALUE labels_now(VALUE self) {
@@ -116,28 +131,40 @@ static VALUE labels_repeatable_span(int count, VALUE *arguments, VALUE self) {
     return add_span(span);
 }
 
+static VALUE labels_name(VALUE self, VALUE name) {
+    return pf2c_label_blocks_new_mark(name, Qnil);
+}
+
+/* A name from `labels_name` is a mark already. Marks never change, so any number of spans can share one. */
+static VALUE mark_for(VALUE name, VALUE data) {
+    bool is_mark = pf2c_label_blocks_is_block(name) && pf2c_label_block_of(name)->text_count % 2;
+    return is_mark ? name : pf2c_label_blocks_new_mark(name, data);
+}
+
 static VALUE labels_open_span(VALUE self, VALUE name, VALUE data, VALUE block) {
     if (!NIL_P(block) && !pf2c_label_blocks_is_block(block)) rb_raise(rb_eTypeError, "not a label block");
     VALUE handle = new_handle();
-    open_span open = {.start = pf2c_is_sampling ? 0 : pf2c_clock_now()};
-    if (!open.start) {
-        pf2c_fibers_tell_apart();
-        open = begin_span(pf2c_label_blocks_new_mark(name, data), NIL_P(block) ? 0 : block);
-    }
+    open_span open = prepare_mark(true) ? begin_span(mark_for(name, data), NIL_P(block) ? 0 : block)
+                                        : (open_span){.start = pf2c_clock_now()};
     *span_of(handle) = open;
     return handle;
 }
 
 static VALUE labels_rename_span(VALUE self, VALUE handle, VALUE name) {
     pf2c_mark_ticket ticket = span_of(handle)->ticket;
-    if (ticket.thread) pf2c_open_marks_rename(ticket, pf2c_label_blocks_new_mark(name, Qnil));
+    if (pf2c_open_marks_is_listed(ticket)) pf2c_open_marks_rename(ticket, mark_for(name, Qnil));
     return Qnil;
 }
 
 static VALUE labels_close_span(VALUE self, VALUE handle, VALUE name, VALUE data) {
-    VALUE mark = pf2c_is_sampling ? pf2c_label_blocks_new_mark(name, data) : 0;
+    VALUE mark = pf2c_is_sampling ? mark_for(name, data) : 0;
     end_span(span_of(handle), mark);
     RB_GC_GUARD(handle);
+    return Qnil;
+}
+
+static VALUE labels_drop_span(VALUE self, VALUE handle) {
+    end_span(span_of(handle), 0);
     return Qnil;
 }
 
@@ -160,9 +187,12 @@ void pf2c_binding_define_marks(VALUE native) {
     rb_define_singleton_method(labels, "span", labels_span, -1);
     rb_define_singleton_method(labels, "span_with_stack", labels_span_with_stack, -1);
     rb_define_singleton_method(labels, "repeatable_span", labels_repeatable_span, -1);
+    rb_define_singleton_method(labels, "marker_name", labels_name, 1);
+    rb_define_singleton_method(labels, "are_kept?", labels_are_kept, 0);
     rb_define_singleton_method(labels, "open_span", labels_open_span, 3);
     rb_define_singleton_method(labels, "rename_span", labels_rename_span, 2);
     rb_define_singleton_method(labels, "close_span", labels_close_span, 3);
+    rb_define_singleton_method(labels, "drop_span", labels_drop_span, 1);
     rb_define_singleton_method(labels, "queue_before", labels_queue_before, 2);
     rb_ext_ractor_safe(false);
 }

@@ -136,7 +136,7 @@ static VALUE sampler_keep_listed(VALUE self, VALUE thread, VALUE tid, VALUE is_r
     pf2c_gvl_hooks_install();
     pf2c_live_threads_add(thread, NIL_P(tid) ? 0 : NUM2INT(tid), RTEST(is_ready));
     pf2c_live_threads_set_labels(thread, pf2c_fiber_labels_of(thread));
-    return Qnil;
+    return pf2c_fibers_adopt_thread(thread) ? Qtrue : Qfalse;
 }
 
 static VALUE sampler_adopt_fiber(VALUE self, VALUE fiber) {

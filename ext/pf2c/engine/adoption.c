@@ -3,6 +3,7 @@
 #include "engine/live/live_threads.h"
 #include "engine/os/fault_guard.h"
 #include "engine/sampler/cpu_waits.h"
+#include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/holds.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     bool is_ready;
     bool has_begun;
     const pthread_t *holder; /* NULL unless it holds a GVL */
+    bool is_listed;          /* it comes from a live thread, which is locked */
 } situation;
 
 static void note_awaited_lock(void *thread) {
@@ -28,6 +30,7 @@ static void adopt_other(pf2c_ruby_thread *thread, situation found) {
     /* The guard is for a thread that has kept the GVL unknown to the hooks, and so changes its frames meanwhile. */
     if (found.has_begun && !found.holder && thread->sampler->settings.records_wall && !pf2c_vm_is_collecting())
         (void)pf2c_fault_guard_run(note_awaited_lock, thread);
+    if (found.is_listed) pf2c_fiber_waits_adopt_listed(thread);
     if (native && !thread->native) {
         thread->native = native;
         native->thread = thread;
@@ -58,7 +61,7 @@ void pf2c_adopt_live_threads(void) {
         if (thread) {
             thread->holds.may_have_lease = true;
             adopt_other(thread, (situation){live->tid, live->ready_at && !live->holds_gvl, live->has_begun,
-                                            live->holds_gvl ? &live->pthread : NULL});
+                                            live->holds_gvl ? &live->pthread : NULL, .is_listed = true});
         }
         pf2c_spin_unlock(&live->lock, PF2C_LOCK_LIVE_THREAD);
         pf2c_unlock(PF2C_LOCK_RECORDING);

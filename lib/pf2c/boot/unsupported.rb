@@ -21,6 +21,7 @@ module Pf2c
     end
 
     module Labels
+      def self.pairs(_labels) = nil
       def self.open(_labels) = nil
       def self.within(_block) = yield
       def self.amend(_block, _labels) = nil
@@ -29,9 +30,12 @@ module Pf2c
       def self.span(_name, _started_ns, _data, _ended_ns = nil) = nil
       def self.span_with_stack(_name, _started_ns, _data, _ended_ns = nil) = nil
       def self.repeatable_span(_name, _started_ns, _data) = nil
+      def self.are_kept? = false
+      def self.marker_name(_name) = nil
       def self.open_span(_name, _data, _block) = nil
       def self.rename_span(_span, _name) = nil
       def self.close_span(_span, _name, _data) = nil
+      def self.drop_span(_span) = nil
       def self.queue_before(_span, _nanoseconds) = nil
     end
   end

@@ -11,6 +11,7 @@ module Pf2c
       HIJACK = "rack.hijack"
       # Only these methods become labels, because a client can send any word as its method.
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
+      METHOD_LABELS = [*METHODS.keys, "OTHER"].to_h { [_1, Labels.pairs({ method: _1 })] }.freeze
 
       def self.of(env) = env[KEY]
 
@@ -20,10 +21,9 @@ module Pf2c
         @path = env["PATH_INFO"] # routers change it
         @method = http_method
         @line = (TraceLine.new(log) if log)
-        @block = Labels.open({ method: @method })
+        @block = Labels.open(METHOD_LABELS[@method])
         @is_outermost = !env[KEY]
         begin_span if @is_outermost
-        env[KEY] ||= self
       end
 
       def serve(app)
@@ -42,18 +42,19 @@ module Pf2c
       end
 
       # For a framework that knows the labels early, so that a request that never ends has them too.
-      def add_labels(labels = {})
-        @route = labels[:route] = @routes.of_framework(@env)
-        Labels.amend(@block, labels)
-        Labels.rename_span(@span, "#{@method} #{@route}") if @route
+      def add_labels(controller = nil, action = nil)
+        names = RouteNames.of(@route = @routes.of_framework(@env))
+        Labels.amend(@block, names.labels(controller, action))
+        Labels.rename_span(@span, names.marker(@method)) if @route
       end
 
       private
 
       def begin_span
-        queued = QueueTime.of(@env)
-        @span = Labels.open_span("#{@method} #{@routes.expected(@env, @path)}", nil, @block)
+        queued = QueueTime.of(@env) if Native::Sampler.sampling?
+        @span = Labels.open_span(RouteNames.of(@routes.expected(@env, @path)).marker(@method), nil, @block)
         Labels.within(@block) { Labels.queue_before(@span, queued) } if queued
+        @env[KEY] = self
       end
 
       def http_method = METHODS.fetch(@env[FAILED_METHOD] || @env["REQUEST_METHOD"], "OTHER")
@@ -81,7 +82,7 @@ module Pf2c
         return if @is_finished
 
         @is_finished = true
-        Faults.contain(@env) { record }
+        Faults.contain(@env) { record } if @line || Native::Sampler.sampling?
         Faults.contain(@env) { release }
       end
 
@@ -95,8 +96,11 @@ module Pf2c
       end
 
       def release
-        @env.delete(KEY) if @is_outermost
         Labels.close(@block)
+        return unless @is_outermost
+
+        Labels.drop_span(@span)
+        @env.delete(KEY)
       end
     end
     private_constant :Request

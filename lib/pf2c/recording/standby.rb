@@ -36,7 +36,7 @@ module Pf2c
         ProcessHooks.install
         # The caller comes first, so that a thread that starts meanwhile is listed as it does.
         Startup.introduce(Thread.current, :keep_listed)
-        Thread.list.each { Startup.introduce(_1, :keep_listed) }
+        Startup.introduce_with_fibers(Thread.list, :keep_listed)
         Startup.admit_guests
       end
     end

@@ -23,8 +23,11 @@ module Pf2c
       def adopt_threads(listed)
         add_notices
         threads = Thread.list.select { |thread| !listed.is_a?(Array) || listed.include?(thread.__id__) }
-        schedulers = threads.partition { |thread| !thread.equal?(Thread.current) }.flatten
-                            .count { introduce(_1, :adopt) }
+        introduce_with_fibers(threads.partition { |thread| !thread.equal?(Thread.current) }.flatten, :adopt)
+      end
+
+      def introduce_with_fibers(threads, method)
+        schedulers = threads.count { introduce(_1, method) }
         # Only a walk of the heap can find the fibers that are waiting already.
         ObjectSpace.each_object(Fiber) { Native::Sampler.adopt_fiber(_1) } if schedulers.positive?
       end

@@ -58,9 +58,19 @@ static int add_pair(VALUE key, VALUE value, VALUE argument) {
     return ST_CONTINUE;
 }
 
+/* The caller keeps the block in place. */
+static void list_texts(text_list *list, VALUE block) {
+    list->count = block ? pf2c_label_block_of(block)->text_count & ~1U : 0;
+    for (size_t at = 0; at < list->count; at++) {
+        list->items[at].string = 0;
+        list->items[at].text = pf2c_label_block_text(pf2c_label_block_of(block), at);
+    }
+}
+
 static void list_pairs(text_list *list, VALUE pairs) {
     list->count = 0;
     if (NIL_P(pairs)) return;
+    if (!RB_TYPE_P(pairs, T_HASH) && pf2c_label_blocks_is_block(pairs)) return list_texts(list, pairs);
     if (!RB_TYPE_P(pairs, T_HASH)) pairs = rb_convert_type(pairs, T_HASH, "Hash", "to_hash");
     rb_hash_foreach(pairs, add_pair, (VALUE)list);
 }
@@ -115,6 +125,12 @@ VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs) {
     return new_block(0, &list);
 }
 
+VALUE pf2c_label_blocks_new_pairs(VALUE pairs) {
+    text_list list;
+    list_pairs(&list, pairs);
+    return new_block(0, &list);
+}
+
 static bool is_same(pf2c_label_text one, pf2c_label_text other) {
     return one.length == other.length && memcmp(one.bytes, other.bytes, one.length) == 0;
 }
@@ -136,14 +152,14 @@ void pf2c_label_blocks_amend(VALUE block, VALUE pairs) {
     if (!pf2c_label_block_of(block)->is_open) return;
 
     VALUE earlier = pf2c_label_block_of(block)->added;
-    merged.count = earlier ? pf2c_label_block_of(earlier)->text_count : 0;
-    for (size_t at = 0; at < merged.count; at++) {
-        merged.items[at].string = 0;
-        merged.items[at].text = pf2c_label_block_text(pf2c_label_block_of(earlier), at);
+    VALUE added = pairs;
+    /* What has been added never changes, so blocks can share it. */
+    if (earlier || !pf2c_label_blocks_is_block(pairs)) {
+        list_texts(&merged, earlier);
+        find_bytes(&given);
+        merge(&merged, &given);
+        added = new_block(0, &merged);
     }
-    find_bytes(&given);
-    merge(&merged, &given);
-    VALUE added = new_block(0, &merged);
     /* Release: the drain that sees the pointer, or the new count, sees the pairs. */
     atomic_store_explicit(&pf2c_label_block_of(block)->added, added, memory_order_release);
     RB_OBJ_WRITTEN(block, earlier, added);

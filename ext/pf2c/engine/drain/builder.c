@@ -1,6 +1,10 @@
 #include "engine/drain/builder.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "core/profile/stat_names.h"
+#include "core/timeline/units.h"
 #include "engine/drain/inheritance.h"
 #include "engine/drain/own_code.h"
 
@@ -91,6 +95,16 @@ static uint32_t describe_cause(pf2c_profile *profile, const char *cause) {
     return pf2c_profile_intern_label(profile, pair);
 }
 
+/* A mark that began before the recording is cut at its start, and keeps its whole time in its data. */
+static uint32_t add_whole_time(pf2c_profile *profile, const pf2c_event *event, uint32_t data) {
+    if (event->end - event->weight.wall >= event->thread->start) return data;
+    char text[sizeof "9223372036854775807"];
+    (void)snprintf(text, sizeof text, "%" PRId64, pf2c_clock_microseconds(event->weight.wall));
+    pf2c_label pair = {.parent = data, .key = pf2c_profile_intern_text(profile, PF2C_WHOLE_TIME_KEY)};
+    pair.value = pf2c_profile_intern_text(profile, text);
+    return pf2c_profile_intern_label(profile, pair);
+}
+
 static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
     pf2c_profile *profile = &builder->recording->profile;
     pf2c_marker marker = marker_for(builder, record, record->event.weight.wall);
@@ -99,6 +113,7 @@ static void add_marker(pf2c_builder *builder, const pf2c_record *record, uint32_
         marker.is_unfinished = record->kind == PF2C_RECORD_OPEN_MARK;
         pf2c_label_sets_describe_mark(&builder->label_sets, pf2c_record_counted(record)->subject, &marker);
         marker.category = record->kind == PF2C_RECORD_QUEUE ? PF2C_CATEGORY_QUEUE : PF2C_CATEGORY_MARK;
+        if (record->kind != PF2C_RECORD_QUEUE) marker.data = add_whole_time(profile, &record->event, marker.data);
         /* A sample belongs whole to one unit, so none may add up the calls of two. */
         pf2c_merger_empty(&builder->merger, builder->recording);
         if (node != PF2C_NO_ID) marker.node = pf2c_own_code_caller(profile, node);

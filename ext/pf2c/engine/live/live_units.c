@@ -47,6 +47,13 @@ bool pf2c_live_units_report(pf2c_live_units *units, size_t *next, pf2c_open_mark
     return found != NULL;
 }
 
+bool pf2c_live_units_has_fibers(pf2c_live_units *units) {
+    lock(units);
+    bool has_fibers = units->fibers.rows.count > 0;
+    unlock(units);
+    return has_fibers;
+}
+
 /* NULL if the fiber has a unit, or memory runs out. */
 static pf2c_open_mark *insert(pf2c_live_units *units, pf2c_vm_fiber fiber, const pf2c_open_mark *unit) {
     size_t most_rows = units->fibers.rows.count + (fiber ? 2 : 1);

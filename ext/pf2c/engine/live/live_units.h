@@ -38,6 +38,8 @@ bool pf2c_live_units_of(pf2c_live_units *units, pf2c_vm_fiber fiber, pf2c_open_m
 bool pf2c_live_units_present(pf2c_live_units *units, pf2c_open_mark *unit);
 /* The next from the place `*next` on, which starts at 0. It counts as reported from then on. */
 bool pf2c_live_units_report(pf2c_live_units *units, size_t *next, pf2c_open_mark *unit);
+/* Whether a fiber other than the first has ever had one. */
+bool pf2c_live_units_has_fibers(pf2c_live_units *units);
 
 /* The rest is for the thread itself. */
 

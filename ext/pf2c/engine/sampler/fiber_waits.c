@@ -73,12 +73,26 @@ static void begin_wait(pf2c_ruby_thread *thread, pf2c_fiber *row, pf2c_object la
     thread->fibers.waiting += row->wait_start == 0;
     row->wait_start = now;
     row->labels = labels;
-    pf2c_holds_on_fiber_suspended(thread, row);
+}
+
+/* Zero if it has no unit that outlasts recordings. */
+static uint32_t serial_of_unit(const pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
+    pf2c_open_mark unit;
+    return thread->live && pf2c_live_units_of(&thread->live->units, fiber, &unit) ? unit.fiber : 0;
+}
+
+/* A fiber whose unit began before the recording has a serial already. */
+static pf2c_fiber *find_or_add(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
+    pf2c_fiber *row = pf2c_fiber_table_find(&thread->fibers.table, fiber);
+    if (row || !(row = pf2c_fiber_table_add(&thread->fibers.table, fiber))) return row;
+    uint32_t serial = serial_of_unit(thread, fiber);
+    if (serial) row->serial = serial;
+    return row;
 }
 
 /* The root fiber has no row. */
 static pf2c_fiber *row_for(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
-    return pf2c_vm_fiber_is_root(fiber) ? NULL : pf2c_fiber_table_add(&thread->fibers.table, fiber);
+    return pf2c_vm_fiber_is_root(fiber) ? NULL : find_or_add(thread, fiber);
 }
 
 void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread) {
@@ -91,6 +105,7 @@ void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread) {
         pf2c_fiber_waits_forget(thread, left);
     } else if (left && is_waiting(thread, left->fiber) && !pf2c_vm_fiber_is_in_enumerator(entered)) {
         begin_wait(thread, left, thread->labels, now = pf2c_clock_now());
+        pf2c_holds_on_fiber_suspended(thread, left);
     }
 
     pf2c_vm_fiber owner = pf2c_vm_fiber_owner(entered);
@@ -122,7 +137,38 @@ void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_
     if (!is_waiting(thread, fiber) || pf2c_fiber_table_find(&thread->fibers.table, fiber)) return;
     row_for(thread, pf2c_vm_fiber_owner(fiber));
     pf2c_fiber *row = row_for(thread, fiber);
-    if (row) begin_wait(thread, row, labels, thread->start);
+    if (!row) return;
+    begin_wait(thread, row, labels, thread->start);
+    pf2c_holds_on_fiber_suspended(thread, row);
+}
+
+static void adopt_listed_wait(pf2c_ruby_thread *thread, const pf2c_fiber *listed) {
+    pf2c_fiber *row = pf2c_fiber_table_find(&thread->fibers.table, listed->fiber);
+    if (!row || !pf2c_fiber_still_waits(listed, thread->value)) return;
+    begin_wait(thread, row, listed->labels, thread->start);
+    /* Finding the lock reads objects, which a collection may be moving. */
+    if (!pf2c_vm_is_collecting()) pf2c_holds_on_fiber_suspended(thread, row);
+}
+
+void pf2c_fiber_waits_adopt_listed(pf2c_ruby_thread *thread) {
+    pf2c_live_thread *live = thread->live;
+    pf2c_thread_fibers *fibers = &thread->fibers;
+    if (!live || fibers->are_followed || !(live->fibers.are_followed || pf2c_live_units_has_fibers(&live->units)))
+        return;
+    fibers->are_followed = !pf2c_vm.is_unknown;
+    const pf2c_fiber_table *listed = &live->fibers.table;
+    /* All of them first, since one may have the lock that another waits for. */
+    for (size_t at = 0; at < listed->rows.count; at++) {
+        if (listed->rows.items[at].fiber) find_or_add(thread, listed->rows.items[at].fiber);
+    }
+    for (size_t at = 0; at < listed->rows.count && thread->sampler->settings.records_wall; at++) {
+        if (listed->rows.items[at].wait_start) adopt_listed_wait(thread, &listed->rows.items[at]);
+    }
+    pf2c_vm_fiber current = live->fibers.current, present = live->units.present;
+    fibers->current = current && pf2c_fiber_table_find(&fibers->table, current) ? current : NULL;
+    fibers->is_in_task = current && !pf2c_vm_fiber_is_blocking(current);
+    const pf2c_fiber *row = present ? pf2c_fiber_table_find(&fibers->table, present) : NULL;
+    fibers->serial = row ? row->serial : serial_of_unit(thread, present);
 }
 
 void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row) {

@@ -19,6 +19,9 @@ void pf2c_fiber_waits_switch(pf2c_ruby_thread *thread);
 void pf2c_fiber_waits_expect_scheduler(pf2c_ruby_thread *thread);
 /* With the GVL: takes in a fiber from before the recording, if the scheduler has suspended it. */
 void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_object labels);
+/* Without the GVL, but under the recording lock and the live thread's: takes in the fibers that the live thread lists.
+ */
+void pf2c_fiber_waits_adopt_listed(pf2c_ruby_thread *thread);
 /* Takes out a fiber that has ended, or that the GC is about to free. */
 void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row);
 /* Records the waits that end with their thread. */

@@ -41,7 +41,7 @@ pf2c_ruby_thread *pf2c_threads_find(pf2c_object value) {
 /* A guest has no Ruby to ask for these. The thread may be changing its labels just now: it writes them to the list
  * first, and then looks for this struct, for which it waits on the registry lock. */
 static void take_from_live_thread(pf2c_ruby_thread *thread, pf2c_object value) {
-    const pf2c_live_thread *live = pf2c_live_threads_find_locked(value);
+    const pf2c_live_thread *live = thread->live = pf2c_live_threads_find_locked(value);
     thread->labels = live ? live->labels : 0;
     if (live && live->name) thread->name = pf2c_memory_copy_text(live->name, strlen(live->name));
 }

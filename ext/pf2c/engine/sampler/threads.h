@@ -102,6 +102,7 @@ typedef struct pf2c_ruby_thread {
     _Atomic int64_t lost_cpu[PF2C_LOSS_COUNT];
     _Atomic int64_t lost_wall[PF2C_LOSS_COUNT];
     pf2c_sampler *sampler;
+    pf2c_live_thread *live; /* or NULL; under its lock, and good for as long as `value` is */
     pf2c_thread_sampling sampling;
     pf2c_thread_fibers fibers;
     pf2c_thread_open_marks open_marks;

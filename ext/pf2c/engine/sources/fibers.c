@@ -9,6 +9,9 @@
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sampler/source.h"
 #include "engine/sources/gc.h"
+#include "engine/sources/gc_hook.h"
+
+extern const pf2c_sample_source pf2c_fibers_source;
 
 static VALUE fiber_class;
 static VALUE storage_key;
@@ -19,6 +22,8 @@ static ID serial_id;
 static ID blocking_id;
 static _Atomic uint32_t last_serial;       /* on an unknown Ruby */
 static rb_ractor_local_key_t has_hook_key; /* each Ractor has hooks of its own */
+static atomic_bool lists_fibers;           /* some live thread has, so the hook on the GC stays in */
+static atomic_bool has_missed_collection;
 
 static void init(void) {
     fiber_class = rb_path2class("Fiber");
@@ -32,47 +37,69 @@ static void init(void) {
     has_hook_key = rb_ractor_local_storage_ptr_newkey(NULL);
 }
 
-/* Under the recording lock, so that the background thread is not in the middle of a fiber's stack. */
-static void each_row(void (*visit)(pf2c_ruby_thread *, pf2c_fiber *)) {
+/* False if the row is to be taken out. */
+typedef bool row_visitor(const pf2c_fiber *row);
+
+static void visit_listed(pf2c_live_thread *thread, row_visitor *keeps) {
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_LIVE_THREAD);
+    for (size_t at = 0; at < thread->fibers.table.rows.count; at++) {
+        pf2c_fiber *row = &thread->fibers.table.rows.items[at];
+        if (row->fiber && !keeps(row)) pf2c_live_fibers_forget(&thread->fibers, row);
+    }
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_LIVE_THREAD);
+}
+
+static void visit_recorded(pf2c_ruby_thread *thread, row_visitor *keeps) {
+    pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
+    for (size_t at = 0; at < thread->fibers.table.rows.count; at++) {
+        pf2c_fiber *row = &thread->fibers.table.rows.items[at];
+        if (row->fiber && !keeps(row)) pf2c_fiber_waits_forget(thread, row);
+    }
+    pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+}
+
+/* Under the recording lock, so that no thread of pf2c's is in the middle of a fiber's stack. */
+static void each_row(row_visitor *keeps) {
     pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_live_thread *live = NULL;
+    for (uint32_t index = 0; lists_fibers && (live = pf2c_live_threads_at(index)); index++) {
+        if (live->fibers.are_followed) visit_listed(live, keeps);
+    }
     pf2c_ruby_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) {
-        if (!thread->fibers.are_followed) continue;
-        pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
-        const pf2c_fiber_table *table = &thread->fibers.table;
-        for (size_t at = 0; at < table->rows.count; at++) {
-            if (table->rows.items[at].fiber) visit(thread, &table->rows.items[at]);
-        }
-        pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
+        if (thread->fibers.are_followed) visit_recorded(thread, keeps);
     }
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
 
-static void mark_labels(pf2c_ruby_thread *thread, pf2c_fiber *row) {
+static bool mark_labels(const pf2c_fiber *row) {
     if (row->labels) rb_gc_mark(row->labels);
+    return true;
 }
 
-static void mark_with_fiber(pf2c_ruby_thread *thread, pf2c_fiber *row) {
-    mark_labels(thread, row);
+static bool mark_with_fiber(const pf2c_fiber *row) {
     rb_gc_mark(pf2c_vm_fiber_object(row->fiber));
+    return mark_labels(row);
 }
 
 /* If the hook will not see this marking end, nothing will say which fibers die: so then they live until the next. */
 static void mark(void) {
-    each_row(pf2c_gc_hook_sees_marking() ? mark_labels : mark_with_fiber);
+    bool is_seen = pf2c_gc_hook_sees_marking();
+    if (!is_seen && lists_fibers) has_missed_collection = true;
+    each_row(is_seen ? mark_labels : mark_with_fiber);
 }
 
-static void forget_if_unmarked(pf2c_ruby_thread *thread, pf2c_fiber *row) {
-    if (!pf2c_vm_heap_is_marked(pf2c_vm_fiber_object(row->fiber))) pf2c_fiber_waits_forget(thread, row);
+static bool is_marked(const pf2c_fiber *row) {
+    return pf2c_vm_heap_is_marked(pf2c_vm_fiber_object(row->fiber));
 }
 
-static void forget_if_young_and_unmarked(pf2c_ruby_thread *thread, pf2c_fiber *row) {
-    if (!RB_OBJ_PROMOTED_RAW(pf2c_vm_fiber_object(row->fiber))) forget_if_unmarked(thread, row);
+static bool is_old_or_marked(const pf2c_fiber *row) {
+    return RB_OBJ_PROMOTED_RAW(pf2c_vm_fiber_object(row->fiber)) || is_marked(row);
 }
 
 static void on_gc(pf2c_gc_event event) {
     if (event != PF2C_GC_END_MARK || !pf2c_vm_heap_shows_marks()) return;
-    each_row(pf2c_vm_heap_is_in_major_collection() ? forget_if_unmarked : forget_if_young_and_unmarked);
+    each_row(pf2c_vm_heap_is_in_major_collection() ? is_marked : is_old_or_marked);
 }
 
 const pf2c_sample_source pf2c_fibers_source = {.init = init, .mark = mark, .on_gc = on_gc};
@@ -104,14 +131,16 @@ static void with_lock(pf2c_ruby_thread *thread, VALUE value, void (*step)(pf2c_r
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
-/* On an unknown Ruby a fiber keeps its number in such a variable too. */
+/* On an unknown Ruby a fiber keeps its number in such a variable too, and its unit goes by that number. */
 static void copy_serial(VALUE value) {
-    VALUE serial = last_serial ? rb_attr_get(rb_fiber_current(), serial_id) : Qnil;
+    VALUE stored = last_serial ? rb_attr_get(rb_fiber_current(), serial_id) : Qnil;
+    uint32_t serial = NIL_P(stored) ? 0 : (uint32_t)RB_FIX2LONG(stored);
+    pf2c_live_thread *live = pf2c_live_threads_find(value);
+    if (live) live->units.present = (pf2c_vm_fiber)(uintptr_t)serial;
     pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
     if (!thread) return;
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);
-    if (pf2c_is_sampling && thread->value == value)
-        thread->fibers.serial = NIL_P(serial) ? 0 : (uint32_t)RB_FIX2LONG(serial);
+    if (pf2c_is_sampling && thread->value == value) thread->fibers.serial = serial;
     pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
 }
 
@@ -126,16 +155,43 @@ static void give_serial(VALUE value) {
 }
 
 static void follow_through_api(VALUE value) {
-    if (pf2c_is_sampling) copy_serial(value);
+    if (pf2c_is_sampling || pf2c_live_threads_are_on) copy_serial(value);
     VALUE block = pf2c_fiber_labels_of(value);
     keep_copy(value, block);
     pf2c_gvl_hooks_set_labels(value, block);
+}
+
+/* What engine/live/live_units.h calls the fiber that a thread is in. */
+static pf2c_vm_fiber unit_fiber(VALUE value) {
+    pf2c_vm_fiber fiber = pf2c_vm_current_fiber(value), owner = fiber ? pf2c_vm_fiber_owner(fiber) : NULL;
+    return owner && !pf2c_vm_fiber_is_root(owner) ? owner : NULL;
+}
+
+/* A list that keeps no fiber alive must hear which ones die. Only the main Ractor does, from CRuby's own collector. */
+static bool begin_to_list(VALUE value) {
+    if (!pf2c_vm_has_scheduler(value) || !pf2c_vm_heap_shows_marks() || !pf2c_vm_is_in_main_ractor(value)) return false;
+    if (!atomic_exchange(&lists_fibers, true)) pf2c_gc_hook_listen(&pf2c_fibers_source, true);
+    return true;
+}
+
+static void follow_live_thread(VALUE value) {
+    pf2c_live_thread *live = pf2c_live_threads_find(value);
+    if (!live) return;
+    /* Relaxed: it is only compared. */
+    atomic_store_explicit(&live->units.present, unit_fiber(value), memory_order_relaxed);
+    if (!live->fibers.are_followed && !begin_to_list(value)) return;
+    /* Ruby 3 turns the hook on the GC off when it frees a Ractor. */
+    if (has_missed_collection && atomic_exchange(&has_missed_collection, false)) pf2c_gc_hook_revive();
+    pf2c_spin_lock(&live->lock, PF2C_LOCK_LIVE_THREAD);
+    pf2c_live_fibers_switch(&live->fibers, value, live->labels);
+    pf2c_spin_unlock(&live->lock, PF2C_LOCK_LIVE_THREAD);
 }
 
 static void follow_fiber(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     if (pf2c_vm.is_unknown) return follow_through_api(rb_thread_current());
     if (!pf2c_is_sampling && !pf2c_live_threads_are_on) return;
     VALUE value = rb_thread_current();
+    follow_live_thread(value);
     pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
     if (thread && (thread->fibers.are_followed || pf2c_vm_has_scheduler(value)))
         with_lock(thread, value, pf2c_fiber_waits_switch);
@@ -158,26 +214,37 @@ void pf2c_fibers_expect_scheduler(void) {
 void pf2c_fibers_tell_apart(void) {
     VALUE value = rb_thread_current();
     if (pf2c_vm.is_unknown) return give_serial(value);
-    pf2c_vm_fiber fiber = pf2c_vm_current_fiber(value);
-    if (!fiber || pf2c_vm_fiber_is_root(pf2c_vm_fiber_owner(fiber))) return;
-    pf2c_ruby_thread *thread = pf2c_threads_find(value);
-    if (!thread || thread->fibers.are_followed) return;
+    pf2c_vm_fiber fiber = unit_fiber(value);
+    pf2c_live_thread *live = pf2c_live_threads_find(value);
+    if (live) atomic_store_explicit(&live->units.present, fiber, memory_order_relaxed);
+    if (!fiber) return;
+    pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
+    if (thread ? thread->fibers.are_followed : !live) return;
     pf2c_fibers_follow();
-    with_lock(thread, value, pf2c_fiber_waits_switch);
+    if (thread) with_lock(thread, value, pf2c_fiber_waits_switch);
 }
 
 bool pf2c_fibers_adopt_thread(VALUE value) {
-    pf2c_ruby_thread *thread = pf2c_vm_has_scheduler(value) ? pf2c_threads_find(value) : NULL;
-    if (!thread) return false;
+    pf2c_live_thread *live = pf2c_live_threads_find(value);
+    bool has_scheduler = pf2c_vm_has_scheduler(value);
+    if (!has_scheduler && !(live && pf2c_live_units_has_fibers(&live->units))) return false;
     pf2c_fibers_follow();
-    with_lock(thread, value, pf2c_fiber_waits_switch);
-    return true;
+    if (has_scheduler) follow_live_thread(value);
+    pf2c_ruby_thread *thread = pf2c_is_sampling ? pf2c_threads_find(value) : NULL;
+    if (thread) with_lock(thread, value, pf2c_fiber_waits_switch);
+    return has_scheduler;
 }
 
 void pf2c_fibers_adopt(VALUE object) {
     pf2c_vm_fiber fiber = pf2c_vm_fiber_of(object);
     if (!fiber || !pf2c_vm_fiber_has_stack(fiber)) return;
     VALUE value = pf2c_vm_fiber_thread(fiber), labels = block_in_storage(pf2c_vm_storage_of(fiber));
+    pf2c_live_thread *live = pf2c_live_threads_find(value);
+    if (live) {
+        pf2c_spin_lock(&live->lock, PF2C_LOCK_LIVE_THREAD);
+        pf2c_live_fibers_adopt(&live->fibers, fiber, labels);
+        pf2c_spin_unlock(&live->lock, PF2C_LOCK_LIVE_THREAD);
+    }
     pf2c_ruby_thread *thread = pf2c_threads_find(value);
     if (!thread || !thread->fibers.are_followed) return;
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_THREAD);

@@ -14,7 +14,8 @@ void pf2c_fibers_follow(void);
 void pf2c_fibers_expect_scheduler(void);
 /* Before a mark begins: gives the caller's fiber a number of its own, unless it is its thread's first. */
 void pf2c_fibers_tell_apart(void);
-/* At the start of a recording, for each thread. True if it has a scheduler, whose fibers are then to be adopted. */
+/* For each thread, at the start of a recording or of the list of live threads. True if it has a scheduler, whose fibers
+ * are then to be adopted. */
 bool pf2c_fibers_adopt_thread(VALUE value);
 void pf2c_fibers_adopt(VALUE object);
 

@@ -56,7 +56,7 @@ static void set_phase(bool is_marking) {
 static void on_gc(pf2c_gc_event event) {
     if (event == PF2C_GC_EXIT) seen_marking = 0;
     /* Another collector, such as MMTk, raises if it is asked for its phase. */
-    if (!pf2c_is_sampling || !pf2c_vm_heap_shows_phases()) return;
+    if ((!pf2c_is_sampling && !pf2c_live_threads_are_on) || !pf2c_vm_heap_shows_phases()) return;
     switch (event) {
     case PF2C_GC_ENTER:
         /* The VM is asked each time, since the collection may have begun before the hook, or in another Ractor. */

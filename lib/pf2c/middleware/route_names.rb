@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+module Pf2c
+  class Middleware
+    # A route's marker names and labels, in the engine's form. Making them anew would be most of what a request costs.
+    class RouteNames
+      MAX_ROUTES = 4096
+
+      @all = {}
+
+      # `route` is nil for one that a framework has not named.
+      def self.of(route)
+        @all[route] ||= begin
+          @all.clear if @all.size >= MAX_ROUTES
+          new(route)
+        end
+      end
+
+      def initialize(route)
+        @route = route
+        @markers = {}
+      end
+
+      def marker(method) = @markers[method] ||= Native::Labels.marker_name("#{method} #{@route}")
+
+      # A route nearly always has the same action, so only the last is kept.
+      def labels(controller, action)
+        last = @last
+        return last[2] if last && last[0] == controller && last[1] == action
+
+        Native::Labels.pairs({ controller:, action:, route: @route }).tap { @last = [controller, action, _1] }
+      end
+    end
+    private_constant :RouteNames
+  end
+end

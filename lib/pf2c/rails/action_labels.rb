@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+module Pf2c
+  # Tells a request its route, controller and action before the action runs. A notification would cost ten times as
+  # much, and this method has returned by then, so it is in no stack.
+  module ActionLabels
+    Request = Middleware.const_get(:Request)
+    Faults = Middleware.const_get(:Faults)
+    private_constant :Request, :Faults
+
+    # The controller that renders an error page must not take the request from the one that failed.
+    def self.add(controller)
+      env = controller.request&.env
+      request = env && !env["action_dispatch.exception"] && Request.of(env)
+      Faults.contain(env) { request.add_labels(controller.class.name, controller.action_name) } if request
+    end
+
+    private
+
+    # An action that does not exist may be any word of a client's.
+    def method_for_action(name)
+      found = super
+      ActionLabels.add(self) if found && Native::Labels.are_kept?
+      found
+    end
+  end
+  private_constant :ActionLabels
+end
