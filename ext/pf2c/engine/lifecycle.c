@@ -184,6 +184,7 @@ void pf2c_lifecycle_halt(pf2c_engine *engine, bool has_gvl) {
     if (has_gvl) pf2c_drain_catch_up(true);
     if (!has_gvl && !pf2c_drain_catch_up_without_gvl(false))
         pf2c_sampler_add_notice("The recording ended during a long collection, and its last samples are missing.");
+    pf2c_writer_cut_for_streams(&engine->writer);
 
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_drain_settle();

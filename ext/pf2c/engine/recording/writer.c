@@ -209,6 +209,13 @@ bool pf2c_writer_read_stream(pf2c_writer *writer, uint64_t stream, pf2c_stream_c
     return is_open && (seal(&encoded, false, out) || pf2c_error_no_memory(error));
 }
 
+void pf2c_writer_cut_for_streams(pf2c_writer *writer) {
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    bool is_read = streams.count > 0;
+    pf2c_unlock(PF2C_LOCK_RECORDING);
+    if (is_read) pf2c_writer_cut(writer, false);
+}
+
 void pf2c_writer_close_stream(uint64_t stream) {
     pf2c_buffer unread = {0};
     pf2c_lock(PF2C_LOCK_RECORDING);

@@ -71,6 +71,8 @@ uint64_t pf2c_writer_open_stream(pf2c_writer *writer, pf2c_error *error);
 /* Ends a chunk, and appends what the stream has kept since it was last read. */
 bool pf2c_writer_read_stream(pf2c_writer *writer, uint64_t stream, pf2c_stream_cut cut, pf2c_buffer *out,
                              pf2c_error *error);
+/* As the sampling ends: a stream may be closed before the background thread has cut the last chunk. */
+void pf2c_writer_cut_for_streams(pf2c_writer *writer);
 void pf2c_writer_close_stream(uint64_t stream);
 /* In the child of a fork, under the recording lock. */
 void pf2c_writer_forget_streams(void);
