@@ -16,15 +16,25 @@ class GrowingProfile
     @sequence = -1
   end
 
-  def next_chunk(last: false, &)
+  # One that is no reset has only the samples of its sketch, so that must have the stacks of the one before.
+  def next_chunk(last: false, reset: true, &)
     body = bodies(SketchedProfile.new(&).bytes).first
     offset = ((@time - @start) * 1e6).round
     length = body["process"]["end"]
     @time += length / 1e6
     process = body["process"].merge(@process, "end" => offset + length, "unfinished" => last ? 0 : 1)
-    id = [@process["pid"], @sequence += 1, @sequence]
-    chunk(body.merge("id" => id, "clock" => [(@start * 1e6).round + offset, offset], "process" => process))
+    envelop(body.merge("clock" => [(@start * 1e6).round + offset, offset], "process" => process), reset)
   end
 
   def append(path, **, &) = File.binwrite(path, next_chunk(**, &), mode: "a")
+
+  private
+
+  def envelop(body, reset)
+    @sequence += 1
+    @reset = @sequence if reset
+    body = body.slice("clock", "process", "samples") unless reset
+    stored = body.merge("id" => [@process["pid"], @sequence, @reset]).to_msgpack
+    header(0, reset ? 1 : 0, stored.bytesize, stored) + stored
+  end
 end

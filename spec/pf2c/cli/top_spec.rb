@@ -69,7 +69,7 @@ RSpec.describe "pf2c top", :once, :tmpdir do
       grow(recording, "p.msgpack", "first")
       source = follow("p.msgpack", window_s: 3)
       59.times do |second|
-        recording.append("p.msgpack") do |sketch|
+        recording.append("p.msgpack", reset: second.zero?) do |sketch|
           sketch.add("a:1", 100 + second)
           sketch.add("b:2", 900 - second)
           sketch.add("c:3;[gvl wait]", 50, thread: "other", state: :gvl)
@@ -84,6 +84,24 @@ RSpec.describe "pf2c top", :once, :tmpdir do
       end
       kept = Pf2c.const_get(:Native)::Selection.new(source.scene.model).stats[:samples]
       expect([source.scene.title, kept]).to match [/the last 3 s/, be < 3 * 30]
+    end
+
+    { "plain" => :itself.to_proc, "gzipped" => Zlib.method(:gzip) }.each do |kind, wrap|
+      it "keeps the stacks of a process that never resets, from #{kind} chunks that come in pieces" do
+        start = Time.now.to_i - 60
+        master = GrowingProfile.new(start, pid: Process.ppid)
+        worker = GrowingProfile.new(start)
+        bytes = Array.new(60) do |second|
+          wrap[master.next_chunk(reset: second.zero?) { _1.add("watch:1", 1000) }] +
+            wrap[worker.next_chunk { _1.add("step#{second}#{"_" * 900}:2", 1000) }]
+        end.join
+        File.binwrite("p.msgpack", bytes.slice!(0, bytes.size / 3))
+        source = follow("p.msgpack")
+        source.poll while File.binwrite("p.msgpack", bytes.slice!(0, 777), mode: "a").positive?
+
+        expect(snapshot(source).scan(/watch|step\d+|lost|damaged/).uniq.sort).to eq %w[step58 step59 watch]
+        expect(source.scene.model.frames.size).to be < 40 if kind == "plain"
+      end
     end
 
     it "shows all of it once it is finished, and starts again when it is replaced" do
@@ -122,6 +140,11 @@ RSpec.describe "pf2c top", :once, :tmpdir do
     it "does not take a pid of another host for one of this" do
       grow(GrowingProfile.new(Time.now.to_i - 10, pid: dead_pid, host: "far"), "p.msgpack", "work")
       expect(follow("p.msgpack")).to have_attributes(over?: false, scene: have_attributes(alerts: [/\AStale/]))
+    end
+
+    it "does not call a recording idle that has just begun" do
+      GrowingProfile.new(Time.now.to_f).append("p.msgpack") { _1.add("main:1", 0.01) }
+      expect(snapshot(follow("p.msgpack"))).to eq "p.msgpack: ruby app.rb\nNo samples have come yet.\n"
     end
 
     it "says that the process is idle" do

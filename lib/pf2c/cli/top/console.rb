@@ -51,7 +51,8 @@ module Pf2c
         end
 
         def draw
-          @display.paint(@screen.frame(@source.scene, *@display.size))
+          width, height = @display.size
+          @display.paint(@screen.frame(@source.scene, width, height))
           @is_outdated = false
         end
 
@@ -62,10 +63,11 @@ module Pf2c
         end
 
         def wait(signals, due)
-          ready, = IO.select([signals, @display.keyboard], nil, nil, [due - now, 0].max)
+          keys = @display.keyboard.to_io
+          ready, = IO.select([signals.to_io, keys], nil, nil, (due - now).clamp(0.0, nil))
           return unless ready
 
-          read_keys if ready.include?(@display.keyboard)
+          read_keys if ready.include?(keys)
           answer(signals.pop) while signals.any_within?(0)
           @is_outdated = true
         end

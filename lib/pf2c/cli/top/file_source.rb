@@ -10,9 +10,8 @@ module Pf2c
     class Top < Command
       # Follows a profile, or the directory of a rotating recording. ProcessSource has the same methods.
       class FileSource
-        # In microseconds: what is kept before the window, and how much more may gather until it is dropped.
+        # The microseconds that are kept before the window, which may lag, and whose counters need an earlier reading.
         MARGIN = 5_000_000
-        SURPLUS = 20_000_000
 
         attr_reader :scene
 
@@ -22,8 +21,7 @@ module Pf2c
           @name = Output.printable(File.basename(path))
           @window = window
           @rotation = (Rotation.new(path) if File.directory?(path))
-          @tail = Tail.new
-          @kept_from = 0
+          @tail = Tail.new(window + MARGIN)
           @is_over = false
         end
 
@@ -49,9 +47,6 @@ module Pf2c
           end
           look
         end
-
-        # Whether the first scene has anything to show.
-        def ready? = !@tail.empty? || over?
 
         def over? = @is_over
 
@@ -87,7 +82,7 @@ module Pf2c
         # The last chunk of a period looks like the last of all, until the next file has one.
         def between_files?(writers, quiet_s)
           rotation = @rotation or return false
-          quiet_s < (rotation.turns_at?(latest_s || 0) ? Writers::GIVEN_UP_S : Writers::DEAD_S) && writers.may_run?
+          quiet_s < (rotation.turns_at?(latest_s || 0.0) ? Writers::GIVEN_UP_S : Writers::DEAD_S) && writers.may_run?
         end
 
         def finished_scene(writers, &)
@@ -98,9 +93,7 @@ module Pf2c
 
         def recent_scene(writers)
           model = @tail.model
-          start, latest = model.span
-          needed_from = latest - @window - MARGIN
-          @tail.forget(@kept_from = needed_from) if needed_from - [@kept_from, start].max > SURPLUS
+          @tail.shorten
           Scene.recent(model, @window, name: @name, alerts: writers.alerts + model.warnings, is_live: !over?)
         end
       end

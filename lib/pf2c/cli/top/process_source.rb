@@ -25,7 +25,7 @@ module Pf2c
           @options = options
           @window = window
           @model = Native::Model.new
-          @scene = Scene.new(@model, nil, "pid #{pid}", [])
+          @scene = Scene.recent(@model, window, name: "pid #{pid}", alerts: [])
         end
 
         def open
@@ -48,8 +48,6 @@ module Pf2c
           refill unless @input
           @scene = Scene.recent(@model, @window, name:, alerts:, is_live: !over?)
         end
-
-        def ready? = over? || !@model.processes.empty?
 
         def over? = @is_over
         alias gone? over?
@@ -104,7 +102,7 @@ module Pf2c
           return [ending(writers)] if over?
 
           fresh = @session.warnings.select { now - (@warned_at[_1] ||= now) < WARNING_S }
-          [*writers.staleness, *fresh.map { "Note: #{_1}." }]
+          [writers.staleness, *fresh.map { "Note: #{_1}." }].compact
         end
 
         def ending(writers)

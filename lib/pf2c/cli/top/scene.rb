@@ -7,13 +7,15 @@ module Pf2c
       class Scene
         # Processes write in turn. A window waits this long for the last of them, in microseconds, so that it has all.
         LONGEST_LAG = 3_000_000
+        # A recording's first chunk comes at once, and says nothing yet.
+        SHORTEST = 20_000
 
         # The last `length` microseconds of the model.
         def self.recent(model, length, name:, alerts:, is_live: true)
-          return new(model, nil, name, alerts) if model.processes.empty?
-
           start, to = model.span
           to = common_end(model, to) if is_live
+          return new(model, [to, to], name, alerts) if to - start < SHORTEST
+
           from = [to - length, start].max || start
           words = "#{is_live ? "the" : "its"} last #{seconds(to - from)}, to #{clock(to)}"
           new(model, [from, to], "#{name}, #{words}", alerts)
@@ -45,6 +47,8 @@ module Pf2c
           @title = title
           @alerts = alerts
         end
+
+        def empty? = window&.then { |from, to| from == to } || false
 
         def same?(other) = to_a == other.to_a
 

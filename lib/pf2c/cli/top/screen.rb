@@ -10,7 +10,7 @@ module Pf2c
       # Has the reader write a scene as the view asks for it.
       class Screen
         SNAPSHOT_ROWS = 10
-        WAITING = "Waiting for the first samples."
+        NOTHING = "No samples have come yet."
 
         attr_reader :view
 
@@ -34,7 +34,7 @@ module Pf2c
 
         private
 
-        def alerts_of(scene) = scene.model.processes.empty? ? [WAITING, *scene.alerts] : scene.alerts
+        def alerts_of(scene) = scene.empty? ? [NOTHING, *scene.alerts] : scene.alerts
 
         def metrics_of(model)
           names = model.metrics.map(&:first)
@@ -46,7 +46,7 @@ module Pf2c
           selection = Native::Selection.new(scene.model)
           scene.window&.then { |from, to| selection.keep_window(from, to) }
           metric = view.metric
-          return selection if metric.nil? || scene.model.metrics.empty?
+          return selection if metric.nil? || scene.empty? || scene.model.metrics.empty?
 
           Delays.new(metric:).add_to(scene.model)
           selection.use_metric(metric)

@@ -14,7 +14,7 @@ module Pf2c
 
         # Until the source is over, or `count` have been printed.
         def print_each(period_s, count)
-          print_one if @source.ready?
+          print_one if @source.over? || !@source.scene.empty?
           until @source.over? || @printed == count
             sleep period_s
             @source.poll

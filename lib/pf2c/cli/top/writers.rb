@@ -37,7 +37,7 @@ module Pf2c
 
           dead, living = @open.partition { dead?(_1) }
           dead.select! { silence_s(_1) < GIVEN_UP_S }
-          [*("Not ended: #{subject(dead)} killed." unless dead.empty?), *staleness(living)]
+          [("Not ended: #{subject(dead)} killed." unless dead.empty?), staleness(living)].compact
         end
 
         # This asks nothing of the host, so it holds for pids of any namespace.
