@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "extras"
 require_relative "process_hooks"
 require_relative "startup"
 
@@ -34,6 +35,7 @@ module Pf2c
 
       def prepare
         ProcessHooks.install
+        Extras.watch_pools if @arrivals.empty?
         # The caller comes first, so that a thread that starts meanwhile is listed as it does.
         Startup.introduce(Thread.current, :keep_listed)
         Startup.introduce_with_fibers(Thread.list, :keep_listed)

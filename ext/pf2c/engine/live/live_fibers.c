@@ -27,9 +27,13 @@ void pf2c_live_fibers_switch(pf2c_live_fibers *fibers, pf2c_object thread, pf2c_
                !pf2c_vm_fiber_is_in_enumerator(entered)) {
         left->wait_start = pf2c_clock_roughly_now();
         left->labels = labels;
+        left->lock = fibers->pool;
+        if (left->lock) fibers->pool = 0;
     }
     pf2c_fiber *row = pf2c_vm_fiber_is_root(entered) ? NULL : pf2c_fiber_table_add(&fibers->table, entered);
     if (row) {
+        if (row->lock) fibers->pool = row->lock;
+        row->lock = 0;
         row->wait_start = 0;
         row->labels = 0;
     }
@@ -53,6 +57,7 @@ void pf2c_live_fibers_forget(pf2c_live_fibers *fibers, pf2c_fiber *row) {
 }
 
 void pf2c_live_fibers_free(pf2c_live_fibers *fibers) {
+    fibers->pool = 0;
     fibers->are_followed = false;
     fibers->current = NULL;
     pf2c_fiber_table_free(&fibers->table);

@@ -9,6 +9,7 @@
 #include "engine/live/fiber_table.h"
 
 typedef struct {
+    _Atomic uint32_t pool;    /* that the fiber which the thread is in waits for, or 0; it needs no lock */
     atomic_bool are_followed; /* until then the rest is zero; it may be read without the lock */
     pf2c_vm_fiber current;    /* the fiber that the thread is in, if it has a row */
     pf2c_fiber_table table;

@@ -81,6 +81,11 @@ static uint32_t serial_of_unit(const pf2c_ruby_thread *thread, pf2c_vm_fiber fib
     return thread->live && pf2c_live_units_of(&thread->live->units, fiber, &unit) ? unit.fiber : 0;
 }
 
+uint32_t pf2c_fiber_waits_serial(const pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
+    const pf2c_fiber *row = fiber ? pf2c_fiber_table_find(&thread->fibers.table, fiber) : NULL;
+    return row ? row->serial : serial_of_unit(thread, fiber);
+}
+
 /* A fiber whose unit began before the recording has a serial already. */
 static pf2c_fiber *find_or_add(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber) {
     pf2c_fiber *row = pf2c_fiber_table_find(&thread->fibers.table, fiber);
@@ -147,7 +152,8 @@ static void adopt_listed_wait(pf2c_ruby_thread *thread, const pf2c_fiber *listed
     if (!row || !pf2c_fiber_still_waits(listed, thread->value)) return;
     begin_wait(thread, row, listed->labels, thread->start);
     /* Finding the lock reads objects, which a collection may be moving. */
-    if (!pf2c_vm_is_collecting()) pf2c_holds_on_fiber_suspended(thread, row);
+    if (!listed->lock && !pf2c_vm_is_collecting()) pf2c_holds_on_fiber_suspended(thread, row);
+    if (listed->lock) row->lock = listed->lock;
 }
 
 void pf2c_fiber_waits_adopt_listed(pf2c_ruby_thread *thread) {
@@ -161,14 +167,16 @@ void pf2c_fiber_waits_adopt_listed(pf2c_ruby_thread *thread) {
     for (size_t at = 0; at < listed->rows.count; at++) {
         if (listed->rows.items[at].fiber) find_or_add(thread, listed->rows.items[at].fiber);
     }
+    uint32_t own_pool = thread->holds.pool;
+    thread->holds.pool = 0;
     for (size_t at = 0; at < listed->rows.count && thread->sampler->settings.records_wall; at++) {
         if (listed->rows.items[at].wait_start) adopt_listed_wait(thread, &listed->rows.items[at]);
     }
-    pf2c_vm_fiber current = live->fibers.current, present = live->units.present;
+    thread->holds.pool = own_pool;
+    pf2c_vm_fiber current = live->fibers.current;
     fibers->current = current && pf2c_fiber_table_find(&fibers->table, current) ? current : NULL;
     fibers->is_in_task = current && !pf2c_vm_fiber_is_blocking(current);
-    const pf2c_fiber *row = present ? pf2c_fiber_table_find(&fibers->table, present) : NULL;
-    fibers->serial = row ? row->serial : serial_of_unit(thread, present);
+    fibers->serial = pf2c_fiber_waits_serial(thread, live->units.present);
 }
 
 void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row) {

@@ -22,6 +22,8 @@ void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_
 /* Without the GVL, but under the recording lock and the live thread's: takes in the fibers that the live thread lists.
  */
 void pf2c_fiber_waits_adopt_listed(pf2c_ruby_thread *thread);
+/* What samples call a fiber of engine/live/live_units.h, which need not be alive. Zero if it has no serial. */
+uint32_t pf2c_fiber_waits_serial(const pf2c_ruby_thread *thread, pf2c_vm_fiber fiber);
 /* Takes out a fiber that has ended, or that the GC is about to free. */
 void pf2c_fiber_waits_forget(pf2c_ruby_thread *thread, pf2c_fiber *row);
 /* Records the waits that end with their thread. */

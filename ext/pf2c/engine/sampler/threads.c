@@ -43,6 +43,7 @@ pf2c_ruby_thread *pf2c_threads_find(pf2c_object value) {
 static void take_from_live_thread(pf2c_ruby_thread *thread, pf2c_object value) {
     const pf2c_live_thread *live = thread->live = pf2c_live_threads_find_locked(value);
     thread->labels = live ? live->labels : 0;
+    if (live && thread->sampler->settings.records_wall) thread->holds.pool = live->fibers.pool;
     if (live && live->name) thread->name = pf2c_memory_copy_text(live->name, strlen(live->name));
 }
 

@@ -1,6 +1,7 @@
 /* Records who had a pool's connections while others waited for one, in wall mode. A timed wait does not show who ends
  * it, so lib/pf2c/recording/pools.rb tells of each lease and each wait. Pools and connections come as numbers, and
- * none is kept alive. Each function needs the GVL, in any Ractor. */
+ * none is kept alive. Where there are live threads they are followed all the time, so that a recording which
+ * begins with a pool used up knows by whom. Each function needs the GVL, in any Ractor. */
 #ifndef PF2C_ENGINE_SOURCES_LEASES_H
 #define PF2C_ENGINE_SOURCES_LEASES_H
 
