@@ -106,8 +106,9 @@ RSpec.describe "pf2c top", :once, :programs, :tmpdir do
         expect(terminal.screen).to eq(paused).and start_with "Paused: pid #{pid}, the last"
 
         Process.kill(:KILL, pid)
+        last = terminal.await(TmuxTerminal::PROMPT)
         expect([status_in(terminal), terminal.state]).to eq [0, before]
-        expect(terminal.screen).to include "Process #{pid} was killed"
+        expect(last).to include "Process #{pid} was killed", "hash_password"
       end
     end
   end

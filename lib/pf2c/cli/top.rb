@@ -96,10 +96,9 @@ module Pf2c
       def show(source, period_s, options)
         screen = Screen.new(View.new(**options.slice(:table, :sort, :metric, :filter)),
                             text_options(nil).merge(options.slice(:limit)))
-        snapshots = Snapshots.new(source, screen, out)
-        return snapshots.print_each(period_s, options[:count]) if options[:count] || !interactive?
+        return Snapshots.new(source, screen, out).run(period_s, options[:count]) if options[:count] || !interactive?
 
-        snapshots.print_one if Console.new(source, screen, Display.new($stdin, out)).run(period_s) == :gone
+        Console.new(source, screen, Display.new($stdin, out)).run(period_s)
       end
 
       def interactive? = out.tty? && $stdin.tty? && ENV["TERM"] != "dumb"

@@ -132,6 +132,13 @@ RSpec.describe "pf2c top", :once, :tmpdir do
       expect(shown_by("top", "p.msgpack", "--count", "2", "--every", "50ms").scan(/^Stale: .* \d+ s/).size).to eq 2
     end
 
+    it "names the one process that has fallen silent" do
+      start = Time.now.to_i - 9
+      grow(GrowingProfile.new(start), "p.msgpack", *%w[a] * 12)
+      grow(GrowingProfile.new(start, pid: Process.ppid), "p.msgpack", "b")
+      expect(follow("p.msgpack").scene.alerts).to match [/\AStale in part: .* process #{Process.ppid} for \d+ s/]
+    end
+
     it "says that the process was killed, and ends" do
       grow(GrowingProfile.new(Time.now.to_i - 20, pid: dead_pid), "p.msgpack", "work")
       expect(shown_by("top", "p.msgpack")).to include "its last 1 s", "process #{dead_pid} was killed"

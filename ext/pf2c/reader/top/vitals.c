@@ -9,8 +9,9 @@
 #include "reader/top/gvl_use.h"
 #include "reader/top/routes.h"
 
-/* As one part in this many: the CPU time of an idle program, and the least lost time and wait for a core to show. */
-enum { IDLE_RATIO = 200, LEAST_LOST = 100, LEAST_CPU_WAIT = 10 };
+/* As one part in this many: the CPU time of an idle program, and the least lost time and waiting to give a figure for.
+ */
+enum { IDLE_RATIO = 200, LEAST_LOST = 100, LEAST_WAITING = 10 };
 
 static void append(pf2c_grid *grid, const char *text) {
     pf2c_grid_append(grid, text, strlen(text));
@@ -31,7 +32,7 @@ static void add_cpu(pf2c_grid *grid, const pf2c_summary *summary) {
     const pf2c_times *times = &summary->all;
     add_row(grid, "CPU", PF2C_STYLE_BOLD, pf2c_words_share(times->cpu, summary->duration));
     append(grid, "of one core");
-    if (times->cpu_wait > summary->duration / LEAST_CPU_WAIT)
+    if (times->cpu_wait > summary->duration / LEAST_WAITING)
         append(grid, pf2c_words_format("; on average %s threads wait for a core",
                                        pf2c_routes_ratio((double)times->cpu_wait, summary->duration).text)
                          .text);
@@ -53,6 +54,8 @@ static void add_gvl(pf2c_grid *grid, const pf2c_summary *summary, const pf2c_gvl
         append(grid, "; waits are recorded only with --time-mode wall");
     } else if (summary->all.gvl_wait == 0) {
         append(grid, "; no thread waited");
+    } else if (summary->all.gvl_wait < summary->duration / LEAST_WAITING) {
+        append(grid, pf2c_words_format("; threads seldom wait, for up to %s", time_of(use->longest_wait).text).text);
     } else {
         pf2c_words waiting = pf2c_routes_ratio((double)summary->all.gvl_wait, summary->duration);
         append(grid, pf2c_words_format("; on average %s threads wait, for up to %s", waiting.text,

@@ -22,7 +22,6 @@ module Pf2c
           @has_hung_up = false
         end
 
-        # Gives :gone if the process has, and else :quit.
         def run(period_s)
           SignalQueue.trapping(SIGNALS) do |signals|
             @display.enter
@@ -30,7 +29,7 @@ module Pf2c
           ensure
             @display.leave
           end
-          @source.gone? ? :gone : :quit
+          print_last_screen if @source.gone?
         end
 
         private
@@ -54,6 +53,12 @@ module Pf2c
           width, height = @display.size
           @display.paint(@screen.frame(@source.scene, width, height))
           @is_outdated = false
+        end
+
+        # What the process did last stays in sight, above the prompt.
+        def print_last_screen
+          width, height = @display.size
+          @display.write(@screen.snapshot(@source.scene, width:, height: [height - 1, 3].max).sub(/\n+\z/, "\n"))
         end
 
         def poll

@@ -63,8 +63,6 @@ module Pf2c
           @lines = lines
         end
 
-        private
-
         def write(text)
           @output.write(text)
           @output.flush

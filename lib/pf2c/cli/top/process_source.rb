@@ -102,7 +102,7 @@ module Pf2c
           return [ending(writers)] if over?
 
           fresh = @session.warnings.select { now - (@warned_at[_1] ||= now) < WARNING_S }
-          [writers.staleness, *fresh.map { "Note: #{_1}." }].compact
+          [writers.staleness(expected: @session.pids.size), *fresh.map { "Note: #{_1}." }].compact
         end
 
         def ending(writers)

@@ -20,8 +20,8 @@ module Pf2c
           @options = { limit: SNAPSHOT_ROWS }.merge(options)
         end
 
-        # As many lines as it takes, and no keys.
-        def snapshot(scene) = write(select(scene), scene.title, alerts_of(scene), {})
+        # Without the keys, and of as many lines as it takes unless a `height` is given.
+        def snapshot(scene, **size) = write(select(scene), scene.title, alerts_of(scene), size)
 
         # Just `height` lines.
         def frame(scene, width, height)

@@ -13,7 +13,7 @@ module Pf2c
         end
 
         # Until the source is over, or `count` have been printed.
-        def print_each(period_s, count)
+        def run(period_s, count)
           print_one if @source.over? || !@source.scene.empty?
           until @source.over? || @printed == count
             sleep period_s
@@ -21,6 +21,8 @@ module Pf2c
             print_one
           end
         end
+
+        private
 
         def print_one
           @out.write("#{"\n" if @printed.positive?}#{@screen.snapshot(@source.scene)}")

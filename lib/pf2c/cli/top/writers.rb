@@ -41,11 +41,14 @@ module Pf2c
         end
 
         # This asks nothing of the host, so it holds for pids of any namespace.
-        def staleness(processes = @open)
+        # `expected` is how many processes record, if that is known; the others have gone, and are not late.
+        def staleness(processes = @open, expected: nil)
           return "Stale: nothing new has come for #{@quiet_s.floor} s." if @quiet_s > STALE_S
 
           late = processes.select { silence_s(_1).between?(STALE_S, GIVEN_UP_S) }
-          "Stale in part: #{subject(late)} silent for #{late.map { silence_s(_1) }.min&.floor} s." unless late.empty?
+          return if late.empty? || (expected && processes.count { silence_s(_1) < STALE_S } >= expected)
+
+          "Stale in part: nothing new has come from #{names(late)} for #{late.map { silence_s(_1) }.min&.floor} s."
         end
 
         private
@@ -75,9 +78,11 @@ module Pf2c
           true
         end
 
-        def subject(processes)
+        def subject(processes) = "#{names(processes)} #{processes.one? ? "was" : "were"}"
+
+        def names(processes)
           pid, = processes.max_by { _1[2] }
-          processes.one? ? "process #{pid} was" : "process #{pid} and #{processes.size - 1} more were"
+          "process #{pid}#{" and #{processes.size - 1} more" unless processes.one?}"
         end
       end
     end
