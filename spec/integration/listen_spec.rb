@@ -73,6 +73,7 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
   it "goes on listening when the program closes its descriptors or uses them all", :once do
     program = start_puppet
     program.ask("(100..110).each { IO.for_fd(_1).close rescue 0 }.size")
+    eventually { connection.listening?(program.pid) }
     expect(answers?(program.pid)).to be true
     program.ask("Process.setrlimit(:NOFILE, 128); $files = []; (loop { $files << File.open('/dev/null') } rescue 0)")
     first = connection.open(program.pid)
