@@ -48,7 +48,9 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
 
   it "listens in a fork, in a daemon and after a failed exec, and a fork keeps no client of its parent's" do
     program = start_puppet
+    first = connection.open(program.pid).tap { _1.start(options) }
     program.ask("exec('/missing') rescue 0")
+    expect(first.tap(&:read)).to be_ended
     client = connection.open(program.pid).tap { _1.start(options) }
     child = program.ask("fork { answer $$; obey } and sleep")
     expect([answers?(child), program.ask(sampling)]).to eq [true, false]

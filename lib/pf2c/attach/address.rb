@@ -14,7 +14,7 @@ module Pf2c
       def initialize(target)
         @target = target
         # The way through /proc leads into a container, but is closed to a caller that may not trace the process.
-        @roots = [*("/proc/#{target.pid}/root" if Target.proc?), ""].map(&:b)
+        @roots = (Target.proc? ? ["/proc/#{target.pid}/root", ""] : [""]).map(&:b)
       end
 
       # A socket whose other end is that process, or nil. Nothing has been sent to it.
@@ -86,7 +86,7 @@ module Pf2c
 
       # The kernel gives the pid as the caller sees it. gVisor may give the caller's own credentials instead.
       def genuine?(socket, owner)
-        pid = PEER_PID&.then { socket.getsockopt(*_1).data.unpack1("i") }
+        pid = (socket.getsockopt(PEER_PID[0], PEER_PID[1]).data.unpack1("i") if PEER_PID) # steep:ignore NoMethod
         return true if pid == Process.pid && @target.inner_pid != pid.to_s
 
         [nil, @target.pid].include?(pid) && socket.getpeereid.first == owner
