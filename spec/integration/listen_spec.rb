@@ -75,7 +75,7 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
   it "goes on listening when the program closes its descriptors or uses them all", :once do
     program = start_puppet
     program.ask("(100..110).each { IO.for_fd(_1).close rescue 0 }.size")
-    eventually { connection.listening?(program.pid) }
+    eventually { complaint_about(program.pid).nil? }
     expect(answers?(program.pid)).to be true
     program.ask("Process.setrlimit(:NOFILE, 128); $files = []; (loop { $files << File.open('/dev/null') } rescue 0)")
     first = connection.open(program.pid)
@@ -117,7 +117,8 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
     recorder = connection.open(program.pid).tap { _1.start(options) }
     random = Random.new(16)
     samples = [frame("T"), start_frame("a\0b\0") + frame("A") + frame("F"), frame("R")]
-    200.times do
+    200.times do |round|
+      recorder.read(afresh: true) if (round % 20).zero?
       bytes = Array.new(2) { samples.sample(random:) }.join
       random.rand(3).times { bytes[random.rand(bytes.size), random.rand(3)] = random.bytes(random.rand(3)) }
       expect(reply_to(program.pid, bytes)).to be_empty.or start_with("pf2c\1")
@@ -146,7 +147,7 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
       Process.kill(:CONT, pid)
       stub_const("Pf2c::Attach::Connection::MORE_TRIES", 0)
       File.unlink(*socket_files(pid))
-      expect(complaint_about(pid).message).to include("has been removed")
+      eventually { complaint_about(pid).message.include?("has been removed") }
 
       wrapped.tell("exec 'sleep', '60'")
       eventually { complaint_about(pid).message.include?("(sleep) is not a Ruby process") }
@@ -213,7 +214,7 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
       _, pid = start_contained(mounts: "#{lock}; mount -t tmpfs none #{Dir.pwd}", env: { "TMPDIR" => Dir.pwd })
       expect([answers?(pid), Dir.children(".")]).to eq [true, []]
       _, pid = start_contained(mounts: lock, env: { "TMPDIR" => nil })
-      expect(complaint_about(pid).message).to include("could make no socket")
+      eventually { complaint_about(pid).message.include?("could make no socket") }
     end
 
     it "is reached by the host's root in a user namespace that does not know it" do
@@ -221,7 +222,8 @@ RSpec.describe "pf2c/listen", :aggregate_failures, :any_jit, :listening, :progra
       program = start_puppet('require "pf2c"', wrapper: %w[unshare --user --keep-caps])
       %w[uid_map gid_map].each { File.write("/proc/#{program.pid}/#{_1}", "0 54321 1") }
       # Not by a require, since that user may not be able to read this checkout.
-      program.ask("Process::Sys.setgid(0); Process::Sys.setuid(0); Pf2c.const_get(:Native)::Listener.start")
+      program.ask("Process::Sys.setgid(0); Process::Sys.setuid(0)")
+      program.ask("Pf2c.const_get(:Standby).on_arrival { Pf2c.const_get(:Native)::Listener.start }")
       expect([attach::Target.new(program.pid).users.first, answers?(program.pid)]).to eq [54_321, true]
       FileUtils.rm_r(attach::Address.new(attach::Target.new(program.pid)).bound_paths.map { File.dirname(_1) })
     end
