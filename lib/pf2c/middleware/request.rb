@@ -23,6 +23,7 @@ module Pf2c
         @line = (TraceLine.new(log) if log)
         @block = Labels.open(METHOD_LABELS[@method])
         @is_outermost = !env[KEY]
+        @span = @route = @status = @error = @is_finished = nil # one shape for all, with room from the start
         begin_span if @is_outermost
       end
 
@@ -31,14 +32,14 @@ module Pf2c
         later = Faults.contain(@env) { follow(response) }
         later || response
       ensure
-        finish unless later
+        finish unless later || @is_finished
       end
 
       # Runs a part of the response that comes after the application has returned, and is its last.
       def conclude(&)
         @is_finished ? yield : run(&)
       ensure
-        finish
+        finish unless @is_finished
       end
 
       # For a framework that knows the labels early, so that a request that never ends has them too.
@@ -79,8 +80,6 @@ module Pf2c
       end
 
       def finish
-        return if @is_finished
-
         @is_finished = true
         Faults.contain(@env) { record } if @line || Native::Sampler.sampling?
         Faults.contain(@env) { release }
