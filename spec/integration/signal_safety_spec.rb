@@ -2,7 +2,7 @@
 
 # Follows the calls that the signal handlers can make, through the compiled code, to where they leave pf2c.
 RSpec.describe "the signal handlers", :once, :programs, :tmpdir do
-  let(:handlers) { %w[pf2c_ticks_handle on_fault on_tick on_toggle on_trial] }
+  let(:handlers) { %w[pf2c_ticks_handle on_fault on_question on_tick on_toggle on_trial] }
 
   let(:safe_calls) do
     posix = %w[clock_gettime memcmp memcpy memmove memset pthread_sigmask raise sigaction sigaddset sigdelset
@@ -21,12 +21,14 @@ RSpec.describe "the signal handlers", :once, :programs, :tmpdir do
   it "call only what is safe there" do
     includes = [File.join(Programs::ROOT, "ext/pf2c"), *RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")]
     cruby = "cruby/{facts,fiber_layout,internals,stack_layout,stacks,vm}"
-    modules = "{core/base/*,engine/{{os,unwind,sampler,portable}/*,recording/ring,attach/toggle,#{cruby}}}"
+    attach = "attach/{dump_signal,toggle}"
+    modules = "{core/base/*,engine/{{os,unwind,sampler,portable}/*,recording/ring,#{attach},#{cruby}}}"
     sources = Dir[File.join(Programs::ROOT, "ext/pf2c/#{modules}.c")]
     flags = %w[-O1 -c -w -fPIC -D_GNU_SOURCE -U_FORTIFY_SOURCE -DNDEBUG -fno-stack-protector -ffunction-sections
                -fdata-sections]
     steps = [["cc", *flags, *includes.map { "-I#{_1}" }, *sources],
              %w[objcopy --globalize-symbol=on_fault fault_guard.o], %w[objcopy --globalize-symbol=on_toggle toggle.o],
+             %w[objcopy --globalize-symbol=on_question dump_signal.o],
              %w[objcopy --globalize-symbol=on_tick backend.o], %w[objcopy --globalize-symbol=on_trial choice.o],
              ["sh", "-c", 'for object in *.o; do objcopy -R ".init_array*" -R ".rela.init_array*" $object; done'],
              ["sh", "-c", "ld -r --gc-sections #{handlers.map { "-u #{_1}" }.join(" ")} *.o -o reachable"]]

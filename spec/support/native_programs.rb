@@ -46,6 +46,8 @@ module NativePrograms
 
   def self.libc_user = @libc_user ||= File.join(directory, "libc_user.so").tap { build("libc_user", _1) }
 
+  def self.stuck = @stuck ||= File.join(directory, "stuck.so").tap { build("stuck", _1) }
+
   # The environment in which a program can call `with_disk`.
   def self.bad_disk
     @bad_disk ||= File.join(directory, "bad_disk.so").tap { build("bad_disk", _1) }

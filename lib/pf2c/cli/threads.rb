@@ -60,7 +60,7 @@ module Pf2c
       end
 
       def warn_of(pid, failure)
-        reason = failure.is_a?(Attach::NotListening) ? "process #{pid} does not listen, so it is left out" : failure.message
+        reason = failure.is_a?(Attach::NotListening) ? "process #{pid} does not listen" : failure.message
         err.puts "pf2c: warning: #{Output.printable(reason)}"
       end
 

@@ -11,6 +11,7 @@
 #include "engine/drain/drain.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/gvl_hooks.h"
+#include "engine/sources/leases.h"
 #include "engine/sources/table.h"
 
 /* Atomic, since the engine reads the stack of a thread that it has found asleep. */
@@ -322,6 +323,10 @@ bool pf2c_vm_has_released(pf2c_object caller, pf2c_vm_mutex mutex) {
 
 NEVER_CALLED(pf2c_vm_join, pf2c_vm_join_of)
 NEVER_CALLED(uint64_t, pf2c_vm_c_call_of)
+
+size_t pf2c_leases_lessees(uint32_t pool, pf2c_lessee *lessees, size_t most) {
+    abort();
+}
 
 bool fake_waits_in_vm;
 

@@ -6,13 +6,20 @@
 #include "engine/cruby/label_blocks.h"
 #include "engine/cruby/mutexes.h"
 #include "engine/os/fault_guard.h"
+#include "engine/sources/leases.h"
 
-enum { MOST_OWNERS = 16 };
+enum { MOST_OWNERS = 16, MOST_LESSEES = 256 };
 
 typedef struct {
     pf2c_dump_party party;
     size_t row;
 } known_party;
+
+/* A mutex may have changed hands between two of its waiters, so each holder gives it another number. */
+typedef struct {
+    uint64_t object;
+    pf2c_dump_party holder;
+} known_lock;
 
 typedef struct {
     pf2c_vm_fiber fiber;
@@ -72,33 +79,53 @@ static void add_party(pf2c_dump_rows *rows, size_t at, pf2c_dump_party party) {
     rows->recording->profile.failed |= pf2c_table_intern(&rows->parties, &(known_party){party, at}) == PF2C_NO_ID;
 }
 
-void pf2c_dump_rows_set_locks(pf2c_dump_rows *rows, size_t at, pf2c_object thread, pf2c_vm_fiber fiber) {
+void pf2c_dump_rows_set_locks(pf2c_dump_rows *rows, size_t at, pf2c_dump_fiber found) {
     pf2c_dump_row *row = &rows->all.items[at];
-    if (!row->fiber) add_party(rows, at, (pf2c_dump_party){.thread = thread});
-    lock_reading reading = {fiber, row->state == PF2C_STATE_BLOCKED};
-    if (!fiber || !pf2c_fault_guard_run(read_locks, &reading)) return;
-    uintptr_t ractor = pf2c_vm_ractor_of(thread);
+    if (!row->fiber) add_party(rows, at, (pf2c_dump_party){.thread = found.thread});
+    if (found.owner) add_party(rows, at, (pf2c_dump_party){.thread = found.thread, found.owner});
+    lock_reading reading = {found.fiber, row->state == PF2C_STATE_BLOCKED};
+    if (reading.is_blocked && found.pool) row->wait = (pf2c_dump_wait){PF2C_DUMP_POOL, found.pool, .is_pool = true};
+    if (!found.fiber || !pf2c_fault_guard_run(read_locks, &reading)) return;
+    uintptr_t ractor = pf2c_vm_ractor_of(found.thread);
     for (size_t owner = 0; owner < reading.owner_count; owner++)
         add_party(rows, at, (pf2c_dump_party){ractor, reading.owners[owner]});
     if (reading.wait.holder.owner) reading.wait.holder.ractor = ractor;
     if (reading.wait.kind) row->wait = reading.wait;
 }
 
-/* Gives the number of what the row waits for. Its first waiter adds the hold. */
+static const pf2c_dump_row *row_of(const pf2c_dump_rows *rows, pf2c_dump_party party) {
+    uint32_t id = pf2c_table_find(&rows->parties, &party);
+    return id == PF2C_NO_ID ? NULL : &rows->all.items[((const known_party *)pf2c_table_row(&rows->parties, id))->row];
+}
+
+static void add_hold(pf2c_dump_rows *rows, const pf2c_dump_row *holder, uint32_t lock) {
+    if (!holder) return;
+    pf2c_sample hold = {pf2c_clock_microseconds(holder->time), .thread = holder->thread, .fiber = holder->fiber, lock};
+    pf2c_profile_add_sample(&rows->recording->profile, &hold);
+}
+
+/* A thread may keep a connection after the fiber that leased it has ended. */
+static void add_leases(pf2c_dump_rows *rows, uint32_t pool, uint32_t lock) {
+    pf2c_lessee lessees[MOST_LESSEES];
+    for (size_t count = pf2c_leases_lessees(pool, lessees, MOST_LESSEES); count-- > 0;) {
+        const pf2c_dump_row *holder =
+            row_of(rows, (pf2c_dump_party){.thread = lessees[count].thread, lessees[count].fiber});
+        add_hold(rows, holder ? holder : row_of(rows, (pf2c_dump_party){.thread = lessees[count].thread}), lock);
+    }
+}
+
+/* Gives the number of what the row waits for. Its first waiter adds the holds. */
 static uint32_t add_lock(pf2c_dump_rows *rows, pf2c_table *locks, const pf2c_dump_row *waiter) {
-    pf2c_profile *profile = &rows->recording->profile;
-    /* A mutex may have changed hands between two of its waiters, so each holder gives it another number. */
-    struct {
-        uintptr_t object;
-        pf2c_dump_party holder;
-    } key = {waiter->wait.object, waiter->wait.holder};
-    uint32_t known_count = locks->count, id = pf2c_table_intern(locks, &key);
-    profile->failed |= id == PF2C_NO_ID;
-    uint32_t lock = PF2C_LEAST_LOCK + 2 * id, party = pf2c_table_find(&rows->parties, &key.holder);
-    if (id != known_count || party == PF2C_NO_ID) return lock;
-    const pf2c_dump_row *holder = &rows->all.items[((const known_party *)pf2c_table_row(&rows->parties, party))->row];
-    pf2c_sample hold = {pf2c_clock_microseconds(waiter->time), .thread = holder->thread, .fiber = holder->fiber, lock};
-    if (holder->is_seen) pf2c_profile_add_sample(profile, &hold);
+    const pf2c_dump_wait *wait = &waiter->wait;
+    uint32_t known_count = locks->count, id = pf2c_table_intern(locks, &(known_lock){wait->object, wait->holder});
+    rows->recording->profile.failed |= id == PF2C_NO_ID;
+    uint32_t lock = PF2C_LEAST_LOCK + 2 * id + (wait->is_pool ? PF2C_LOCK_IS_POOL : 0);
+    if (id != known_count) return lock;
+    if (wait->is_pool) {
+        add_leases(rows, (uint32_t)wait->object, lock);
+    } else {
+        add_hold(rows, row_of(rows, wait->holder), lock);
+    }
     return lock;
 }
 
@@ -120,8 +147,7 @@ static void write_row(pf2c_dump_rows *rows, pf2c_table *locks, const pf2c_dump_r
 }
 
 void pf2c_dump_rows_write(pf2c_dump_rows *rows, const uint32_t *nodes) {
-    size_t key_size = sizeof(uintptr_t) + sizeof(pf2c_dump_party);
-    pf2c_table locks = {.row_size = (uint32_t)key_size, .key_size = (uint32_t)key_size};
+    pf2c_table locks = PF2C_TABLE_OF(known_lock);
     for (size_t at = 0; at < rows->all.count && !rows->recording->profile.failed; at++) {
         const pf2c_dump_row *row = &rows->all.items[at];
         if (row->is_seen) write_row(rows, &locks, row, nodes[row->stack]);

@@ -6,17 +6,20 @@
 #include "engine/drain/label_sets.h"
 #include "engine/live/live_threads.h"
 
-/* Whoever can hold what another waits for: a fiber, as the owner of a mutex in its Ractor; or a thread. */
+/* Whoever can hold what another waits for: a fiber, as the owner of a mutex in its Ractor; or a thread, with the
+ * fiber of it that has leased a connection, if that is not its first. */
 typedef struct {
     uintptr_t ractor;
     uintptr_t owner;
     pf2c_object thread;
+    pf2c_vm_fiber lessee;
 } pf2c_dump_party;
 
 typedef struct {
-    const char *kind; /* of core/profile/dump_terms.h; or NULL */
-    uintptr_t object; /* the mutex, or the thread; or zero */
-    pf2c_dump_party holder;
+    const char *kind;       /* of core/profile/dump_terms.h; or NULL */
+    uint64_t object;        /* the mutex, the thread or the pool; or zero */
+    pf2c_dump_party holder; /* zeroed for a pool, which has several */
+    bool is_pool;
 } pf2c_dump_wait;
 
 /* Its times are of pf2c_clock_now. */
@@ -49,9 +52,17 @@ void pf2c_dump_rows_free(pf2c_dump_rows *rows);
 
 void pf2c_dump_rows_set_labels(pf2c_dump_rows *rows, size_t at, pf2c_object block);
 void pf2c_dump_rows_set_unit(pf2c_dump_rows *rows, size_t at, const pf2c_open_mark *unit);
-/* Under the thread's lock too, once the row has its state. `fiber` may be NULL. Notes the fiber as a possible holder,
- * with those that wait for it to yield, and what it waits for. */
-void pf2c_dump_rows_set_locks(pf2c_dump_rows *rows, size_t at, pf2c_object thread, pf2c_vm_fiber fiber);
+
+typedef struct {
+    pf2c_object thread;
+    pf2c_vm_fiber fiber; /* or NULL */
+    pf2c_vm_fiber owner; /* what engine/live/live_units.h calls it */
+    uint32_t pool;       /* that it waits for, or 0 */
+} pf2c_dump_fiber;
+
+/* Under the thread's lock too, once the row has its state. Notes what the fiber waits for; and that it may be a holder,
+ * as may those that wait for it to yield. */
+void pf2c_dump_rows_set_locks(pf2c_dump_rows *rows, size_t at, pf2c_dump_fiber found);
 
 /* Adds the samples, the holds and the units. `nodes` are those of the stacks. */
 void pf2c_dump_rows_write(pf2c_dump_rows *rows, const uint32_t *nodes);

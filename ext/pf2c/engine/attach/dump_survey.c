@@ -124,7 +124,9 @@ static void keep(survey *state, size_t at, const view *seen) {
     pf2c_open_mark unit;
     if (pf2c_live_units_present(&thread->live->units, &unit)) pf2c_dump_rows_set_unit(state->rows, at, &unit);
     pf2c_vm_fiber fiber = thread->live->has_begun ? pf2c_vm_current_fiber(thread->value) : NULL;
-    pf2c_dump_rows_set_locks(state->rows, at, thread->value, fiber);
+    pf2c_dump_rows_set_locks(
+        state->rows, at,
+        (pf2c_dump_fiber){thread->value, fiber, thread->live->units.present, thread->live->fibers.pool});
 }
 
 /* False, with no lock taken, if the thread has ended. */
@@ -319,7 +321,8 @@ static void keep_fiber(survey *state, size_t at, uint32_t number, const pf2c_sus
     pf2c_open_mark unit;
     if (fiber->owner && pf2c_live_units_of(&thread->live->units, fiber->owner, &unit))
         pf2c_dump_rows_set_unit(state->rows, position, &unit);
-    pf2c_dump_rows_set_locks(state->rows, position, thread->value, fiber->fiber);
+    pf2c_dump_rows_set_locks(state->rows, position,
+                             (pf2c_dump_fiber){thread->value, fiber->fiber, fiber->owner, fiber->pool});
 }
 
 /* The thread's lock is taken for one fiber at a time, since the thread cannot switch fibers meanwhile. */

@@ -12,7 +12,7 @@ bool pf2c_live_fibers_next(const pf2c_live_fibers *fibers, pf2c_object thread, s
         if (!pf2c_fiber_still_waits(row, thread)) continue;
         pf2c_vm_fiber owner = pf2c_vm_fiber_owner(row->fiber);
         *found = (pf2c_suspended_fiber){row->fiber, pf2c_vm_fiber_is_root(owner) ? NULL : owner, row->labels,
-                                        row->wait_start == LONG_AGO ? 0 : row->wait_start};
+                                        row->wait_start == LONG_AGO ? 0 : row->wait_start, row->lock};
         return true;
     }
     return false;

@@ -20,6 +20,7 @@ typedef struct {
     pf2c_vm_fiber owner; /* what engine/live/live_units.h calls it */
     pf2c_object labels;  /* a label block, or zero */
     int64_t since;       /* of pf2c_clock_roughly_now; zero if it was suspended before the list began */
+    uint32_t pool;       /* that it waits for, or 0 */
 } pf2c_suspended_fiber;
 
 /* The next one that waits for the scheduler of `thread`, from the place `*next` on, which starts at 0. False if there

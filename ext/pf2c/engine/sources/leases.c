@@ -176,6 +176,16 @@ void pf2c_leases_set_waiting(uint64_t pool, bool is_waiting) {
     pf2c_spin_unlock(&table_lock, PF2C_LOCK_LEASES);
 }
 
+size_t pf2c_leases_lessees(uint32_t pool, pf2c_lessee *lessees, size_t most) {
+    size_t count = 0;
+    pf2c_spin_lock(&table_lock, PF2C_LOCK_LEASES);
+    for (const lease *each = leases; each < leases + lease_count && count < most; each++) {
+        if (each->span.lock == pool) lessees[count++] = (pf2c_lessee){each->thread, each->fiber};
+    }
+    pf2c_spin_unlock(&table_lock, PF2C_LOCK_LEASES);
+    return count;
+}
+
 /* Takes the next piece that is due, from the lease at `*next` on. */
 static bool take_piece(size_t *next, int64_t shortest, lease *piece) {
     int64_t now = pf2c_clock_now();

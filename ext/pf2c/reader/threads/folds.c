@@ -14,7 +14,7 @@ typedef struct {
     uint32_t fold;
 } likeness;
 
-enum { ORDINARY, DEADLOCKED, HOLDING, IDLE };
+enum { ORDINARY, DEADLOCKED, HOLDING, BACKGROUND };
 
 typedef struct {
     const pf2c_strand *strand;
@@ -43,7 +43,7 @@ static uint32_t telling_node(const pf2c_profile *profile, const pf2c_strand *str
 
 static uint32_t kind_of(const pf2c_strand *strand) {
     if (strand->rank == PF2C_RANK_DEADLOCKED) return DEADLOCKED;
-    if (strand->rank == PF2C_RANK_IDLE) return IDLE;
+    if (strand->rank >= PF2C_RANK_BACKGROUND) return BACKGROUND;
     return strand->waiters ? HOLDING : ORDINARY;
 }
 

@@ -9,10 +9,10 @@ enum { NAMED_HOLDERS = 5 };
 static const int64_t SECOND = 1000000;
 
 static const char *const states[] = {
-    [PF2C_DOING_RUBY] = "running with the GVL",
-    [PF2C_DOING_ASLEEP] = "asleep in C code, with the GVL",
-    [PF2C_DOING_GC] = "collecting garbage, with the GVL",
-    [PF2C_DOING_C] = "running C code, without the GVL",
+    [PF2C_DOING_RUBY] = "holding the GVL",
+    [PF2C_DOING_ASLEEP] = "holding the GVL",
+    [PF2C_DOING_GC] = "holding the GVL",
+    [PF2C_DOING_C] = "running C code without the GVL",
     [PF2C_DOING_GVL_WAIT] = "waiting for the GVL",
     [PF2C_DOING_MUTEX_WAIT] = "waiting for a Mutex",
     [PF2C_DOING_MONITOR_WAIT] = "waiting for a Monitor",
@@ -86,6 +86,9 @@ void pf2c_strand_append_state(pf2c_buffer *out, const pf2c_snapshot *snapshot, c
     if (is_join) append_holders(out, snapshot, strand);
     if (is_join && !has_holder) pf2c_buffer_append_text(out, "a thread");
     append_durations(out, fold);
+    if (strand->doing == PF2C_DOING_RUBY) pf2c_buffer_append_text(out, ", running");
+    if (strand->doing == PF2C_DOING_ASLEEP) pf2c_buffer_append_text(out, ", asleep in C code");
+    if (strand->doing == PF2C_DOING_GC) pf2c_buffer_append_text(out, ", collecting garbage");
     if (has_holder && !is_join) {
         pf2c_buffer_append_text(out, ", held by ");
         append_holders(out, snapshot, strand);

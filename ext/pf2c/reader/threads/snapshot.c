@@ -162,9 +162,8 @@ static bool find_deadlocks(pf2c_snapshot *snapshot) {
     return true;
 }
 
-static bool is_idle(const pf2c_snapshot *snapshot, const pf2c_strand *strand) {
+static bool is_background(const pf2c_snapshot *snapshot, const pf2c_strand *strand) {
     const pf2c_profile *profile = snapshot->profile;
-    if (strand->doing < PF2C_DOING_BLOCKED && strand->doing != PF2C_DOING_JOIN) return false;
     if (snapshot->application.sites[strand->node] || strand->deadlock != PF2C_NO_ID) return false;
     size_t depth = 0;
     for (uint32_t id = pf2c_names_below_native(profile, strand->node); id;
@@ -181,7 +180,10 @@ static pf2c_strand_rank rank_of(const pf2c_snapshot *snapshot, const pf2c_strand
     if (strand->doing <= PF2C_DOING_GC) return PF2C_RANK_GVL_HOLDER;
     if (strand->waiters) return PF2C_RANK_HOLDER;
     if (strand->has_unit) return PF2C_RANK_UNIT;
-    return is_idle(snapshot, strand) ? PF2C_RANK_IDLE : PF2C_RANK_OTHER;
+    bool is_parked = strand->doing >= PF2C_DOING_BLOCKED || strand->doing == PF2C_DOING_JOIN;
+    if ((!is_parked && strand->doing != PF2C_DOING_GVL_WAIT) || !is_background(snapshot, strand))
+        return PF2C_RANK_OTHER;
+    return is_parked ? PF2C_RANK_IDLE : PF2C_RANK_BACKGROUND;
 }
 
 static bool rank_strands(pf2c_snapshot *snapshot) {

@@ -27,6 +27,7 @@ typedef enum {
     PF2C_RANK_HOLDER,
     PF2C_RANK_UNIT,
     PF2C_RANK_OTHER,
+    PF2C_RANK_BACKGROUND, /* a library's own thread that waits for the GVL */
     PF2C_RANK_IDLE,
 } pf2c_strand_rank;
 

@@ -7,7 +7,7 @@
 #include "reader/threads/stack_lines.h"
 
 /* For each process, unless all is asked for. */
-enum { STACKS = 8, LINES = 20, MEMBERS = 3, DEADLOCKS = 5, DEADLOCK_MEMBERS = 12 };
+enum { STACKS = 8, STACKS_OF_WORKER = 4, LINES = 20, MEMBERS = 3, DEADLOCKS = 5, DEADLOCK_MEMBERS = 12 };
 
 typedef struct {
     pf2c_page page;
@@ -178,15 +178,33 @@ static void write_title(writer *out, const pf2c_fold *folds, size_t count) {
     end_line(out, 0, PF2C_STYLE_GREEN);
 }
 
-static void write_process(writer *out, const pf2c_fold *folds, size_t count) {
+/* The workers of a server all have the same idle threads. */
+static void write_idle_count(writer *out, size_t count, bool follows_others) {
+    if (!count) return;
+    if (follows_others) pf2c_page_gap(&out->page);
+    add(out, pf2c_words_between("Idle (", pf2c_words_count((int64_t)count), ")").text);
+    end_line(out, 0, PF2C_STYLE_FAINT);
+}
+
+static size_t count_before(const writer *out, const pf2c_fold *folds, size_t count, pf2c_strand_rank rank) {
+    size_t at = 0;
+    while (at < count && (out->is_full || folds[at].members[0]->rank < rank)) at++;
+    return at;
+}
+
+static void write_process(writer *out, const pf2c_fold *folds, size_t count, bool is_first) {
     write_title(out, folds, count);
     write_deadlocks(out, folds->members[0]->process);
-    size_t busy = 0;
-    while (busy < count && (out->is_full || folds[busy].members[0]->rank != PF2C_RANK_IDLE)) busy++;
-    size_t shown = at_most(out, busy, STACKS);
+    size_t busy = count_before(out, folds, count, PF2C_RANK_IDLE);
+    size_t shown =
+        at_most(out, count_before(out, folds, count, PF2C_RANK_BACKGROUND), is_first ? STACKS : STACKS_OF_WORKER);
     for (size_t at = 0; at < shown; at++) write_fold(out, &folds[at]);
     write_fold_lines(out, "Others", folds + shown, busy - shown);
-    write_fold_lines(out, "Idle", folds + busy, count - busy);
+    if (is_first) {
+        write_fold_lines(out, "Idle", folds + busy, count - busy);
+    } else {
+        write_idle_count(out, members_of(folds + busy, count - busy), busy > 0);
+    }
 }
 
 void pf2c_threads_text_write(const pf2c_snapshot *snapshot, const pf2c_folds *folds, bool is_full,
@@ -197,7 +215,7 @@ void pf2c_threads_text_write(const pf2c_snapshot *snapshot, const pf2c_folds *fo
         pf2c_page_paragraph(&out.page, PF2C_STYLE_YELLOW, "%s", pf2c_profile_notice(profile, id));
     for (size_t at = 0, count = 0; at < folds->all.count; at += count) {
         count = pf2c_folds_of_process(folds, at);
-        write_process(&out, &folds->all.items[at], count);
+        write_process(&out, &folds->all.items[at], count, at == 0);
     }
     sink->failed |= !pf2c_page_close(&out.page, true, &(pf2c_error){0});
     pf2c_buffer_free(&out.line);
