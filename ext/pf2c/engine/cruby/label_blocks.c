@@ -8,12 +8,11 @@
 /* A profile cuts a string at the last whole character within its limit, and must see that there was more. */
 enum { MOST_TEXT_BYTES = PF2C_MAX_STRING_BYTES + 4 };
 
-/* It lies on the stack, which keeps the strings in place. */
+/* It lies on the stack, which keeps the sources in place. It is small, so that a fiber which labels or marks seldom
+ * needs another page of stack. */
 typedef struct {
-    struct {
-        VALUE string; /* or zero, for text in a block */
-        pf2c_label_text text;
-    } items[2 * PF2C_BLOCK_MAX_PAIRS + 1];
+    VALUE sources[2 * PF2C_BLOCK_MAX_PAIRS + 1];  /* strings, or blocks */
+    uint8_t places[2 * PF2C_BLOCK_MAX_PAIRS + 1]; /* of a block: which of its texts */
     size_t count;
 } text_list;
 
@@ -52,18 +51,17 @@ static int add_pair(VALUE key, VALUE value, VALUE argument) {
     VALUE key_text = NIL_P(value) ? Qnil : text_of(key);
     /* In a profile an empty key stands for an open block. */
     if (NIL_P(key_text) || RSTRING_LEN(key_text) == 0) return ST_CONTINUE;
-    list->items[list->count++].string = key_text;
+    list->sources[list->count++] = key_text;
     VALUE value_text = text_of(value);
-    list->items[list->count++].string = value_text;
+    list->sources[list->count++] = value_text;
     return ST_CONTINUE;
 }
 
-/* The caller keeps the block in place. */
 static void list_texts(text_list *list, VALUE block) {
     list->count = block ? pf2c_label_block_of(block)->text_count & ~1U : 0;
     for (size_t at = 0; at < list->count; at++) {
-        list->items[at].string = 0;
-        list->items[at].text = pf2c_label_block_text(pf2c_label_block_of(block), at);
+        list->sources[at] = block;
+        list->places[at] = (uint8_t)at;
     }
 }
 
@@ -75,32 +73,27 @@ static void list_pairs(text_list *list, VALUE pairs) {
     rb_hash_foreach(pairs, add_pair, (VALUE)list);
 }
 
-/* Only once every to_s has run, since one could change the strings before it. */
-static size_t find_bytes(text_list *list) {
-    size_t total = 0;
-    for (size_t at = 0; at < list->count; at++) {
-        VALUE string = list->items[at].string;
-        pf2c_label_text *text = &list->items[at].text;
-        if (string) *text = (pf2c_label_text){RSTRING_PTR(string), (size_t)RSTRING_LEN(string)};
-        if (text->length > MOST_TEXT_BYTES) text->length = MOST_TEXT_BYTES;
-        total += text->length;
-    }
-    return total;
+/* Only once every to_s has run, since one could change the strings before it. Making an object may move the bytes. */
+static pf2c_label_text text_at(const text_list *list, size_t at) {
+    VALUE source = list->sources[at];
+    if (!RB_TYPE_P(source, T_STRING)) return pf2c_label_block_text(pf2c_label_block_of(source), list->places[at]);
+    size_t length = (size_t)RSTRING_LEN(source);
+    return (pf2c_label_text){RSTRING_PTR(source), length < MOST_TEXT_BYTES ? length : MOST_TEXT_BYTES};
 }
 
-static VALUE new_block(VALUE parent, text_list *list) {
-    size_t size = sizeof(pf2c_label_block) + list->count * sizeof(uint32_t) + find_bytes(list);
+static VALUE new_block(VALUE parent, const text_list *list) {
+    size_t size = sizeof(pf2c_label_block) + list->count * sizeof(uint32_t);
+    for (size_t at = 0; at < list->count; at++) size += text_at(list, at).length;
     VALUE object = rb_data_typed_object_zalloc(block_class, size, &block_type);
     pf2c_label_block *block = pf2c_label_block_of(object);
     RB_OBJ_WRITE(object, &block->parent, parent);
     block->depth = parent ? pf2c_label_block_of(parent)->depth + 1 : 1;
     block->text_count = (uint16_t)list->count;
-    /* Again, since making the block may have moved the string whose bytes another shares. */
-    find_bytes(list);
     char *bytes = (char *)(block->text_ends + list->count);
     for (uint32_t at = 0, end = 0; at < list->count; at++) {
-        memcpy(bytes + end, list->items[at].text.bytes, list->items[at].text.length);
-        block->text_ends[at] = end += (uint32_t)list->items[at].text.length;
+        pf2c_label_text text = text_at(list, at);
+        memcpy(bytes + end, text.bytes, text.length);
+        block->text_ends[at] = end += (uint32_t)text.length;
     }
     return object;
 }
@@ -121,7 +114,7 @@ VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs) {
     text_list list;
     list_pairs(&list, pairs);
     VALUE name_text = text_of(name);
-    list.items[list.count++].string = name_text;
+    list.sources[list.count++] = name_text;
     return new_block(0, &list);
 }
 
@@ -138,11 +131,11 @@ static bool is_same(pf2c_label_text one, pf2c_label_text other) {
 static void merge(text_list *list, const text_list *newer) {
     for (size_t from = 0; from < newer->count; from += 2) {
         size_t at = 0;
-        while (at < list->count && !is_same(list->items[at].text, newer->items[from].text)) at += 2;
+        while (at < list->count && !is_same(text_at(list, at), text_at(newer, from))) at += 2;
         if (at == 2 * (size_t)PF2C_BLOCK_MAX_PAIRS) continue;
         if (at == list->count) list->count += 2;
-        list->items[at] = newer->items[from];
-        list->items[at + 1] = newer->items[from + 1];
+        memcpy(list->sources + at, newer->sources + from, 2 * sizeof *list->sources);
+        memcpy(list->places + at, newer->places + from, 2 * sizeof *list->places);
     }
 }
 
@@ -156,7 +149,6 @@ void pf2c_label_blocks_amend(VALUE block, VALUE pairs) {
     /* What has been added never changes, so blocks can share it. */
     if (earlier || !pf2c_label_blocks_is_block(pairs)) {
         list_texts(&merged, earlier);
-        find_bytes(&given);
         merge(&merged, &given);
         added = new_block(0, &merged);
     }
