@@ -10,6 +10,7 @@
 enum {
     NODE_CAP = 80000, /* with room to overshoot before its index doubles, at 98,304 */
     THREAD_CAP = 1 << 14,
+    ENDED_THREAD_CAP = 2048,
     STRING_BYTES_CAP = 4 << 20,
     SAMPLE_BYTES_CAP = 1 << 20,
     MARKER_CAP = 1 << 15,
@@ -27,6 +28,14 @@ static bool tables_pass(const pf2c_profile *profile, size_t factor) {
 static bool passes(const pf2c_profile *profile, size_t factor) {
     return tables_pass(profile, factor) || pf2c_spill_size(&profile->samples.packed) > factor * SAMPLE_BYTES_CAP ||
            profile->markers.count > factor * MARKER_CAP;
+}
+
+/* The rows of ended threads are of no more use. Those of live threads would only be written again. */
+static bool has_mostly_ended_threads(const pf2c_profile *profile) {
+    if (profile->threads.count <= ENDED_THREAD_CAP) return false;
+    uint32_t ended = 0;
+    for (uint32_t id = 0; id < profile->threads.count; id++) ended += pf2c_profile_thread(profile, id)->end != 0;
+    return ended > ENDED_THREAD_CAP && ended > profile->threads.count / 2;
 }
 
 static uint32_t intern_next(pf2c_profile *profile, const char **text) {
@@ -206,7 +215,7 @@ void pf2c_recording_cut(pf2c_recording *recording, pf2c_clock_pair now) {
     if (!profile->failed) pf2c_profile_process(profile, 0)->end = now.monotonic;
     bool is_encoded = !profile->failed && pf2c_encoder_encode(recording->encoder, profile, now, &recording->unwritten);
     pf2c_profile_clear_events(profile);
-    if (is_encoded && !tables_pass(profile, 1)) return;
+    if (is_encoded && !tables_pass(profile, 1) && !has_mostly_ended_threads(profile)) return;
 
     pf2c_recording_start_afresh(recording);
     if (is_encoded) return;

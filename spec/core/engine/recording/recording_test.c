@@ -73,6 +73,25 @@ Test(recording, starts_its_tables_afresh_at_their_cap_and_loses_nothing) {
     pf2c_profile_free(&profile);
 }
 
+Test(recording, drops_the_rows_of_ended_threads_and_keeps_those_of_live_ones) {
+    enum { THREADS = 5000 };
+    for (uint32_t serial = 1; serial <= THREADS; serial++) {
+        pf2c_profile_intern_thread(&recording->profile, &(pf2c_thread){.serial = serial, .start = 1000});
+    }
+    pf2c_recording_cut(recording, (pf2c_clock_pair){9000000, 2000});
+    cr_assert_eq(recording->profile.threads.count, THREADS);
+
+    for (uint32_t id = 0; id < THREADS; id++) pf2c_profile_thread(&recording->profile, id)->end = 2500;
+    pf2c_recording_cut(recording, (pf2c_clock_pair){9001000, 3000});
+    cr_assert_eq(recording->profile.threads.count, 0);
+
+    pf2c_profile profile;
+    load(&profile);
+    cr_assert_eq(profile.threads.count, THREADS);
+    cr_assert_neq(pf2c_profile_thread(&profile, THREADS - 1)->end, 0);
+    pf2c_profile_free(&profile);
+}
+
 Test(recording, says_when_to_stop_while_nothing_is_written) {
     for (uint32_t added = 0; !pf2c_recording_is_overfull(recording); added++) {
         cr_assert_lt(added, 10000000);
