@@ -1,13 +1,21 @@
 #include "engine/symbols/libdw.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "engine/os/loader_lock.h"
+#include "engine/unwind/modules.h"
 
 #ifdef PF2C_WITHOUT_LIBDW
 
 bool pf2c_libdw_load(const char *name) {
     return false;
+}
+
+void pf2c_libdw_release_pages(void) {
 }
 
 #else
@@ -29,6 +37,28 @@ bool pf2c_libdw_load(const char *name) {
         has_tried = true;
     }
     return is_loaded;
+}
+
+/* Only whole pages that cannot be written, which the kernel maps again from the file when they are next used. */
+static void release_library_of(uintptr_t function) {
+    pf2c_module module;
+    if (!pf2c_modules_find(function, &module)) return;
+    const ElfW(Ehdr) *header = (const void *)module.start;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
+    const ElfW(Phdr) *segments = (const void *)(module.start + header->e_phoff);
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    /* Backwards, since the first segment holds this list. */
+    for (size_t at = header->e_phnum; at-- > 0;) {
+        if (segments[at].p_type != PT_LOAD || segments[at].p_flags & PF_W) continue;
+        uintptr_t start = module.start + segments[at].p_vaddr, end = (start + segments[at].p_filesz) & -page;
+        start = (start + page - 1) & -page;
+        if (start < end && end <= module.end) (void)madvise((void *)start, end - start, MADV_DONTNEED);
+    }
+}
+
+void pf2c_libdw_release_pages(void) {
+    release_library_of((uintptr_t)pf2c_libdw.dwfl_begin);
+    release_library_of((uintptr_t)pf2c_libdw.elf_begin);
 }
 
 #endif

@@ -9,6 +9,8 @@
 
 /* Only the first call tries. False in a build without libdw. */
 bool pf2c_libdw_load(const char *name);
+/* Takes the libraries' code out of the process's resident memory, until it is next run. */
+void pf2c_libdw_release_pages(void);
 
 #ifndef PF2C_WITHOUT_LIBDW
 

@@ -63,6 +63,7 @@ static const pf2c_symbol_table *table_of(const pf2c_module_facts *facts, const c
         pf2c_symbol_table_add_from_file(table, facts, path);
         if (table->rows.count == 0) pf2c_symbol_table_add_exported(table, facts);
         pf2c_symbol_table_sort(table);
+        pf2c_libdw_release_pages();
     }
     known_module used = known.modules[at];
     memmove(known.modules + 1, known.modules, at * sizeof(known_module));
