@@ -81,6 +81,32 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
     expect(File.read("a.html")).to include("pf2c/main.js", "</html>")
   end
 
+  { "a trap handler" => 'trap("USR1", &second); Process.kill("USR1", $$)',
+    "another thread" => "Thread.new(&second).join",
+    "a trap handler, while another thread loads it," =>
+      'trap("USR1", &second); Process.kill("USR1", $$); Thread.pass while results.empty?' }.each do |who, interruption|
+    it "is loaded once, and whole, for #{who} that needs it half-way through" do
+      outcome = answer_of(<<~RUBY)
+        def window = Pf2c.profile { burn(1) }.class.name
+        results = []
+        second = proc { results << window }
+        half_way = TracePoint.new(:class) do |point|
+          next unless point.path.end_with?("window.rb") && point.self.is_a?(Class)
+
+          point.disable
+          #{interruption}
+        end
+        Pf2c.start
+        first = proc { half_way.enable; results << window }
+        #{who.include?("while") ? "Thread.new(&first).then { Thread.pass while _1.alive? }" : "first.call"}
+        Pf2c.stop
+        answer [results, Pf2c.const_get(:Window).name, $LOADED_FEATURES.grep(/window.rb/).size]
+      RUBY
+
+      expect(outcome).to eq [["Pf2c::Profile"] * 2, "Pf2c::Window", 1]
+    end
+  end
+
   it "keeps a copy of every file that it loads late" do
     late = Pf2c.const_get(:Late)
     names = Dir["#{Programs::ROOT}/lib/**/*.rb"].flat_map { File.read(_1).scan(/Late\.require\("(.+?)"\)/) }.flatten

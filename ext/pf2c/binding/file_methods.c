@@ -55,6 +55,15 @@ static VALUE native_read_files(VALUE self, VALUE directory, VALUE pattern) {
     return files;
 }
 
+/* Sets a constant of Pf2c, unless it is set. In Ruby a trap handler or a thread could come between the two steps. */
+static VALUE native_define_once(VALUE self, VALUE name, VALUE value) {
+    VALUE pf2c = rb_path2class("Pf2c");
+    ID id = rb_sym2id(name);
+    if (rb_const_defined_at(pf2c, id)) return Qfalse;
+    rb_const_set(pf2c, id, value);
+    return Qtrue;
+}
+
 /* A handler, and not SIG_IGN, which a program that another thread starts meanwhile would inherit. */
 static void do_nothing(int signal) {
 }
@@ -94,5 +103,6 @@ void pf2c_binding_define_files(VALUE pf2c, VALUE native) {
     keep_class(pf2c, "Dir", rb_cDir);
     keep_class(pf2c, "IO", rb_cIO);
     rb_define_singleton_method(native, "read_files", native_read_files, 2);
+    rb_define_singleton_method(native, "define_once", native_define_once, 2);
     rb_define_singleton_method(native, "surviving_size_limit", native_surviving_size_limit, 0);
 }

@@ -2,6 +2,7 @@
 
 require_relative "../boot/late"
 require_relative "checker"
+require_relative "config_file"
 require_relative "table"
 
 module Pf2c
@@ -46,10 +47,7 @@ module Pf2c
         end.to_h
       end
 
-      def from_file(path)
-        Late.require("options/config_file")
-        ConfigFile.new(path).read
-      end
+      def from_file(path) = ConfigFile.new(path).read
 
       # PF2C_ also starts variables that are not options, such as PF2C_PERF_DIR.
       def meant_as_option?(variable)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../boot/late"
-# Not left to Late: any start in wall mode needs it, and a trap handler could load it a second time meanwhile.
+# Not left to Late, since any start in wall mode needs it.
 require_relative "pools"
 
 module Pf2c

@@ -2,7 +2,6 @@
 
 require_relative "extras"
 require_relative "recording"
-require_relative "signal_hooks"
 
 module Pf2c
   # Starts and stops a whole program's recording at a signal. Each time adds to what the file holds.
@@ -16,6 +15,7 @@ module Pf2c
 
     def listen(signal)
       Extras.install(@options)
+      Late.require("recording/signal_hooks")
       SignalHooks.listen(signal) { Native::Toggle.in_trap { |state| hear(state) } }
       Native::Toggle.install(Signal.list.fetch(signal), engine_settings)
       Standby.on_arrival { Native::Toggle.stand_by if answers? }
