@@ -46,6 +46,8 @@ module Pf2c
 
     # Writes every live object to a file, from a forked child.
     def dump_heap(path)
+      raise Error, "only the main Ractor can dump the heap" unless Ractor.current == Ractor.main
+
       Late.require("heap/heap_dump")
       HeapDump.write(path)
     end

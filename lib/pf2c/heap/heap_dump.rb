@@ -23,7 +23,6 @@ module Pf2c
       private
 
       def check_ractors
-        raise Error, "only the main Ractor can dump the heap" unless Ractor.current == Ractor.main
         return if Native::HeapDump.stops_ractors? || Ractor.count == 1
 
         raise Error, "dumping the heap while other Ractors run needs Ruby 4.0 or later"
