@@ -12,6 +12,8 @@
 /* As one part in this many: the CPU time of an idle program, and the least lost time and waiting to give a figure for.
  */
 enum { IDLE_RATIO = 200, LEAST_LOST = 100, LEAST_WAITING = 10 };
+/* Work that is shorter may simply have had no sample. */
+enum { SHORTEST_IDLE_US = 20000 };
 
 static void append(pf2c_grid *grid, const char *text) {
     pf2c_grid_append(grid, text, strlen(text));
@@ -111,7 +113,8 @@ bool pf2c_vitals_write(pf2c_page *page, const pf2c_summary *summary, size_t open
     pf2c_gvl_use use = {0};
     bool done = pf2c_trends_build(&trends, page->selection) && pf2c_gvl_use_find(&use, page->selection, summary);
     int64_t least = summary->duration / IDLE_RATIO;
-    bool is_idle = summary->all.cpu <= least && use.held <= least && summary->all.gvl_wait <= least;
+    bool is_idle = summary->duration >= SHORTEST_IDLE_US && summary->all.cpu <= least && use.held <= least &&
+                   summary->all.gvl_wait <= least;
     if (done && is_idle) write_idleness(page, open_units);
 
     pf2c_grid grid = {.page = page, .name = "vitals"};

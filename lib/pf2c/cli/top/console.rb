@@ -69,7 +69,7 @@ module Pf2c
 
         def wait(signals, due)
           keys = @display.keyboard.to_io
-          ready, = IO.select([signals.to_io, keys], nil, nil, (due - now).clamp(0.0, nil))
+          ready, = IO.select([signals.to_io, keys], nil, nil, [due - now, 0].max) # steep:ignore UnresolvedOverloading
           return unless ready
 
           read_keys if ready.include?(keys)

@@ -23,7 +23,8 @@ module Pf2c
 
         def self.whole(model, name:, alerts:)
           start, to = model.span
-          new(model, nil, "#{name}, finished, all #{seconds(to - start)}", alerts)
+          ending = model.processes.any?(&:last) ? "not ended" : "finished"
+          new(model, nil, "#{name}, #{ending}, all #{seconds(to - start)}", alerts)
         end
 
         def self.common_end(model, latest)

@@ -36,7 +36,8 @@ module Pf2c
           start_afresh if @places.select! { |path, place| paths.include?(path) && !replaced?(path, place) }
           paths.each { |path| with_place(path) { |file, place| place.chunks.scan(file, &block) } }
           start_afresh if @places.values.sum { _1.chunks.trim(@length) }.positive?
-          paths.sum { |path| with_place(path) { |file, place| read(file, place, &block) } || 0 }
+          counts = paths.map { |path| with_place(path) { |file, place| read(file, place, &block) } }
+          counts.compact.sum
         end
 
         # Drops the older events now and then. Their stacks and labels go only when the index allows.
@@ -90,8 +91,10 @@ module Pf2c
 
         def feed(file, input, from, to)
           piece = "".b
-          from.step(to - 1, Loader::PIECE_BYTES) do |offset|
-            model.feed(input, file.pread([to - offset, Loader::PIECE_BYTES].min || 0, offset, piece))
+          offset = from
+          while offset < to
+            model.feed(input, file.pread((to - offset).clamp(1, Loader::PIECE_BYTES), offset, piece))
+            offset += piece.bytesize
             yield offset.fdiv(file.size) if block_given?
           end
           piece.clear
