@@ -76,6 +76,7 @@ typedef struct {
     int64_t typical;  /* for a tail: what `time` is added to */
     int64_t outliers; /* the slowest few, left out since they would outweigh all the others */
     int64_t time;     /* the causes and the rest add up to this */
+    int64_t outside;  /* for a mean: the time that lay before the recording, or outside the window */
     int64_t rest;     /* too small to show, or within the noise; below zero if the slow ones save time elsewhere */
     PF2C_VECTOR(pf2c_why_cause) causes; /* the largest first, as are the next */
     PF2C_VECTOR(pf2c_why_setup) setup;

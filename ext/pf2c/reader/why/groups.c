@@ -294,7 +294,6 @@ static void add_to_group(planner *plan, const pf2c_unit *unit, uint8_t id) {
 static void sort_cut_units(planner *plan) {
     pf2c_why_groups *out = plan->out;
     bool has_enough[PF2C_WHY_MOST_GROUPS];
-    int64_t outside[PF2C_WHY_MOST_GROUPS] = {0};
     for (size_t id = 0; id < PF2C_WHY_MOST_GROUPS; id++) has_enough[id] = out->groups[id].count >= LEAST_FAR_TAIL;
     for (size_t id = 0; id < pf2c_units_count(plan->units); id++) {
         if (out->of_unit[id] == 0) continue;
@@ -305,10 +304,12 @@ static void sort_cut_units(planner *plan) {
             continue;
         }
         add_to_group(plan, &unit, out->of_unit[id]);
-        pf2c_weight_add(&outside[out->of_unit[id]], unit.duration + unit.cut_off - duration_in_window(plan, &unit));
+        pf2c_weight_add(&out->groups[out->of_unit[id]].outside,
+                        unit.duration + unit.cut_off - duration_in_window(plan, &unit));
     }
     for (size_t id = 1; id < out->count; id++) {
-        out->is_cut |= outside[id] > out->groups[id].durations[0] / 10 + out->groups[id].durations[1] / 10;
+        const pf2c_why_group *group = &out->groups[id];
+        out->is_cut |= group->outside > group->durations[0] / 10 + group->durations[1] / 10;
     }
 }
 

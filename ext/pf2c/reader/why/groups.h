@@ -12,6 +12,7 @@ typedef struct {
     int64_t count;
     int64_t queued;
     int64_t durations[2]; /* within the window: of the units recorded in CPU mode, and in wall mode */
+    int64_t outside;      /* the rest of their time */
 } pf2c_why_group;
 
 /* What a group's time counts for in an explanation: 1 in a sum, 1/count in a mean, and below zero if it is taken away.

@@ -44,7 +44,10 @@ static void add_tail(pf2c_phrase *phrase, const char *name, const pf2c_explanati
 
 pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_explanation *explanation) {
     const char *name = pf2c_profile_text(profile, explanation->unit);
-    pf2c_phrase time = pf2c_phrase_time(explanation->time);
+    /* These are about particular units, whose whole time is known even if little of it was recorded. */
+    bool is_cut = (explanation->kind == PF2C_EXPLAINS_FEW || explanation->kind == PF2C_EXPLAINS_UNFINISHED) &&
+                  explanation->outside > explanation->time / 10;
+    pf2c_phrase time = pf2c_phrase_time(explanation->time + (is_cut ? explanation->outside : 0));
     pf2c_words count = pf2c_words_count(explanation->count);
     bool is_one = explanation->count == 1;
     pf2c_phrase phrase = {0};
@@ -78,6 +81,7 @@ pf2c_phrase pf2c_phrase_explanation(const pf2c_profile *profile, const pf2c_expl
         if (profile->threads.count > 1) add(&phrase, ", summed over its threads, idle time aside");
         break;
     }
+    if (is_cut) add(&phrase, ", of which %s is in the window", pf2c_phrase_time(explanation->time).text);
     return phrase;
 }
 

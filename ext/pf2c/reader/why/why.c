@@ -121,11 +121,18 @@ static bool prepare(inquiry *state) {
                                &state->holder_names);
 }
 
+static int64_t time_outside(const pf2c_why_groups *groups, const pf2c_why_weights *weights) {
+    double time = 0;
+    for (size_t id = 1; id < groups->count; id++) time += weights->of_group[id] * (double)groups->groups[id].outside;
+    return time <= 0 ? 0 : time < 4e18 ? (int64_t)time : INT64_C(4000000000000000000);
+}
+
 static bool explain(inquiry *state) {
     pf2c_why_answer *answer = state->answer;
     for (size_t at = 0; at < answer->explanations.count; at++) {
         pf2c_explanation *explanation = &answer->explanations.items[at];
         const pf2c_why_weights *weights = &state->groups.weights.items[at];
+        explanation->outside = time_outside(&state->groups, weights);
         if (!pf2c_why_causes_explain(explanation, &state->shares, weights, state->limit) ||
             !pf2c_why_blame_explain(&state->blame, explanation, weights, state->limit) ||
             !pf2c_why_setups_explain(&state->setups, explanation, weights, state->limit)) {

@@ -528,6 +528,7 @@ Test(why, explains_only_the_part_of_a_job_that_is_in_the_window) {
     assert_includes(shown(), "ImportJob took 400 ms:\n300 ms in save, waiting on write app.rb:2\n100 ms running load");
     pf2c_select_window(&selection, (pf2c_span){SKETCH_START + 200 * MS, INT64_MAX});
     assert_cause(ask(), 0, PF2C_CAUSE_WAIT, 200 * MS, 2);
+    assert_includes(shown(), "ImportJob took 400 ms, of which 200 ms is in the window:");
     assert_includes(shown(), "reach outside the window");
 }
 
