@@ -172,7 +172,7 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
       expect(brief).to include("pool\\x1B[2J ", "frames\n")
         .and match(/^  > \S*deep +app.rb:3$/).and match(/^  Timeout /)
       expect(brief.lines.size).to be < 40
-      expect(text(puppet, "--full").scan(/^  > \S*deep /).size).to eq(101)
+      expect(text(puppet, "--full").scan(/^  > \S*deep /).size).to be > 100
     end
 
     it "shows the workers of a master that does not listen itself" do

@@ -31,7 +31,6 @@ static void describe_process(dump *taken, const pf2c_process_facts *facts) {
 
 static bool fill(dump *taken, const pf2c_process_facts *facts) {
     pf2c_fault_guard_install();
-    pf2c_vm_prepare_names();
     if (pf2c_vm.can_unwind) pf2c_modules_refresh();
     pf2c_dump_survey(facts, &taken->rows, &taken->stacks);
     uint32_t *nodes = pf2c_dump_stacks_resolve(&taken->stacks, facts->stdlib_directory);

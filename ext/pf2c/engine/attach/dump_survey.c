@@ -346,6 +346,7 @@ static void look_at_fibers(survey *state, size_t at) {
 
 static void look_at_all(survey *state) {
     lock_objects(state);
+    if (state->has_objects) pf2c_vm_prepare_names();
     list_threads(state);
     int64_t start = pf2c_clock_now();
     for (int tries = 0; !state->profile->failed && (!tries || (tries <= HOLDER_TRIES && reopen_holders(state)));

@@ -7,11 +7,11 @@
 
 typedef struct {
     uint32_t process;
-    uint32_t node;
+    pf2c_node top;
     uint32_t doing;
     uint32_t holder;
     uint32_t kind; /* what sets it apart from others with its stack */
-    uint32_t fold;
+    uint32_t node; /* the first member's; no part of the key */
 } likeness;
 
 enum { ORDINARY, DEADLOCKED, HOLDING, BACKGROUND };
@@ -39,6 +39,13 @@ static uint32_t telling_node(const pf2c_profile *profile, const pf2c_strand *str
         if (!is_of_runtime(profile, pf2c_profile_node(profile, id)->frame)) return strand->node;
     }
     return below;
+}
+
+/* A built-in method such as Queue#pop has a line only until a JIT compiles it. */
+static pf2c_node top_of(const pf2c_profile *profile, uint32_t node) {
+    pf2c_node top = *pf2c_profile_node(profile, node);
+    if (!pf2c_names_has_source(profile, top.frame)) top.line = 0;
+    return top;
 }
 
 static uint32_t kind_of(const pf2c_strand *strand) {
@@ -71,8 +78,10 @@ static bool number_folds(const pf2c_snapshot *snapshot, placed *places, pf2c_tab
     bool failed = false;
     for (size_t at = 0; at < snapshot->strands.count && !failed; at++) {
         const pf2c_strand *strand = places[at].strand;
-        likeness key = {strand->process, keeps_all_frames ? strand->node : telling_node(snapshot->profile, strand),
-                        strand->doing, pf2c_snapshot_first_holder(snapshot, strand), kind_of(strand)};
+        uint32_t node = keeps_all_frames ? strand->node : telling_node(snapshot->profile, strand);
+        likeness key = {strand->process, top_of(snapshot->profile, node),
+                        strand->doing,   pf2c_snapshot_first_holder(snapshot, strand),
+                        kind_of(strand), node};
         places[at].fold = pf2c_table_intern(known, &key);
         places[at].process_place = pf2c_table_intern(&processes, &strand->process);
         failed = places[at].fold == PF2C_NO_ID || places[at].process_place == PF2C_NO_ID;
@@ -83,12 +92,12 @@ static bool number_folds(const pf2c_snapshot *snapshot, placed *places, pf2c_tab
 
 bool pf2c_folds_build(pf2c_folds *folds, const pf2c_snapshot *snapshot, bool keeps_all_frames) {
     size_t count = snapshot->strands.count;
-    *folds = (pf2c_folds){.members = (const pf2c_strand **)pf2c_memory_zeroed(count + 1, sizeof *folds->members)};
+    *folds = (pf2c_folds){.members = (const pf2c_strand **)pf2c_memory_zeroed(count + 1, sizeof(pf2c_strand *))};
     placed *places = folds->members ? pf2c_memory_zeroed(count + 1, sizeof *places) : NULL;
     if (!places) return false;
     for (size_t at = 0; at < count; at++) places[at].strand = &snapshot->strands.items[at];
     qsort(places, count, sizeof *places, by_urgency);
-    pf2c_table known = PF2C_TABLE_KEYED(likeness, fold);
+    pf2c_table known = PF2C_TABLE_KEYED(likeness, node);
     bool done =
         number_folds(snapshot, places, &known, keeps_all_frames) && pf2c_vector_reserve(&folds->all, known.count);
     if (done) qsort(places, count, sizeof *places, by_place);

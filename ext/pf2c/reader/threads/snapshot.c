@@ -188,7 +188,7 @@ static pf2c_strand_rank rank_of(const pf2c_snapshot *snapshot, const pf2c_strand
 
 static bool rank_strands(pf2c_snapshot *snapshot) {
     uint32_t process_count = snapshot->profile->processes.count;
-    pf2c_strand **oldest = (pf2c_strand **)pf2c_memory_zeroed(process_count + 1, sizeof *oldest);
+    pf2c_strand **oldest = (pf2c_strand **)pf2c_memory_zeroed(process_count + 1, sizeof(pf2c_strand *));
     if (!oldest) return false;
     for (size_t at = 0; at < snapshot->strands.count; at++) {
         pf2c_strand *strand = &snapshot->strands.items[at], **record = &oldest[strand->process];

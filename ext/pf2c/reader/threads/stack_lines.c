@@ -24,15 +24,28 @@ void pf2c_stack_lines_append_place(pf2c_buffer *out, const pf2c_page *page, uint
     if (file[0] && place->line) pf2c_buffer_append_text(out, pf2c_words_format(":%u", (unsigned)place->line).text);
 }
 
-/* The frame that the innermost application line has called says what that line is doing. */
+static bool is_among(const pf2c_node *place, const pf2c_node *places, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        if (places[at].frame == place->frame && places[at].line == place->line) return true;
+    }
+    return false;
+}
+
+/* A line that recurs is shown once. The frame that the innermost application line has called says what that line is
+ * doing. */
 static void choose(const pf2c_profile *profile, const pf2c_application *application, stack *levels) {
     level *items = levels->items;
+    pf2c_node own_places[APPLICATION_FRAMES];
     size_t native = 0, own = 0;
     while (native < levels->count && pf2c_names_category(profile, items[native].node) == PF2C_CATEGORY_NATIVE) native++;
     for (size_t at = 0; at < levels->count; at++) {
         items[at].is_shown = at < INNER_NATIVE_FRAMES && at < native;
         items[at].is_shown |= at + OUTER_NATIVE_FRAMES >= native && at < native + TOP_FRAMES;
-        if (!pf2c_application_has(application, items[at].node) || own++ >= APPLICATION_FRAMES) continue;
+        const pf2c_node *place = pf2c_profile_node(profile, items[at].node);
+        if (own == APPLICATION_FRAMES || !pf2c_application_has(application, items[at].node) ||
+            is_among(place, own_places, own))
+            continue;
+        own_places[own++] = *place;
         items[at].is_shown = true;
         if (own == 1 && at > 0) items[at - 1].is_shown = true;
     }
