@@ -287,6 +287,7 @@ NEVER_CALLED(bool, pf2c_vm_fiber_has_stack)
 NEVER_CALLED(bool, pf2c_vm_fiber_is_blocking)
 NEVER_CALLED(int, pf2c_vm_fiber_scheduler_frames)
 NEVER_CALLED(bool, pf2c_vm_fiber_is_in_enumerator)
+NEVER_CALLED(pf2c_vm_fiber, pf2c_vm_fiber_caller)
 NEVER_CALLED(pf2c_vm_fiber, pf2c_vm_fiber_owner)
 
 pf2c_vm_scheduler_call pf2c_vm_find_scheduler_call(pf2c_vm_fiber task, pf2c_vm_fiber caller) {

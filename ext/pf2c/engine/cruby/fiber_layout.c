@@ -219,6 +219,10 @@ bool pf2c_vm_fiber_is_in_enumerator(pf2c_vm_fiber fiber) {
     return false;
 }
 
+pf2c_vm_fiber pf2c_vm_fiber_caller(pf2c_vm_fiber fiber) {
+    return NULL;
+}
+
 pf2c_vm_fiber pf2c_vm_fiber_owner(pf2c_vm_fiber fiber) {
     return fiber;
 }
