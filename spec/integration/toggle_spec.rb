@@ -117,7 +117,7 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
 
     def profile = Pf2c::Profile.load(*Dir["{*,profiles/*}.msgpack"])
 
-    def await(&) = eventually { readable_profile&.then(&) }
+    def await(&check) = eventually { readable_profile&.then(&check) }
 
     def readable_profile
       profile

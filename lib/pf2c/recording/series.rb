@@ -83,7 +83,7 @@ module Pf2c
 
     def take_back = nil
 
-    def open_spool(_path, _role) = Native::Spool.rotating(*rotation)
+    def open_spool(_path, _role) = Native::Spool.rotating(path, @id.hex, @period_s, @most_bytes)
 
     def rotation = [path, @id.hex, @period_s, @most_bytes]
 

@@ -25,6 +25,11 @@ static atomic_uint adopted_holders;
 /* A copy of the setting, for the one hook that takes no lock. */
 static atomic_bool records_wall;
 
+/* The few sources that hear of threads. Asking all of them at each hand-over of the GVL would cost more than the rest.
+ */
+static const pf2c_sample_source *listeners[PF2C_MAX_SOURCES + 1];
+static bool is_installed;
+
 static void unblock_signal(void) {
     if (own.blocked_signal) pf2c_signal_block(own.blocked_signal, false);
     own.blocked_signal = 0;
@@ -277,10 +282,14 @@ static void on_event(pf2c_thread_event event, pf2c_object thread) {
         unblock_signal();
         if (pf2c_sources_await_job && pf2c_vm_is_in_main_ractor(thread)) pf2c_vm_trigger_job();
     }
-    PF2C_CALL_SOURCES(on_thread, event, thread);
+    for (const pf2c_sample_source *const *source = listeners; *source; source++) (*source)->on_thread(event, thread);
 }
 
 void pf2c_gvl_hooks_install(void) {
+    for (size_t at = 0, count = 0; !is_installed && pf2c_sources[at]; at++) {
+        if (pf2c_sources[at]->on_thread) listeners[count++] = pf2c_sources[at];
+    }
+    is_installed = true;
     pf2c_vm_hook_threads(on_event);
 }
 
