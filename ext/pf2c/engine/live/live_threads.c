@@ -61,6 +61,7 @@ static pf2c_live_thread *find_or_insert(pf2c_object value) {
     uint32_t index = 0;
     if (!thread && (thread = pf2c_slab_take(&slab, sizeof *thread, &index))) {
         thread->index = index;
+        thread->ractor = pf2c_vm_ractor_of(value);
         thread->labels = 0;
         thread->ready_at = 0;
         thread->value = value;

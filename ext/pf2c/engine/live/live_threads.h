@@ -35,6 +35,7 @@ typedef struct pf2c_live_thread {
 
     /* Under the registry lock. */
     uint32_t index;
+    uintptr_t ractor; /* a copy, since a compaction guards even the pages of pinned objects against reading */
     char *name;
     _Atomic(struct pf2c_live_thread *) next;
 } pf2c_live_thread;

@@ -149,10 +149,11 @@ void pf2c_fiber_waits_adopt(pf2c_ruby_thread *thread, pf2c_vm_fiber fiber, pf2c_
 
 static void adopt_listed_wait(pf2c_ruby_thread *thread, const pf2c_fiber *listed) {
     pf2c_fiber *row = pf2c_fiber_table_find(&thread->fibers.table, listed->fiber);
-    if (!row || !pf2c_fiber_still_waits(listed, thread->value)) return;
+    /* A collection may be moving objects, and then none may be read: neither the Thread, nor the lock. */
+    bool may_read = !pf2c_vm_is_collecting();
+    if (!row || (may_read && !pf2c_fiber_still_waits(listed, thread->value))) return;
     begin_wait(thread, row, listed->labels, thread->start);
-    /* Finding the lock reads objects, which a collection may be moving. */
-    if (!listed->lock && !pf2c_vm_is_collecting()) pf2c_holds_on_fiber_suspended(thread, row);
+    if (!listed->lock && may_read) pf2c_holds_on_fiber_suspended(thread, row);
     if (listed->lock) row->lock = listed->lock;
 }
 

@@ -98,7 +98,7 @@ void pf2c_threads_add_outside_ruby(pf2c_sampler *sampler) {
 }
 
 void pf2c_threads_note_identity(pf2c_ruby_thread *thread, pid_t tid) {
-    uintptr_t ractor = pf2c_vm_ractor_of(thread->value);
+    uintptr_t ractor = thread->live ? thread->live->ractor : pf2c_vm_ractor_of(thread->value);
     thread->tid = (uint32_t)tid;
     thread->ractor = ractor ? (uint32_t)pf2c_random_mix(ractor) | 1 : 0;
 }
