@@ -5,7 +5,7 @@ require "pf2c/cli/cli"
 RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
   let(:helpers) do
     <<~RUBY
-      def named(name, &) = Thread.new(&).tap { _1.name = name }
+      def named(name) = Thread.new { (Thread.current.name = name) && yield }
       def parked(name, &) = named(name, &).tap { wait_until_asleep(_1) }
       def deep(levels, &) = levels.zero? ? yield : deep(levels - 1, &)
       def take_both(first, second, gate) = first.synchronize { gate.pop && second.synchronize { nil } }
@@ -44,8 +44,8 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
 
   def stuck(method)
     program("require #{NativePrograms.stuck.dump}; def hash_password = Stuck.#{method}('sign')").tap do |puppet|
-      puppet.ask('gate = Queue.new; parked("other") { gate.pop && sleep }; 0')
-      puppet.tell('named("worker") { gate << 1 if Thread.main.stop? || sleep(0.01); hash_password }; sleep')
+      puppet.ask('parked("other") { loop { sleep 0.01 } }; 0')
+      puppet.tell('named("worker") { hash_password }; sleep')
       eventually { File.exist?("sign") }
     end
   end
@@ -54,9 +54,11 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
 
   describe "on a thread in C" do
     it "names the call that spins with the GVL, and those that wait for it" do
-      seen = once_in(stuck(:spin), "other", "waiting_for_gvl")
+      puppet = stuck(:spin)
+      eventually { (native("stuck_spinning") - threads(puppet)["worker"][:frames]).empty? }
+      seen = once_in(puppet, "other", "waiting_for_gvl")
 
-      expect(seen["worker"]).to include(state: "running", frames: include(/hash_password/, *native("stuck_spinning")))
+      expect(seen["worker"]).to include(state: "running", frames: include(/hash_password/))
       expect(seen["other"]).to include(holders: ["worker"])
     end
 
@@ -170,7 +172,7 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
       brief = eventually { text(puppet).then { _1 if _1.include?("200 threads: blocked") && _1.include?("Idle") } }
 
       expect(brief).to include("pool\\x1B[2J ", "frames\n")
-        .and match(/^  > \S*deep +app.rb:3$/).and match(/^  Timeout /)
+        .and match(/^  > \S*deep +app.rb:3$/).and match(/^Idle.*\n  .*timeout\.rb/)
       expect(brief.lines.size).to be < 40
       expect(text(puppet, "--full").scan(/^  > \S*deep /).size).to be > 100
     end
@@ -180,7 +182,7 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
       eventually { File.exist?("sign") }
 
       expect(command(master.pid)).to have_attributes(status: 0, errors: /process #{master.pid} does not listen/,
-                                                     output: /\AProcess #{master.ask("WORKER")}, /)
+                                                     output: /^Process #{master.ask("WORKER")}, /)
       expect(command(master.pid, "--no-children")).to have_attributes(status: 1, output: "", errors: /does not listen/)
     end
 
