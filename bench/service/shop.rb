@@ -12,6 +12,7 @@ module Bench
       BOOT_S = 120
       WORKERS = 2
       CONNECTIONS = 10
+      FAILED_REQUESTS = /(?:Non-2xx|Socket errors).*/
 
       attr_reader :storage
 
@@ -28,6 +29,11 @@ module Bench
 
       def url = @url ||= booted_log[%r{http://127\.0\.0\.1:\d+}]
 
+      # The master's, and then those of every worker that has booted.
+      def pids = [@pid, *booted_log.scan(/Worker \d \(PID: (\d+)\) booted/).flatten.map(&:to_i)]
+
+      def log = File.read(@log)
+
       def get(path) = Net::HTTP.start("127.0.0.1", URI(url).port, nil) { _1.get(path) }
 
       # Keeps wrk running for as long as the block does.
@@ -39,7 +45,7 @@ module Bench
         ensure
           Process.kill(:INT, wrk.pid)
           summary = wrk.read.tap { wrk.close }
-        end.tap { raise Harness::Failure, summary[/Non-2xx.*/] if summary.include?("Non-2xx") }
+        end.tap { raise Harness::Failure, summary[FAILED_REQUESTS] if summary.match?(FAILED_REQUESTS) }
       end
 
       # Now and then Ruby 3.4 hangs in the IO#close with which a worker of Puma ends, with no profiler too.

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+# Attaches to examples/rails_app again and again while wrk loads it, and fails if a request does, or if anything is
+# left behind. docs/development.md explains the method.
+require_relative "attach/holdings"
+require_relative "attach/rounds"
+require_relative "service/shop"
+
+$stdout.sync = true
+puts Bench::Harness.machine
+count = Integer(ENV.fetch("ROUNDS", 500))
+warm_up = Integer(ENV.fetch("WARM_UP", 60))
+
+Dir.mktmpdir("pf2c-attach") do |directory|
+  listen = "#{ENV.fetch("RUBYOPT", nil)} -r#{File.expand_path("attach/weighing", __dir__)}"
+  shop = Bench::Service::Shop.new(File.join(directory, "shop"), env: { "RUBYOPT" => listen })
+  pids = shop.pids
+  rounds = Bench::Attach::Rounds.new(pids, directory, Integer(ENV.fetch("SEED", 1)))
+  shop.under_load { rounds.run(warm_up) }
+  before = pids.map { Bench::Attach::Holdings.at_rest(_1, shop) }
+  shop.under_load { rounds.run(count) }
+  raise Bench::Harness::Failure, "a worker was restarted" unless shop.pids == pids
+
+  puts "#{count} rounds after #{warm_up} to warm up; #{rounds.kills} clients were killed; no request failed"
+  leaks = before.flat_map { |baseline| baseline.compare(Bench::Attach::Holdings.at_rest(baseline.pid, shop)) }
+  raise Bench::Harness::Failure, "left behind: #{leaks.join("; ")}" if leaks.any?
+rescue Bench::Harness::Failure => e
+  abort "attach failed: #{e.message}"
+ensure
+  shop&.stop
+end
