@@ -60,7 +60,7 @@ module Pf2c
         attacher = Attacher.new(@options = options, pid, seconds: @seconds, progress: Progress.new(@err),
                                                          quiet: @quiet) { say(_1) }
         attacher.run
-        save(attacher) ? 0 : FAILURE
+        save(attacher) && !attacher.empty? ? 0 : FAILURE
       end
 
       def parser

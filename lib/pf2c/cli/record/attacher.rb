@@ -15,6 +15,8 @@ module Pf2c
       class Attacher < Recorder
         STOP_SIGNALS = %w[INT TERM HUP].freeze
         READ_PERIOD_S = 1.0
+        # Soon, since a process that is looked into may be about to be killed.
+        FIRST_READ_S = 0.2
         DRAW_PERIOD_S = 0.25
         # A signal may come twice, as from timeout(1). After this time one more ends the wait for a slow process.
         GRACE_S = 1.0
@@ -40,6 +42,8 @@ module Pf2c
           @writer&.close
           abandon unless @session
         end
+
+        def empty? = @bytes.zero?
 
         def loss = @write_failure ? "#{Output.printable(name)} is incomplete: #{@write_failure}" : super
 
@@ -67,16 +71,20 @@ module Pf2c
 
         def follow(session, signals)
           deadline = session.started_at + @seconds
-          next_read = now + read_period
+          next_read = now + [read_period, FIRST_READ_S].min
           until now >= deadline || @write_failure
             report(session)
-            return say("process #{@pid} #{session.root_running? ? "no longer listens" : "has ended"}") if session.ended?
+            return say_why_it_ended(session) if session.ended?
             return if signals.any_within?(pause_until([deadline, next_read].min))
             next unless now < deadline && (now >= next_read || @writer.seconds_left.zero?)
 
             next_read = now + read_period
             read(session, deadline)
           end
+        end
+
+        def say_why_it_ended(session)
+          say("process #{@pid} #{session.root_running? ? "no longer listens" : "has ended"}")
         end
 
         def read_period = [@options.flush_s, READ_PERIOD_S].min
