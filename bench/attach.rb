@@ -16,9 +16,11 @@ Dir.mktmpdir("pf2c-attach") do |directory|
   shop = Bench::Service::Shop.new(File.join(directory, "shop"), env: { "RUBYOPT" => listen })
   pids = shop.pids
   rounds = Bench::Attach::Rounds.new(pids, directory, Integer(ENV.fetch("SEED", 1)))
-  shop.under_load { rounds.run(warm_up) }
+  # wrk's connections may all go to one worker, so it makes new ones now and then.
+  under_load = ->(total) { (1..total).each_slice(6) { |slice| shop.under_load { rounds.run(slice.size) } } }
+  under_load.call(warm_up)
   before = pids.map { Bench::Attach::Holdings.at_rest(_1, shop) }
-  shop.under_load { rounds.run(count) }
+  under_load.call(count)
   raise Bench::Harness::Failure, "a worker was restarted" unless shop.pids == pids
 
   puts "#{count} rounds after #{warm_up} to warm up; #{rounds.kills} clients were killed; no request failed"

@@ -170,8 +170,13 @@ module Pf2c
         when nil then nil
         when Gone, NotListening
           warn_once("process #{member.pid} ended abruptly, so its last moments are missing") if member.settings
-        else warn_once(losses[member.pid] ||= Output.reason(failure))
+        else lose(member.pid, Output.reason(failure))
         end
+      end
+
+      def lose(pid, sentence)
+        losses[pid] ||= sentence.sub(/\Aprocess #{pid}(?:: it)?(?= )/, "it").delete_prefix("process #{pid}: ")
+        warn_once(sentence)
       end
 
       def warn_once(sentence) = (warnings << sentence unless warnings.include?(sentence))
