@@ -12,8 +12,10 @@ count = Integer(ENV.fetch("ROUNDS", 500))
 warm_up = Integer(ENV.fetch("WARM_UP", 60))
 
 Dir.mktmpdir("pf2c-attach") do |directory|
-  listen = "#{ENV.fetch("RUBYOPT", nil)} -r#{File.expand_path("attach/weighing", __dir__)}"
-  shop = Bench::Service::Shop.new(File.join(directory, "shop"), env: { "RUBYOPT" => listen })
+  # glibc counts the blocks in its threads' caches as in use.
+  env = { "RUBYOPT" => "#{ENV.fetch("RUBYOPT", nil)} -r#{File.expand_path("attach/weighing", __dir__)}",
+          "GLIBC_TUNABLES" => "glibc.malloc.tcache_count=0" }
+  shop = Bench::Service::Shop.new(File.join(directory, "shop"), env:)
   pids = shop.pids
   rounds = Bench::Attach::Rounds.new(pids, directory, Integer(ENV.fetch("SEED", 1)))
   # wrk's connections may all go to one worker, so it makes new ones now and then.
