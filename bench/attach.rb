@@ -9,7 +9,9 @@ require_relative "service/shop"
 $stdout.sync = true
 puts Bench::Harness.machine
 count = Integer(ENV.fetch("ROUNDS", 500))
-warm_up = Integer(ENV.fetch("WARM_UP", 60))
+# A brief run has no time to warm the workers up, so it looks only at their master.
+is_brief = count < 50
+warm_up = is_brief ? 0 : 60
 
 Dir.mktmpdir("pf2c-attach") do |directory|
   # glibc counts the blocks in its threads' caches as in use.
@@ -21,7 +23,10 @@ Dir.mktmpdir("pf2c-attach") do |directory|
   # wrk's connections may all go to one worker, so it makes new ones now and then.
   under_load = ->(total) { (1..total).each_slice(6) { |slice| shop.under_load { rounds.run(slice.size) } } }
   under_load.call(warm_up)
-  before = pids.map { Bench::Attach::Holdings.at_rest(_1, shop) }
+  watched = is_brief ? pids.take(1) : pids
+  # A process keeps the symbols that it has read for its first native frame, and the idle master may not have had one.
+  rounds.beside_a_client { Bench::Attach::Holdings.new(pids.first, shop) }
+  before = watched.map { Bench::Attach::Holdings.at_rest(_1, shop) }
   under_load.call(count)
   raise Bench::Harness::Failure, "a worker was restarted" unless shop.pids == pids
 

@@ -4,8 +4,9 @@ module Bench
   module Attach
     # What one process of the application holds while it has no load and no client.
     class Holdings
-      # The application's own memory moves a little with its load.
-      SLACK = { malloc_kb: 1000, resident_kb: 16_000, mappings: 100 }.freeze
+      # The application's own memory moves a little, and most in a worker.
+      MASTER_SLACK = { malloc_kb: 600, resident_kb: 8000, mappings: 30 }.freeze
+      WORKER_SLACK = { malloc_kb: 2000, resident_kb: 16_000, mappings: 100 }.freeze
       MALLOC_TOTAL = /^Total .*\n.*\nin use bytes *= *(\d+)\n/
       STEADY_S = 0.3
 
@@ -20,24 +21,27 @@ module Bench
 
       def initialize(pid, shop)
         @pid = pid
-        @figures = { malloc_kb: malloc_bytes(shop) / 1000, resident_kb: Integer(read("status")[/^RssAnon:\s*(\d+)/, 1]),
-                     mappings: read("maps").count("\n"), timers: read("timers").scan(/^ID:/).size,
-                     threads: Dir.children("/proc/#{pid}/task").size, descriptors: }
+        @slack = pid == shop.pids.first ? MASTER_SLACK : WORKER_SLACK
+        @figures = { malloc_kb: malloc_bytes(shop) / 1000, resident_kb:, mappings: read("maps").count("\n"),
+                     timers: read("timers").scan(/^ID:/).size, threads: Dir.children("/proc/#{pid}/task").size,
+                     descriptors: }
       end
 
-      def counts = figures.except(*SLACK.keys)
+      def counts = figures.except(*@slack.keys)
 
       # Prints both, and gives what has grown. A timer is left behind even if the warm-up left it.
       def compare(later)
         changes = figures.to_h { |name, figure| [name, "#{name} #{figure} -> #{later.figures[name]}"] }
         puts "process #{pid}: #{changes.values.join(", ")}"
-        limits = figures.merge(SLACK) { |_name, figure, slack| figure + slack }.merge(timers: 0)
+        limits = figures.merge(@slack) { |_name, figure, slack| figure + slack }.merge(timers: 0)
         limits.filter_map { |name, limit| "process #{pid}: #{changes[name]}" if later.figures[name] > limit }
       end
 
       private
 
       def read(name) = File.read("/proc/#{pid}/#{name}")
+
+      def resident_kb = Integer(read("status")[/^RssAnon:\s*(\d+)/, 1])
 
       # weighing.rb answers.
       def malloc_bytes(shop)

@@ -33,6 +33,16 @@ module Bench
 
       def run(count) = count.times { @random.rand < KILLED_SHARE ? killed(@kinds.next) : whole(@kinds.next) }
 
+      # Runs the block while the master is recorded at 1 ms.
+      def beside_a_client
+        File.write(path(0, "msgpack"), "")
+        client = start(0, ["record", "--pid", @pids.first.to_s, "--interval-ms", "1", "--no-children"])
+        sleep 0.01 until File.size?(path(0, "msgpack")) || Process.wait(client, Process::WNOHANG)
+        yield
+        Process.kill(:TERM, client)
+        finish(0, client)
+      end
+
       private
 
       def whole(kind) = start_all(kind, "#{@random.rand(20..150)}ms").each_with_index { |pid, at| finish(at, pid) }
