@@ -19,6 +19,7 @@ Dir.mktmpdir("pf2c-attach") do |directory|
           "GLIBC_TUNABLES" => "glibc.malloc.tcache_count=0" }
   shop = Bench::Service::Shop.new(File.join(directory, "shop"), env:)
   pids = shop.pids
+  shop.warm_up
   rounds = Bench::Attach::Rounds.new(pids, directory, Integer(ENV.fetch("SEED", 1)))
   # wrk's connections may all go to one worker, so it makes new ones now and then.
   under_load = ->(total) { (1..total).each_slice(6) { |slice| shop.under_load { rounds.run(slice.size) } } }
@@ -34,7 +35,7 @@ Dir.mktmpdir("pf2c-attach") do |directory|
   leaks = before.flat_map { |baseline| baseline.compare(Bench::Attach::Holdings.at_rest(baseline.pid, shop)) }
   raise Bench::Harness::Failure, "left behind: #{leaks.join("; ")}" if leaks.any?
 rescue Bench::Harness::Failure => e
-  abort "attach failed: #{e.message}"
+  abort "#{shop&.errors}attach failed: #{e.message}"
 ensure
   shop&.stop
 end

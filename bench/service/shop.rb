@@ -34,6 +34,8 @@ module Bench
 
       def log = File.read(@log)
 
+      def errors = log.lines.grep(/Error|\[BUG\]/).join
+
       def get(path) = Net::HTTP.start("127.0.0.1", URI(url).port, nil) { _1.get(path) }
 
       # Keeps wrk running for as long as the block does.
@@ -46,6 +48,14 @@ module Bench
           Process.kill(:INT, wrk.pid)
           summary = wrk.read.tap { wrk.close }
         end.tap { raise Harness::Failure, summary[FAILED_REQUESTS] if summary.match?(FAILED_REQUESTS) }
+      end
+
+      # The first requests load code and open the database, all at once. How they fare is not what is measured.
+      def warm_up
+        url
+        under_load { sleep 0.5 }
+      rescue Harness::Failure
+        nil
       end
 
       # Now and then Ruby 3.4 hangs in the IO#close with which a worker of Puma ends, with no profiler too.
