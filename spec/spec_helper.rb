@@ -18,7 +18,9 @@ RSpec.configure do |config|
   config.mock_with(:rspec) { _1.verify_partial_doubles = true }
   Kernel.srand config.seed
 
-  # bin/test runs :once examples on one Ruby, and :any_jit examples on each Ruby but not again under YJIT.
+  # bin/test runs :once examples on one Ruby, :any_ruby examples on one Ruby and on the test beds, and :any_jit examples
+  # on each Ruby but not again under YJIT.
+  config.define_derived_metadata(:any_ruby) { _1[:any_jit] = true }
   config.define_derived_metadata(file_path: %r{\A\./spec/(?:pf2c|bench)/}) { _1[:any_jit] = _1.fetch(:any_jit, true) }
 
   # Tag an example :linux if it needs what the build for macOS and the BSDs leaves out, :posix if it needs that build.

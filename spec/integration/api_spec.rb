@@ -95,7 +95,7 @@ RSpec.describe Pf2c, :programs, :tmpdir do
     end
   end
 
-  describe "a bad output" do
+  describe "a bad output", :any_ruby do
     it "is refused before the work starts" do
       { "missing/a.json" => /No such file/, "." => /Is a directory/, "#{"a" * 300}.msgpack" => /too long/,
         IO.pipe.each(&:close).last => /closed/, IO.pipe.first => /not opened for writing/,
@@ -174,7 +174,7 @@ RSpec.describe Pf2c, :programs, :tmpdir do
     expect(starts).to be_positive.and eq(stops)
   end
 
-  it "activates no gem, and loads nothing of the standard library but rbconfig" do
+  it "activates no gem, and loads nothing of the standard library but rbconfig", :any_jit, :rubygems do
     loaded = run_ruby(<<~RUBY, "--disable-gems")
       before = $LOADED_FEATURES.dup
       require "pf2c"

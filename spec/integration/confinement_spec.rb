@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-RSpec.describe "a recording whose way to its file is cut", :aggregate_failures, :any_jit, :programs, :tmpdir do
+RSpec.describe "a recording whose way to its file is cut", :aggregate_failures, :any_ruby, :programs, :tmpdir do
   def pf2c_record(source, *flags, env: {})
-    run(*Programs::COMMAND, "record", "--interval-ms", "1", "--flush-s", "0.05", *flags, RbConfig.ruby,
+    run(*Programs::COMMAND, "record", "--interval-ms", "1", "--flush-s", "0.05", *flags, *ruby_command,
         program_file("def work = burn(100)\n#{source}"), env:)
   end
 

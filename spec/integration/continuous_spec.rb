@@ -2,7 +2,7 @@
 
 require "fileutils"
 
-RSpec.describe "a rotating recording", :any_jit, :programs, :tmpdir do
+RSpec.describe "a rotating recording", :any_ruby, :programs, :tmpdir do
   include ContinuousPrograms
 
   it "writes files that stand alone and add up to the whole, and has windows across them" do

@@ -39,7 +39,7 @@ RSpec.describe "gvl-delay and lock-delay", :programs, :tmpdir do
     expect(firefox["threads"].sum { _1["samples"]["weight"].sum }).to be_within(0.1).of(waited)
   end
 
-  it "charges each lock's and pool's waits to what its holder did, in a fork too", :aggregate_failures do
+  it "charges each lock's and pool's waits to what its holder did, in a fork too", :aggregate_failures, :rubygems do
     waited = answer_of(<<~RUBY, contention)
       Pf2c.start(out: "profile.msgpack", time_mode: :wall)
       require "pf2c/middleware"

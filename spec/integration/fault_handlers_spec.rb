@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "another library's handler for faults", :any_jit, :programs, :tmpdir do
+RSpec.describe "another library's handler for faults", :any_jit, :programs, :rubygems, :tmpdir do
   # The source calls `install`. Returns how many faults the handler saw.
   def faults_in(source, *flags)
     NativePrograms.build("fault_counter", "counter.so")

@@ -3,7 +3,7 @@
 require "msgpack"
 require "zlib"
 
-RSpec.describe "the profile file", :any_jit, :tmpdir do
+RSpec.describe "the profile file", :any_ruby, :tmpdir do
   include ChunkFile
 
   fixtures = File.expand_path("../fixtures/formats", __dir__)
@@ -104,13 +104,13 @@ RSpec.describe "the profile file", :any_jit, :tmpdir do
     expect_refusal(chunk(body("padding" => "\0".b * 8_000_000), codec: 1) * 40, "expands past the limit")
   end
 
-  it "is refused when it has rows out of all proportion" do
+  it "is refused when it has rows out of all proportion", :once do
     empty = { "count" => 65_536 }
     chunks = Array.new(400) { chunk(body("id" => [7, _1, 0], "frees" => empty, "threads" => empty), codec: 1) }
     expect_refusal(chunks.join, "expands past the limit of 16777216 rows")
   end
 
-  it "is read however well its strings compress" do
+  it "is read however well its strings compress", :once do
     strings = { "first" => 2, "count" => 1900, "text" => ["x" * 4096] * 1900 }
     later = Array.new(40) { chunk(body("id" => [7, _1 + 1, 0], "strings" => strings), codec: 1) }
     expect(costs(chunk(body) + later.join)).to eq([["work", 41 * 9.0]])

@@ -9,7 +9,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
   end
 
   describe "and its memory" do
-    it "has blocks of the same sizes mapped, and so given back when freed, after pf2c has freed large ones" do
+    it "has blocks of the same sizes mapped, and so given back, after pf2c has freed large ones", :any_ruby do
       before, after = answer_of(<<~RUBY)
         MALLOC = libc("malloc", :size_t)
         # A mapped block begins just past a page's start. The first few may fit into holes in the heap.
@@ -17,7 +17,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         def mapped_sizes = [300_000, 600_000, 1_200_000].select { mapped?(_1) }
         before = mapped_sizes
         Pf2c.start(out: "profile.msgpack", flush_s: 100)
-        (1000.times { Pf2c.mark("m", text: rand.to_s * 50) }; sleep 0.02) until File.size("profile.msgpack") > 4_000_000
+        (1000.times { Pf2c.mark("m", text: Random.bytes(500).unpack1("H*")) }; sleep 0.02) until File.size("profile.msgpack") > 4_000_000
         answer [before, mapped_sizes]
         exit!(true)
       RUBY
@@ -159,7 +159,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
     end
   end
 
-  describe "and its system calls" do
+  describe "and its system calls", :any_jit do
     it "is not woken from Ruby's own waits" do
       expect_unharmed(<<~RUBY)
         waits = [-> { sleep 0.05 }, -> { IO.pipe { |io, _| IO.select([io], nil, nil, 0.05) } }, -> { Queue.new.pop(timeout: 0.05) }]

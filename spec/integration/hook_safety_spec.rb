@@ -43,7 +43,7 @@ RSpec.describe "the hooks on the GC, on new objects and on threads", :programs, 
     expect(called - safe_calls).to be_empty
   end
 
-  it "make no Bignum while Ractors allocate, and the count of live slots stays a true one" do
+  it "make no Bignum while Ractors allocate, and the count of live slots stays a true one", :any_jit do
     expect(record(<<~RUBY, ruby: %w[-W0])).to have_attributes(output: "done\n", errors: "")
       25.times do
         ractors = Array.new(3) { Ractor.new { 60_000.times { "n\#{_1}" } } }

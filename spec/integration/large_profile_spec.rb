@@ -4,7 +4,7 @@ require "msgpack"
 require "zlib"
 
 # The caps, at small sizes, are in spec/core/core/store/decoder_budget_test.c.
-RSpec.describe "a large profile", :any_jit, :tmpdir do
+RSpec.describe "a large profile", :any_ruby, :tmpdir do
   include ChunkFile
   include ReportCommands
   include Programs

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "what pf2c loads", :any_jit, :programs, :tmpdir do
+RSpec.describe "what pf2c loads", :any_jit, :programs, :rubygems, :tmpdir do
   it "is no library of Ruby's and no report, for a plain recording" do
     loaded = JSON.parse(run_ruby(<<~RUBY).output)
       before = $LOADED_FEATURES.dup

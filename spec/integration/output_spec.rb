@@ -2,7 +2,7 @@
 
 require "socket"
 
-RSpec.describe "writing a profile", :aggregate_failures, :any_jit, :programs, :tmpdir do
+RSpec.describe "writing a profile", :aggregate_failures, :any_ruby, :programs, :tmpdir do
   describe "to a reader that has stalled" do
     def filled(io)
       nil until io.write_nonblock("x" * 4096, exception: false) == :wait_writable
@@ -100,7 +100,7 @@ RSpec.describe "writing a profile", :aggregate_failures, :any_jit, :programs, :t
   end
 
   %w[before after].each do |order|
-    it "goes to the real disk under FakeFS, when that is switched on #{order} pf2c loads" do
+    it "goes to the real disk under FakeFS, when that is switched on #{order} pf2c loads", :rubygems do
       result = run_ruby(<<~RUBY)
         require "fakefs/safe"
         #{["FakeFS.activate!(io_mocks: true)", 'require "pf2c"'].rotate(order == "before" ? 0 : 1).join("; ")}

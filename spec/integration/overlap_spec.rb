@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "recordings that overlap", :aggregate_failures, :any_jit, :programs, :tmpdir do
+RSpec.describe "recordings that overlap", :aggregate_failures, :any_ruby, :programs, :tmpdir do
   # It works under the name that it is given, says so in a file, and ends once there is a file named "go".
   let(:program) { program_file(<<~'RUBY') }
     name, out = ARGV

@@ -112,7 +112,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
     end
   end
 
-  describe "that end" do
+  describe "that end", :any_jit do
     { "exit 3" => 3, "exit! 4" => 4, "Process.exit!(5)" => 5, "abort" => 1, "raise 'planned'" => 1,
       "Process.kill('TERM', $$); sleep" => nil }.each do |ending, status|
       it "by #{ending} leaves the profile" do
@@ -151,7 +151,7 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
     end
   end
 
-  describe "under autorun" do
+  describe "under autorun", :any_jit do
     it "joins the Ruby programs that inherit it, whatever the format" do
       settings = { "PF2C_OUT" => "out.collapsed", "RUBYOPT" => "-I#{Programs::ROOT}/lib -rpf2c/autorun" }
       expect_quiet_success run_ruby(<<~RUBY, env: settings)

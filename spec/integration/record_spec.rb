@@ -3,8 +3,8 @@
 require "fileutils"
 require "pty"
 
-RSpec.describe "pf2c record", :programs, :tmpdir do
-  def pf2c(*, **) = run(*Programs::COMMAND, *, **)
+RSpec.describe "pf2c record", :any_ruby, :programs, :tmpdir do
+  def pf2c(*, **) = run(*ruby_command, Programs::COMMAND.last, *, **)
 
   it "says what it wrote, and keeps the profile that it would overwrite" do
     File.write("profile.msgpack", "the last run")
@@ -35,7 +35,7 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
     expect(Dir.children(".").to_h { [_1, File.read(_1)] }).to eq("profile.msgpack" => "the last run")
   end
 
-  it "gives one line, and runs nothing, for what is wrong" do
+  it "gives one line, and runs nothing, for what is wrong", :rubygems do
     { %w[--] => [2, /name a command/], %w[--interval-ms 0 -- touch ran] => [2, /--interval-ms/],
       %w[--time-mod3 wall -- touch ran] => [2, /time-mode/], %w[-o missing/a.json -- touch ran] => [1, /No such file/],
       %w[-- ./no-such-program] => [127, /cannot run/] }.each do |arguments, (status, cause)|
@@ -70,7 +70,7 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
     end
   end
 
-  describe "and the -r flags of a command line" do
+  describe "and the -r flags of a command line", :any_jit, any_ruby: false do
     before do
       File.write("heavy.rb", "p [defined?(Pf2c), singleton_methods - %i[inspect to_s], $LOAD_PATH.grep(/early/)]")
     end
@@ -84,12 +84,12 @@ RSpec.describe "pf2c record", :programs, :tmpdir do
       expect(stacks.ms("slow_load")).to be > 60
     end
 
-    it "does so without RubyGems", :any_jit do
+    it "does so without RubyGems" do
       expect(pf2c("record", "-q", "--", *ruby.dup.insert(1, "--disable-gems"))).to unharmed
     end
   end
 
-  describe "and other Ruby programs" do
+  describe "and other Ruby programs", :any_jit, :rubygems, any_ruby: false do
     it "records subprocesses, keeps RUBYOPT and activates no gem" do
       result = record(<<~RUBY, env: { "RUBYOPT" => "-W0" })
         def child_work = burn(120)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "Markers for require", :any_jit, :programs, :tmpdir do
+RSpec.describe "Markers for require", :any_jit, :programs, :rubygems, :tmpdir do
   def write(files)
     files.each do |path, source|
       FileUtils.mkdir_p(File.dirname(path))

@@ -6,7 +6,7 @@ require "open3"
 require "socket"
 require_relative "../viewer/shop_profile"
 
-RSpec.describe "pf2c serve", :any_jit, :tmpdir do
+RSpec.describe "pf2c serve", :any_ruby, :tmpdir do
   let(:pf2c) { [RbConfig.ruby, File.expand_path("../../exe/pf2c", __dir__)] }
   let(:firefox_profiler) { "https://profiler.firefox.com" }
 

@@ -117,7 +117,11 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
   it "gives no count of objects, rather than hang, when a recursion that makes them overflows" do
     counts = answer_of(<<~RUBY)
       #{work}
-      GC.disable # a collection that starts inside an overflow crashes Ruby by itself
+      # A collection that starts inside an overflow crashes Ruby by itself. Ruby 3.4 enables the GC there before it makes
+      # the error, so the heap needs room for one.
+      $page_keepers = Array.new(50_000) { SystemStackError.new }.each_slice(50).map(&:first)
+      GC.start
+      GC.disable
       nested = 5000.times.reduce([]) { |inner, _| [inner] }
       outer = Pf2c.trace do
         Fiber.new { begin; abort nested.inspect; rescue SystemStackError; end }.resume

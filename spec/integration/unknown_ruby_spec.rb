@@ -100,7 +100,7 @@ RSpec.describe "a Ruby that pf2c does not know", :any_jit, :linux, :programs, :t
       .not_to include("Kernel#sleep")
   end
 
-  it "shows no fault to the handlers of other libraries, the first or the second, and keeps its stacks" do
+  it "shows no fault to the handlers of other libraries, the first or the second, and keeps its stacks", :rubygems do
     NativePrograms.build("fault_counter", "first.so")
     FileUtils.cp("first.so", "second.so")
     faults = answer_on_unknown(<<~RUBY, "-W0")

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "The methods that pf2c wraps", :any_jit, :programs, :tmpdir do
+RSpec.describe "The methods that pf2c wraps", :any_jit, :programs, :rubygems, :tmpdir do
   # An alias that is made after a prepend recurses without pf2c too, so no order has one.
   [
     "load start",
@@ -13,7 +13,7 @@ RSpec.describe "The methods that pf2c wraps", :any_jit, :programs, :tmpdir do
     "load start capture call prepend"
   ].each do |order|
     it "do pf2c's work and each library's once, and keep their visibility: #{order}" do
-      result = run(RbConfig.ruby, "-w", "-I", File.join(Programs::ROOT, "lib"),
+      result = run(*ruby_command, "-w", "-I", File.join(Programs::ROOT, "lib"),
                    File.join(Programs::ROOT, "spec/fixtures/wrapping.rb"), *order.split)
 
       expect(result).to have_attributes(output: match(/\A1[67] methods\n\z/), errors: "", status: be_success)

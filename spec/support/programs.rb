@@ -7,7 +7,9 @@ require "stringio"
 # Runs small programs in processes of their own, with the profiler or under the command.
 module Programs
   ROOT = File.expand_path("../..", __dir__)
-  COMMAND = [RbConfig.ruby, File.join(ROOT, "exe/pf2c")].freeze
+  # RubyGems takes longer to load than most of these programs take to run.
+  BARE_RUBY = [RbConfig.ruby, "--disable-gems"].freeze
+  COMMAND = [*BARE_RUBY, "-rrbconfig", File.join(ROOT, "exe/pf2c")].freeze
   WORK = File.join(ROOT, "spec/fixtures/work.rb")
   DEADLINE_S = "120"
 
@@ -44,11 +46,17 @@ module Programs
   end
 
   def run_ruby(source, *flags, env: {})
-    run(RbConfig.ruby, "-w", "-I", File.join(ROOT, "lib"), *flags, program_file(source, env), env:)
+    run(*ruby_command, "-w", "-I", File.join(ROOT, "lib"), *flags, program_file(source, env), env:)
   end
 
   def record(source, *flags, ruby: [], env: {})
-    run(*COMMAND, "record", "--quiet", *flags, "--", RbConfig.ruby, *ruby, program_file(source, env), env:)
+    run(*COMMAND, "record", "--quiet", *flags, "--", *ruby_command, *ruby, program_file(source, env), env:)
+  end
+
+  # A program has RubyGems if its example is tagged :rubygems or :once.
+  def ruby_command
+    tags = RSpec.current_example&.metadata || {}
+    tags[:rubygems] || tags[:once] ? [RbConfig.ruby] : BARE_RUBY
   end
 
   # With M:N threads, CRuby's own scheduler can crash as the VM is torn down.

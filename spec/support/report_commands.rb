@@ -5,7 +5,7 @@ require "stringio"
 
 # Runs the commands that read profiles: in this process, or as a program.
 module ReportCommands
-  EXECUTABLE = [RbConfig.ruby, File.expand_path("../../exe/pf2c", __dir__)].freeze
+  EXECUTABLE = [RbConfig.ruby, "--disable-gems", File.expand_path("../../exe/pf2c", __dir__)].freeze
   Result = Struct.new(:status, :out, :err)
 
   def run_command(*argv, out: StringIO.new(+""))
