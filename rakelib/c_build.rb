@@ -14,7 +14,7 @@ class CBuild
   LANGUAGE = %w[-std=gnu11 -D_GNU_SOURCE -Iext/pf2c -Ispec/core].freeze
   WARNINGS = %w[-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-unused-parameter
                 -Wno-string-concatenation].freeze
-  DEBUGGING = %w[-g -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread -DPF2C_DEBUG].freeze
+  DEBUGGING = %w[-O1 -fno-omit-frame-pointer -fno-sanitize-recover=all -pthread -DPF2C_DEBUG].freeze
 
   # The paths that contain one of the comma-separated words in ONLY; all of them if it is not set.
   def self.chosen(pattern)
@@ -23,10 +23,11 @@ class CBuild
     paths.empty? ? abort("No file matches #{pattern}#{" and ONLY" if words.any?}") : paths
   end
 
-  def initialize(name, compiler:, sanitizers:)
+  # `without` has the folders of the product that none of the programs links, which are not worth compiling.
+  def initialize(name, compiler:, sanitizers:, without: [])
     @directory = File.join("tmp", name)
     @compiler = [compiler, *DEBUGGING, "-fsanitize=#{sanitizers}"]
-    @product = Dir["ext/pf2c/{#{RUBY_FREE.join(",")}}.c"]
+    @product = Dir["ext/pf2c/{#{RUBY_FREE.join(",")}}.c"] - without.flat_map { Dir["ext/pf2c/#{_1}/**/*.c"] }
   end
 
   # Links `sources` with what they use of the product and of `support`, and returns the program's path.
@@ -59,7 +60,9 @@ class CBuild
   def compile_each(pending)
     Enumerator.produce { pending.pop }.lazy.take_while(&:itself).reject do |source|
       mkdir_p File.dirname(object_of(source)), verbose: false
-      system(*@compiler, *LANGUAGE, *WARNINGS, "-MMD", "-c", source, "-o", object_of(source))
+      # A sanitizer's report needs only lines. The tests of symbols read their own debug information.
+      debug = source.start_with?("ext/") ? "-g1" : "-g"
+      system(*@compiler, debug, *LANGUAGE, *WARNINGS, "-MMD", "-c", source, "-o", object_of(source))
     end.to_a
   end
 

@@ -19,7 +19,7 @@ end
 
 desc "Run the stress programs under ThreadSanitizer (ONLY=word,word chooses files)"
 task :tsan do
-  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread")
+  build = CBuild.new("tsan", compiler: "clang", sanitizers: "thread", without: %w[reader perf])
   support = Dir["spec/core/support/fake_*.c"]
   CBuild.chosen("spec/stress/*_tsan.c").each do |source|
     program = build.program(File.basename(source, ".c"), [source], support:)
@@ -29,7 +29,8 @@ end
 
 desc "Run each fuzzer briefly (ONLY=word,word chooses files; RUNS=20000, SEED=1, FUZZ_S=4)"
 task :fuzz do
-  build = CBuild.new("fuzz", compiler: "clang", sanitizers: "fuzzer,address,undefined")
+  without = %w[engine/{drain,heapdump,hooks,live,portable,sampler} perf]
+  build = CBuild.new("fuzz", compiler: "clang", sanitizers: "fuzzer,address,undefined", without:)
   support = Dir["spec/fuzz/*.c"].grep_v(/_fuzzer\.c\z/)
   CBuild.chosen("spec/fuzz/*_fuzzer.c").each do |source|
     name = File.basename(source, "_fuzzer.c")

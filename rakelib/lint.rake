@@ -40,12 +40,12 @@ namespace :lint do
     # The analyzer takes nine tenths of the time at clang's own limit of 225,000 nodes a function.
     budget = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=#{ENV.fetch("TIDY_NODES", 15_000)}"]
     flags = [*CBuild::LANGUAGE, *ruby_headers, *budget]
-    pending = Queue.new(CBuild.chosen("{bench,ext,spec}/**/*.c")).close
+    pending = Queue.new(CBuild.chosen("{bench,ext,spec}/**/*.c").each_slice(10)).close
     failures = Queue.new
     Array.new(Etc.nprocessors) do
       Thread.new do
-        while (source = pending.pop)
-          output, status = Open3.capture2e("clang-tidy", "--quiet", source, "--", *flags)
+        while (sources = pending.pop)
+          output, status = Open3.capture2e("clang-tidy", "--quiet", *sources, "--", *flags)
           failures << output unless status.success?
         end
       end

@@ -14,7 +14,7 @@ task :compile_sanitized do
   sanitizers = "-fsanitize=undefined -fno-sanitize-recover=all"
   # Ruby raises by a jump that ASan does not see, which would leave the stack poisoned.
   sanitizers += " -fsanitize=address --param=asan-stack=0" if has_asan
-  flags = ["--with-cflags=#{RbConfig::CONFIG["CFLAGS"]} -O1 -g #{sanitizers} -UNDEBUG -DPF2C_DEBUG",
+  flags = ["--with-cflags=#{RbConfig::CONFIG["CFLAGS"]} -O1 -g1 #{sanitizers} -UNDEBUG -DPF2C_DEBUG",
            "--with-ldflags=#{RbConfig::CONFIG["LDFLAGS"]} #{sanitizers}", "--disable-fallback"]
   quietly = { chdir: build, out: File::NULL, verbose: false }
   # Instrumented code sets off false warnings, so only the ordinary build is strict.

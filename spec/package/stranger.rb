@@ -49,6 +49,8 @@ class Stranger
     run(*git, "add", "--all")
     run(*git, "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=Snapshot")
     File.write(path("Gemfile"), %(gem "pf2c", git: "file://#{path("pf2c.git")}"\n))
+    # The build from the gem has the default flags. This one is twice as quick.
+    run(*bundle, "config", "set", "--local", "build.pf2c", "--with-cflags='-fPIC -O0'")
     run(*bundle, "install")
     [[*bundle, "exec", RbConfig.ruby], [*bundle, "exec", "pf2c"]]
   end
