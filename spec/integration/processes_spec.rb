@@ -175,7 +175,9 @@ RSpec.describe "a recording across processes", :programs, :tmpdir do
     require "net/http"
     File.write("config.ru",
                "require #{Programs::WORK.dump}\ndef serve = burn(20)\nrun ->(_) { serve; [200, {}, [$$.to_s]] }")
-    puma = [RbConfig.ruby, Gem.bin_path("puma", "puma"), "-w", "2", "-b", "tcp://127.0.0.1:0", "config.ru"]
+    # Now and then a worker hangs as it shuts down, with no profiler too. By this time its samples are in the file.
+    File.write("puma.rb", "worker_shutdown_timeout 8")
+    puma = [RbConfig.ruby, Gem.bin_path("puma", "puma")] + %w[-C puma.rb -w 2 -b tcp://127.0.0.1:0 config.ru]
     pid = spawn(*Programs::COMMAND, "record", "--quiet", "--", *puma, %i[out err] => "log")
     begin
       port = eventually { File.read("log").then { _1.scan("booted").size == 2 && _1[/127.0.0.1:(\d+)/, 1] } }
