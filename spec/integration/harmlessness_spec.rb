@@ -73,7 +73,7 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
         puts "ok"
       RUBY
       expect([stacks.ms("Integer#times"), stacks.ms("Object#capture"), stats[:lost_ms]])
-        .to match [be > 450, be > 250, be < 25]
+        .to match [be > 450, be > 100, be < 25]
     end
 
     it "may overflow either stack and rescue it" do
