@@ -61,12 +61,13 @@ RSpec.describe "a recording from outside", :programs, :tmpdir do
   it "finds what stays alive, and takes its hook on new objects out afterwards", :once do
     hooks = "TracePoint.stat.values.first.first"
     listening("def leak = ($kept = Array.new(20_000) { +'kept' })\n#{evaluator}") do |pipe|
+      before = ask(pipe, hooks)
       recorded(pipe, retained: true, allocation_interval: 10) do
-        expect(ask(pipe, "sleep 0.001; leak; GC.start; #{hooks}")).not_to eq "0"
+        expect(ask(pipe, "sleep 0.001; leak; GC.start; #{hooks}")).not_to eq before
       end
       rows = Programs::Stacks.parse(report("--metric", "retained-objects", "--format", "collapsed"))
       expect(rows.ms("#leak") * 1000).to be_within(4000).of(20_000)
-      expect(ask(pipe, "sleep 0.001; #{hooks}")).to eq "0"
+      expect(ask(pipe, "sleep 0.001; #{hooks}")).to eq before
     end
   end
 
