@@ -71,6 +71,14 @@ RSpec.describe "a recording from outside", :programs, :tmpdir do
     end
   end
 
+  it "counts the bytes of malloc", :linux do
+    listening("def leak = ($kept = Array.new(20) { 'x' * 1_000_000 })\n#{evaluator}") do |pipe|
+      recorded(pipe, malloc: true) { ask(pipe, "sleep 0.001; leak; nil") }
+      rows = Programs::Stacks.parse(report("--metric", "malloc-bytes", "--format", "collapsed"))
+      expect(rows.ms("#leak") * 1000).to be_within(5_000_000).of(20_000_000)
+    end
+  end
+
   { "threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
     it "comes and goes beside #{kind}, forks, compaction, traps and the program's own recordings" do
       random = Random.new(16)

@@ -5,6 +5,7 @@
 #include "engine/hooks/import_detours.h"
 #include "engine/hooks/io_hooks.h"
 #include "engine/hooks/malloc_hooks.h"
+#include "engine/os/own_calls.h"
 #include "engine/sampler/source.h"
 #include "engine/sampler/threads.h"
 
@@ -16,9 +17,13 @@ static atomic_uint hooks_for_recording; /* the background thread reads it too */
 static unsigned hooks_for_traces;
 static int64_t next_try_for_traces;
 
+/* A recording from outside starts among pf2c's own calls, which the hooks do not count. */
 static bool sees_ruby_allocate(void) {
     int64_t calls = pf2c_malloc_hooks_totals().calls;
+    unsigned depth = pf2c_own_calls_depth;
+    pf2c_own_calls_depth = 0;
     ruby_xfree(ruby_xmalloc(1));
+    pf2c_own_calls_depth = depth;
     return pf2c_malloc_hooks_totals().calls > calls;
 }
 
