@@ -9,8 +9,9 @@ module Pf2c
     GIVE_BACK = "Native::Leases.give_back(self, connection)\nORIGINAL(connection, ...)"
     # This gem keeps a connection for a fiber, which may discard it without naming it.
     LET_GO = "Native::Leases.give_back(self, ::Fiber.current)\nORIGINAL(...)"
+    # A stack of no size is no pool: Sidekiq's scheduler sleeps on one.
     POP = <<~RUBY
-        started = Pools.begin_wait(self) if empty? || @mutex&.locked?
+        started = Pools.begin_wait(self) if @max != 0 && (empty? || @mutex&.locked?)
         connection = ORIGINAL(...)
         Native::Leases.take(self, ::Fiber.current) if connection
         connection
