@@ -154,10 +154,13 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
         require "rubygems"
         require "connection_pool"
         pool = ConnectionPool.new(size: 2, timeout: 600) { Object.new }
-        %w[a b waiter].each { |name| parked(name) { pool.with { sleep } } }
+        %w[a a waiter].each { |name| parked(name) { pool.with { sleep } } }
+        parked("poller") { ConnectionPool::TimedStack.new.pop(timeout: 600) }
       RUBY
+      seen = once_in(puppet, "poller", "blocked")
 
-      expect(once_in(puppet, "waiter", "waiting_for_pool")["waiter"][:holders]).to contain_exactly("a", "b")
+      expect(seen["waiter"]).to include(state: "waiting_for_pool", holders: %w[a a])
+      expect(text(puppet)).to match(/^2 threads: .*holds up 1 other\n  a( \[\d+\])?, a.*?\n\nwaiter/m)
     end
   end
 
@@ -181,13 +184,13 @@ RSpec.describe "pf2c threads", :listening, :programs, :tmpdir do
       master = start_puppet('WORKER = fork { require "pf2c/listen"; File.write("sign", ""); sleep }')
       eventually { File.exist?("sign") }
 
-      expect(command(master.pid)).to have_attributes(status: 0, errors: /process #{master.pid} does not listen/,
-                                                     output: /^Process #{master.ask("WORKER")}, /)
+      expect(command("-p", master.pid)).to have_attributes(status: 0, errors: /process #{master.pid} does not listen/,
+                                                           output: /^Process #{master.ask("WORKER")}, /)
       expect(command(master.pid, "--no-children")).to have_attributes(status: 1, output: "", errors: /does not listen/)
     end
 
     it "refuses what is not one pid" do
-      results = [[], ["puma"], [0], [1, 2]].map { command(*_1) }
+      results = [[], ["puma"], [0], [1, 2], ["--pid", 1, 2]].map { command(*_1) }
 
       expect(results).to all(have_attributes(status: 2, errors: /\A.*pid.*\n\z/))
     end

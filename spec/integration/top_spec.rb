@@ -118,7 +118,7 @@ RSpec.describe "pf2c top", :once, :programs, :tmpdir do
       eventually { File.exist?("on") }
       text = IO.popen([*Programs::COMMAND, "top", pid.to_s, "--every", "50ms"]) { _1.gets("Object#churn") }
       expect(Process.last_status).to be_success
-      expect(text).to include("pid #{pid} (its own recording)", "lines by CPU time").and match(/\A[[:print:]\n]*\z/)
+      expect(text).to include("pid #{pid} (shared recording)", "lines by CPU time").and match(/\A[[:print:]\n]*\z/)
     end
   end
 end

@@ -38,6 +38,15 @@ module Pf2c
         parser.permute(argv)
       end
 
+      # A pid may also be given as pf2c record takes it.
+      def parse_with_pid(argv, banner)
+        pids = [] #: Array[String]
+        parse(argv, banner) do |parser|
+          parser.on("-p", "--pid PID", "The same as PID alone") { pids << _1 }
+          yield parser
+        end + pids
+      end
+
       def filter_flags(parser) = @filter_flags.add_to(parser)
 
       def filter = @filter_flags.filter

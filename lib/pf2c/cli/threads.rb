@@ -17,7 +17,7 @@ module Pf2c
 
       def run(argv)
         options = text_options(nil).merge(full: false, json: false, children: true)
-        pid = pid_in(parse(argv, BANNER) { |parser| add_flags(parser, options) })
+        pid = pid_in(parse_with_pid(argv, BANNER) { |parser| add_flags(parser, options) })
         dumps = dumps_of(pid, options[:children] ? descendants_of(pid) : [])
         options[:working_directory] = directory_of(dumps.keys.fetch(0)) || working_directory
         text = model_of(dumps).threads_text(dumps.keys, options)
@@ -60,7 +60,8 @@ module Pf2c
       end
 
       def warn_of(pid, failure)
-        reason = failure.is_a?(Attach::NotListening) ? "process #{pid} does not listen" : failure.message
+        is_deaf = failure.is_a?(Attach::NotListening)
+        reason = is_deaf ? "process #{pid} does not listen, so only its descendants are shown" : failure.message
         err.puts "pf2c: warning: #{Output.printable(reason)}"
       end
 

@@ -33,7 +33,7 @@ module Pf2c
       def run(argv)
         options = {} #: Hash[Symbol, untyped]
         recording = {} #: Hash[Symbol, untyped]
-        target, *rest = parse(argv, BANNER) { |parser| add_flags(parser, options, recording) }
+        target, *rest = parse_with_pid(argv, BANNER) { |parser| add_flags(parser, options, recording) }
         raise UsageError, "name one pid, profile or directory to follow" if target.nil? || rest.any?
 
         period = options.fetch(:period, PERIOD)

@@ -9,8 +9,8 @@
 /* A dump reads one thread after another. A cycle is real only if all its waits were going on before the first was read,
  * and their starts may be a kernel tick early. */
 enum { SETTLED_US = 10000 };
-/* A library's own thread waits within a few frames of its root. A server's stack is deeper inside any request. */
-enum { DEEPEST_IDLE_STACK = 32 };
+/* A library's own thread waits near its root: Sidekiq's take 35 frames. A server's stack is deeper inside a request. */
+enum { DEEPEST_IDLE_STACK = 40 };
 
 typedef struct {
     uint64_t key[2];
@@ -164,7 +164,7 @@ static bool find_deadlocks(pf2c_snapshot *snapshot) {
 
 static bool is_background(const pf2c_snapshot *snapshot, const pf2c_strand *strand) {
     const pf2c_profile *profile = snapshot->profile;
-    if (snapshot->application.sites[strand->node] || strand->deadlock != PF2C_NO_ID) return false;
+    if (snapshot->application.sites[strand->node]) return false;
     size_t depth = 0;
     for (uint32_t id = pf2c_names_below_native(profile, strand->node); id;
          id = pf2c_profile_node(profile, id)->parent) {
@@ -180,6 +180,9 @@ static pf2c_strand_rank rank_of(const pf2c_snapshot *snapshot, const pf2c_strand
     if (strand->doing <= PF2C_DOING_GC) return PF2C_RANK_GVL_HOLDER;
     if (strand->waiters) return PF2C_RANK_HOLDER;
     if (strand->has_unit) return PF2C_RANK_UNIT;
+    if (strand->deadlock != PF2C_NO_ID || strand->doing == PF2C_DOING_MUTEX_WAIT ||
+        strand->doing == PF2C_DOING_MONITOR_WAIT || strand->doing == PF2C_DOING_POOL_WAIT)
+        return PF2C_RANK_WAITER;
     bool is_parked = strand->doing >= PF2C_DOING_BLOCKED || strand->doing == PF2C_DOING_JOIN;
     if ((!is_parked && strand->doing != PF2C_DOING_GVL_WAIT) || !is_background(snapshot, strand))
         return PF2C_RANK_OTHER;

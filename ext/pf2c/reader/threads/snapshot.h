@@ -26,6 +26,7 @@ typedef enum {
     PF2C_RANK_OLDEST_UNIT,
     PF2C_RANK_HOLDER,
     PF2C_RANK_UNIT,
+    PF2C_RANK_WAITER, /* for a lock or a pool, or behind a deadlock */
     PF2C_RANK_OTHER,
     PF2C_RANK_BACKGROUND, /* a library's own thread that waits for the GVL */
     PF2C_RANK_IDLE,

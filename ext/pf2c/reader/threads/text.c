@@ -89,9 +89,12 @@ static void write_deadlocks(writer *out, uint32_t process) {
 }
 
 static void add_names(writer *out, const pf2c_fold *fold, size_t shown) {
+    const pf2c_profile *profile = out->page.profile;
+    bool share_name = shown > 1 && pf2c_profile_thread(profile, fold->members[0]->thread)->name ==
+                                       pf2c_profile_thread(profile, fold->members[1]->thread)->name;
     for (size_t at = 0; at < shown; at++) {
         if (at) add(out, ", ");
-        pf2c_strand_append_name(&out->line, out->page.profile, fold->members[at], out->is_full);
+        pf2c_strand_append_name(&out->line, profile, fold->members[at], out->is_full || share_name);
     }
     if (shown < fold->count) add(out, ", …");
 }
@@ -119,12 +122,31 @@ static void write_members(writer *out, const pf2c_fold *fold) {
     if (is_listed) write_rest(out, fold->count - shown);
 }
 
+static bool waits_for_fold(const pf2c_snapshot *snapshot, const pf2c_strand *strand, const pf2c_fold *fold) {
+    for (uint32_t hold = strand->first_hold; hold != PF2C_NO_ID; hold = snapshot->holds.items[hold].next) {
+        for (size_t at = 0; at < fold->count; at++) {
+            if (fold->members[at] == &snapshot->strands.items[snapshot->holds.items[hold].holder]) return true;
+        }
+    }
+    return false;
+}
+
+/* One that waits for a pool waits for all who have its connections, and counts once. */
+static size_t waiters_of(const pf2c_snapshot *snapshot, const pf2c_fold *fold) {
+    size_t sum = 0, distinct = 0;
+    for (size_t at = 0; at < fold->count; at++) sum += fold->members[at]->waiters;
+    for (size_t at = 0; distinct < sum && at < snapshot->strands.count; at++) {
+        const pf2c_strand *strand = &snapshot->strands.items[at];
+        distinct += strand->doing != PF2C_DOING_JOIN && waits_for_fold(snapshot, strand, fold);
+    }
+    return distinct;
+}
+
 static void write_fold(writer *out, const pf2c_fold *fold) {
     pf2c_page_gap(&out->page);
     pf2c_strand_append_subject(&out->line, out->page.profile, fold);
     add_state(out, fold);
-    size_t waiters = 0;
-    for (size_t at = 0; at < fold->count; at++) waiters += fold->members[at]->waiters;
+    size_t waiters = waiters_of(out->snapshot, fold);
     if (waiters) add(out, pf2c_words_format("; holds up %s", pf2c_words_counted((int64_t)waiters, "other").text).text);
     end_line(out, 0, PF2C_STYLE_BOLD);
     write_members(out, fold);

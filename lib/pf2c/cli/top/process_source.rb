@@ -65,7 +65,7 @@ module Pf2c
 
         def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-        def name = "pid #{@pid}#{" (its own recording)" if @session.shared?}"
+        def name = "pid #{@pid}#{" (shared recording)" if @session.shared?}"
 
         def read
           number, present = @generations.max_by(&:first) || raise
