@@ -156,7 +156,7 @@ RSpec.describe "pf2c top", :once, :tmpdir do
 
     it "says that the process is idle" do
       GrowingProfile.new(Time.now.to_i).append("p.msgpack") { _1.add("main:1;Kernel#sleep", 900, state: :blocked) }
-      expect(shown_by("top", "p.msgpack", "--count", "1")).to include "Idle: ", "Kernel#sleep"
+      expect(shown_by("top", "p.msgpack", "--count", "1")).to include "Idle: ", "pf2c threads", "Kernel#sleep"
     end
   end
 

@@ -176,6 +176,23 @@ static bool is_background(const pf2c_snapshot *snapshot, const pf2c_strand *stra
     return depth <= DEEPEST_IDLE_STACK || (pf2c_profile_thread(profile, strand->thread)->serial == 1 && !strand->fiber);
 }
 
+/* No thread waits for work in these, so one that is blocked there may be what is wrong. */
+static bool is_in_mid_task(const pf2c_profile *profile, const pf2c_strand *strand) {
+    static const char *const calls[] = {"IO#close",
+                                        "IO#write",
+                                        "IO#flush",
+                                        "IO#fsync",
+                                        "File#flock",
+                                        "IO#wait_writable",
+                                        "Socket#connect",
+                                        "Kernel#require",
+                                        "Kernel#require_relative",
+                                        "Addrinfo.getaddrinfo",
+                                        "TCPSocket#initialize",
+                                        NULL};
+    return pf2c_names_is_among(profile, pf2c_snapshot_ruby_top(profile, strand->node), calls);
+}
+
 static pf2c_strand_rank rank_of(const pf2c_snapshot *snapshot, const pf2c_strand *strand) {
     if (strand->doing <= PF2C_DOING_GC) return PF2C_RANK_GVL_HOLDER;
     if (strand->waiters) return PF2C_RANK_HOLDER;
@@ -183,7 +200,8 @@ static pf2c_strand_rank rank_of(const pf2c_snapshot *snapshot, const pf2c_strand
     if (strand->deadlock != PF2C_NO_ID || strand->doing == PF2C_DOING_MUTEX_WAIT ||
         strand->doing == PF2C_DOING_MONITOR_WAIT || strand->doing == PF2C_DOING_POOL_WAIT)
         return PF2C_RANK_WAITER;
-    bool is_parked = strand->doing >= PF2C_DOING_BLOCKED || strand->doing == PF2C_DOING_JOIN;
+    bool is_parked = (strand->doing >= PF2C_DOING_BLOCKED || strand->doing == PF2C_DOING_JOIN) &&
+                     !is_in_mid_task(snapshot->profile, strand);
     if ((!is_parked && strand->doing != PF2C_DOING_GVL_WAIT) || !is_background(snapshot, strand))
         return PF2C_RANK_OTHER;
     return is_parked ? PF2C_RANK_IDLE : PF2C_RANK_BACKGROUND;

@@ -99,11 +99,12 @@ static void add_rss(pf2c_grid *grid, const pf2c_table *trends) {
 
 static void write_idleness(pf2c_page *page, size_t open_units) {
     if (open_units == 0) {
-        pf2c_page_paragraph(page, PF2C_STYLE_YELLOW, "Idle: next to nothing ran in this time.");
+        pf2c_page_paragraph(page, PF2C_STYLE_YELLOW,
+                            "Idle: next to nothing ran. pf2c threads shows what a process waits for.");
         return;
     }
     pf2c_page_paragraph(
-        page, PF2C_STYLE_YELLOW, "Idle: next to nothing ran, yet %s not ended.",
+        page, PF2C_STYLE_YELLOW, "Idle: next to nothing ran, yet %s not ended. Try pf2c threads.",
         pf2c_words_between("", pf2c_words_counted((int64_t)open_units, "unit"), open_units == 1 ? " has" : " have")
             .text);
 }

@@ -95,6 +95,7 @@ Test(threads_text, finds_a_deadlock_through_a_fiber_whose_thread_is_blocked) {
 
 Test(threads_text, puts_the_holder_of_the_gvl_and_the_oldest_unit_first_and_idle_threads_last) {
     add_thread("reaper", PF2C_STATE_BLOCKED, "g/run:3;Kernel#sleep");
+    add_thread("closer", PF2C_STATE_BLOCKED, "g/stop:3;IO#close");
     add_thread("ticker", PF2C_STATE_WAITING_FOR_GVL, "g/tick:3;Kernel#sleep");
     add_unit(add_thread("recent", PF2C_STATE_BLOCKED, "show:1;IO#read"), "GET /a", SECOND);
     add_unit(add_thread("oldest", PF2C_STATE_BLOCKED, "index:2;IO#read"), "GET /b", 300 * SECOND);
@@ -106,6 +107,7 @@ Test(threads_text, puts_the_holder_of_the_gvl_and_the_oldest_unit_first_and_idle
                                  "crypt",
                                  "in GET /b for 5 min\n",
                                  "in GET /a for 1.0 s\n",
+                                 "\ncloser",
                                  "Others (1)\n  ticker",
                                  "Idle (1)\n  reaper"};
     for (size_t at = 0; at < PF2C_COUNT_OF(parts); at++) {
