@@ -74,6 +74,7 @@ RSpec.describe "pf2c record --pid", :once, :programs, :tmpdir do
       expect(attach(*flags).then { [_1.first, _1.last.lines] }).to match [status, [cause]]
     end
     expect(run(*Programs::COMMAND, "record", "-d", "1s", "true").errors).to match(/\A.*needs --pid.*\n\z/)
+    expect(run(*Programs::COMMAND, "record", "4242").errors).to match(/\A.*give --pid 4242\n\z/)
     expect([Dir.children(".").size, File.read("profile.msgpack")]).to eq [2, "the last run"]
   end
 
@@ -99,6 +100,12 @@ RSpec.describe "pf2c record --pid", :once, :programs, :tmpdir do
     result = attached("--interval-ms", "1", signal: nil) { @server.puts("def last_words = burn(30); last_words; exit") }
     expect(result).to match [0, /\Apf2c: process \d+ has ended\n.*wrote/]
     expect(stacks.ms("last_words")).to be > 20
+  end
+
+  it "says so if the process has become a program that does not listen" do
+    serve
+    result = attached("--time-mode", "wall") { order("exec 'sh', '-c', 'echo; exec sleep 600'") }
+    expect(result).to match [0, /\Apf2c: process \d+ no longer listens\n.*wrote/]
   end
 
   it "takes a window of a recording that is on, and names the options that do not apply" do

@@ -95,6 +95,9 @@ module Pf2c
 
       def root_running? = @family.running?(@root)
 
+      # Whether it has recorded, and runs on without listening, as after an exec.
+      def root_left? = settings.key?(@root) && root_running? && !Connection.listening?(@root)
+
       # Sentences for the user, in the order in which they arose, each once.
       attr_reader :warnings
 

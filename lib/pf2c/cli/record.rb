@@ -3,6 +3,7 @@
 require_relative "child_status"
 require_relative "cli"
 require_relative "duration"
+require_relative "executable"
 require_relative "../input/loader"
 require_relative "launcher"
 require_relative "option_flags"
@@ -45,6 +46,7 @@ module Pf2c
         raise UsageError, "name a command to profile, as in: pf2c record -- ruby app.rb; or --pid PID" if command.empty?
         raise UsageError, "--duration needs --pid; to limit a command: pf2c record -- timeout 30 COMMAND" if @seconds
 
+        refuse_pid(command.fetch(0))
         launcher = Launcher.new(@options = options, command)
         say_how_to_start
         status = launcher.run
@@ -53,6 +55,12 @@ module Pf2c
       rescue Launcher::LaunchError => e
         say(e.message)
         e.status
+      end
+
+      def refuse_pid(word)
+        return unless word.match?(/\A\d+\z/) && !Executable.find(word)
+
+        raise UsageError, "#{word} is no command; to record that process, give --pid #{word}"
       end
 
       def attach(pid)

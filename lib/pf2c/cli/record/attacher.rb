@@ -65,6 +65,7 @@ module Pf2c
           end
           wait_for_the_slow(session)
           report(session)
+          say_why_it_ended(session) if session.root_left?
         ensure
           @progress.finish
         end
@@ -84,7 +85,8 @@ module Pf2c
         end
 
         def say_why_it_ended(session)
-          say("process #{@pid} #{session.root_running? ? "no longer listens" : "has ended"}")
+          line = "process #{@pid} #{session.root_running? ? "no longer listens" : "has ended"}"
+          say(line) if @said.add?(line)
         end
 
         def read_period = [@options.flush_s, READ_PERIOD_S].min
