@@ -78,6 +78,23 @@ RSpec.describe "what began before a client's recording", :aggregate_failures, :a
     expect(Timeline.of_file.names.size).to be <= left
   end
 
+  it "has no thread that ended while the threads were being listed" do
+    left = run_lines(<<~RUBY)
+      Thread.singleton_class.prepend(Module.new { def list = super + Array.new(20) { new { nil }.join } })
+      require "pf2c/listen"
+      2.times { GC.start }
+      ObjectSpace.each_object(Thread).count
+    RUBY
+    expect(left).to be < 10
+  end
+
+  it "has no thread that the system refused to start", :linux do
+    starved = start_puppet(env: { "RUBY_THREAD_MACHINE_STACK_SIZE" => (2**30).to_s })
+    starved.ask('Process.setrlimit(:AS, (File.read("/proc/self/status")[/VmSize:\s*(\d+)/, 1].to_i << 10) + (2**29))')
+    expect(starved.ask("20.times.count { !(Thread.new { sleep } rescue nil) }")).to eq 20
+    expect(starved.ask("2.times { GC.start }; ObjectSpace.each_object(Thread).count")).to be < 10
+  end
+
   it "charges a wait for a pool to the holder of its connection" do
     run_lines(<<~RUBY)
       require "pf2c/listen"

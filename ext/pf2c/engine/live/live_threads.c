@@ -20,6 +20,7 @@ static chain buckets[BUCKET_COUNT];
 static PF2C_THREAD_LOCAL struct {
     pid_t tid;
     pf2c_live_thread *last; /* that ran on this native thread; it may have ended since */
+    pf2c_object made;       /* the thread that it is starting; only compared */
 } own;
 
 static chain *bucket_of(pf2c_object value) {
@@ -109,13 +110,15 @@ static void take_gvl(pf2c_live_thread *thread) {
 
 void pf2c_live_threads_add(pf2c_object value, pid_t tid, bool is_ready) {
     pf2c_live_threads_are_on = true;
+    /* It may have ended since Ruby listed it. If it has yet to begin, the hook adds it then. */
+    if (value != pf2c_vm_current_thread() && !pf2c_vm_has_stack(value)) return;
     pf2c_live_thread *thread = find_or_insert(value);
     if (!thread) return;
     pf2c_spin_lock(&thread->lock, PF2C_LOCK_LIVE_THREAD);
     if (value == pf2c_vm_current_thread()) {
         take_gvl(thread);
     } else if (!thread->has_begun) {
-        thread->has_begun = pf2c_vm_has_stack(value);
+        thread->has_begun = true;
         thread->tid = tid;
         if (is_ready) thread->ready_at = pf2c_clock_roughly_now();
     }
@@ -146,14 +149,17 @@ static pf2c_live_thread *insert_new(pf2c_object value) {
 /* The thread whose own hook this is, or NULL. The two that run on another thread are dealt with here. */
 static pf2c_live_thread *subject_of(pf2c_thread_event event, pf2c_object value) {
     if (event == PF2C_THREAD_STARTED) {
-        /* An unknown Ruby cannot tell a new Ractor's thread from its maker's until it runs. */
-        if (!pf2c_vm.is_unknown) insert_new(value);
+        /* The system may yet refuse the thread, and no event would say so: it is listed once it is ready. An unknown
+         * Ruby cannot tell a new Ractor's thread from its maker's until it runs. */
+        if (!pf2c_vm.is_unknown) own.made = value;
         return NULL;
     }
     /* As in engine/sampler/gvl_hooks.c, a fork must not catch this hook waiting for a lock. */
     if (event == PF2C_THREAD_READY && pf2c_fork_is_under_way()) return NULL;
     pf2c_live_thread *thread = pf2c_live_threads_find(value);
     if (event != PF2C_THREAD_READY) return thread || event != PF2C_THREAD_RESUMED ? thread : insert_new(value);
+    if (!thread && value == own.made) thread = insert_new(value);
+    if (value == own.made) own.made = 0;
     /* Relaxed: the scheduler's lock orders this with the thread's own hooks. */
     if (thread) atomic_store_explicit(&thread->ready_at, pf2c_clock_roughly_now(), memory_order_relaxed);
     return NULL;
