@@ -240,6 +240,21 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
       RUBY
     end
 
+    it "may autoload another profiler, through a load path that raises" do
+      expect(answer_of(<<~RUBY)).to be true
+        Pf2c.profile { nil }
+        autoload :Datadog, "datadog"
+        $LOAD_PATH << Object.new.tap { |path| def path.to_path = $armed ? ($armed = false) || raise(IOError) : "/none" }
+        $armed = true
+        begin
+          Pf2c.profile { nil }
+        rescue IOError
+          Pf2c.stop if Pf2c.running?
+        end
+        answer(Pf2c.profile { nil }.is_a?(Pf2c::Profile))
+      RUBY
+    end
+
     it "may give a thread a `send` of its own" do
       expect_unharmed(<<~RUBY)
         Class.new(Thread) { def send(message) = raise }.new { nil }.name = "mailbox"

@@ -9,8 +9,9 @@
 
 typedef enum { PF2C_GC_ENTER, PF2C_GC_START, PF2C_GC_END_MARK, PF2C_GC_END_SWEEP, PF2C_GC_EXIT } pf2c_gc_event;
 
-/* Any member may be NULL. Unless its comment says otherwise, each runs with the GVL, in the main Ractor, under no lock,
- * and neither raises nor lets another thread run. All run for every recording, whether or not it wants the source. */
+/* Any member may be NULL. Unless its comment says otherwise, each runs with the GVL, in the main Ractor, under no lock
+ * but the engine lock, and neither raises nor lets another thread run. All run for every recording, whether or not it
+ * wants the source. */
 typedef struct {
     /* The metrics that its counted samples weigh: static names that end in NULL. NULL if it is not wanted. */
     const char *const *(*metrics)(const pf2c_settings *settings);

@@ -8,6 +8,10 @@
 static const char *const module_names[] = {"StackProf", "Vernier", "Pf2", "Rperf", "Datadog"};
 static ID modules[PF2C_COUNT_OF(module_names)];
 
+static void init(void) {
+    for (size_t at = 0; at < PF2C_COUNT_OF(modules); at++) modules[at] = rb_intern(module_names[at]);
+}
+
 static void look(void) {
     for (size_t at = 0; at < PF2C_COUNT_OF(modules); at++) {
         if (rb_const_defined_at(rb_cObject, modules[at])) pf2c_native_threads_vacate_signal(SIGPROF);
@@ -24,12 +28,16 @@ static void stop(void) {
 }
 
 static bool prepare(const pf2c_settings *settings, pf2c_error *error) {
-    for (size_t at = 0; at < PF2C_COUNT_OF(modules); at++) modules[at] = rb_intern(module_names[at]);
-    look();
     /* A forked child still has its parent's hook. */
     stop();
     rb_add_event_hook(on_script_compiled, RUBY_EVENT_SCRIPT_COMPILED, Qnil);
     return true;
 }
 
-const pf2c_sample_source pf2c_other_profilers_source = {.prepare = prepare, .stop = stop};
+/* Not in `prepare`: for a constant that is autoloaded Ruby expands the load path, which runs the program's code. */
+static void refresh(bool wants_result) {
+    look();
+}
+
+const pf2c_sample_source pf2c_other_profilers_source = {
+    .init = init, .prepare = prepare, .refresh = refresh, .stop = stop};
