@@ -1,5 +1,6 @@
 #include "engine/adoption.h"
 
+#include "engine/drain/drain.h"
 #include "engine/live/live_threads.h"
 #include "engine/os/fault_guard.h"
 #include "engine/sampler/cpu_waits.h"
@@ -13,6 +14,7 @@ typedef struct {
     bool has_begun;
     const pthread_t *holder; /* NULL unless it holds a GVL */
     bool is_listed;          /* it comes from a live thread, which is locked */
+    bool is_guarded;         /* no object moves, and a read that faults is abandoned */
 } situation;
 
 static void note_awaited_lock(void *thread) {
@@ -28,7 +30,7 @@ static void adopt_other(pf2c_ruby_thread *thread, situation found) {
     thread->sampling.has_begun = found.has_begun;
     if (found.has_begun) pf2c_threads_note_identity(thread, found.tid);
     /* The guard is for a thread that has kept the GVL unknown to the hooks, and so changes its frames meanwhile. */
-    if (found.has_begun && !found.holder && thread->sampler->settings.records_wall && !pf2c_vm_is_collecting())
+    if (found.has_begun && !found.holder && thread->sampler->settings.records_wall && found.is_guarded)
         (void)pf2c_fault_guard_run(note_awaited_lock, thread);
     if (found.is_listed) pf2c_fiber_waits_adopt_listed(thread);
     if (native && !thread->native) {
@@ -47,7 +49,7 @@ void pf2c_adopt_thread(pf2c_object value, pid_t tid, bool is_ready) {
     if (value == pf2c_vm_current_thread()) {
         pf2c_gvl_hooks_adopt_caller(thread);
     } else {
-        adopt_other(thread, (situation){tid, is_ready, .has_begun = true});
+        adopt_other(thread, (situation){tid, is_ready, .has_begun = true, .is_guarded = true});
     }
 }
 
@@ -61,7 +63,8 @@ void pf2c_adopt_live_threads(void) {
         if (thread) {
             thread->holds.may_have_lease = true;
             adopt_other(thread, (situation){live->tid, live->ready_at && !live->holds_gvl, live->has_begun,
-                                            live->holds_gvl ? &live->pthread : NULL, .is_listed = true});
+                                            live->holds_gvl ? &live->pthread : NULL, .is_listed = true,
+                                            .is_guarded = pf2c_drain_set_guard(true)});
         }
         pf2c_spin_unlock(&live->lock, PF2C_LOCK_LIVE_THREAD);
         pf2c_unlock(PF2C_LOCK_RECORDING);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/base/random.h"
-#include "engine/os/fault_guard.h"
 #include "engine/portable/choice.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/gvl_hooks.h"
@@ -96,6 +95,7 @@ bool pf2c_lifecycle_prepare_sources(pf2c_engine *engine, pf2c_error *error) {
 static void detach(pf2c_engine *engine, bool is_child) {
     pf2c_threads_clear(is_child);
     pf2c_drain_attach(NULL);
+    pf2c_drain_set_guard(false); /* if it has to stay, it only passes faults on */
     engine->writer.before_cut = NULL;
     pf2c_active_engine = NULL;
 }
@@ -104,6 +104,7 @@ static bool attach(pf2c_engine *engine, pf2c_error *error) {
     pf2c_lock(PF2C_LOCK_RECORDING);
     pf2c_choose_backend(engine->sampler);
     pf2c_drain_attach(engine->drain);
+    pf2c_drain_set_guard(true); /* or the background thread does, after the collection */
     engine->writer.before_cut = pf2c_drain_settle;
     bool is_attached =
         pf2c_native_threads_open(engine->sampler, error) && pf2c_background_start(&engine->background, error);
@@ -120,7 +121,6 @@ static bool attach(pf2c_engine *engine, pf2c_error *error) {
 
 pf2c_engine *pf2c_lifecycle_launch(const pf2c_engine_request *request, bool is_guest, pf2c_error *error) {
     pf2c_gvl_hooks_prepare(&request->settings);
-    pf2c_fault_guard_install();
     if (request->settings.native && pf2c_vm.can_unwind) {
         pf2c_symbols_prepare();
         pf2c_modules_refresh();
@@ -138,7 +138,6 @@ pf2c_engine *pf2c_lifecycle_launch(const pf2c_engine_request *request, bool is_g
     if (!is_ready || (request->truncates && !pf2c_spool_truncate(request->spool, error)) || !attach(engine, error)) {
         if (!is_guest) stop_sources();
         pf2c_lifecycle_free(engine);
-        pf2c_fault_guard_remove();
         return NULL;
     }
     if (request->spool) pf2c_spool_set_busy(request->spool, true);
@@ -191,7 +190,6 @@ void pf2c_lifecycle_halt(pf2c_engine *engine, bool has_gvl) {
     detach(engine, false);
     pf2c_unlock(PF2C_LOCK_RECORDING);
     pf2c_os_wake(&engine->sampler->wakeup);
-    pf2c_fault_guard_remove();
     pf2c_sources_await_job = are_sources_on;
 }
 

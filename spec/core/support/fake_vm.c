@@ -102,6 +102,7 @@ static void announce(pf2c_thread_event event, pf2c_object thread) {
 pf2c_object fake_thread(void) {
     pf2c_object thread = make((cell){.stack = calloc(1, sizeof(call_stack))}, "");
     announce(PF2C_THREAD_STARTED, thread);
+    announce(PF2C_THREAD_READY, thread);
     return thread;
 }
 
@@ -159,6 +160,8 @@ static size_t sweep(void) {
     return left;
 }
 
+void (*fake_while_moving)(void);
+
 size_t fake_collect(fake_collection kind) {
     bool spares_old = kind == FAKE_MINOR || kind == FAKE_COMPACTING;
     is_collecting = true;
@@ -169,6 +172,7 @@ size_t fake_collect(fake_collection kind) {
     engine.mark();
     pf2c_drain_let_go(kind == FAKE_UNSEEN ? (pf2c_marking){dies, .forgets_all = true}
                                           : (pf2c_marking){fate_of, spares_old});
+    if (kind == FAKE_COMPACTING && fake_while_moving) fake_while_moving();
     if (kind == FAKE_COMPACTING) compact();
     size_t left = sweep();
     is_collecting = false;

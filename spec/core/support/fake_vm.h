@@ -29,6 +29,8 @@ typedef enum { FAKE_MAJOR, FAKE_MINOR, FAKE_UNSEEN, FAKE_COMPACTING, FAKE_COLLEC
 
 /* Returns how many objects are left. */
 size_t fake_collect(fake_collection kind);
+/* If set, it runs in each compaction. */
+extern void (*fake_while_moving)(void);
 
 /* Without the GVL: makes the calling native thread run this Ruby thread, and takes the GVL. */
 void fake_thread_begin(pf2c_object thread);

@@ -3,7 +3,6 @@
 #include "core/base/random.h"
 #include "engine/attach/dump_survey.h"
 #include "engine/guest.h"
-#include "engine/os/fault_guard.h"
 #include "engine/unwind/modules.h"
 
 static const int64_t LONGEST_WAIT_FOR_ENGINE = 3 * PF2C_SECOND;
@@ -30,11 +29,12 @@ static void describe_process(dump *taken, const pf2c_process_facts *facts) {
 }
 
 static bool fill(dump *taken, const pf2c_process_facts *facts) {
-    pf2c_fault_guard_install();
     if (pf2c_vm.can_unwind) pf2c_modules_refresh();
     pf2c_dump_survey(facts, &taken->rows, &taken->stacks);
     uint32_t *nodes = pf2c_dump_stacks_resolve(&taken->stacks, facts->stdlib_directory);
-    if (!pf2c_active_engine) pf2c_fault_guard_remove();
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    pf2c_drain_set_guard(pf2c_active_engine != NULL);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     if (!nodes) return false;
     pf2c_dump_rows_write(&taken->rows, nodes);
     pf2c_memory_free(nodes);

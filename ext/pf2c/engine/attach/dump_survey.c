@@ -33,7 +33,7 @@ typedef struct {
     pf2c_vm_stack question_rooms[PF2C_MOST_QUESTIONS];
     pf2c_question questions[PF2C_MOST_QUESTIONS];
     int64_t locked_at;
-    bool has_objects; /* under this hold of the recording lock, none moves or dies */
+    bool has_objects; /* under this hold of the recording lock, none moves or dies, and the fault guard is in */
     bool has_met_long_collection;
     bool sees_states; /* the system tells whether a thread runs */
     bool has_timers;
@@ -48,15 +48,13 @@ typedef struct {
     const pf2c_native_stack *native;
 } view;
 
-static bool are_objects_still(void) {
-    return !pf2c_vm_is_collecting() || pf2c_drain_holds_up_marking();
-}
-
 /* It keeps the lock for most of the wait, so that a collection which follows another at once is held up. */
 static void lock_objects(survey *state) {
     int64_t deadline = pf2c_clock_now() + (state->has_met_long_collection ? 0 : LONGEST_COLLECTION);
     pf2c_lock(PF2C_LOCK_RECORDING);
-    for (unsigned polls = 1; !(state->has_objects = are_objects_still()) && pf2c_clock_now() < deadline; polls++) {
+    for (unsigned polls = 1;; polls++) {
+        state->has_objects = pf2c_drain_set_guard(true);
+        if (state->has_objects || pf2c_clock_now() >= deadline) break;
         if (polls % 8 == 0) pf2c_unlock(PF2C_LOCK_RECORDING);
         pf2c_clock_pause(PAUSE);
         if (polls % 8 == 0) pf2c_lock(PF2C_LOCK_RECORDING);

@@ -40,6 +40,7 @@ typedef struct {
     int64_t next_write;
     int64_t cpu_reported;
     uint64_t job_goal; /* the ring position that the job was last asked to reach */
+    bool is_guarded;
     bool has_reported_waits;
     bool has_come_early;
     bool ends_period;
@@ -146,9 +147,17 @@ static bool wants_chunk(const schedule *schedule, int64_t now, bool is_flush_due
     return pf2c_recording_is_full(recording) && !pf2c_recording_is_backed_up(recording);
 }
 
+/* A guest may have begun during a collection. */
+static void set_guard_once(schedule *schedule) {
+    if (schedule->is_guarded) return;
+    schedule->is_guarded = pf2c_drain_set_guard(true);
+    if (schedule->is_guarded) pf2c_vm_prepare_names();
+}
+
 /* Under the recording lock. Returns whether to cut a chunk. */
 static bool do_what_is_due(schedule *schedule, bool is_early) {
     int64_t now = pf2c_clock_now();
+    set_guard_once(schedule);
     poll_stall(schedule, now);
     set_density(schedule, now);
     flush_by_end_of_period(schedule, now);
@@ -223,6 +232,7 @@ static bool take_turn(schedule *schedule) {
     if (ends_chunk) flush(schedule);
     int64_t next = schedule->next_turn;
     if (poll_period(schedule)) next = earliest(next, schedule->last_poll + poll_period(schedule));
+    if (!schedule->is_guarded) next = earliest(next, pf2c_clock_now() + RETRY_DELAY);
     pf2c_os_sleep(&schedule->sampler->wakeup, next - pf2c_clock_now());
     return true;
 }
@@ -231,7 +241,6 @@ static void *run(void *argument) {
     pf2c_background *background = argument;
     pf2c_own_calls_begin();
     pf2c_os_name_thread("pf2c");
-    pf2c_vm_prepare_names();
     int64_t now = pf2c_clock_now();
     int64_t flush_period = llround(background->sampler->settings.flush_s * (double)PF2C_SECOND);
     schedule schedule = {.sampler = background->sampler,

@@ -4,6 +4,7 @@
 #include "engine/cruby/vm.h"
 #include "engine/drain/collections.h"
 #include "engine/drain/stats.h"
+#include "engine/os/fault_guard.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/open_marks.h"
@@ -196,7 +197,7 @@ static bool move_records(pass *pass, uint64_t end) {
 static bool run(pass *pass) {
     uint64_t end = pf2c_ring_head(&pass->drain->sampler->ring);
     do {
-        if (!pass->has_gvl && pf2c_vm_is_collecting()) return false;
+        if (!pass->has_gvl && (pf2c_vm_is_collecting() || !pf2c_drain_set_guard(true))) return false;
         if (move_records(pass, end)) return true;
     } while (pass->unknown_object ? learn_name(pass) : pass->symbols == READ_SYMBOLS && learn_address(pass));
     return false;
@@ -340,6 +341,13 @@ void pf2c_drain_forget_names(pf2c_drain *drain) {
 
 bool pf2c_drain_holds_up_marking(void) {
     return waiting_markers > 0;
+}
+
+bool pf2c_drain_set_guard(bool is_wanted) {
+    if (pf2c_vm_is_collecting() && !pf2c_drain_holds_up_marking()) return false;
+    if (is_wanted) pf2c_fault_guard_install();
+    if (!is_wanted) pf2c_fault_guard_remove();
+    return true;
 }
 
 void pf2c_drain_mark(void) {

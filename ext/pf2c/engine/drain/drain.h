@@ -27,6 +27,9 @@ void pf2c_drain_settle(void);
 void pf2c_drain_forget_names(pf2c_drain *drain);
 /* Whether a collection waits for the lock to mark. No object moves or dies meanwhile, as when none runs. */
 bool pf2c_drain_holds_up_marking(void);
+/* Installs or removes the fault guard, if no object can move while the lock is held; else it does nothing, and is
+ * false. A compaction handles the same signals for its own length, and then restores the handlers that it found. */
+bool pf2c_drain_set_guard(bool is_wanted);
 
 /* The next two are for the background thread. They let go of the lock to read symbols, so the drain may be detached
  * when they return. */

@@ -7,6 +7,7 @@
 #include "engine/attach/feeds.h"
 #include "engine/guest.h"
 #include "engine/live/live_threads.h"
+#include "engine/os/fault_guard.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "support/fake_vm.h"
 
@@ -168,6 +169,28 @@ Test(feeds, are_refused_once_the_process_is_leaving) {
     from_outside(open_feed, &asker);
     cr_assert_eq(asker.feed, 0);
     cr_assert_str_eq(asker.error.message, "the process is exiting");
+}
+
+static client in_collection = {{.interval_ms = 5}};
+
+static void on_guarded_page(int number) {
+}
+
+/* As CRuby's does, it has a handler of its own meanwhile. */
+static void attach_in_compaction(void) {
+    struct sigaction found;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_guarded_page}, &found);
+    from_outside(open_feed, &in_collection);
+    sigaction(SIGSEGV, &found, NULL);
+}
+
+Test(feeds, have_the_fault_guard_after_a_start_in_a_compaction) {
+    fake_while_moving = attach_in_compaction;
+    fake_collect(FAKE_COMPACTING);
+    read_into_profile(&in_collection, PF2C_FEED_GOES_ON);
+    cr_assert(pf2c_fault_guard_is_first());
+    read_into_profile(&in_collection, PF2C_FEED_ENDS);
+    cr_assert_not(pf2c_fault_guard_is_first());
 }
 
 static atomic_int rounds_left;
