@@ -12,6 +12,7 @@ require "stringio"
 require "tmpdir"
 require "pf2c"
 require_relative "../support/native_programs"
+require_relative "soak_client"
 
 class SoakRun
   LIB = File.expand_path("../../lib", __dir__)
@@ -44,8 +45,10 @@ class SoakRun
       @env = { "RUBY_MN_THREADS" => ("1" if @threading == "m:n"), "LD_PRELOAD" => libraries(directory).join(" "),
                **STEADY_MALLOC }
       file = File.join(directory, "soak.msgpack")
-      profiled = launch(file, SECONDS, *@settings) or next
+      client = SoakClient.new("#{file}.pid")
+      profiled = client.beside { launch(file, SECONDS, *@settings) } or next
       judge(Pf2c::Profile.load(file))
+      judge_client(client) if @settings.include?("listens")
       faults << "another handler saw #{profiled[:faults]} faults" unless profiled[:faults].zero?
       control = launch("control", profiled[:resident_kb].size) or next
       compare_memory(profiled[:resident_kb], control[:resident_kb])
@@ -75,6 +78,13 @@ class SoakRun
     nil
   end
 
+  def judge_client(client)
+    @samples += client.samples
+    @summary << client
+    faults.concat(client.faults)
+    check_for_dead(client.names)
+  end
+
   def judge(profile)
     @samples = profile.stats[:samples]
     check_names(profile.top(limit: nil).map(&:name))
@@ -93,8 +103,12 @@ class SoakRun
 
   def quarters(sizes) = sizes.each_slice((sizes.size / 4.0).ceil).map { _1.max.round }.join(" ")
 
-  def check_names(names)
+  def check_for_dead(names)
     faults << "dead frames: #{names.grep_v(LIVE_NAME).first(5)}" unless names.all?(LIVE_NAME)
+  end
+
+  def check_names(names)
+    check_for_dead(names)
     faults << "freed methods went unnamed" unless names.grep(/doomed_/).uniq.size == 20
   end
 
@@ -119,7 +133,8 @@ plans = %w[native ractors m:n].cycle.lazy.with_index.flat_map do |threading, lap
   jits.each_with_index.map do |jit, place|
     turn = lap + place
     interval_ms = turn % 5 == 1 ? 4 : 0.1
-    SoakRun.new(*jit, threading, turn.even? ? "cpu" : "wall", (turn % 3).zero? ? "time" : "all", interval_ms)
+    settings = [turn.even? ? "cpu" : "wall", (turn % 3).zero? ? "time" : "all", interval_ms]
+    SoakRun.new(*jit, threading, *settings, *("listens" if turn % 4 < 2))
   end
 end
 wanted = Integer(ENV.fetch("SAMPLES", 10_000_000))

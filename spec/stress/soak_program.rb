@@ -2,16 +2,17 @@
 
 # One process of the soak: it does all that has broken profilers, at once, while it streams samples to OUT.
 # It prints JSON: its resident size in kB after each round, and the faults that another library's handler saw.
-# A control does a given number of the same rounds without pf2c.
+# A control does a given number of the same rounds without pf2c. One that listens keeps its pid in OUT.pid, and leaves
+# the last third of its time to its clients' recordings.
 #
 #   export LD_PRELOAD="bad_disk.so fault_counter.so"
-#   ruby soak_program.rb native|ractors|m:n OUT SECONDS TIME_MODE time|all INTERVAL_MS
+#   ruby soak_program.rb native|ractors|m:n OUT SECONDS TIME_MODE time|all INTERVAL_MS [listens]
 #   ruby soak_program.rb native|ractors|m:n control ROUNDS
 require "monitor"
 require "zlib"
 require_relative "../fixtures/work"
 
-threading, out, length, time_mode, sources, interval = ARGV
+threading, out, length, time_mode, sources, interval, listens = ARGV
 IS_CONTROL = out == "control"
 
 if IS_CONTROL
@@ -20,9 +21,10 @@ if IS_CONTROL
     def self.mark(*, **) = yield
     def self.add_label(**) = nil
     def self.trace = yield
+    def self.running? = false
   end
 else
-  require "pf2c"
+  require listens ? "pf2c/listen" : "pf2c"
 end
 
 class Soak
@@ -160,7 +162,7 @@ class Soak
     end
   end
 
-  def hang_disk = IS_CONTROL ? doom_and_allocate : with_disk(:hung, @out) { doom_and_allocate }
+  def hang_disk = Pf2c.running? ? with_disk(:hung, @out) { doom_and_allocate } : doom_and_allocate
 
   def doom_and_allocate = doom_methods && allocate
 
@@ -177,7 +179,7 @@ class Soak
   end
 
   # Early only: a snapshot holds the whole file, which would hide whether memory is flat.
-  def snapshot = !IS_CONTROL && @round < 5 && Pf2c.snapshot.stats
+  def snapshot = @round < 5 && Pf2c.running? && Pf2c.snapshot.stats
 
   def run_ractors
     ractors = Array.new(3) { Ractor.new { Soak.ractor_job } }
@@ -196,11 +198,14 @@ resident_kb = []
 options = { out:, flush_s: 0.25, time_mode:, **(every_source if sources == "all").to_h }
 Pf2c.start(interval_ms: Float(interval), **options) unless IS_CONTROL
 abort "the fault handler was refused" unless install.call.zero?
+File.write("#{out}.new", Process.pid) && File.rename("#{out}.new", "#{out}.pid") if listens
 while IS_CONTROL ? resident_kb.size < Integer(length) : now_ms < deadline
   soak.round
   resident_kb << Integer(File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1])
+  Pf2c.stop if listens && Pf2c.running? && deadline - now_ms < Float(length) * 1000 / 3
 end
-Pf2c.stop unless IS_CONTROL
+File.delete("#{out}.pid") if listens
+Pf2c.stop if Pf2c.running?
 answer(resident_kb:, faults: Soak.faults)
 # As it exits, CRuby frees the Ractor of a shared native thread that may still be ending, and can crash, with no
 # profiler too (https://github.com/ruby/ruby/pull/17736).
