@@ -89,6 +89,7 @@ RSpec.describe "what began before a client's recording", :aggregate_failures, :a
   end
 
   it "has no thread that the system refused to start", :linux do
+    skip "Ruby 3.3 itself then hangs" if RUBY_VERSION.start_with?("3.3.")
     starved = start_puppet(env: { "RUBY_THREAD_MACHINE_STACK_SIZE" => (2**30).to_s })
     starved.ask('Process.setrlimit(:AS, (File.read("/proc/self/status")[/VmSize:\s*(\d+)/, 1].to_i << 10) + (2**29))')
     expect(starved.ask("20.times.count { !(Thread.new { sleep } rescue nil) }")).to eq 20

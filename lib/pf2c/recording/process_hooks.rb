@@ -44,6 +44,13 @@ module Pf2c
         WRAPPERS.each(&:install)
       end
 
+      # A finalizer runs after every at_exit block, whenever that was registered, and those may hold the real work.
+      def save_at_exit
+        return if @exit_anchor
+
+        ObjectSpace.define_finalizer(@exit_anchor = Object.new, ->(_id) { exiting })
+      end
+
       def note_jits = Native::Sampler.note_jits(*JITS.map { |jit| jit&.enabled? })
 
       def named(thread) = Native::Sampler.name_thread(thread, thread.name)
@@ -99,13 +106,6 @@ module Pf2c
         number = signal.is_a?(Integer) ? signal : Signal.list[signal.to_s.delete_prefix("SIG")]
         Native::Sampler.vacate_signal(number) if number&.between?(1, 255)
         number
-      end
-
-      # A finalizer runs after every at_exit block, whenever that was registered, and those may hold the real work.
-      def save_at_exit
-        return if @exit_anchor
-
-        ObjectSpace.define_finalizer(@exit_anchor = Object.new, ->(_id) { exiting })
       end
 
       def exiting

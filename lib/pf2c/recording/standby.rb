@@ -13,7 +13,7 @@ module Pf2c
     class << self
       # The block runs now, in each child of a fork or of Process.daemon, and after an exec that has failed.
       def on_arrival(&block)
-        prepare if @arrivals.empty?
+        install if @arrivals.empty?
         @arrivals << block
         yield
       end
@@ -33,9 +33,14 @@ module Pf2c
 
       private
 
-      def prepare
+      def install
         ProcessHooks.install
-        Extras.watch_pools if @arrivals.empty?
+        Extras.watch_pools
+        prepare
+      end
+
+      def prepare
+        ProcessHooks.save_at_exit
         # The caller comes first, so that a thread that starts meanwhile is listed as it does.
         Startup.introduce(Thread.current, :keep_listed)
         Startup.introduce_with_fibers(Thread.list, :keep_listed)
