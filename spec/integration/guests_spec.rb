@@ -49,16 +49,17 @@ RSpec.describe "a recording from outside", :programs, :tmpdir do
   it "has the names and labels of threads that sleep throughout" do
     listening(<<~RUBY) do |pipe|
       def nap = sleep
-      Thread.new { Pf2c.label(job: "nightly") { nap } }.name = "napper"
+      Thread.new { Pf2c.label(job: "nightly") { nap } }
       sleep 0.001 until Thread.list.last.stop?
+      Thread.list.last.name = "napper"
       #{evaluator}
     RUBY
       recorded(pipe, time_mode: :wall) { sleep 0.1 }
-      expect(report("--label", "job=nightly", "--thread", "napper", "--format", "collapsed")).to include("#nap")
+      expect(report("--label", "job=nightly", "--thread", "napper", "--format", "collapsed")).to match(/\bnap;/)
     end
   end
 
-  it "finds what stays alive, and takes its hook on new objects out afterwards", :once do
+  it "finds what stays alive, and takes its hook on new objects out afterwards", :layout, :once do
     hooks = "TracePoint.stat.values.first.first"
     listening("def leak = ($kept = Array.new(20_000) { +'kept' })\n#{evaluator}") do |pipe|
       before = ask(pipe, hooks)
@@ -75,7 +76,7 @@ RSpec.describe "a recording from outside", :programs, :tmpdir do
     listening("def leak = ($kept = Array.new(20) { 'x' * 1_000_000 })\n#{evaluator}") do |pipe|
       recorded(pipe, malloc: true) { ask(pipe, "sleep 0.001; leak; nil") }
       rows = Programs::Stacks.parse(report("--metric", "malloc-bytes", "--format", "collapsed"))
-      expect(rows.ms("#leak") * 1000).to be_within(5_000_000).of(20_000_000)
+      expect(rows.ms("leak;") * 1000).to be_within(5_000_000).of(20_000_000)
     end
   end
 

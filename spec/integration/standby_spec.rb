@@ -109,7 +109,7 @@ RSpec.describe "what began before a client's recording", :aggregate_failures, :a
       1
     RUBY
     record
-    expect(stacks_in("--metric", "lock-delay")).to have_attributes(ms: be > 40, frames: include("Object#hog"))
+    expect(stacks_in("--metric", "lock-delay")).to have_attributes(ms: be > 40, frames: include(/\bhog\z/))
 
     record { program.ask("$gate << 1; sleep 0.01 until Thread.list.size == 1") }
     expect(Timeline.of_file.names).to eq ["pool checkout"]

@@ -91,7 +91,8 @@ RSpec.describe "toggle_signal", :any_jit, :programs, :tmpdir do
     expect(recorded(Programs::Stacks.of(Pf2c::Profile.load(*Dir["profiles/*"])))).to eq %w[first second]
   end
 
-  describe "while C code holds the GVL" do
+  # On an unknown Ruby the samples reach the file only once a thread runs, or the recording stops.
+  describe "while C code holds the GVL", :layout do
     # Yields a lambda that sends the signal. Gives whether the program was recording once it could run again.
     def while_stuck(first: "", **variables)
       program = program_file(<<~RUBY)
