@@ -99,12 +99,22 @@ static VALUE labels_now(VALUE self) {
     return LL2NUM(pf2c_clock_now());
 }
 
+static VALUE labels_marker(VALUE self, VALUE name, VALUE data) {
+    return pf2c_label_blocks_new_mark(name, data);
+}
+
+/* What `labels_marker` gave stands for a name and its data. Marks never change, so any number of spans can share one. */
+static VALUE mark_for(VALUE name, VALUE data) {
+    bool is_mark = pf2c_label_blocks_is_block(name) && pf2c_label_block_of(name)->text_count % 2;
+    return is_mark ? name : pf2c_label_blocks_new_mark(name, data);
+}
+
 /* The arguments are the name, the start, the data and, unless it is now, the end. No `mark` if there is no recording.
  */
 static pf2c_span read_span(int count, const VALUE *arguments, pf2c_record_kind kind) {
     bool has_end = rb_check_arity(count, 3, 4) == 4;
     pf2c_span span = {.start = NUM2LL(arguments[1]), .end = has_end ? NUM2LL(arguments[3]) : 0, .kind = kind};
-    if (pf2c_is_sampling) span.mark = pf2c_label_blocks_new_mark(arguments[0], arguments[2]);
+    if (pf2c_is_sampling) span.mark = mark_for(arguments[0], arguments[2]);
     return span;
 }
 
@@ -129,16 +139,6 @@ static VALUE labels_repeatable_span(int count, VALUE *arguments, VALUE self) {
         span.hash = pf2c_index_hash(first_value.bytes, first_value.length);
     }
     return add_span(span);
-}
-
-static VALUE labels_name(VALUE self, VALUE name) {
-    return pf2c_label_blocks_new_mark(name, Qnil);
-}
-
-/* A name from `labels_name` is a mark already. Marks never change, so any number of spans can share one. */
-static VALUE mark_for(VALUE name, VALUE data) {
-    bool is_mark = pf2c_label_blocks_is_block(name) && pf2c_label_block_of(name)->text_count % 2;
-    return is_mark ? name : pf2c_label_blocks_new_mark(name, data);
 }
 
 static VALUE labels_open_span(VALUE self, VALUE name, VALUE data, VALUE block) {
@@ -187,7 +187,7 @@ void pf2c_binding_define_marks(VALUE native) {
     rb_define_singleton_method(labels, "span", labels_span, -1);
     rb_define_singleton_method(labels, "span_with_stack", labels_span_with_stack, -1);
     rb_define_singleton_method(labels, "repeatable_span", labels_repeatable_span, -1);
-    rb_define_singleton_method(labels, "marker_name", labels_name, 1);
+    rb_define_singleton_method(labels, "marker", labels_marker, 2);
     rb_define_singleton_method(labels, "are_kept?", labels_are_kept, 0);
     rb_define_singleton_method(labels, "open_span", labels_open_span, 3);
     rb_define_singleton_method(labels, "rename_span", labels_rename_span, 2);

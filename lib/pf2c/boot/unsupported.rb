@@ -31,7 +31,7 @@ module Pf2c
       def self.span_with_stack(_name, _started_ns, _data, _ended_ns = nil) = nil
       def self.repeatable_span(_name, _started_ns, _data) = nil
       def self.are_kept? = false
-      def self.marker_name(_name) = nil
+      def self.marker(_name, _data) = nil
       def self.open_span(_name, _data, _block) = nil
       def self.rename_span(_span, _name) = nil
       def self.close_span(_span, _name, _data) = nil

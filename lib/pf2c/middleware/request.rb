@@ -89,9 +89,14 @@ module Pf2c
         method = http_method # Rack::MethodOverride changes it
         route = @routes.name(@env, @path, @status) { @env[FAILED_METHOD] ? @route : @routes.of_framework(@env) }
         Labels.amend(@block, { method:, route: }) unless route.equal?(@route) && method.equal?(@method)
-        outcome = { status: @status, error: @error }
-        Labels.within(@block) { Labels.close_span(@span, "#{method} #{route}", outcome) } if @is_outermost
-        @line&.write({ method:, route:, **outcome })
+        Labels.within(@block) { Labels.close_span(@span, marker(method, route), nil) } if @is_outermost
+        @line&.write({ method:, route:, status: @status, error: @error })
+      end
+
+      def marker(method, route)
+        return RouteNames.of(route).outcome(method, @status) unless @error
+
+        Labels.marker("#{method} #{route}", { status: @status, error: @error })
       end
 
       def release

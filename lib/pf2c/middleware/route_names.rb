@@ -5,6 +5,7 @@ module Pf2c
     # A route's marker names and labels, in the engine's form. Making them anew would be most of what a request costs.
     class RouteNames
       MAX_ROUTES = 4096
+      MAX_STATUSES = 16
 
       @all = {}
 
@@ -19,9 +20,17 @@ module Pf2c
       def initialize(route)
         @route = route
         @markers = {}
+        @outcomes = {}
       end
 
-      def marker(method) = @markers[method] ||= Native::Labels.marker_name("#{method} #{@route}")
+      def marker(method) = @markers[method] ||= Native::Labels.marker("#{method} #{@route}", nil)
+
+      # That of a request that has ended with a status and no error.
+      def outcome(method, status)
+        outcomes = (@outcomes[method] ||= {})
+        outcomes.clear if outcomes.size >= MAX_STATUSES
+        outcomes[status] ||= Native::Labels.marker("#{method} #{@route}", { status: })
+      end
 
       # A route nearly always has the same action, so only the last is kept.
       def labels(controller, action)

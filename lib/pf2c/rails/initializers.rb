@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../integrations/source_line"
-require_relative "subscriber"
+require_relative "instrumented"
 
 module Pf2c
   # Marks each initializer of Rails, and each file of config/initializers.
@@ -15,9 +15,10 @@ module Pf2c
 
     Wrapper.new(::Rails::Initializable::Initializer, :run, "...", RUN).install if Pf2c.supported?
 
-    Subscriber.mark("load_config_initializer.railties") do |payload|
+    Instrumented.mark("load_config_initializer.railties") do |payload, more|
       path = payload[:initializer].to_s
-      ["initializer #{path[%r{config/initializers/.*}] || File.basename(path)}", { source: "#{path}:1" }]
+      name = path[%r{config/initializers/.*}] || File.basename(path)
+      Native::Labels.marker("initializer #{name}", { source: "#{path}:1", **more.to_h })
     end
   end
   private_constant :InitializerMarkers

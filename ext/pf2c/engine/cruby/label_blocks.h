@@ -21,8 +21,13 @@ typedef struct {
 
     /* The drain's (engine/drain/label_sets.c). */
     uint64_t watched_by;
-    uint64_t placeholder;
-    uint64_t announced_in;
+    union {
+        uint64_t placeholder;
+        struct {
+            uint32_t name, data;
+        } interned; /* of a mark, which many markers may share */
+    };
+    uint64_t announced_in; /* the tables that have its additions, or that `interned` points into */
     uint32_t announced_additions;
     _Atomic uint32_t additions;
 

@@ -122,10 +122,16 @@ uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block) {
 }
 
 void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker) {
-    const pf2c_label_block *block = pf2c_label_block_of(mark);
+    pf2c_label_block *block = pf2c_label_block_of(mark);
     pf2c_profile *profile = &sets->recording->profile;
-    marker->name = intern_text(profile, block, block->text_count - 1U);
-    marker->data = add_pairs(profile, 0, mark);
+    follow_generation(sets);
+    if (block->announced_in != sets->tables) {
+        block->announced_in = sets->tables;
+        block->interned.name = intern_text(profile, block, block->text_count - 1U);
+        block->interned.data = add_pairs(profile, 0, mark);
+    }
+    marker->name = block->interned.name;
+    marker->data = block->interned.data;
     if (!marker->is_unfinished) return;
     pf2c_label label = {marker->data, pf2c_profile_intern_text(profile, "unfinished")};
     label.value = pf2c_profile_intern_text(profile, "true");
