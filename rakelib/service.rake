@@ -10,7 +10,8 @@ namespace :bench do
   task(why: :compile) { ruby "bench/why.rb" }
 
   task smoke: :compile do
-    brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "COST_S" => "0.1", "ROUND_S" => "0.05" }
+    brief = { "CALLS" => "10", "INTERVALS" => "3", "LOAD_S" => "0.2", "PAIRS" => "1", "ROUND_S" => "0.02",
+              "PROFILERS" => "pf2c-rails" }
     sh brief, RbConfig.ruby, "bench/service.rb"
   end
 end

@@ -1,84 +1,39 @@
 # frozen_string_literal: true
 
-require "socket"
+require_relative "../support/harness"
 require_relative "../support/statistics"
-require_relative "shop"
+require_relative "left_on"
 
 module Bench
   module Service
-    # What always-on wall profiling costs the loaded application.
-    #
-    # Two copies run at once, so that whatever slows the machine slows both. They take turns to be profiled, and each
-    # round is paired with one of the other's turn, so that whatever makes one copy faster cancels out too.
+    # What leaving each profiler on adds to the CPU time of a short request. Each has a process of its own, in which a
+    # round with it is held against the mean of the rounds before and after.
     class Cost
-      Reading = Data.define(:requests, :cpu_s)
-
-      # One copy, and the lines to its workers.
-      class Copy
-        def initialize(shop)
-          shop.url
-          @lines = Dir[File.join(shop.storage, "*.sock")].map { UNIXSocket.new(_1) }
-        end
-
-        def order(word)
-          answers = @lines.each { _1.puts(word) }.map { _1.gets or raise Harness::Failure, "a worker ended" }
-          Reading.new(*answers.map { _1.split.map(&:to_f) }.transpose.map(&:sum))
-        end
-      end
+      PEERS = %w[datadog vernier rperf].freeze
 
       def initialize
-        @seconds = Float(ENV.fetch("COST_S", 150))
-        @round_s = Float(ENV.fetch("ROUND_S", 2)) # one flush of the recording
-        @is_control = ENV["CONTROL"] == "1"
-        @rounds = []
+        @pairs = Integer(ENV.fetch("PAIRS", 60))
+        @round_s = Float(ENV.fetch("ROUND_S", 0.4))
+        @names = Harness.list("PROFILERS", LeftOn::ALL.keys)
       end
 
       def run
-        Dir.mktmpdir("pf2c-bench") do |directory|
-          shops = %w[a b].map { Shop.new(File.join(directory, _1), rackup: File.join(__dir__, "controlled.ru")) }
-          copies = shops.map { Copy.new(_1) }
-          shops[0].under_load { shops[1].under_load { measure(copies) } }
-        ensure
-          shops&.each(&:stop)
-        end
-        report
+        names = @names.select { |name| PEERS.none?(gem = name[/\w+/]) || Harness.install(gem) }
+        puts "Added CPU time, in percent: the median of #{@pairs} rounds [95% confidence interval]"
+        names.each { |name| puts "#{name.ljust(15)}#{measure(name)}" }
       end
 
       private
 
-      # A, B, B, A: a steady drift cancels out as well.
-      def measure(copies)
-        sleep @seconds / 20 # for YJIT
-        [copies, copies.reverse].each { |a, b| @rounds.concat(turn(a, b).zip(turn(b, a)).flatten(1)) }
+      def measure(name)
+        seconds = 30 + (@pairs * @round_s)
+        rounds = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, seconds:))
+        costs = rounds.each_cons(3).each_slice(2).map do |(before, on, after), _|
+          ((2 * on / (before + after)) - 1) * 100
+        end
+        plain_ms = Statistics.estimate(rounds.each_slice(2).map(&:first)).median * 1000
+        "#{Statistics.estimate(costs).to_s.ljust(28)}of #{plain_ms.round(2)} ms"
       end
-
-      # The start of a recording, when every frame is new, is left out.
-      def turn(profiled, plain)
-        profiled.order("start") unless @is_control
-        sleep @seconds / 20
-        Array.new((@seconds / 5 / @round_s).ceil) { round(profiled, plain) }
-      ensure
-        profiled.order("stop") unless @is_control
-      end
-
-      def round(*copies)
-        before = copies.map { _1.order("read") }
-        sleep @round_s
-        after = copies.map { _1.order("read") }
-        before.zip(after).map { |from, to| Reading.new([to.requests - from.requests, 1].max, to.cpu_s - from.cpu_s) }
-      end
-
-      def report
-        puts "#{@is_control ? "No profiler" : "Wall profiling with labels"}, in percent (target: 1 or less)"
-        puts "The median of #{@rounds.size / 2} pairs of rounds [95% confidence interval]"
-        puts "CPU a request    #{estimate { |on, off| (on.cpu_s / on.requests) / (off.cpu_s / off.requests) }}"
-        puts "throughput lost  #{estimate { |on, off| off.requests.fdiv(on.requests) }}"
-        puts "Unprofiled, a request takes #{cpu_ms_each(@rounds.map(&:last)).round(2)} ms of CPU"
-      end
-
-      def cpu_ms_each(readings) = readings.sum(&:cpu_s) * 1000 / readings.sum(&:requests)
-
-      def estimate(&) = Statistics.estimate(@rounds.map(&).each_slice(2).map { |a, b| (Math.sqrt(a * b) - 1) * 100 })
     end
   end
 end

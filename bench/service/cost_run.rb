@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints the CPU time of
+# a request in each round, as JSON: one without the profiler, and then in turn one with and one without.
+require "etc"
+require "json"
+require "tmpdir"
+require_relative "left_on"
+require_relative "short_app"
+require "puma"
+require "puma/server"
+
+profiler = Bench::Service::LeftOn::ALL.fetch(ARGV[0])
+pairs = Integer(ARGV[1])
+round_s = Float(ARGV[2])
+cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d+/).values_at(0, -1)
+
+Dir.mktmpdir("pf2c-bench") do |root|
+  profiler.load
+  app = Bench::Service::ShortApp.boot(root)
+  served = 0
+  server = Puma::Server.new(->(env) { app.call(env).tap { served += 1 } }, nil, min_threads: 5, max_threads: 5)
+  url = "http://127.0.0.1:#{server.add_tcp_listener("127.0.0.1", 0).addr[1]}#{app::PATH}"
+  system("taskset", "-apc", cores.first, Process.pid.to_s, out: File::NULL, exception: true)
+  server.run
+  wrk = spawn("taskset", "-c", cores.last, "wrk", "-t1", "-c4", "-d1h", url, out: File::NULL)
+
+  read = -> { [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), served] }
+  round = lambda do
+    cpu, requests = read.call
+    sleep round_s
+    sleep round_s while served == requests
+    read.call.then { |cpu_now, requests_now| (cpu_now - cpu) / (requests_now - requests) }
+  end
+  sleep 15 * round_s # for YJIT
+  rounds = Array.new(pairs) do
+    plain = round.call
+    profiler.start("#{root}/profile.msgpack")
+    sleep round_s * 0.75 # every frame is new at first
+    [plain, round.call].tap { profiler.stop }
+  end
+  puts JSON.generate(rounds.flatten << round.call)
+ensure
+  Process.kill(:KILL, wrk) if wrk
+end
+$stdout.flush
+exit!(true) # a peer may try to upload at exit

@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+require "socket"
+
+module Bench
+  module Service
+    # The profilers as a service would leave them on, at about 100 samples a second.
+    module LeftOn
+      LIB = File.expand_path("../../lib", __dir__)
+      # Several flushes must fall into a round, or the cost of writing would be missed.
+      FLUSH_S = 0.2
+
+      class Control
+        def load = nil
+        def start(_out) = nil
+        def stop = nil
+      end
+
+      Own = Struct.new(:feature, :options) do
+        def load = require("#{LIB}/#{feature}")
+        def start(out) = Pf2c.start(out:, flush_s: FLUSH_S, **options)
+        def stop = Pf2c.stop
+      end
+
+      VernierGem = Struct.new(:hooks) do
+        def load = require("vernier")
+        def start(_out) = Vernier.start_profile(interval: 9000, hooks:)
+        def stop = Vernier.stop_profile
+      end
+
+      class RperfGem
+        def load = require("rperf")
+        def start(_out) = Rperf.start(mode: :wall, frequency: 111, inherit: false)
+        def stop = Rperf.stop
+      end
+
+      # Its agent is a port of our own that never answers, and nothing is exported.
+      class DatadogGem
+        OFF = %w[INSTRUMENTATION_TELEMETRY_ENABLED REMOTE_CONFIGURATION_ENABLED TRACE_ENABLED CRASHTRACKING_ENABLED
+                 TRACE_STARTUP_LOGS].to_h { ["DD_#{_1}", "false"] }.freeze
+
+        def load
+          @agent = TCPServer.new("127.0.0.1", 0)
+          ENV.update(OFF, { "DD_TRACE_AGENT_URL" => "http://127.0.0.1:#{@agent.addr[1]}" })
+          require "datadog"
+          Datadog.configure do |settings|
+            settings.profiling.enabled = true
+            settings.profiling.exporter.transport = Class.new { define_method(:export) { |_flush| true } }.new
+          end
+          @worker = Datadog.send(:components).profiler.send(:worker).tap(&:wait_until_running).tap(&:stop)
+        end
+
+        def start(_out) = @worker.tap(&:start).wait_until_running
+        def stop = @worker.stop
+      end
+
+      ALL = { "control" => Control.new, "pf2c-cpu" => Own.new("pf2c", {}),
+              "pf2c-wall" => Own.new("pf2c", { time_mode: :wall }),
+              "pf2c-rails" => Own.new("pf2c/rails", { time_mode: :wall }),
+              "pf2c-leaks" => Own.new("pf2c/rails", { retained: true, malloc: true }),
+              "datadog" => DatadogGem.new, "vernier" => VernierGem.new([]), "vernier-rails" => VernierGem.new([:rails]),
+              "rperf" => RperfGem.new }.freeze
+    end
+  end
+end
