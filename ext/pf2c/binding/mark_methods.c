@@ -103,7 +103,8 @@ static VALUE labels_marker(VALUE self, VALUE name, VALUE data) {
     return pf2c_label_blocks_new_mark(name, data);
 }
 
-/* What `labels_marker` gave stands for a name and its data. Marks never change, so any number of spans can share one. */
+/* What `labels_marker` gave stands for a name and its data. Marks never change, so any number of spans can share one.
+ */
 static VALUE mark_for(VALUE name, VALUE data) {
     bool is_mark = pf2c_label_blocks_is_block(name) && pf2c_label_block_of(name)->text_count % 2;
     return is_mark ? name : pf2c_label_blocks_new_mark(name, data);

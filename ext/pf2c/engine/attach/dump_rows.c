@@ -44,7 +44,7 @@ void pf2c_dump_rows_free(pf2c_dump_rows *rows) {
 void pf2c_dump_rows_set_labels(pf2c_dump_rows *rows, size_t at, pf2c_object block) {
     pf2c_dump_row *row = &rows->all.items[at];
     /* Another block may have the last one's address by now. */
-    rows->label_sets.last_block = 0;
+    pf2c_label_sets_forget_recent(&rows->label_sets);
     row->labels = pf2c_label_sets_intern(&rows->label_sets, pf2c_label_block_in_force(block, row->time));
 }
 

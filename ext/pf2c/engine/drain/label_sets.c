@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/random.h"
 #include "engine/cruby/label_blocks.h"
@@ -13,16 +14,20 @@ void pf2c_label_sets_init(pf2c_label_sets *sets, pf2c_recording *recording) {
     *sets = (pf2c_label_sets){.recording = recording, .id = pf2c_random_id()};
 }
 
+void pf2c_label_sets_forget_recent(pf2c_label_sets *sets) {
+    memset(sets->recent, 0, sizeof sets->recent);
+}
+
 void pf2c_label_sets_free(pf2c_label_sets *sets) {
     pf2c_vector_free(&sets->watched);
-    sets->last_block = 0;
+    pf2c_label_sets_forget_recent(sets);
 }
 
 static void follow_generation(pf2c_label_sets *sets) {
     if (sets->generation == sets->recording->generation) return;
     sets->generation = sets->recording->generation;
     sets->tables = pf2c_random_id();
-    sets->last_block = 0;
+    pf2c_label_sets_forget_recent(sets);
 }
 
 static uint32_t intern_text(pf2c_profile *profile, const pf2c_label_block *block, size_t at) {
@@ -116,9 +121,12 @@ static uint32_t intern_chain(pf2c_label_sets *sets, pf2c_object block) {
 uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block) {
     if (!block) return sets->recording->labels;
     follow_generation(sets);
-    if (block != sets->last_block) sets->last_set = intern_chain(sets, block);
-    sets->last_block = block;
-    return sets->last_set;
+    for (size_t at = 0; at < PF2C_COUNT_OF(sets->recent); at++) {
+        if (sets->recent[at].block == block) return sets->recent[at].set;
+    }
+    size_t oldest = sets->next_recent++ % PF2C_COUNT_OF(sets->recent);
+    sets->recent[oldest].block = block;
+    return sets->recent[oldest].set = intern_chain(sets, block);
 }
 
 void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker) {
@@ -140,7 +148,7 @@ void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c
 
 void pf2c_label_sets_announce(pf2c_label_sets *sets) {
     follow_generation(sets);
-    sets->last_block = 0;
+    pf2c_label_sets_forget_recent(sets);
     size_t kept = 0;
     for (size_t at = 0; at < sets->watched.count; at++) {
         pf2c_label_block *block = pf2c_label_block_of(sets->watched.items[at]);
@@ -153,6 +161,6 @@ void pf2c_label_sets_announce(pf2c_label_sets *sets) {
 }
 
 void pf2c_label_sets_mark(const pf2c_label_sets *sets) {
-    pf2c_vm_mark(sets->last_block);
+    for (size_t at = 0; at < PF2C_COUNT_OF(sets->recent); at++) pf2c_vm_mark(sets->recent[at].block);
     for (size_t at = 0; at < sets->watched.count; at++) pf2c_vm_mark(sets->watched.items[at]);
 }

@@ -15,8 +15,12 @@ typedef struct {
     uint32_t generation; /* of the recording */
     uint64_t tables;     /* names that generation among those of every recording */
     PF2C_VECTOR(pf2c_object) watched;
-    pf2c_object last_block; /* or zero */
-    uint32_t last_set;
+    /* The records of a few requests take turns in the ring. A block is zero if its place is empty. */
+    struct {
+        pf2c_object block;
+        uint32_t set;
+    } recent[8];
+    size_t next_recent;
 } pf2c_label_sets;
 
 void pf2c_label_sets_init(pf2c_label_sets *sets, pf2c_recording *recording);
@@ -24,6 +28,8 @@ void pf2c_label_sets_free(pf2c_label_sets *sets);
 
 /* The set of a block, or of zero, on top of the recording's own labels. */
 uint32_t pf2c_label_sets_intern(pf2c_label_sets *sets, pf2c_object block);
+/* Before anything that it has interned may have changed or died. */
+void pf2c_label_sets_forget_recent(pf2c_label_sets *sets);
 /* Fills in the marker's name and data. */
 void pf2c_label_sets_describe_mark(pf2c_label_sets *sets, pf2c_object mark, pf2c_marker *marker);
 /* Records what has been added to the watched blocks. */
