@@ -3,7 +3,7 @@
 task bench: "bench:service"
 
 namespace :bench do
-  desc "Profile the example Rails application under load, and measure what labels cost (4 minutes)"
+  desc "Profile the example Rails application under load, and measure what labels cost (15 minutes)"
   task(service: :compile) { ruby "bench/service.rb" }
 
   desc "Hold `pf2c why` to the faults planted in the example application (5 minutes; needs PostgreSQL and the pg gem)"
