@@ -14,7 +14,8 @@ module Bench
       PATH = "/posts/7"
       VIEWS = {
         "show" => "<h1><%= @post.title %></h1><% @notes.each do |note| %><%= render('posts/note', note:) %><% end %>",
-        "_note" => '<p><%= link_to(note.body, "/notes/#{note.id}") %> <%= number_with_delimiter(note.id * 1000) %></p>'
+        "_note" => "<p><%= link_to(note.body, \"/notes/\#{note.id}\") %> " \
+                   "<%= number_with_delimiter(note.id * 1000) %></p>"
       }.freeze
 
       def self.boot(root)
