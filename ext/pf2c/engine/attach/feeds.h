@@ -34,9 +34,9 @@ pf2c_feed pf2c_feeds_open(const pf2c_settings *settings, const char *const *labe
                           pf2c_feed_source *source, pf2c_error *error);
 /* Brings the recording up to this moment, and appends the chunks since the last call. It fails if they have passed
  * 16 MiB. */
-bool pf2c_feeds_read(pf2c_feed feed, pf2c_feed_step step, pf2c_buffer *chunks, pf2c_error *error);
+bool pf2c_feeds_read(pf2c_feed id, pf2c_feed_step step, pf2c_buffer *chunks, pf2c_error *error);
 /* For a client that has gone. */
-void pf2c_feeds_close(pf2c_feed feed);
+void pf2c_feeds_close(pf2c_feed id);
 /* Ten times a second while any is open: starts a guest if the program's recording has ended. */
 void pf2c_feeds_tend(void);
 /* In the child of a fork, before its first call. */

@@ -26,7 +26,7 @@ typedef enum {
 /* These need the GVL. */
 
 /* Once Ruby traps the signal. Only the first call counts. */
-void pf2c_toggle_install(const pf2c_toggle *toggle);
+void pf2c_toggle_install(const pf2c_toggle *given);
 /* Starts the thread, unless this process has it. Without it the trap still works. */
 void pf2c_toggle_stand_by(void);
 /* Around each run of the trap. */

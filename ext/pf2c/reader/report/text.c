@@ -42,7 +42,7 @@ static bool write_idle_time(pf2c_page *page, const pf2c_idle *idle) {
 
 /* Waits can hide the work, so the CPU time then gets a table of its own. */
 static bool write_rankings(pf2c_page *page, const time_report *report) {
-    bool is_cpu_hidden = pf2c_text_hides_work(report->shown, report->cpu);
+    bool is_cpu_hidden = report->cpu && pf2c_text_hides_work(report->shown, report->cpu);
     if (!pf2c_text_lead(page, report->shown, report->cpu)) return false;
     if (pf2c_text_is_brief(page)) {
         bool is_cpu_notable = is_cpu_hidden && report->cpu->total > report->shown->total / 20;
