@@ -7,6 +7,7 @@ gemspec
 
 # One checkout serves several Rubies, so versions are pinned here and no lock file is kept.
 gem "bootsnap", "1.26.1"
+gem "connection_pool", "3.0.3"
 gem "fakefs", "3.2.1"
 gem "msgpack", "1.8.7"
 gem "puma", "8.0.2"
