@@ -18,7 +18,7 @@ workloads.each do |workload|
   chosen = profilers - left_out
   Bench::Harness.intervals.each do |interval|
     chosen.each { table.row(_1, interval:) }
-    table.row("pf2c", interval:, over: "empty-handler") if workload == "rdoc" && chosen.include?("empty-handler")
+    table.row("pf2c", interval:, over: "empty-handler") if chosen.include?("empty-handler")
   end
 end
 abort "A run of pf2c failed." if Bench::CostTable.failed.any?

@@ -5,7 +5,7 @@ require "tsort"
 # Checks that the C code under a directory keeps to its layers. A module is the .c and .h files of one base name.
 class IncludeRules
   # Folders that build on the files at the top of their wing.
-  ABOVE = { "engine" => %w[engine/attach], "binding" => %w[binding/attach] }.freeze
+  ABOVE = { "engine" => %w[engine/attach], "binding" => %w[binding/attach binding/units] }.freeze
   # Each wing's folders. One may include those before it; the files at the top of the wing come after these.
   WINGS = {
     "core" => %w[base config profile timeline answer diff store],

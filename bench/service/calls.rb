@@ -20,7 +20,7 @@ module Bench
       def run
         puts format(ROW, "Nanoseconds of CPU a call", "off", "on")
         row("A Ruby method that only yields, for scale") { only_yield(tenant: :acme) { nil } }
-        row("Pf2c.label, a symbol (target: 300 or less)") { Pf2c.label(tenant: :acme) { nil } }
+        row("Pf2c.label, a symbol") { Pf2c.label(tenant: :acme) { nil } }
         row("Pf2c.label, two strings") { Pf2c.label(tenant: "acme", plan: "free") { nil } }
         row("Pf2c.mark") { Pf2c.mark("step", kind: :quick) { nil } }
         middleware = Pf2c::Middleware.new(->(_env) { [200, {}, []] })

@@ -27,12 +27,13 @@ module Bench
 
       def measure(name)
         seconds = 30 + (@pairs * @round_s)
-        rounds = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, seconds:))
+        rounds, claims = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, seconds:))
         costs = rounds.each_cons(3).each_slice(2).map do |(before, on, after), _|
           ((2 * on / (before + after)) - 1) * 100
         end
         plain_ms = Statistics.estimate(rounds.each_slice(2).map(&:first)).median * 1000
-        "#{Statistics.estimate(costs).to_s.ljust(28)}of #{plain_ms.round(2)} ms"
+        claim = "; its report says #{(Statistics.estimate(claims).median * 100).round(1)}" if claims.any?
+        "#{Statistics.estimate(costs).to_s.ljust(28)}of #{plain_ms.round(2)} ms#{claim}"
       end
     end
   end

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
-# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints the CPU time of
-# a request in each round, as JSON: one without the profiler, and then in turn one with and one without.
+# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints, as JSON, the CPU
+# time of a request in each round: one without the profiler, and then in turn one with and one without. Beside them is
+# what each of pf2c's recordings took its cost to be.
 require "etc"
 require "json"
 require "tmpdir"
@@ -32,14 +33,18 @@ Dir.mktmpdir("pf2c-bench") do |root|
     sleep round_s while served == requests
     read.call.then { |cpu_now, requests_now| (cpu_now - cpu) / (requests_now - requests) }
   end
-  sleep 15 * round_s # for YJIT
+  sleep 4 # for YJIT
+  claims = []
   rounds = Array.new(pairs) do
     plain = round.call
     profiler.start("#{root}/profile.msgpack")
-    sleep round_s * 0.75 # every frame is new at first
-    [plain, round.call].tap { profiler.stop }
+    sleep 0.4 # every frame is new at first
+    on = round.call
+    result = profiler.stop
+    claims << profiler.own_share(result) if profiler.respond_to?(:own_share)
+    [plain, on]
   end
-  puts JSON.generate(rounds.flatten << round.call)
+  puts JSON.generate([rounds.flatten << round.call, claims])
 ensure
   Process.kill(:KILL, wrk) if wrk
 end

@@ -1,14 +1,15 @@
 # frozen_string_literal: true
 
 require "socket"
+require_relative "../support/profilers"
 
 module Bench
   module Service
     # The profilers as a service would leave them on, at about 100 samples a second.
     module LeftOn
       LIB = File.expand_path("../../lib", __dir__)
-      # Several flushes must fall into a round, or the cost of writing would be missed.
-      FLUSH_S = 0.2
+      # A flush must fall into each round, or the cost of writing would be missed.
+      FLUSH_S = 0.4
 
       class Control
         def load = nil
@@ -16,10 +17,28 @@ module Bench
         def stop = nil
       end
 
+      # What the kernel and the VM take from any profiler that signals each thread and times its waits.
+      class EmptyHooks
+        def load = require(Profilers::EmptyHandler.feature)
+
+        def start(_out)
+          Thread.list.each { Floor.start_timer(_1.native_thread_id, false, 9_000_000) }
+          Floor.start_gvl_hook
+        end
+
+        def stop
+          Floor.stop_gvl_hook
+          Floor.stop_timers
+        end
+      end
+
       Own = Struct.new(:feature, :options) do
         def load = require("#{LIB}/#{feature}")
         def start(out) = Pf2c.start(out:, flush_s: FLUSH_S, **options)
         def stop = Pf2c.stop
+
+        # As the Profiler line of a report has it.
+        def own_share(profile) = profile.stats.then { (_1[:sampling_ms] + _1[:background_ms]) / _1[:cpu_ms] }
       end
 
       VernierGem = Struct.new(:hooks) do
@@ -54,9 +73,10 @@ module Bench
         def stop = @worker.stop
       end
 
-      ALL = { "control" => Control.new, "pf2c-cpu" => Own.new("pf2c", {}),
+      ALL = { "control" => Control.new, "empty-hooks" => EmptyHooks.new, "pf2c-cpu" => Own.new("pf2c", {}),
               "pf2c-wall" => Own.new("pf2c", { time_mode: :wall }),
               "pf2c-rails" => Own.new("pf2c/rails", { time_mode: :wall }),
+              "pf2c-rails-cpu" => Own.new("pf2c/rails", {}),
               "pf2c-leaks" => Own.new("pf2c/rails", { retained: true, malloc: true }),
               "datadog" => DatadogGem.new, "vernier" => VernierGem.new([]), "vernier-rails" => VernierGem.new([:rails]),
               "rperf" => RperfGem.new }.freeze

@@ -1,12 +1,16 @@
-/* What any profiler of its kind must pay: a timer whose handler is empty, and a hook on new objects that is empty. */
+/* What any profiler of its kind must pay: timers whose handler is empty, a hook on new objects that is empty, and a
+ * hook on the GVL that only reads the clock. */
 #include <ruby.h>
 #include <ruby/debug.h>
+#include <ruby/thread.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
-static timer_t timer;
+enum { MOST_TIMERS = 64, THREAD_CPU_CLOCK = 6 };
+
+static timer_t timers[MOST_TIMERS];
+static int timer_count;
+static rb_internal_thread_event_hook_t *gvl_hook;
 static struct sigaction previous;
 
 static void on_tick(int number, siginfo_t *info, void *context) {
@@ -15,25 +19,30 @@ static void on_tick(int number, siginfo_t *info, void *context) {
 static void on_new_object(VALUE unused, const rb_trace_arg_t *event) {
 }
 
+static void on_gvl(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
+    clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+}
+
 static rb_event_hook_func_t hook(void) {
     return (rb_event_hook_func_t)(void (*)(void))on_new_object;
 }
 
-static VALUE start_timer(VALUE self, VALUE is_monotonic, VALUE period_ns) {
+static VALUE start_timer(VALUE self, VALUE thread_id, VALUE is_monotonic, VALUE period_ns) {
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    event._sigev_un._tid = NUM2INT(thread_id);
+    clockid_t clock = RTEST(is_monotonic) ? CLOCK_MONOTONIC : (clockid_t)(~NUM2UINT(thread_id) << 3 | THREAD_CPU_CLOCK);
     struct timespec period = {NUM2LONG(period_ns) / 1000000000, NUM2LONG(period_ns) % 1000000000};
-    if (sigaction(SIGPROF, &action, &previous) != 0 ||
-        timer_create(RTEST(is_monotonic) ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0 ||
-        timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) != 0) {
+    if (timer_count == MOST_TIMERS || sigaction(SIGPROF, &action, timer_count ? NULL : &previous) != 0 ||
+        timer_create(clock, &event, &timers[timer_count]) != 0 ||
+        timer_settime(timers[timer_count++], 0, &(struct itimerspec){period, period}, NULL) != 0) {
         rb_sys_fail("timer");
     }
     return Qnil;
 }
 
-static VALUE stop_timer(VALUE self) {
-    timer_delete(timer);
+static VALUE stop_timers(VALUE self) {
+    while (timer_count) timer_delete(timers[--timer_count]);
     /* Ignoring it drops a signal that is still pending. */
     (void)signal(SIGPROF, SIG_IGN);
     sigaction(SIGPROF, &previous, NULL);
@@ -51,12 +60,24 @@ static VALUE stop_hook(VALUE self) {
     return Qnil;
 }
 
+static VALUE start_gvl_hook(VALUE self) {
+    gvl_hook = rb_internal_thread_add_event_hook(on_gvl, RUBY_INTERNAL_THREAD_EVENT_MASK, NULL);
+    return Qnil;
+}
+
+static VALUE stop_gvl_hook(VALUE self) {
+    rb_internal_thread_remove_event_hook(gvl_hook);
+    return Qnil;
+}
+
 RUBY_FUNC_EXPORTED void Init_floor(void);
 
 void Init_floor(void) {
     VALUE floor = rb_define_module("Floor");
-    rb_define_singleton_method(floor, "start_timer", start_timer, 2);
-    rb_define_singleton_method(floor, "stop_timer", stop_timer, 0);
+    rb_define_singleton_method(floor, "start_timer", start_timer, 3);
+    rb_define_singleton_method(floor, "stop_timers", stop_timers, 0);
+    rb_define_singleton_method(floor, "start_gvl_hook", start_gvl_hook, 0);
+    rb_define_singleton_method(floor, "stop_gvl_hook", stop_gvl_hook, 0);
     rb_define_singleton_method(floor, "start_hook", start_hook, 0);
     rb_define_singleton_method(floor, "stop_hook", stop_hook, 0);
 }

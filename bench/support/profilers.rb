@@ -31,8 +31,8 @@ module Bench
         library
       end
 
-      def start = Floor.start_timer(interval_ms < 4, (interval_ms * 987_310).round)
-      def stop = Floor.stop_timer
+      def start = Floor.start_timer(Thread.current.native_thread_id, interval_ms < 4, (interval_ms * 987_310).round)
+      def stop = Floor.stop_timers
     end
 
     class EmptyHook < EmptyHandler

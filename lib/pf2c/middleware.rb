@@ -52,7 +52,7 @@ module Pf2c
     end
 
     def labelled(env)
-      request = Faults.contain(env) { Request.new(env, @routes, @log) if @log || !Request.of(env) }
+      request = Request.for(env, @routes, @log)
       request ? request.serve(@app) : @app.call(env)
     end
   end

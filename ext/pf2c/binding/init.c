@@ -6,6 +6,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_bytes(native);
     pf2c_binding_define_config(native);
     pf2c_binding_define_files(pf2c, native);
+    pf2c_binding_define_paths(native);
     pf2c_binding_define_spool(native);
     pf2c_binding_define_sampler(native);
     pf2c_binding_define_toggle(native);
@@ -19,6 +20,7 @@ RUBY_FUNC_EXPORTED void Init_pf2c(void) {
     pf2c_binding_define_viewer(native);
     pf2c_binding_define_labels(native);
     pf2c_binding_define_marks(native);
+    pf2c_binding_define_digests(native);
     pf2c_binding_define_leases(native);
     pf2c_binding_define_listener(native);
     pf2c_binding_define_heap(native);

@@ -29,14 +29,16 @@ module Pf2c
       def self.now = 0
       def self.span(_name, _started_ns, _data, _ended_ns = nil) = nil
       def self.span_with_stack(_name, _started_ns, _data, _ended_ns = nil) = nil
-      def self.repeatable_span(_name, _started_ns, _data) = nil
+      def self.repeatable_span(_marker, _seconds) = nil
+      def self.digest(_payload, _keys, _context) = nil
       def self.are_kept? = false
       def self.marker(_name, _data) = nil
       def self.open_span(_name, _data, _block) = nil
+      def self.open_service_span(_name, _data, _block) = nil
       def self.rename_span(_span, _name) = nil
-      def self.close_span(_span, _name, _data) = nil
+      def self.close_span(_span, _name, _data, _block) = nil
       def self.drop_span(_span) = nil
-      def self.queue_before(_span, _nanoseconds) = nil
+      def self.queue_before(_span, _nanoseconds, _block) = nil
     end
   end
   private_constant :Native, :Unsupported

@@ -20,9 +20,9 @@ module Pf2c
     def check
       path = path_of(1)
       directory = File.dirname(path)
-      raise Errno::EISDIR if File.directory?(path)
-      raise Errno::ENOTDIR unless File.stat(directory).directory?
-      raise Errno::EACCES unless File.writable?(directory)
+      raise Errno::EISDIR if Native::Paths.kind(path) == :directory
+      raise Errno::ENOTDIR unless Native::Paths.kind(directory) == :directory || File.stat(directory).directory?
+      raise Errno::EACCES unless Native::Paths.writable?(directory)
     rescue SystemCallError => e
       raise Error, "cannot dump the heap to #{Output.printable(@pattern)}: #{Output.reason(e)}"
     end
@@ -57,7 +57,7 @@ module Pf2c
     def next_path
       counts = path_of(1) != path_of(2)
       @count += 1
-      @count += 1 while counts && File.exist?(path_of(@count))
+      @count += 1 while counts && Native::Paths.kind(path_of(@count))
       path_of(@count)
     end
 

@@ -21,7 +21,7 @@ module Pf2c
     # A test may get its name only as it runs.
     def finish(status, source, name = @name)
       Labels.amend(@labels, { test: name }) unless name == @name
-      Labels.within(@labels) { Labels.close_span(@span, "test #{name}", { status:, source: }) }
+      Labels.close_span(@span, "test #{name}", { status:, source: }, @labels)
       Labels.close(@labels)
     end
   end

@@ -5,8 +5,6 @@ module Pf2c
     # Stands for a response's body, whose work belongs to the request. Servers choose how to send a body by the methods
     # that it has, so this has the same ones.
     class Body
-      OPTIONAL = { each: true, call: true, to_ary: true }.freeze
-
       def initialize(body, request)
         @body = body
         @request = request
@@ -23,7 +21,10 @@ module Pf2c
       def close = @request.conclude { @body.close if @body.respond_to?(:close) }
 
       def respond_to?(name, include_all = false) # rubocop:disable Style/OptionalBooleanParameter
-        OPTIONAL.key?(name.to_sym) ? @body.respond_to?(name) : super
+        case name
+        when :each, :call, :to_ary, "each", "call", "to_ary" then @body.respond_to?(name)
+        else super
+        end
       end
 
       private

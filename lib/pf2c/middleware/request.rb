@@ -11,25 +11,33 @@ module Pf2c
       HIJACK = "rack.hijack"
       # Only these methods become labels, because a client can send any word as its method.
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
-      METHOD_LABELS = [*METHODS.keys, "OTHER"].to_h { [_1, Labels.pairs({ method: _1 })] }.freeze
+      METHOD_LABELS = [*METHODS.keys, "OTHER"].to_h { [_1, Labels.pairs({ method: _1 })] }.compare_by_identity.freeze
 
       def self.of(env) = env[KEY]
 
-      def initialize(env, routes, log)
+      # Nil if it is served by another of these already, and there is nothing to add.
+      def self.for(env, routes, log)
+        is_outermost = !env[KEY]
+        new(env, routes, log, is_outermost) if is_outermost || log
+      rescue *Faults::ERRORS => e
+        Faults.report(env, e)
+      end
+
+      def initialize(env, routes, log, is_outermost)
         @env = env
         @routes = routes
         @path = env["PATH_INFO"] # routers change it
         @method = http_method
         @line = (TraceLine.new(log) if log)
         @block = Labels.open(METHOD_LABELS[@method])
-        @is_outermost = !env[KEY]
+        @is_outermost = is_outermost
         @span = @route = @status = @error = @is_finished = nil # one shape for all, with room from the start
         begin_span if @is_outermost
       end
 
       def serve(app)
         response = run { app.call(@env) }
-        later = Faults.contain(@env) { follow(response) }
+        later = follow(response)
         later || response
       ensure
         finish unless later || @is_finished
@@ -47,14 +55,16 @@ module Pf2c
         names = RouteNames.of(@route = @routes.of_framework(@env))
         Labels.amend(@block, names.labels(controller, action))
         Labels.rename_span(@span, names.marker(@method)) if @route
+      rescue *Faults::ERRORS => e
+        Faults.report(@env, e)
       end
 
       private
 
       def begin_span
         queued = QueueTime.of(@env) if Native::Sampler.sampling?
-        @span = Labels.open_span(RouteNames.of(@routes.expected(@env, @path)).marker(@method), nil, @block)
-        Labels.within(@block) { Labels.queue_before(@span, queued) } if queued
+        @span = Labels.open_service_span(RouteNames.of(@routes.expected(@env, @path)).marker(@method), nil, @block)
+        Labels.queue_before(@span, queued, @block) if queued
         @env[KEY] = self
       end
 
@@ -77,19 +87,24 @@ module Pf2c
         hijack = headers[HIJACK] if headers.is_a?(Hash)
         headers = headers.merge(HIJACK => ->(stream) { conclude { hijack.call(stream) } }) if hijack
         [status, headers, Body.new(body, self)] if hijack || !body.instance_of?(Array)
+      rescue *Faults::ERRORS => e
+        Faults.report(@env, e)
       end
 
       def finish
         @is_finished = true
-        Faults.contain(@env) { record } if @line || Native::Sampler.sampling?
-        Faults.contain(@env) { release }
+        record if @line || Native::Sampler.sampling?
+      rescue *Faults::ERRORS => e
+        Faults.report(@env, e)
+      ensure
+        release
       end
 
       def record
         method = http_method # Rack::MethodOverride changes it
-        route = @routes.name(@env, @path, @status) { @env[FAILED_METHOD] ? @route : @routes.of_framework(@env) }
+        route = @routes.name(@env, @path, @status, @env[FAILED_METHOD] ? @route : @routes.of_framework(@env))
         Labels.amend(@block, { method:, route: }) unless route.equal?(@route) && method.equal?(@method)
-        Labels.within(@block) { Labels.close_span(@span, marker(method, route), nil) } if @is_outermost
+        Labels.close_span(@span, marker(method, route), nil, @block) if @is_outermost
         @line&.write({ method:, route:, status: @status, error: @error })
       end
 
@@ -105,6 +120,8 @@ module Pf2c
 
         Labels.drop_span(@span)
         @env.delete(KEY)
+      rescue *Faults::ERRORS => e
+        Faults.report(@env, e)
       end
     end
     private_constant :Request

@@ -7,20 +7,22 @@ module Pf2c
       MAX_ROUTES = 4096
       MAX_STATUSES = 16
 
-      @all = {}
+      # By identity, which spares each lookup the hashing of a text. Most routes and all methods are interned.
+      @all = {}.compare_by_identity
 
       # `route` is nil for one that a framework has not named.
-      def self.of(route)
-        @all[route] ||= begin
-          @all.clear if @all.size >= MAX_ROUTES
-          new(route)
-        end
+      def self.of(route) = @all[route] || intern(route && -route)
+
+      def self.intern(route)
+        @all.clear if @all.size >= MAX_ROUTES
+        @all[route] ||= new(route)
       end
+      private_class_method :intern
 
       def initialize(route)
         @route = route
-        @markers = {}
-        @outcomes = {}
+        @markers = {}.compare_by_identity
+        @outcomes = {}.compare_by_identity
       end
 
       def marker(method) = @markers[method] ||= Native::Labels.marker("#{method} #{@route}", nil)

@@ -20,9 +20,9 @@ module Pf2c
         @rails_patterns = ObjectSpace::WeakKeyMap.new
       end
 
-      # The block gives the framework's name for it, or nil.
-      def name(env, path, status)
-        Faults.contain(env) { of_hook(env) || yield } || guess(path, status)
+      # `framed` is the framework's name for it, or nil.
+      def name(env, path, status, framed)
+        @hook ? Faults.contain(env) { of_hook(env) || framed } || guess(path, status) : framed || guess(path, status)
       end
 
       # The name of a request that has just begun. The path may be private wherever something else will name it.
@@ -38,12 +38,14 @@ module Pf2c
         rails = of_rails(env)
         sinatra = env["sinatra.route"]
         sinatra ? "#{rails&.chomp("/")}#{sinatra.partition(" ").last}" : rails
+      rescue *Faults::ERRORS => e
+        Faults.report(env, e)
       end
 
       private
 
       def of_hook(env)
-        name = @hook&.call(env)
+        name = @hook.call(env)
         admit(@from_hook, name.to_s[0, MAX_LENGTH].to_s, MAX_FROM_HOOK) if name
       end
 

@@ -4,7 +4,6 @@ module Pf2c
   # Tells a request its route as soon as Sinatra has found it, so that one that never ends has a name.
   module SinatraRoutes
     Request = Middleware.const_get(:Request)
-    Faults = Middleware.const_get(:Faults)
 
     class << self
       def install
@@ -17,7 +16,7 @@ module Pf2c
 
       def installed? = @is_installed
 
-      def found(env) = Faults.contain(env) { Request.of(env)&.add_labels }
+      def found(env) = (Request.of(env)&.add_labels if env.is_a?(Hash))
     end
   end
   private_constant :SinatraRoutes

@@ -48,8 +48,7 @@ module Pf2c
     # at the top of a redirected file, and fails for a socket.
     def descriptor
       file = path.to_s
-      names = [file.b]
-      names << File.readlink(file).b if File.symlink?(file)
+      names = [file.b, Native::Paths.link(file)].compact
       names.filter_map { |name| STANDARD_DESCRIPTORS[name] || name[DESCRIPTOR_PATH, 1]&.to_i }.first
     end
 

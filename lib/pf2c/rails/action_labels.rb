@@ -5,14 +5,13 @@ module Pf2c
   # much, and this method has returned by then, so it is in no stack.
   module ActionLabels
     Request = Middleware.const_get(:Request)
-    Faults = Middleware.const_get(:Faults)
-    private_constant :Request, :Faults
+    private_constant :Request
 
     # The controller that renders an error page must not take the request from the one that failed.
     def self.add(controller)
       env = controller.request&.env
       request = env && !env["action_dispatch.exception"] && Request.of(env)
-      Faults.contain(env) { request.add_labels(controller.class.name, controller.action_name) } if request
+      request.add_labels(controller.class.name, controller.action_name) if request
     end
 
     private

@@ -15,10 +15,10 @@ module Pf2c
 
     Wrapper.new(::Rails::Initializable::Initializer, :run, "...", RUN).install if Pf2c.supported?
 
-    Instrumented.mark("load_config_initializer.railties") do |payload, more|
+    Instrumented.mark("load_config_initializer.railties") do |payload|
       path = payload[:initializer].to_s
       name = path[%r{config/initializers/.*}] || File.basename(path)
-      Native::Labels.marker("initializer #{name}", { source: "#{path}:1", **more.to_h })
+      ["initializer #{name}", { source: "#{path}:1" }]
     end
   end
   private_constant :InitializerMarkers

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "instrumented"
-require_relative "marker_cache"
 require_relative "queries"
 
 module Pf2c
@@ -9,32 +8,26 @@ module Pf2c
   module RailsMarkers
     CACHE_OPERATIONS = %w[read read_multi generate write write_multi delete delete_multi delete_matched exist?
                           increment decrement].freeze
-    VIEWS = MarkerCache.new { |path, kind| ["render #{path.rpartition("/views/").last}", { kind: }] }
 
     CACHE_OPERATIONS.each do |operation|
-      markers = MarkerCache.new { |store, hit| ["cache #{operation}", { store:, hit: }] }
-      Instrumented.mark("cache_#{operation}.active_support") do |payload, more|
-        markers.fetch(payload[:store]&.to_s, (payload[:hit] if operation == "read"), more)
+      Instrumented.mark("cache_#{operation}.active_support", %i[store hit]) do |payload|
+        ["cache #{operation}", { store: payload[:store], hit: (payload[:hit] if operation == "read") }]
       end
     end
 
     %i[template layout partial collection].each do |kind|
-      Instrumented.mark("render_#{kind}.action_view") do |payload, more|
-        count = payload[:count]
-        VIEWS.fetch(payload[:identifier].to_s, kind, count ? { count:, **more.to_h } : more)
+      Instrumented.mark("render_#{kind}.action_view", %i[identifier count]) do |payload|
+        ["render #{payload[:identifier].to_s.rpartition("/views/").last}", { kind:, count: payload[:count] }]
       end
     end
 
     %w[enqueue enqueue_at].each do |event|
-      Instrumented.mark("#{event}.active_job") do |payload, more|
-        job = payload[:job]
-        Native::Labels.marker("enqueue #{job.class.name}", { queue: job.queue_name, **more.to_h })
+      Instrumented.mark("#{event}.active_job") do |payload|
+        ["enqueue #{payload[:job].class.name}", { queue: payload[:job].queue_name }]
       end
     end
 
-    Instrumented.mark("enqueue_all.active_job") do |payload, more|
-      Native::Labels.marker("enqueue", { count: payload[:jobs].size, **more.to_h })
-    end
+    Instrumented.mark("enqueue_all.active_job") { |payload| ["enqueue", { count: payload[:jobs].size }] }
   end
   private_constant :RailsMarkers
 end

@@ -5,7 +5,6 @@ module Pf2c
   # rest of the statement goes with it.
   module Sql
     MAX_BYTES = 2048
-    MAX_CACHED = 512
     # Lists of any length read the same, so that a profile holds few distinct statements.
     LISTS = { /\?(?: ?, ?\?)++/ => "?", /\(\?\)(?: ?, ?\(\?\))++/ => "(?)" }.freeze
 
@@ -38,22 +37,14 @@ module Pf2c
 
     class << self
       def without_values(sql, adapter)
-        return scrub(sql, adapter) if sql.bytesize > MAX_BYTES
-
-        cache = (@caches[adapter] ||= {})
-        cache.clear if cache.size >= MAX_CACHED
-        cache[sql] ||= scrub(sql, adapter).freeze
-      end
-
-      private
-
-      def scrub(sql, adapter)
         start, is_whole = readable_start(sql)
         text = start.b.gsub(pattern_for(adapter)) { Regexp.last_match(:comment) ? " " : "?" }.tr("\t\n\r", " ")
         text.squeeze!(" ")
         LISTS.each { |list, one| text.gsub!(list, one) } if text.include?(",")
         text.strip.force_encoding(Encoding::UTF_8).scrub << (is_whole ? "" : "...")
       end
+
+      private
 
       # In UTF-8, since in Shift JIS, GBK or Big5 a character's second byte can look like a backtick or a backslash.
       # For the same reason it ends before any byte whose meaning is unknown.
@@ -90,7 +81,6 @@ module Pf2c
     }.freeze
     UNKNOWN = pattern(values: "(?:#{PREFIX}?['\"`#]|\\$(?!\\d)|--|/\\*).*")
 
-    @caches = {}
     @patterns = {}
   end
   private_constant :Sql

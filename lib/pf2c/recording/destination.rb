@@ -8,6 +8,7 @@ require_relative "../output/output"
 module Pf2c
   # Where a recording ends up. It is checked before the work starts, so that no run is wasted on a typo.
   class Destination
+    Paths = Native::Paths
     DEFAULT_OUT = "profile.msgpack"
     DEFAULT_DIRECTORY = "profiles"
     GET_FLAGS = 3 # F_GETFL
@@ -61,14 +62,14 @@ module Pf2c
       file = path
       return false if file.nil? || file.start_with?("/dev/std", "/proc/") || Output.new(file).descriptor
 
-      File.file?(file) || !File.exist?(file)
+      [:file, nil].include?(Paths.kind(file))
     end
 
     # The file that chunks go to. Beside a converted one, so that a killed process leaves it where it is looked for.
     def spool_path
       return path if spool?
 
-      "#{path}.#{Process.pid}.msgpack" if regular_file? && File.writable?(File.dirname(path.to_s))
+      "#{path}.#{Process.pid}.msgpack" if regular_file? && Paths.writable?(File.dirname(path.to_s))
     end
 
     # A spool that has a name, so that child programs can open it.
@@ -77,7 +78,7 @@ module Pf2c
     # A directory for temporary files.
     def scratch
       candidates = [ENV.fetch("TMPDIR", nil), "/tmp", "/dev/shm", "."].compact
-      File.absolute_path(candidates.find { |name| File.directory?(name) && File.writable?(name) } || "/tmp")
+      File.absolute_path(candidates.find { |name| Paths.kind(name) == :directory && Paths.writable?(name) } || "/tmp")
     end
 
     # A recording that is converted shares the spool of any other that goes to the same file.
@@ -135,15 +136,15 @@ module Pf2c
     end
 
     def check_path(file)
-      raise Errno::EISDIR if File.directory?(file)
-      return File.writable?(file) || raise(Errno::EACCES) if File.exist?(file)
+      kind = Paths.kind(file)
+      raise Errno::EISDIR if kind == :directory
+      return Paths.writable?(file) || raise(Errno::EACCES) if kind
 
       # Only trying tells for certain: permissions say nothing of a read-only disk, or of a name that is too long.
       # Not under the name itself, which another process may be about to record into.
-      real = File.realdirpath(file)
-      probe = File.join(File.dirname(real),
-                        ".pf2c-#{Random.urandom(8).unpack1("H*")}".ljust(File.basename(real).bytesize, "_"))
-      File.open(probe, "wbx") { File.unlink(probe) }
+      real = Paths.link(file) ? File.realdirpath(file) : file
+      probe = ".pf2c-#{Random.urandom(8).unpack1("H*")}".ljust(File.basename(real).bytesize, "_")
+      Paths.try_creating(File.join(File.dirname(real), probe))
     end
   end
   private_constant :Destination

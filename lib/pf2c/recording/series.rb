@@ -47,7 +47,7 @@ module Pf2c
 
       def directory_name(out)
         name = String.try_convert(out) or raise ArgumentError, "rotate_s needs out, the path of a directory"
-        return name if File.directory?(name) || !Formats.for_name(name)
+        return name if Native::Paths.kind(name) == :directory || !Formats.for_name(name)
 
         raise ArgumentError, "with rotate_s, out is a directory, not a file such as #{Output.printable(name)}"
       end
@@ -106,8 +106,7 @@ module Pf2c
 
     def check
       make_directory(path)
-      probe = File.join(path, ".pf2c-#{@id}")
-      File.open(probe, "wbx") { File.unlink(probe) }
+      Native::Paths.try_creating(File.join(path, ".pf2c-#{@id}"))
     rescue SystemCallError => e
       raise Error, Output.new(path).failure(e)
     end
@@ -115,12 +114,10 @@ module Pf2c
     private
 
     def make_directory(name)
-      return if File.exist?(name)
+      return if Native::Paths.kind(name)
 
       make_directory(File.dirname(name))
-      Dir.mkdir(name)
-    rescue Errno::EEXIST
-      nil # another process was quicker
+      Native::Paths.make_directory(name)
     end
   end
   private_constant :Series

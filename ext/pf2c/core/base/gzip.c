@@ -5,8 +5,8 @@
 
 #include "core/base/memory.h"
 
-/* Exports run to hundreds of megabytes, where the default level takes three times as long for a tenth less. */
-enum { STREAM_LEVEL = 3, BLOCK_LEVEL = 6, MEMORY_LEVEL = 8, GZIP_WINDOW_FLAG = 16, STEP_BYTES = 16 * 1024 };
+/* The default level takes three times as long for a tenth less, in the profiled process too. */
+enum { LEVEL = 3, MEMORY_LEVEL = 8, GZIP_WINDOW_FLAG = 16, STEP_BYTES = 16 * 1024 };
 
 typedef struct {
     z_stream stream;
@@ -25,9 +25,9 @@ static int window_bits(pf2c_gzip_wrap wrap) {
     return MAX_WBITS + (wrap == PF2C_WRAP_GZIP ? GZIP_WINDOW_FLAG : 0);
 }
 
-static bool start_deflating(z_stream *stream, pf2c_gzip_wrap wrap, int level) {
+static bool start_deflating(z_stream *stream, pf2c_gzip_wrap wrap) {
     *stream = (z_stream){.zalloc = allocate, .zfree = release};
-    return deflateInit2(stream, level, Z_DEFLATED, window_bits(wrap), MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    return deflateInit2(stream, LEVEL, Z_DEFLATED, window_bits(wrap), MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
 }
 
 static bool pump(compressor *gzip, int flush) {
@@ -54,7 +54,7 @@ static bool write_compressed(void *context, const uint8_t *bytes, size_t size) {
 
 pf2c_sink pf2c_gzip_open(pf2c_sink *target) {
     compressor *gzip = pf2c_memory_zeroed(1, sizeof *gzip);
-    if (!gzip || !start_deflating(&gzip->stream, PF2C_WRAP_GZIP, STREAM_LEVEL)) {
+    if (!gzip || !start_deflating(&gzip->stream, PF2C_WRAP_GZIP)) {
         pf2c_memory_free(gzip);
         return (pf2c_sink){.failed = true};
     }
@@ -74,7 +74,7 @@ bool pf2c_gzip_close(pf2c_sink *sink) {
 bool pf2c_gzip_compress(pf2c_gzip_wrap wrap, const uint8_t *bytes, size_t size, size_t plain_tail, pf2c_buffer *out) {
     enum { EXTRA_BLOCK_BYTES = 16 };
     z_stream stream;
-    if (size > INT32_MAX || !start_deflating(&stream, wrap, BLOCK_LEVEL)) return false;
+    if (size > INT32_MAX || !start_deflating(&stream, wrap)) return false;
     stream.next_in = bytes;
     stream.avail_in = (unsigned)(size - plain_tail);
     stream.avail_out = (unsigned)deflateBound(&stream, size) + EXTRA_BLOCK_BYTES;

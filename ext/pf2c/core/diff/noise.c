@@ -17,6 +17,8 @@ typedef struct {
     float total[BATCHES];
     uint64_t seen_at;        /* the last step whose stack held the group */
     uint64_t seen_before_at; /* the last step at which the thread's previous stack did */
+    pf2c_cluster_run self_run;
+    pf2c_cluster_run total_run;
 } group_sums;
 
 typedef struct {
@@ -76,6 +78,8 @@ static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) 
     uint32_t leaf = state->group_of[sample->node];
     state->groups[leaf].self[batch] += work;
     if (!previous || state->group_of[previous - 1] != leaf) state->noise[leaf].self.sampling += variance;
+    state->noise[leaf].self.sampling +=
+        pf2c_counting_covariance(&state->groups[leaf].self_run, sample, weight) * state->scale;
 
     uint32_t node = sample->node;
     do {
@@ -85,6 +89,8 @@ static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) 
             group->seen_at = step;
             group->total[batch] += work;
             if (group->seen_before_at != step) state->noise[id].total.sampling += variance;
+            state->noise[id].total.sampling +=
+                pf2c_counting_covariance(&group->total_run, sample, weight) * state->scale;
         }
         node = pf2c_profile_node(profile, node)->parent;
     } while (node != 0);

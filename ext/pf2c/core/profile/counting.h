@@ -37,4 +37,18 @@ static inline double pf2c_counting_variance(pf2c_counting counting, const pf2c_s
     return (double)weight * (double)weight * (1 - 1 / (double)pf2c_counting_count(counting, sample));
 }
 
+/* What a sum has had of the latest cluster. It starts zeroed. */
+typedef struct {
+    uint32_t cluster;
+    double weight;
+} pf2c_cluster_run;
+
+/* What the sample adds to that variance because it was drawn together with the sum's last ones. */
+static inline double pf2c_counting_covariance(pf2c_cluster_run *run, const pf2c_sample *sample, int64_t weight) {
+    if (!sample->cluster) return 0;
+    if (run->cluster != sample->cluster) *run = (pf2c_cluster_run){sample->cluster};
+    run->weight += (double)weight;
+    return 2 * (double)weight * (run->weight - (double)weight);
+}
+
 #endif

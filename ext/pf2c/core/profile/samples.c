@@ -6,10 +6,10 @@
 
 /* Each sample opens with a shape: its state, which rare fields follow, and which metrics. Its subject is its
  * class, and a bit that says whether an allocation follows. Its context is its fiber, and bits that say whether a
- * lock and a lag follow. These are varints; the other fields come in pairs. */
+ * lock, a lag and a cluster follow. These are varints; the other fields come in pairs. */
 enum { STATE_MASK = 3, HAS_LABELS = 4, HAS_SUBJECT = 8, HAS_CONTEXT = 16, METRICS_SHIFT = 5 };
 /* With room for the whole word that is written and read at its last field. */
-enum { LARGEST_SAMPLE = (12 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
+enum { LARGEST_SAMPLE = (13 + PF2C_MAX_METRICS) * PF2C_VARINT_MAX_BYTES };
 
 _Static_assert(PF2C_STATE_COUNT <= STATE_MASK + 1, "a state fits the shape");
 
@@ -53,7 +53,8 @@ bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
     if (!at) return false;
 
     uint64_t subject = (uint64_t)sample->class_name << 1 | (sample->allocation != 0);
-    uint64_t context = (uint64_t)sample->fiber << 2 | (uint64_t)(sample->lag != 0) << 1 | (sample->lock != 0);
+    uint64_t context = (uint64_t)sample->fiber << 3 | (uint64_t)(sample->cluster != 0) << 2 |
+                       (uint64_t)(sample->lag != 0) << 1 | (sample->lock != 0);
     at = pf2c_varint_put(at, sample->state | (sample->labels ? HAS_LABELS : 0) | (subject ? HAS_SUBJECT : 0) |
                                  (context ? HAS_CONTEXT : 0) | sample->metrics << METRICS_SHIFT);
     at = put_pair(at, difference(sample->start, samples->last_start), (uint64_t)sample->duration);
@@ -62,6 +63,7 @@ bool pf2c_samples_add(pf2c_samples *samples, const pf2c_sample *sample) {
     if (context) at = pf2c_varint_put(at, context);
     if (sample->lock) at = pf2c_varint_put(at, sample->lock);
     if (sample->lag) at = pf2c_varint_put(at, sample->lag);
+    if (sample->cluster) at = pf2c_varint_put(at, sample->cluster);
     if (subject) at = pf2c_varint_put(at, subject);
     if (sample->allocation) at = pf2c_varint_put(at, sample->allocation);
     for (uint32_t left = sample->metrics; left;) {
@@ -120,9 +122,10 @@ bool pf2c_samples_next(const pf2c_samples *samples, pf2c_sample_cursor *cursor) 
     sample->node = (uint32_t)place.second;
     sample->labels = shape & HAS_LABELS ? pf2c_samples_labels(samples, (uint32_t)take(&at)) : 0;
     uint64_t context = shape & HAS_CONTEXT ? take(&at) : 0;
-    sample->fiber = (uint32_t)(context >> 2);
+    sample->fiber = (uint32_t)(context >> 3);
     sample->lock = context & 1 ? (uint32_t)take(&at) : 0;
     sample->lag = context & 2 ? (uint32_t)take(&at) : 0;
+    sample->cluster = context & 4 ? (uint32_t)take(&at) : 0;
     uint64_t subject = shape & HAS_SUBJECT ? take(&at) : 0;
     sample->class_name = (uint32_t)(subject >> 1);
     sample->allocation = subject & 1 ? take(&at) : 0;

@@ -36,6 +36,7 @@ typedef struct {
     uint32_t lock; /* the lock or pool that it waits for or holds: a number that is unique in its process; or 0 */
     /* Its stack was taken this long after its end, since a [cpu wait] with that stack follows. The reader sets it. */
     uint32_t lag;
+    uint32_t cluster; /* samples of a process that have the same one were drawn together (counting.h); or 0 */
 } pf2c_sample;
 
 /* A pool's number has this bit, and a lock's does not. Numbers below the least are the reader's own. */

@@ -9,7 +9,7 @@
 #define PF2C_STAT_LOST_NO_STACK PF2C_STAT_LOST_PREFIX "no_stack"         /* no stack could be taken for this time */
 #define PF2C_STAT_LOST_DAMAGED PF2C_STAT_LOST_PREFIX "damaged"           /* its stack was in a missing chunk */
 
-#define PF2C_STAT_SAMPLING_US "sampling_us"             /* spent taking stacks, on the program's threads */
+#define PF2C_STAT_SAMPLING_US "sampling_us"             /* the profiler's cost on the program's threads */
 #define PF2C_STAT_BACKGROUND_US "background_us"         /* CPU of the profiler's own thread */
 #define PF2C_STAT_MEMORY_BYTES "memory_bytes"           /* the most that the profiler held */
 #define PF2C_STAT_PROCESS_CPU_US "process_cpu_us"       /* by the kernel: threads that run no Ruby too */

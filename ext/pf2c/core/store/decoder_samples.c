@@ -192,6 +192,7 @@ static void decode_sample(pf2c_decoding *decoding, sample_table *table, pf2c_sam
         pf2c_decode_or_empty(pf2c_decode_reference(decoding, &columns[PF2C_SAMPLE_CLASS], &tables->strings));
     sample->fiber = pf2c_decode_word(decoding, &columns[PF2C_SAMPLE_FIBER]);
     sample->lock = pf2c_decode_word(decoding, &columns[PF2C_SAMPLE_LOCK]);
+    sample->cluster = pf2c_decode_word(decoding, &columns[PF2C_SAMPLE_CLUSTER]);
     uint64_t cell = pf2c_decode_cell(decoding, &columns[PF2C_SAMPLE_ALLOCATION], UINT64_MAX);
     if (cell) table->allocation = pf2c_decode_allocation(decoding, table->allocation, cell - 1);
     sample->allocation = cell ? table->allocation : 0;

@@ -177,6 +177,7 @@ static void encode_sample(pf2c_encoding *encoding, const pf2c_sample *sample, pf
     pf2c_encode_cell(encoding, PF2C_SAMPLE_CLASS, sample->class_name);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_FIBER, sample->fiber);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_LOCK, sample->lock);
+    pf2c_encode_cell(encoding, PF2C_SAMPLE_CLUSTER, sample->cluster);
     pf2c_encode_cell(encoding, PF2C_SAMPLE_ALLOCATION, allocation_cell(encoding, sample->allocation));
     thread->last = sample->start + duration;
 

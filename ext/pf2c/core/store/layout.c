@@ -15,4 +15,5 @@ const pf2c_layout pf2c_layout_frees = {"frees", {"allocation", "time"}};
 const pf2c_layout pf2c_layout_collections = {"collections", {"start", "duration"}};
 const pf2c_layout pf2c_layout_amendments = {"amendments", {"block", "key", "value"}};
 const pf2c_layout pf2c_layout_samples = {
-    "samples", {"thread", "state", "labels", "class", "allocation", "fiber", "lock", "gap", "duration", "node"}};
+    "samples",
+    {"thread", "state", "labels", "class", "allocation", "fiber", "lock", "cluster", "gap", "duration", "node"}};

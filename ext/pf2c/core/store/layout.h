@@ -3,7 +3,7 @@
 #ifndef PF2C_CORE_STORE_LAYOUT_H
 #define PF2C_CORE_STORE_LAYOUT_H
 
-enum { PF2C_MAX_COLUMNS = 10 };
+enum { PF2C_MAX_COLUMNS = 11 };
 
 typedef struct {
     const char *key;
@@ -63,6 +63,7 @@ enum {
     PF2C_SAMPLE_ALLOCATION,
     PF2C_SAMPLE_FIBER,
     PF2C_SAMPLE_LOCK,
+    PF2C_SAMPLE_CLUSTER,
     PF2C_SAMPLE_GAP,
     PF2C_SAMPLE_DURATION,
     PF2C_SAMPLE_NODE

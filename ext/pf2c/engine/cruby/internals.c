@@ -20,6 +20,12 @@ bool pf2c_internals_has_stack(VALUE thread) {
     return context && context->stack && context->stack_words && context->top;
 }
 
+size_t pf2c_internals_depth(VALUE thread) {
+    if (!pf2c_internals_has_stack(thread)) return 0;
+    const cruby_context *context = pf2c_internals_of(thread)->context;
+    return (size_t)((const cruby_frame *)(context->stack + context->stack_words) - context->top);
+}
+
 bool pf2c_internals_is_code(VALUE word) {
     return !RB_SPECIAL_CONST_P(word) && kind_of(word) == code_kind;
 }

@@ -101,6 +101,7 @@ bool pf2c_internals_probe(void);
 /* False before a thread begins and once it is ending. Ruby 3.3's walker runs off the end of such a stack:
  * https://bugs.ruby-lang.org/issues/21441 */
 bool pf2c_internals_has_stack(VALUE thread);
+size_t pf2c_internals_depth(VALUE thread);
 /* Whether a word from the VM's walker is an instruction sequence, or else a method entry. */
 bool pf2c_internals_is_code(VALUE word);
 bool pf2c_internals_is_method(VALUE word);

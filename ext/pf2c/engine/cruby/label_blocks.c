@@ -3,7 +3,9 @@
 #include <ruby.h>
 #include <string.h>
 
+#include "core/base/index.h"
 #include "engine/cruby/names.h"
+#include "engine/cruby/vm.h"
 
 /* A profile cuts a string at the last whole character within its limit, and must see that there was more. */
 enum { MOST_TEXT_BYTES = PF2C_MAX_STRING_BYTES + 4 };
@@ -16,7 +18,10 @@ typedef struct {
     size_t count;
 } text_list;
 
+enum { RECENT_MARKS = 256 };
+
 static VALUE block_class;
+static VALUE recent_marks; /* an Array, by hash; the main Ractor's alone */
 
 /* Pinned, since the drain reads them without the GVL. */
 static void mark_block(void *data) {
@@ -34,6 +39,8 @@ void pf2c_label_blocks_init(VALUE class) {
     rb_gc_register_mark_object(class);
     rb_undef_alloc_func(class);
     block_class = class;
+    recent_marks = rb_ary_hidden_new(RECENT_MARKS);
+    rb_gc_register_mark_object(recent_marks);
 }
 
 pf2c_label_block *pf2c_label_block_of(VALUE block) {
@@ -110,22 +117,47 @@ VALUE pf2c_label_blocks_open(VALUE parent, VALUE pairs) {
     return block;
 }
 
+static void list_mark(text_list *list, VALUE name, VALUE pairs) {
+    list_pairs(list, pairs);
+    VALUE name_text = text_of(name);
+    list->sources[list->count++] = name_text;
+}
+
 VALUE pf2c_label_blocks_new_mark(VALUE name, VALUE pairs) {
     text_list list;
-    list_pairs(&list, pairs);
-    VALUE name_text = text_of(name);
-    list.sources[list.count++] = name_text;
+    list_mark(&list, name, pairs);
     return new_block(0, &list);
+}
+
+static bool is_same(pf2c_label_text one, pf2c_label_text other) {
+    return one.length == other.length && memcmp(one.bytes, other.bytes, one.length) == 0;
+}
+
+static bool has_texts(const pf2c_label_block *block, const text_list *list) {
+    bool is_equal = block->text_count == list->count;
+    for (size_t at = 0; is_equal && at < list->count; at++)
+        is_equal = is_same(pf2c_label_block_text(block, at), text_at(list, at));
+    return is_equal;
+}
+
+/* The place goes by the name alone, so that marks whose data never repeats do not push the others out. */
+VALUE pf2c_label_blocks_recent_mark(VALUE name, VALUE pairs) {
+    text_list list;
+    list_mark(&list, name, pairs);
+    if (!pf2c_vm_is_in_main_ractor(rb_thread_current())) return new_block(0, &list);
+    pf2c_label_text text = text_at(&list, list.count - 1);
+    long place = (long)(pf2c_index_hash(text.bytes, text.length) % RECENT_MARKS);
+    VALUE mark = rb_ary_entry(recent_marks, place);
+    if (!NIL_P(mark) && has_texts(pf2c_label_block_of(mark), &list)) return mark;
+    mark = new_block(0, &list);
+    rb_ary_store(recent_marks, place, mark);
+    return mark;
 }
 
 VALUE pf2c_label_blocks_new_pairs(VALUE pairs) {
     text_list list;
     list_pairs(&list, pairs);
     return new_block(0, &list);
-}
-
-static bool is_same(pf2c_label_text one, pf2c_label_text other) {
-    return one.length == other.length && memcmp(one.bytes, other.bytes, one.length) == 0;
 }
 
 static void merge(text_list *list, const text_list *newer) {

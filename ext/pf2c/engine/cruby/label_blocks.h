@@ -51,6 +51,8 @@ void pf2c_label_blocks_init(pf2c_object class);
 /* These call to_s on the keys and values of a Hash, and so may raise. `parent` is a block or zero. */
 pf2c_object pf2c_label_blocks_open(pf2c_object parent, pf2c_object pairs);
 pf2c_object pf2c_label_blocks_new_mark(pf2c_object name, pf2c_object pairs);
+/* The same, but it may give a mark that it gave before, which spares the drain its text too. */
+pf2c_object pf2c_label_blocks_recent_mark(pf2c_object name, pf2c_object pairs);
 /* What stands for that Hash in the others, and is quicker to read. */
 pf2c_object pf2c_label_blocks_new_pairs(pf2c_object pairs);
 /* Nothing happens to a block that is closed. */

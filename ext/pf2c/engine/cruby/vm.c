@@ -155,6 +155,10 @@ bool pf2c_vm_has_stack(pf2c_object thread) {
     return PF2C_USES_LAYOUT ? pf2c_internals_has_stack(thread) : rb_profile_thread_frames(thread, 0, 1, &top, NULL) > 0;
 }
 
+size_t pf2c_vm_depth(pf2c_object thread) {
+    return PF2C_USES_LAYOUT && !rb_during_gc() ? pf2c_internals_depth(thread) : 0;
+}
+
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread) {
     if (PF2C_USES_LAYOUT) return pf2c_internals_ractor(thread) == 0;
     return ruby_native_thread_p() && rb_ractor_local_storage_ptr(main_ractor_key);

@@ -3,6 +3,8 @@
 #ifndef PF2C_ENGINE_CRUBY_VM_H
 #define PF2C_ENGINE_CRUBY_VM_H
 
+#include <stddef.h>
+
 #include "engine/cruby/fiber_layout.h"
 
 /* What the VM calls for the life of the process. */
@@ -46,6 +48,8 @@ pf2c_object pf2c_vm_current_thread(void);
 pf2c_object pf2c_vm_main_thread(void);
 /* False before a thread begins and once it is ending. */
 bool pf2c_vm_has_stack(pf2c_object thread);
+/* Of a thread that takes the GVL: roughly how many frames it has. Zero on an unknown Ruby. */
+size_t pf2c_vm_depth(pf2c_object thread);
 /* These two also run in that hook. An unknown Ruby tells only the Ractor of the caller, whatever the thread. */
 bool pf2c_vm_is_in_main_ractor(pf2c_object thread);
 /* In that hook too: a number for its Ractor. It is 0 for the main one, which is all that an unknown Ruby records. */

@@ -176,6 +176,13 @@ static void lose(const pf2c_record *record, pf2c_loss_reason loss) {
     pf2c_records_lose_event(record->kind, &event, loss);
 }
 
+/* Labels, markers and the middleware are too quick to time, so their cost is that of the ticks that fall in them. */
+static void count_own_time(pf2c_builder *builder, const pf2c_record *record, uint32_t node) {
+    if (pf2c_native_frames_are_own(&builder->native_frames, record) ||
+        pf2c_own_code_takes_time(&builder->recording->profile, node))
+        pf2c_sampler_count(&builder->sampler->sampling_time, record->event.weight.cpu);
+}
+
 static void add_sample(pf2c_builder *builder, const pf2c_record *record, uint32_t node, pf2c_object labels) {
     const pf2c_event *event = &record->event;
     if (!event->weight.cpu && !event->weight.wall && !event->counted) return;
@@ -183,6 +190,7 @@ static void add_sample(pf2c_builder *builder, const pf2c_record *record, uint32_
         lose(record, PF2C_LOSS_NO_STACK);
         return;
     }
+    if (event->weight.cpu && record->kind == PF2C_RECORD_STACK) count_own_time(builder, record, node);
     if (event->leaf) {
         node = pf2c_profile_intern_own_node(&builder->recording->profile, node, leaves[event->leaf].name,
                                             leaves[event->leaf].category);

@@ -41,6 +41,11 @@ bool pf2c_native_frames_find_unknown(pf2c_native_frames *frames, const pf2c_reco
     return false;
 }
 
+bool pf2c_native_frames_are_own(const pf2c_native_frames *frames, const pf2c_record *record) {
+    const known_address *leaf = record->address_count ? find(frames, record, 0) : NULL;
+    return leaf && leaf->kind == PF2C_SYMBOL_OWN;
+}
+
 static bool is_compiled_ruby(pf2c_symbol_kind kind) {
     return kind == PF2C_SYMBOL_YJIT || kind == PF2C_SYMBOL_ZJIT;
 }

@@ -25,6 +25,8 @@ void pf2c_native_frames_free(pf2c_native_frames *frames);
 /* True if the record has an address that is yet to be looked up. */
 bool pf2c_native_frames_find_unknown(pf2c_native_frames *frames, const pf2c_record *record, pf2c_code_address *unknown);
 void pf2c_native_frames_learn(pf2c_native_frames *frames, pf2c_code_address address, const pf2c_symbol *symbol);
+/* Whether the record's tick fell in the engine's own code, such as a hook on malloc. */
+bool pf2c_native_frames_are_own(const pf2c_native_frames *frames, const pf2c_record *record);
 /* The stack `node` with the record's native frames on top, or without any if one is unknown. */
 uint32_t pf2c_native_frames_extend(pf2c_native_frames *frames, const pf2c_record *record, uint32_t node);
 

@@ -22,6 +22,12 @@ bool pf2c_own_code_is_running(const pf2c_profile *profile, uint32_t node) {
     return false;
 }
 
+bool pf2c_own_code_takes_time(const pf2c_profile *profile, uint32_t node) {
+    const pf2c_frame *top = pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame);
+    return strcmp(pf2c_profile_text(profile, top->file), "<internal:pf2c>") == 0 ||
+           pf2c_own_code_is_running(profile, node);
+}
+
 uint32_t pf2c_own_code_caller(const pf2c_profile *profile, uint32_t node) {
     while (node != 0 && is_own(profile, pf2c_profile_frame(profile, pf2c_profile_node(profile, node)->frame)))
         node = pf2c_profile_node(profile, node)->parent;

@@ -153,6 +153,7 @@ void pf2c_recording_add_counts(pf2c_recording *recording, pf2c_sample *sample, c
         pf2c_sample_set_weight(sample, metric, recording->time_metrics >> metric & 1 ? time : weight);
     }
     sample->allocation = counts->allocation;
+    sample->cluster = counts->cluster;
     if (sample->metrics) pf2c_profile_add_sample(&recording->profile, sample);
 }
 

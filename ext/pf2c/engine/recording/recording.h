@@ -15,6 +15,7 @@ typedef struct {
     int64_t bytes;
     int64_t nanoseconds;
     uint64_t allocation; /* if not zero, it is live until a free with this id is added */
+    uint32_t cluster;    /* as in a sample */
 } pf2c_counts;
 
 typedef struct {

@@ -112,6 +112,12 @@ void pf2c_counted_lose(const pf2c_counts *counts) {
     pf2c_hook_gate_leave(&gate);
 }
 
+void pf2c_counted_add_cost(int64_t cost) {
+    if (!pf2c_hook_gate_enter(&gate)) return;
+    pf2c_sampler_count(&pf2c_current_sampler->sampling_time, cost);
+    pf2c_hook_gate_leave(&gate);
+}
+
 void pf2c_counted_mark(const pf2c_span *span) {
     pf2c_native_thread *own = pf2c_gvl_hooks_enter();
     if (!own) return;
@@ -123,8 +129,9 @@ void pf2c_counted_mark(const pf2c_span *span) {
     bool wants_stack =
         span->kind == PF2C_RECORD_STACK_MARK || (span->hash && pf2c_open_marks_note(own->thread, span->hash));
     if (!wants_stack || !pf2c_records_take_mark(&event)) {
+        pf2c_object labels = span->labels ? span->labels : own->thread->labels;
         pf2c_records_push_mark(wants_stack ? PF2C_RECORD_MARK : span->kind, &event,
-                               (pf2c_mark_place){own->thread->labels, own->thread->fibers.serial, span->serial});
+                               (pf2c_mark_place){labels, own->thread->fibers.serial, span->serial});
     }
     pf2c_records_trigger_job(own->state.sampler);
     pf2c_gvl_hooks_leave(own);

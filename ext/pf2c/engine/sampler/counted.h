@@ -20,6 +20,8 @@ bool pf2c_counted_record(const pf2c_counted *counted, const pf2c_native_stack *n
 bool pf2c_counted_record_malloc(const pf2c_counted *counted, const pf2c_native_stack *native, bool grows_heap);
 /* Puts it straight under [lost]. */
 void pf2c_counted_lose(const pf2c_counts *counts);
+/* Adds nanoseconds that no clock of pf2c's sees to the profiler's cost. */
+void pf2c_counted_add_cost(int64_t cost);
 /* An id for `counts.allocation`. Never zero, and never the same twice in a process. */
 uint64_t pf2c_counted_new_allocation(void);
 
@@ -28,8 +30,9 @@ typedef struct {
     int64_t start;    /* zero for an instant */
     int64_t end;      /* zero for now */
     pf2c_record_kind kind;
-    uint32_t serial; /* as in pf2c_marker */
-    uint32_t hash;   /* unless zero, it gets its stack if a mark with this hash has been in its unit before */
+    uint32_t serial;    /* as in pf2c_marker */
+    uint32_t hash;      /* unless zero, it gets its stack if a mark with this hash has been in its unit before */
+    pf2c_object labels; /* a block that the caller keeps alive, or zero for its own; not for one that gets its stack */
 } pf2c_span;
 
 /* With the GVL: puts a mark on the timeline. */

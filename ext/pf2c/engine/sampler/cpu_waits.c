@@ -4,7 +4,7 @@ static const int64_t READING_PERIOD = 100 * PF2C_MILLISECOND;
 static const int64_t STARVATION_MEMORY = 500 * PF2C_MILLISECOND;
 /* Even an idle core takes some tens of microseconds to wake. */
 static const int64_t SHORTEST_WAIT = 150 * PF2C_MICROSECOND;
-enum { NOTABLE_SHARE = 10 /* a tenth */ };
+enum { NOTABLE_SHARE = 10 /* a tenth */, READING_PERIODS = 4 };
 
 void pf2c_cpu_waits_begin(pf2c_native_thread *native) {
     native->state.cpu_waits.reading = pf2c_os_run_queue(native->tid);
@@ -44,10 +44,12 @@ int64_t pf2c_cpu_waits_in_sample(pf2c_native_thread *native, pf2c_weight weight,
     return claim(waits, off_cpu, 0);
 }
 
-int64_t pf2c_cpu_waits_in_wait(pf2c_native_thread *native, int64_t length, int64_t now) {
+int64_t pf2c_cpu_waits_in_wait(pf2c_native_thread *native, int64_t length, bool is_short, int64_t now) {
     pf2c_native_thread_state *state = &native->state;
     if (now >= state->sampler->starved_until || length < SHORTEST_WAIT || state->is_shared) return 0;
-    pf2c_cpu_waits_read(native, now);
+    /* A short wait stands for many, so a reading at its very end would tell no more than a recent one. */
+    if (!is_short || now - state->cpu_waits.read_at > READING_PERIODS * state->sampler->cadence.period)
+        pf2c_cpu_waits_read(native, now);
     if (state->cpu_waits.unclaimed < SHORTEST_WAIT) return 0;
     /* Some of it may be from before the wait, and belong to samples that are yet to come. */
     int64_t cpu = pf2c_clock_read(pf2c_os_cpu_clock(native->tid));

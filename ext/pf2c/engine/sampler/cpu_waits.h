@@ -14,6 +14,6 @@ void pf2c_cpu_waits_read(pf2c_native_thread *native, int64_t now);
 /* How much of the wall time of a sample with the GVL it was. Call it at each such sample, in either time mode. */
 int64_t pf2c_cpu_waits_in_sample(pf2c_native_thread *native, pf2c_weight weight, int64_t now);
 /* How much of the last `length` without the GVL it was. */
-int64_t pf2c_cpu_waits_in_wait(pf2c_native_thread *native, int64_t length, int64_t now);
+int64_t pf2c_cpu_waits_in_wait(pf2c_native_thread *native, int64_t length, bool is_short, int64_t now);
 
 #endif

@@ -11,12 +11,16 @@
 #include "engine/sampler/waits.h"
 
 enum { LOCK_TRIES = 1000 };
+/* Timing every hand-over of the GVL would add half to its cost. The number is odd, to favour no step of a cycle. */
+enum { HAND_OVERS_PER_TIMING = 17 };
 
 static PF2C_THREAD_LOCAL struct {
     pid_t tid;
     pf2c_native_thread *native; /* stale unless it still has this tid */
     int blocked_signal;
     unsigned adopted_holders; /* as it last saw that count */
+    unsigned hand_overs;
+    int64_t timed_from; /* when its hook began, if that one is timed */
 } own;
 
 static _Atomic(pf2c_native_thread *) last_holder;
@@ -29,6 +33,18 @@ static atomic_bool records_wall;
  */
 static const pf2c_sample_source *listeners[PF2C_MAX_SOURCES + 1];
 static bool is_installed;
+
+static void begin_timing(pf2c_thread_event event) {
+    own.hand_overs += event == PF2C_THREAD_SUSPENDED;
+    own.timed_from = own.hand_overs % HAND_OVERS_PER_TIMING ? 0 : pf2c_clock_now();
+}
+
+/* Under the native thread's lock. One that was slow has taken a stack, which is counted apart, or lost its core. */
+static void end_timing(const pf2c_native_thread *native) {
+    int64_t cost = own.timed_from ? pf2c_clock_now() - own.timed_from : 0;
+    if (cost && cost < 5 * PF2C_MICROSECOND)
+        pf2c_sampler_count(&native->state.sampler->sampling_time, cost * HAND_OVERS_PER_TIMING);
+}
 
 static void unblock_signal(void) {
     if (own.blocked_signal) pf2c_signal_block(own.blocked_signal, false);
@@ -160,6 +176,7 @@ static void resume(pf2c_object value, pf2c_ruby_thread *thread) {
         if (thread->value == value) take_gvl(native, thread);
         pf2c_spin_unlock(&thread->lock, PF2C_LOCK_THREAD);
     }
+    end_timing(native);
     pf2c_spin_unlock(&native->lock, PF2C_LOCK_NATIVE_THREAD);
 }
 
@@ -209,6 +226,7 @@ static void on_suspended(pf2c_object value) {
     if (!native) return;
     arrive(native);
     if (native->thread->value == value) release_gvl(native);
+    end_timing(native);
     pf2c_gvl_hooks_leave(native);
 }
 
@@ -266,6 +284,7 @@ static void on_exited(pf2c_object value) {
 
 static void sample_event(pf2c_thread_event event, pf2c_object thread) {
     if (pf2c_is_sampling) {
+        if (event == PF2C_THREAD_RESUMED || event == PF2C_THREAD_SUSPENDED) begin_timing(event);
         switch (event) {
         case PF2C_THREAD_STARTED: add_new(thread); break;
         case PF2C_THREAD_READY: on_ready(thread); break;
@@ -273,6 +292,7 @@ static void sample_event(pf2c_thread_event event, pf2c_object thread) {
         case PF2C_THREAD_SUSPENDED: on_suspended(thread); break;
         case PF2C_THREAD_EXITED: on_exited(thread); break;
         }
+        own.timed_from = 0;
     }
 }
 

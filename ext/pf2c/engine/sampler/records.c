@@ -5,8 +5,8 @@
 #include "core/base/random.h"
 #include "engine/cruby/vm.h"
 
-static pf2c_walker *take_walker(pf2c_sampler *sampler) {
-    for (size_t at = 0; at < PF2C_WALKER_COUNT; at++) {
+static pf2c_walker *take_walker(pf2c_sampler *sampler, size_t first) {
+    for (size_t at = first; at < PF2C_WALKER_COUNT; at++) {
         if (pf2c_spin_try(&sampler->walkers[at].lock, PF2C_LOCK_WALKER, 1)) return &sampler->walkers[at];
     }
     return NULL;
@@ -95,7 +95,7 @@ static void add_deferred(pf2c_ruby_thread *thread, int64_t now) {
 
 bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *fingerprint) {
     pf2c_ruby_thread *thread = event->thread;
-    pf2c_walker *walker = take_walker(thread->sampler);
+    pf2c_walker *walker = take_walker(thread->sampler, walk.is_shallow ? 1 : 0);
     if (!walker) return false;
     bool walked = walk_thread(thread, walker, walk);
     bool pushed = walked && push_stack(PF2C_RECORD_STACK, event, walker, walk.native, NULL);
@@ -113,7 +113,7 @@ bool pf2c_records_take_stack(const pf2c_event *event, pf2c_walk walk, uint64_t *
 }
 
 bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait *wait) {
-    pf2c_walker *walker = take_walker(event->thread->sampler);
+    pf2c_walker *walker = take_walker(event->thread->sampler, 0);
     if (!walker) return false;
     bool walked = walk_thread(event->thread, walker, (pf2c_walk){.position.fiber = wait->fiber});
     bool pushed = walked && push_stack(PF2C_RECORD_STACK, event, walker, NULL, wait);
@@ -124,7 +124,7 @@ bool pf2c_records_take_fiber_wait(const pf2c_event *event, const pf2c_fiber_wait
 }
 
 static bool take_callers_stack(pf2c_record_kind kind, const pf2c_event *event) {
-    pf2c_walker *walker = take_walker(event->thread->sampler);
+    pf2c_walker *walker = take_walker(event->thread->sampler, 0);
     if (!walker) return false;
     bool pushed = walk_thread(event->thread, walker, (pf2c_walk){.position.line = pf2c_vm_current_line}) &&
                   push_stack(kind, event, walker, NULL, NULL);

@@ -131,7 +131,8 @@ static inline bool pf2c_record_has_stack(unsigned kind) {
 }
 
 typedef struct {
-    bool ends_gc; /* the caller is the collection, which has left everything in place */
+    bool ends_gc;    /* the caller is the collection, which has left everything in place */
+    bool is_shallow; /* it has little in common with the deep stacks, so it should not displace their walker's last */
     pf2c_vm_position position;
     const pf2c_native_stack *native;
 } pf2c_walk;

@@ -71,7 +71,7 @@ bool pf2c_samples_without_gvl(const pf2c_tick *tick, int64_t cpu) {
     pf2c_weight weight = {cpu, cpu < waited ? cpu : waited};
     /* This thread may be the only one that works, so its ticks must see to the regular readings too. */
     pf2c_cpu_waits_in_sample(tick->native, weight, tick->now);
-    int64_t starved = pf2c_cpu_waits_in_wait(tick->native, waited - weight.wall, tick->now);
+    int64_t starved = pf2c_cpu_waits_in_wait(tick->native, waited - weight.wall, false, tick->now);
     pf2c_event event = {tick->thread, tick->now - starved, weight, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_NONE};
     uint64_t stack = 0;
     pf2c_native_stack native;

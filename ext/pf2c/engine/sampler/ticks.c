@@ -7,7 +7,7 @@
 #include "engine/sampler/samples.h"
 #include "engine/sampler/timers.h"
 
-enum { LATE_TICKS_TOLERATED = 16 };
+enum { LATE_TICKS_TOLERATED = 16, MOST_DELIVERY_TIME = 50 * 1000 };
 
 typedef struct tick {
     pf2c_sampler *sampler;
@@ -33,6 +33,8 @@ static pf2c_weight weigh(const tick *tick, pf2c_weight clocks) {
     if (tick->is_fine) {
         int64_t period = state->fine_timer.period;
         int64_t lateness = tick->overruns * period + (tick->now - state->fine_due) % period;
+        /* The kernel took this long to bring the signal, which is most of a tick's cost and in no handler's time. */
+        if (lateness < MOST_DELIVERY_TIME) pf2c_sampler_count(&tick->sampler->sampling_time, lateness);
         return pf2c_meter_fine_tick(&state->meter, &tick->sampler->cadence, clocks, period, lateness);
     }
     return (pf2c_weight){pf2c_meter_released_tick(&state->meter, &tick->sampler->cadence, clocks.cpu), 0};

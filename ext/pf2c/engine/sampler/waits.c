@@ -1,9 +1,13 @@
 #include "engine/sampler/waits.h"
 
+#include "engine/cruby/vm.h"
 #include "engine/sampler/cpu_waits.h"
 #include "engine/sampler/fiber_waits.h"
 #include "engine/sampler/holds.h"
 #include "engine/sampler/records.h"
+
+/* An idle thread has fewer, and one in a framework's request far more. */
+enum { SHALLOW_FRAMES = 32 };
 
 /* The blocked part of the wait since it was last accounted for, then the part spent waiting for the GVL, then that
  * spent waiting for a core. */
@@ -13,17 +17,28 @@ typedef struct {
     int64_t gvl_credit;
 } wait_account;
 
-static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
+typedef struct {
+    int64_t blocked;
+    int64_t queued;
+} wait_lengths;
+
+static wait_lengths lengths_of(pf2c_ruby_thread *thread, int64_t now) {
     const pf2c_thread_sampling *sampling = &thread->sampling;
     int64_t ready_at = thread->ready_at;
     if (!ready_at || ready_at > now) ready_at = now;
     if (ready_at < sampling->wait_start) ready_at = sampling->wait_start;
+    bool is_own = sampling->has_begun && !pf2c_fiber_waits_cover(thread);
+    return (wait_lengths){is_own ? ready_at - sampling->wait_start : 0, now - ready_at};
+}
 
+static wait_account account_for(pf2c_ruby_thread *thread, int64_t now) {
+    const pf2c_thread_sampling *sampling = &thread->sampling;
+    wait_lengths lengths = lengths_of(thread, now);
+    int64_t ready_at = now - lengths.queued;
     wait_account account = {.blocked_credit = sampling->blocked_credit, .gvl_credit = sampling->gvl_credit};
     int64_t period = thread->sampler->cadence.period;
-    bool is_own = sampling->has_begun && !pf2c_fiber_waits_cover(thread);
-    int64_t blocked = pf2c_meter_wait(&account.blocked_credit, period, is_own ? ready_at - sampling->wait_start : 0);
-    int64_t queued = pf2c_meter_wait(&account.gvl_credit, period, now - ready_at);
+    int64_t blocked = pf2c_meter_wait(&account.blocked_credit, period, lengths.blocked);
+    int64_t queued = pf2c_meter_wait(&account.gvl_credit, period, lengths.queued);
     account.parts[0] = (pf2c_event){thread, ready_at, {0, blocked}, PF2C_STATE_BLOCKED, PF2C_LEAF_NONE};
     account.parts[1] = (pf2c_event){thread, now, {0, queued}, PF2C_STATE_WAITING_FOR_GVL, PF2C_LEAF_GVL_WAIT};
     account.parts[2] = (pf2c_event){thread, now, {0, 0}, PF2C_STATE_RUNNING_WITHOUT_GVL, PF2C_LEAF_CPU_WAIT};
@@ -70,11 +85,26 @@ static void close_account(pf2c_ruby_thread *thread, const wait_account *account,
     thread->sampling.gvl_credit = account->gvl_credit;
 }
 
+/* Most waits are short, and only use up some credit. */
+static bool is_passed_over(pf2c_ruby_thread *thread, int64_t now) {
+    pf2c_thread_sampling *sampling = &thread->sampling;
+    wait_lengths lengths = lengths_of(thread, now);
+    if (lengths.blocked > sampling->blocked_credit || lengths.queued > sampling->gvl_credit) return false;
+    if (lengths.blocked < 0 || lengths.queued < 0) return false;
+    sampling->blocked_credit -= lengths.blocked;
+    sampling->gvl_credit -= lengths.queued;
+    sampling->wait_start = now;
+    return true;
+}
+
 void pf2c_waits_end(pf2c_native_thread *native, pf2c_ruby_thread *thread, int64_t now) {
+    if (is_passed_over(thread, now)) return;
     wait_account account = account_for(thread, now);
-    move_to_cpu_wait(&account, pf2c_cpu_waits_in_wait(native, length_of(&account), now));
+    bool is_short = now - thread->sampling.wait_start < thread->sampler->cadence.period;
+    move_to_cpu_wait(&account, pf2c_cpu_waits_in_wait(native, length_of(&account), is_short, now));
     bool has_stack = false;
-    close_account(thread, &account, record(&account, (pf2c_walk){0}, &has_stack));
+    pf2c_walk walk = {.is_shallow = pf2c_vm_depth(thread->value) < SHALLOW_FRAMES};
+    close_account(thread, &account, record(&account, walk, &has_stack));
     if (has_stack) pf2c_sampler_count_cost(thread->sampler, now);
 }
 

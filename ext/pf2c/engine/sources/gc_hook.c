@@ -4,6 +4,8 @@
 #include <ruby.h>
 
 static uint32_t listeners; /* a bit for each source */
+/* A sweep has hundreds of steps, each with two events, so the table of sources is not gone through for these. */
+static void (*hearers[PF2C_MAX_SOURCES + 1])(pf2c_gc_event);
 
 static pf2c_gc_event translate(rb_event_flag_t event) {
     switch (event) {
@@ -18,13 +20,20 @@ static pf2c_gc_event translate(rb_event_flag_t event) {
 static void on_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
     if (pf2c_vm_hides_caller()) return;
     int saved_errno = errno;
-    PF2C_CALL_SOURCES(on_gc, translate(event));
+    for (void (**hear)(pf2c_gc_event) = hearers; *hear; hear++) (*hear)(translate(event));
     errno = saved_errno;
+}
+
+static void list_hearers(void) {
+    for (size_t at = 0, count = 0; pf2c_sources[at]; at++) {
+        if (pf2c_sources[at]->on_gc) hearers[count++] = pf2c_sources[at]->on_gc;
+    }
 }
 
 void pf2c_gc_hook_revive(void) {
     rb_remove_event_hook(on_event);
     if (!listeners) return;
+    if (!hearers[0]) list_hearers();
     rb_add_event_hook(on_event,
                       RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_START | RUBY_INTERNAL_EVENT_GC_END_MARK |
                           RUBY_INTERNAL_EVENT_GC_END_SWEEP | RUBY_INTERNAL_EVENT_GC_EXIT,

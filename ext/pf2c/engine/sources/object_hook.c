@@ -10,6 +10,7 @@
 /* The VM runs the hook under its lock, deeper than anything else in a recursion, and hangs if the machine stack
  * overflows there. So the room is checked for each new 8 kB of stack: half of the margin by which the VM warns. */
 enum { STACK_STEP_BITS = 13 };
+enum { TIMED_ROUNDS = 4, TIMED_OBJECTS = 32 };
 
 static const char STACK_RAN_SHORT[] = "A stack was about to overflow, so objects were not sampled until the next "
                                       "collection; their number is under [lost].";
@@ -26,15 +27,21 @@ static bool is_in;
 
 static void on_new_object(VALUE unused, rb_trace_arg_t *event);
 
+static rb_event_hook_func_t as_hook(void (*function)(VALUE, rb_trace_arg_t *)) {
+    return (rb_event_hook_func_t)(void (*)(void))function;
+}
+
+static void add_hook(void (*function)(VALUE, rb_trace_arg_t *)) {
+    rb_add_event_hook2(as_hook(function), RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
+                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+}
+
 static void put_in_or_out(void) {
-    rb_event_hook_func_t hook = (rb_event_hook_func_t)(void (*)(void))on_new_object;
     bool is_wanted = listeners && !pf2c_object_hook.is_paused;
     if (is_wanted == is_in) return;
     is_in = is_wanted;
-    rb_remove_event_hook(hook);
-    if (!is_wanted) return;
-    rb_add_event_hook2(hook, RUBY_INTERNAL_EVENT_NEWOBJ, Qnil,
-                       (rb_event_hook_flag_t)(RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+    rb_remove_event_hook(as_hook(on_new_object));
+    if (is_wanted) add_hook(on_new_object);
 }
 
 /* NULL resumes it. */
@@ -110,6 +117,33 @@ void pf2c_object_hook_check(void) {
     pf2c_object_hook.changes++;
     is_in = false;
     put_in_or_out();
+}
+
+static void do_nothing(VALUE unused, rb_trace_arg_t *event) {
+}
+
+/* The quickest of a few rounds, since a collection may fall into one. */
+static int64_t time_objects(void) {
+    int64_t least = INT64_MAX;
+    for (int round = 0; round < TIMED_ROUNDS; round++) {
+        int64_t start = pf2c_clock_now();
+        for (int count = 0; count < TIMED_OBJECTS; count++) rb_ary_hidden_new(0);
+        int64_t time = pf2c_clock_now() - start;
+        if (time < least) least = time;
+    }
+    return least;
+}
+
+double pf2c_object_hook_measure(void) {
+    static double cost;
+    if (cost > 0 || listeners || pf2c_object_hook.is_paused || pf2c_vm.has_ractors) return cost;
+    pf2c_own_calls_begin();
+    int64_t plain = time_objects();
+    add_hook(do_nothing);
+    cost = (double)(time_objects() - plain) / TIMED_OBJECTS;
+    rb_remove_event_hook(as_hook(do_nothing));
+    pf2c_own_calls_end();
+    return cost > 0 ? cost : 0;
 }
 
 static void refresh(bool wants_result) {

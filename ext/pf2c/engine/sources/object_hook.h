@@ -11,6 +11,8 @@ void pf2c_object_hook_listen(const pf2c_sample_source *source, int64_t gap);
 void pf2c_object_hook_review(void);
 /* Makes one object to see whether the VM still calls the hook, and puts it in again if not. */
 void pf2c_object_hook_check(void);
+/* Before anything listens: the nanoseconds that the VM takes to call the hook for one object. It makes some garbage. */
+double pf2c_object_hook_measure(void);
 
 typedef struct {
     int64_t seen;     /* objects, since the process began */

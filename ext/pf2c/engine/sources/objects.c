@@ -1,5 +1,7 @@
 /* Samples Ruby objects as they are made, at geometric gaps: a fixed gap would favour one of two lines that take turns.
  */
+#include "engine/sources/objects.h"
+
 #include <math.h>
 
 #include "core/base/random.h"
@@ -9,11 +11,14 @@
 #include "engine/cruby/versions.h"
 #include "engine/os/own_calls.h"
 #include "engine/sampler/counted.h"
+#include "engine/sources/clusters.h"
 #include "engine/sources/object_hook.h"
 #include "engine/sources/retention.h"
 
 /* Whoever asks for samples this close together wants every one, more than speed. */
 enum { DENSE_INTERVAL = 100 };
+/* And whoever asks for them closer than by default wants them from every request. */
+enum { CLUSTERED_INTERVAL = 1000 };
 
 extern const pf2c_sample_source pf2c_objects_source;
 
@@ -25,6 +30,14 @@ static struct {
     bool retains;
     int64_t unseen;        /* objects that the hook has not seen, as far as they have been accounted for */
     uint64_t hook_changes; /* at that moment */
+    double hook_cost;      /* in nanoseconds for each object */
+    int64_t costed;        /* the objects whose cost has been counted */
+
+    pf2c_clusters clusters;
+    uint32_t density; /* as pf2c_clusters_density gives it, but 1 between clusters */
+    uint32_t cluster;
+    int64_t unseen_before_cluster;
+    bool has_collected; /* in the present cluster */
 } state;
 
 static const char *const *metrics(const pf2c_settings *settings) {
@@ -43,20 +56,62 @@ static int64_t draw_gap(void) {
                                : 1 + (int64_t)(log(pf2c_random_share(&state.random)) / state.log_of_miss);
 }
 
+static int64_t count_unseen(void) {
+    return pf2c_vm_heap_objects_made() - pf2c_object_hook.seen;
+}
+
+/* The objects of a cluster that was not drawn are not lost: those of another stand for them. */
+static void excuse_unseen(void) {
+    int64_t unseen = count_unseen();
+    if (state.density == 0) state.unseen += unseen - state.unseen_before_cluster;
+    state.unseen_before_cluster = unseen;
+}
+
+static void set_density(uint32_t density) {
+    state.has_collected = false;
+    if (density == state.density && density <= 1) return;
+    excuse_unseen();
+    state.density = density;
+    /* Random, since the clusters of several processes may lie side by side in a file. */
+    state.cluster = density > 1 ? 1 + (uint32_t)pf2c_random_below(&state.random, UINT16_MAX) : 0;
+    if (density) state.log_of_miss = log1p(-(double)density / (double)state.interval);
+    pf2c_object_hook_listen(&pf2c_objects_source, density ? draw_gap() : 0);
+}
+
+/* A cluster has no use where other Ractors make objects, or while the hook must stay out. */
+void pf2c_objects_on_unit(void) {
+    if (state.interval < CLUSTERED_INTERVAL || !pf2c_vm_is_in_main_ractor(pf2c_vm_current_thread())) return;
+    if (pf2c_vm.has_ractors || pf2c_object_hook.is_paused) {
+        set_density(1);
+    } else if (pf2c_clusters_on_unit(&state.clusters, pf2c_clock_now())) {
+        set_density(pf2c_clusters_density(&state.clusters));
+    }
+}
+
+/* A collection ends a cluster too, drawn or not. So no long job, or lull in the requests, hangs on one draw. */
+static void mark(void) {
+    if (!pf2c_is_sampling || !state.interval || state.density == 1) return;
+    state.has_collected = true;
+    pf2c_sources_request_refresh();
+}
+
+static void refresh(bool wants_result) {
+    if (state.interval && (state.has_collected || wants_result)) set_density(1);
+}
+
 static int64_t on_object(pf2c_object object) {
     if (!state.interval || pf2c_own_calls_are_under_way()) return draw_gap();
     pf2c_counted counted = {.counts = {.source = state.index,
                                        .count = state.interval,
-                                       .bytes = state.interval * pf2c_vm_heap_slot_size(object)}};
+                                       .bytes = state.interval * pf2c_vm_heap_slot_size(object),
+                                       .cluster = state.cluster}};
+    pf2c_counted_add_cost((int64_t)((double)(pf2c_object_hook.seen - state.costed) * state.hook_cost));
+    state.costed = pf2c_object_hook.seen;
     counted.subject = pf2c_object_kinds_name(pf2c_object_kinds_of(object), &counted.kind);
     if (state.retains && pf2c_retention_has_room()) counted.counts.allocation = pf2c_counted_new_allocation();
     if (pf2c_counted_record(&counted, NULL) && counted.counts.allocation)
         pf2c_retention_watch(object, counted.counts.allocation);
     return draw_gap();
-}
-
-static int64_t count_unseen(void) {
-    return pf2c_vm_heap_objects_made() - pf2c_object_hook.seen;
 }
 
 static void start(pf2c_sampler *sampler) {
@@ -66,8 +121,13 @@ static void start(pf2c_sampler *sampler) {
     state.random = pf2c_random_id();
     state.index = pf2c_sources_index(&pf2c_objects_source);
     state.retains = sampler->settings.retained;
+    state.hook_cost = pf2c_object_hook_measure();
+    state.costed = pf2c_object_hook.seen;
     state.unseen = count_unseen();
     state.hook_changes = pf2c_object_hook.changes;
+    state.clusters = pf2c_clusters_new(pf2c_random_id(), pf2c_clock_now());
+    state.density = 1;
+    state.cluster = 0;
     sampler->waits_for_room |= state.interval < DENSE_INTERVAL;
     pf2c_object_hook_listen(&pf2c_objects_source, draw_gap());
 }
@@ -79,6 +139,7 @@ static void poll(bool has_gvl) {
         pf2c_object_hook.notice && (pf2c_object_hook.is_paused || pf2c_object_hook.changes != state.hook_changes);
     state.hook_changes = pf2c_object_hook.changes;
     if (!has_paused && !(PF2C_RUBY_HOOKS_MISS_RACTORS && pf2c_vm.has_ractors)) return;
+    excuse_unseen();
     int64_t missed = count_unseen() - state.unseen;
     if (missed <= 0) return;
     state.unseen += missed;
@@ -101,6 +162,8 @@ static void stop(void) {
 const pf2c_sample_source pf2c_objects_source = {.metrics = metrics,
                                                 .start = start,
                                                 .poll = poll,
+                                                .refresh = refresh,
+                                                .mark = mark,
                                                 .stop = stop,
                                                 .after_fork_in_child = after_fork_in_child,
                                                 .on_object = on_object};

@@ -18,6 +18,7 @@ typedef struct {
     int64_t largest;
     int64_t weights[2];
     double variance; /* of the difference */
+    pf2c_cluster_run runs[2];
 } line_change;
 
 typedef struct {
@@ -49,6 +50,7 @@ static bool add_sample(growth *state, pf2c_namer *namer, const pf2c_sample *samp
     allocation_id id = {pf2c_profile_process(profile, process)->key, sample->allocation};
     bool is_in_both = side == AFTER && pf2c_table_find(&state->earlier, &id) != PF2C_NO_ID;
     line_change *line = pf2c_table_row(&state->lines, row);
+    variance += pf2c_counting_covariance(&line->runs[side], sample, weight);
     line->variance += is_in_both ? -variance : variance;
     pf2c_weight_add(&line->weights[side], weight);
     if (side == AFTER && !is_in_both && weight > line->largest) {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/profile/counting.h"
 #include "reader/report/sections.h"
 
 static void add_to(pf2c_slice *sum, const pf2c_slice *part) {
@@ -18,11 +17,12 @@ static pf2c_table new_sums(size_t key_count) {
     return (pf2c_table){.row_size = sizeof(pf2c_slice), .key_size = (uint32_t)(key_count * sizeof(uint32_t))};
 }
 
-static bool add_to_sums(pf2c_table *sums, const pf2c_slice *part) {
+/* NULL when memory runs out. */
+static pf2c_slice *add_to_sums(pf2c_table *sums, const pf2c_slice *part) {
     uint32_t known = sums->count;
     uint32_t id = pf2c_table_intern(sums, part);
     if (id < known) add_to(pf2c_table_row(sums, id), part);
-    return id != PF2C_NO_ID;
+    return id == PF2C_NO_ID ? NULL : pf2c_table_row(sums, id);
 }
 
 static int heaviest_first(const void *left_row, const void *right_row) {
@@ -54,7 +54,10 @@ bool pf2c_breakdown_build(pf2c_breakdown *breakdown, const pf2c_page *page, pf2c
         own.variance = pf2c_counting_variance(counting, sample, weight);
         for (size_t at = 0; at < keys.count; at++) own.names[at] = pf2c_namer_name(&breakdown->namer, at, sample);
         add_to(&breakdown->all, &own);
-        fits = !breakdown->namer.failed && add_to_sums(&sums, &own);
+        breakdown->all.variance += pf2c_counting_covariance(&breakdown->all.run, sample, weight);
+        pf2c_slice *sum = breakdown->namer.failed ? NULL : add_to_sums(&sums, &own);
+        if (sum) sum->variance += pf2c_counting_covariance(&sum->run, sample, weight);
+        fits = sum != NULL;
     }
     rank(&breakdown->slices, &sums);
     return fits;
@@ -72,7 +75,7 @@ bool pf2c_slices_fold(pf2c_slices *folded, const pf2c_slices *parts, size_t key_
     for (size_t at = 0; fits && at < parts->count; at++) {
         pf2c_slice part = parts->items[at];
         part.lead = part.weight;
-        fits = add_to_sums(&sums, &part);
+        fits = add_to_sums(&sums, &part) != NULL;
     }
     rank(folded, &sums);
     return fits;

@@ -3,6 +3,7 @@
 #ifndef PF2C_READER_REPORT_BREAKDOWN_H
 #define PF2C_READER_REPORT_BREAKDOWN_H
 
+#include "core/profile/counting.h"
 #include "reader/report/keys.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     int64_t count; /* of objects or calls */
     int64_t samples;
     double variance; /* of the weight */
+    pf2c_cluster_run run;
 } pf2c_slice;
 
 /* The heaviest first. */

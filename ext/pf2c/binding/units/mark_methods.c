@@ -1,10 +1,13 @@
 /* Pf2c.mark, and the spans of Pf2c::Native::Labels, on which the integrations build. */
+#include <math.h>
+
 #include "binding/binding.h"
 #include "core/base/clock.h"
 #include "engine/cruby/label_blocks.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/open_marks.h"
 #include "engine/sources/fibers.h"
+#include "engine/sources/objects.h"
 
 typedef struct {
     pf2c_mark_ticket ticket;
@@ -46,8 +49,9 @@ static void unlist(open_span *open) {
 }
 
 /* `mark` is zero if there is no recording. */
-static void end_span(open_span *open, VALUE mark) {
-    pf2c_span span = {mark, open->start, .kind = PF2C_RECORD_MARK, .serial = pf2c_open_marks_remove(open->ticket)};
+static void end_span(open_span *open, VALUE mark, VALUE labels) {
+    pf2c_span span = {mark, open->start, .kind = PF2C_RECORD_MARK, .labels = labels};
+    span.serial = pf2c_open_marks_remove(open->ticket);
     unlist(open);
     if (mark && pf2c_is_sampling && !pf2c_open_marks_is_inherited(open->ticket)) pf2c_counted_mark(&span);
 }
@@ -58,7 +62,7 @@ static VALUE run_block(VALUE unused) {
 
 static VALUE end_block(VALUE argument) {
     marked_block *block = (marked_block *)argument;
-    end_span(&block->open, block->mark);
+    end_span(&block->open, block->mark, 0);
     return Qnil;
 }
 
@@ -84,7 +88,7 @@ static VALUE mark(int count, VALUE *arguments, VALUE self) {
     VALUE data = rb_check_arity(count, 1, 2) == 2 ? arguments[1] : Qnil;
     bool has_block = rb_block_given_p();
     if (!prepare_mark(has_block)) return has_block ? run_block(Qnil) : Qnil;
-    pf2c_span span = {pf2c_label_blocks_new_mark(arguments[0], data), .kind = PF2C_RECORD_MARK};
+    pf2c_span span = {pf2c_label_blocks_recent_mark(arguments[0], data), .kind = PF2C_RECORD_MARK};
     if (has_block) return mark_block(span.mark);
     pf2c_counted_mark(&span);
     return Qnil;
@@ -132,23 +136,36 @@ static VALUE labels_span_with_stack(int count, VALUE *arguments, VALUE self) {
     return add_span(read_span(count, arguments, PF2C_RECORD_STACK_MARK));
 }
 
-static VALUE labels_repeatable_span(int count, VALUE *arguments, VALUE self) {
-    pf2c_span span = read_span(count, arguments, PF2C_RECORD_MARK);
-    const pf2c_label_block *block = span.mark ? pf2c_label_block_of(span.mark) : NULL;
-    if (block && block->text_count > 1) {
+static VALUE labels_repeatable_span(VALUE self, VALUE marker, VALUE seconds) {
+    int64_t length = (int64_t)fmin(fmax(NUM2DBL(seconds), 0) * 1e9, 1e18);
+    if (!pf2c_is_sampling) return Qnil;
+    pf2c_fibers_tell_apart();
+    pf2c_span span = {mark_for(marker, Qnil), .end = pf2c_clock_now(), .kind = PF2C_RECORD_MARK};
+    span.start = length < span.end ? span.end - length : 1;
+    const pf2c_label_block *block = pf2c_label_block_of(span.mark);
+    if (block->text_count > 1) {
         pf2c_label_text first_value = pf2c_label_block_text(block, 1);
         span.hash = pf2c_index_hash(first_value.bytes, first_value.length);
     }
     return add_span(span);
 }
 
-static VALUE labels_open_span(VALUE self, VALUE name, VALUE data, VALUE block) {
+static VALUE block_or_zero(VALUE block) {
     if (!NIL_P(block) && !pf2c_label_blocks_is_block(block)) rb_raise(rb_eTypeError, "not a label block");
-    VALUE handle = new_handle();
-    open_span open = prepare_mark(true) ? begin_span(mark_for(name, data), NIL_P(block) ? 0 : block)
-                                        : (open_span){.start = pf2c_clock_now()};
+    return NIL_P(block) ? 0 : block;
+}
+
+static VALUE labels_open_span(VALUE self, VALUE name, VALUE data, VALUE block) {
+    VALUE labels = block_or_zero(block), handle = new_handle();
+    open_span open =
+        prepare_mark(true) ? begin_span(mark_for(name, data), labels) : (open_span){.start = pf2c_clock_now()};
     *span_of(handle) = open;
     return handle;
+}
+
+static VALUE labels_open_service_span(VALUE self, VALUE name, VALUE data, VALUE block) {
+    pf2c_objects_on_unit();
+    return labels_open_span(self, name, data, block);
 }
 
 static VALUE labels_rename_span(VALUE self, VALUE handle, VALUE name) {
@@ -157,23 +174,25 @@ static VALUE labels_rename_span(VALUE self, VALUE handle, VALUE name) {
     return Qnil;
 }
 
-static VALUE labels_close_span(VALUE self, VALUE handle, VALUE name, VALUE data) {
+static VALUE labels_close_span(VALUE self, VALUE handle, VALUE name, VALUE data, VALUE block) {
     VALUE mark = pf2c_is_sampling ? mark_for(name, data) : 0;
-    end_span(span_of(handle), mark);
+    end_span(span_of(handle), mark, block_or_zero(block));
+    RB_GC_GUARD(block);
     RB_GC_GUARD(handle);
     return Qnil;
 }
 
 static VALUE labels_drop_span(VALUE self, VALUE handle) {
-    end_span(span_of(handle), 0);
+    end_span(span_of(handle), 0, 0);
     return Qnil;
 }
 
-static VALUE labels_queue_before(VALUE self, VALUE handle, VALUE nanoseconds) {
+static VALUE labels_queue_before(VALUE self, VALUE handle, VALUE nanoseconds, VALUE block) {
     int64_t length = NUM2LL(nanoseconds), end = span_of(handle)->start;
     if (!pf2c_is_sampling || length <= 0) return Qnil;
     VALUE mark = pf2c_label_blocks_new_mark(ID2SYM(rb_intern("queue")), Qnil);
-    return add_span((pf2c_span){mark, length < end ? end - length : 1, end, PF2C_RECORD_QUEUE});
+    return add_span(
+        (pf2c_span){mark, length < end ? end - length : 1, end, PF2C_RECORD_QUEUE, .labels = block_or_zero(block)});
 }
 
 void pf2c_binding_define_marks(VALUE native) {
@@ -187,13 +206,14 @@ void pf2c_binding_define_marks(VALUE native) {
     rb_define_singleton_method(labels, "now", labels_now, 0);
     rb_define_singleton_method(labels, "span", labels_span, -1);
     rb_define_singleton_method(labels, "span_with_stack", labels_span_with_stack, -1);
-    rb_define_singleton_method(labels, "repeatable_span", labels_repeatable_span, -1);
+    rb_define_singleton_method(labels, "repeatable_span", labels_repeatable_span, 2);
     rb_define_singleton_method(labels, "marker", labels_marker, 2);
     rb_define_singleton_method(labels, "are_kept?", labels_are_kept, 0);
     rb_define_singleton_method(labels, "open_span", labels_open_span, 3);
+    rb_define_singleton_method(labels, "open_service_span", labels_open_service_span, 3);
     rb_define_singleton_method(labels, "rename_span", labels_rename_span, 2);
-    rb_define_singleton_method(labels, "close_span", labels_close_span, 3);
+    rb_define_singleton_method(labels, "close_span", labels_close_span, 4);
     rb_define_singleton_method(labels, "drop_span", labels_drop_span, 1);
-    rb_define_singleton_method(labels, "queue_before", labels_queue_before, 2);
+    rb_define_singleton_method(labels, "queue_before", labels_queue_before, 3);
     rb_ext_ractor_safe(false);
 }

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+RSpec.describe "what keeps the cost low", :programs, :tmpdir do
+  describe "objects in a busy service", :layout do
+    def serve(work, **options)
+      answer_of(<<~RUBY)
+        def small = 500.times { [_1] }
+        def large = 1500.times { [_1] }
+        def job = 2_000_000.times { [_1] }
+        APP = Pf2c::Middleware.new(->(env) { send(env["PATH_INFO"][1..]) && [200, {}, []] })
+        def get(path) = APP.call({ "REQUEST_METHOD" => "GET", "PATH_INFO" => path })
+        get("/small"); get("/large")
+        Pf2c.start(allocations: true, out: "profile.msgpack", **#{options.inspect})
+        #{work}
+        Pf2c.stop
+      RUBY
+    end
+
+    def total(name) = Pf2c::Profile.load("profile.msgpack").top(metric: :objects).find { _1.name == name }&.total
+
+    def error_of_total = Float(report("--metric", "objects", "--group-by", "class")[/±\s*([\d.]+)%.*Array/, 1])
+
+    it "is sampled in some requests, which stand for the rest, and says how uncertain that is" do
+      serve('3000.times { get("/small"); get("/large") }')
+      expect(total("Object#small")).to be_within(25).percent_of(1_500_000)
+      expect(total("Object#large")).to be_within(20).percent_of(4_500_000)
+      expect(total("[lost]")).to be_nil
+      clustered = error_of_total
+      serve("3000.times { small; large }")
+      expect(clustered).to be > 2 * error_of_total
+    end
+
+    it "does not stake a long job on one draw" do
+      serve('500.times { get("/small") }; get("/job")')
+      expect(total("Object#job")).to be_between(1_600_000, 4_000_000)
+    end
+
+    it "stays exact at an interval of 1" do
+      serve('400.times { get("/small") }', allocation_interval: 1)
+      expect(total("Object#small")).to eq 200_000
+    end
+  end
+
+  it "lets a busy thread run at most once in a start", :any_jit do
+    turns = answer_of(<<~RUBY)
+      turns = 0
+      Thread.new { loop { turns += 1; Thread.pass } }
+      answer([{}, { out: "a.msgpack" }, { out: "a.json", time_mode: :wall }, { rotate_s: 60, out: "a/b" }].map do |options|
+        Array.new(3) do
+          Thread.pass
+          before = turns
+          Pf2c.start(**options)
+          (turns - before).tap { Pf2c.stop }
+        end.min
+      end)
+    RUBY
+    expect(turns).to all(be <= 1)
+  end
+
+  it "counts labels as its own cost, but not the work in their blocks" do
+    labelling, working = answer_of(<<~RUBY)
+      def share(&) = Pf2c.profile(&).stats.then { _1[:sampling_ms] / _1[:cpu_ms] }
+      LABELS = (1..30).to_h { [:"key\#{_1}", "value"] }
+      answer [share { 200_000.times { Pf2c.label(LABELS) { nil } } }, share { Pf2c.label(LABELS) { burn(300) } }]
+    RUBY
+    expect(labelling).to be > 0.4
+    expect(working).to be < 0.2
+  end
+
+  it "tells marks of one name apart by their data" do
+    answer_of(<<~RUBY)
+      Pf2c.profile(out: "profile.msgpack") { [1, 1, 2, nil, 1].each { |size| Pf2c.mark("batch", size:) { nil } } }
+    RUBY
+    expect(tracks.flat_map(&:markers).select { _1.name == "batch" }.map { _1.data["size"] }).to eq ["1", "1", "2", nil, "1"]
+  end
+end
