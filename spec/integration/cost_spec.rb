@@ -22,7 +22,7 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
 
     it "is sampled in some requests, which stand for the rest, and says how uncertain that is" do
       serve('3000.times { get("/small"); get("/large") }')
-      expect(total("Object#small")).to be_within(25).percent_of(1_500_000)
+      expect(total("Object#small")).to be_within(30).percent_of(1_500_000)
       expect(total("Object#large")).to be_within(20).percent_of(4_500_000)
       expect(total("[lost]")).to be_nil
       clustered = error_of_total
@@ -69,8 +69,8 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
 
   it "tells marks of one name apart by their data" do
     answer_of(<<~RUBY)
-      Pf2c.profile(out: "profile.msgpack") { [1, 1, 2, nil, 1].each { |size| Pf2c.mark("batch", size:) { nil } } }
+      Pf2c.profile(out: "profile.msgpack") { [1, 1, 2, nil, 1].each { |size| Pf2c.mark("batch", size:) { sleep 0.001 } } }
     RUBY
-    expect(tracks.flat_map(&:markers).select { _1.name == "batch" }.map { _1.data["size"] }).to eq ["1", "1", "2", nil, "1"]
+    expect(MarkerRows.read.map { _1.text[/size\W+(\d)/, 1] }).to eq ["1", "1", "2", nil, "1"]
   end
 end

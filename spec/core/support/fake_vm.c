@@ -276,6 +276,10 @@ bool pf2c_vm_has_stack(pf2c_object thread) {
     return true;
 }
 
+size_t pf2c_vm_depth(pf2c_object thread) {
+    return 0;
+}
+
 /* It is a VM whose fibers pf2c cannot see, so nothing asks about one. */
 pf2c_vm_fiber pf2c_vm_current_fiber(pf2c_object thread) {
     return NULL;

@@ -2,8 +2,8 @@
  * paid for every one, sampled or not, so the hook is best left out. Pure arithmetic; the caller owns the state.
  *
  * A cluster is what the process does from the start of one request or job to that of the next but one. Of each run of
- * `odds` clusters one is drawn, and sampled `odds` times as densely, so every object has the chance that it had. No
- * clock ends a cluster: the hook slows the program, so those that are drawn would hold less of its work. */
+ * `odds` clusters one is drawn, and stands for them all. No clock ends a cluster: the hook slows the program, so those
+ * that are drawn would hold less of its work. */
 #ifndef PF2C_ENGINE_SOURCES_CLUSTERS_H
 #define PF2C_ENGINE_SOURCES_CLUSTERS_H
 
@@ -45,8 +45,8 @@ static inline bool pf2c_clusters_on_unit(pf2c_clusters *clusters, int64_t now) {
     return true;
 }
 
-/* How many times as densely the present one is sampled; zero for not at all. */
-static inline uint32_t pf2c_clusters_density(const pf2c_clusters *clusters) {
+/* How many clusters the present one stands for; zero if it is not drawn. */
+static inline uint32_t pf2c_clusters_weight(const pf2c_clusters *clusters) {
     return clusters->place == clusters->drawn ? clusters->odds : 0;
 }
 

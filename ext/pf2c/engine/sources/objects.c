@@ -24,6 +24,7 @@ extern const pf2c_sample_source pf2c_objects_source;
 
 static struct {
     int64_t interval; /* zero when stopped */
+    int64_t sample_weight;
     double log_of_miss;
     uint64_t random;
     uint32_t index;
@@ -34,7 +35,7 @@ static struct {
     int64_t costed;        /* the objects whose cost has been counted */
 
     pf2c_clusters clusters;
-    uint32_t density; /* as pf2c_clusters_density gives it, but 1 between clusters */
+    uint32_t cluster_weight; /* as pf2c_clusters_weight gives it, but 1 between clusters */
     uint32_t cluster;
     int64_t unseen_before_cluster;
     bool has_collected; /* in the present cluster */
@@ -63,47 +64,49 @@ static int64_t count_unseen(void) {
 /* The objects of a cluster that was not drawn are not lost: those of another stand for them. */
 static void excuse_unseen(void) {
     int64_t unseen = count_unseen();
-    if (state.density == 0) state.unseen += unseen - state.unseen_before_cluster;
+    if (state.cluster_weight == 0) state.unseen += unseen - state.unseen_before_cluster;
     state.unseen_before_cluster = unseen;
 }
 
-static void set_density(uint32_t density) {
+static void begin_cluster(uint32_t weight) {
     state.has_collected = false;
-    if (density == state.density && density <= 1) return;
+    if (weight == state.cluster_weight && weight <= 1) return;
     excuse_unseen();
-    state.density = density;
+    state.cluster_weight = weight;
     /* Random, since the clusters of several processes may lie side by side in a file. */
-    state.cluster = density > 1 ? 1 + (uint32_t)pf2c_random_below(&state.random, UINT16_MAX) : 0;
-    if (density) state.log_of_miss = log1p(-(double)density / (double)state.interval);
-    pf2c_object_hook_listen(&pf2c_objects_source, density ? draw_gap() : 0);
+    state.cluster = weight > 1 ? 1 + (uint32_t)pf2c_random_below(&state.random, UINT16_MAX) : 0;
+    /* Many samples of one cluster tell little more than a few, so they make up for only a part of those left out. */
+    state.sample_weight = state.interval * (int64_t)sqrt(weight);
+    if (weight) state.log_of_miss = log1p(-(double)weight / (double)state.sample_weight);
+    pf2c_object_hook_listen(&pf2c_objects_source, weight ? draw_gap() : 0);
 }
 
 /* A cluster has no use where other Ractors make objects, or while the hook must stay out. */
 void pf2c_objects_on_unit(void) {
     if (state.interval < CLUSTERED_INTERVAL || !pf2c_vm_is_in_main_ractor(pf2c_vm_current_thread())) return;
     if (pf2c_vm.has_ractors || pf2c_object_hook.is_paused) {
-        set_density(1);
+        begin_cluster(1);
     } else if (pf2c_clusters_on_unit(&state.clusters, pf2c_clock_now())) {
-        set_density(pf2c_clusters_density(&state.clusters));
+        begin_cluster(pf2c_clusters_weight(&state.clusters));
     }
 }
 
 /* A collection ends a cluster too, drawn or not. So no long job, or lull in the requests, hangs on one draw. */
 static void mark(void) {
-    if (!pf2c_is_sampling || !state.interval || state.density == 1) return;
+    if (!pf2c_is_sampling || !state.interval || state.cluster_weight == 1) return;
     state.has_collected = true;
     pf2c_sources_request_refresh();
 }
 
 static void refresh(bool wants_result) {
-    if (state.interval && (state.has_collected || wants_result)) set_density(1);
+    if (state.interval && (state.has_collected || wants_result)) begin_cluster(1);
 }
 
 static int64_t on_object(pf2c_object object) {
     if (!state.interval || pf2c_own_calls_are_under_way()) return draw_gap();
     pf2c_counted counted = {.counts = {.source = state.index,
-                                       .count = state.interval,
-                                       .bytes = state.interval * pf2c_vm_heap_slot_size(object),
+                                       .count = state.sample_weight,
+                                       .bytes = state.sample_weight * pf2c_vm_heap_slot_size(object),
                                        .cluster = state.cluster}};
     pf2c_counted_add_cost((int64_t)((double)(pf2c_object_hook.seen - state.costed) * state.hook_cost));
     state.costed = pf2c_object_hook.seen;
@@ -116,7 +119,7 @@ static int64_t on_object(pf2c_object object) {
 
 static void start(pf2c_sampler *sampler) {
     if (!metrics(&sampler->settings)) return;
-    state.interval = sampler->settings.allocation_interval;
+    state.sample_weight = state.interval = sampler->settings.allocation_interval;
     state.log_of_miss = log1p(-1.0 / (double)state.interval);
     state.random = pf2c_random_id();
     state.index = pf2c_sources_index(&pf2c_objects_source);
@@ -126,7 +129,7 @@ static void start(pf2c_sampler *sampler) {
     state.unseen = count_unseen();
     state.hook_changes = pf2c_object_hook.changes;
     state.clusters = pf2c_clusters_new(pf2c_random_id(), pf2c_clock_now());
-    state.density = 1;
+    state.cluster_weight = 1;
     state.cluster = 0;
     sampler->waits_for_room |= state.interval < DENSE_INTERVAL;
     pf2c_object_hook_listen(&pf2c_objects_source, draw_gap());
