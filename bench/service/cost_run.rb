@@ -19,19 +19,26 @@ cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d
 Dir.mktmpdir("pf2c-bench") do |root|
   profiler.load
   app = Bench::Service::ShortApp.boot(root)
-  served = 0
-  server = Puma::Server.new(->(env) { app.call(env).tap { served += 1 } }, nil, min_threads: 5, max_threads: 5)
+  served = collections = 0
+  # A round runs from one collection to another, or the number that fell into it would be most of the noise.
+  readings = []
+  counting = lambda do |env|
+    readings << [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), served] if collections != GC.count
+    collections = GC.count
+    served += 1
+    app.call(env)
+  end
+  server = Puma::Server.new(counting, nil, min_threads: 5, max_threads: 5)
   url = "http://127.0.0.1:#{server.add_tcp_listener("127.0.0.1", 0).addr[1]}#{app::PATH}"
   system("taskset", "-apc", cores.first, Process.pid.to_s, out: File::NULL, exception: true)
   server.run
   wrk = spawn("taskset", "-c", cores.last, "wrk", "-t1", "-c4", "-d1h", url, out: File::NULL)
 
-  read = -> { [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), served] }
   round = lambda do
-    cpu, requests = read.call
-    sleep round_s
-    sleep round_s while served == requests
-    read.call.then { |cpu_now, requests_now| (cpu_now - cpu) / (requests_now - requests) }
+    readings.clear
+    sleep round_s while readings.size < 2
+    cpu, requests = readings.last.zip(readings.first).map { |late, early| late - early }
+    cpu / requests
   end
   sleep 4 # for YJIT
   claims = []
