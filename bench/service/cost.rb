@@ -14,6 +14,7 @@ module Bench
       def initialize
         @pairs = Integer(ENV.fetch("PAIRS", 60))
         @round_s = Float(ENV.fetch("ROUND_S", 0.4))
+        @warm_s = Float(ENV.fetch("WARM_S", 0.4))
         @names = Harness.list("PROFILERS", LeftOn::ALL.keys)
       end
 
@@ -26,8 +27,8 @@ module Bench
       private
 
       def measure(name)
-        seconds = 30 + (@pairs * @round_s)
-        rounds, claims = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, seconds:))
+        seconds = 30 + (@pairs * (@round_s + @warm_s))
+        rounds, claims = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, @warm_s, seconds:))
         costs = rounds.each_cons(3).each_slice(2).map do |(before, on, after), _|
           ((2 * on / (before + after)) - 1) * 100
         end

@@ -14,6 +14,7 @@ require "puma/server"
 profiler = Bench::Service::LeftOn::ALL.fetch(ARGV[0])
 pairs = Integer(ARGV[1])
 round_s = Float(ARGV[2])
+warm_s = Float(ARGV[3])
 cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d+/).values_at(0, -1)
 
 Dir.mktmpdir("pf2c-bench") do |root|
@@ -45,7 +46,7 @@ Dir.mktmpdir("pf2c-bench") do |root|
   rounds = Array.new(pairs) do
     plain = round.call
     profiler.start("#{root}/profile.msgpack")
-    sleep 0.4 # every frame is new at first
+    sleep warm_s # every frame is new at first
     on = round.call
     result = profiler.stop
     claims << profiler.own_share(result) if profiler.respond_to?(:own_share)
