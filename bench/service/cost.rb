@@ -28,7 +28,10 @@ module Bench
 
       def measure(name)
         seconds = 30 + (@pairs * (@round_s + @warm_s))
-        rounds, claims = JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, @warm_s, seconds:))
+        describe(*JSON.parse(Harness.run("../service/cost_run.rb", name, @pairs, @round_s, @warm_s, seconds:)))
+      end
+
+      def describe(rounds, claims)
         costs = rounds.each_cons(3).each_slice(2).map do |(before, on, after), _|
           ((2 * on / (before + after)) - 1) * 100
         end

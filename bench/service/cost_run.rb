@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
-# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints, as JSON, the CPU
-# time of a request in each round: one without the profiler, and then in turn one with and one without. Beside them is
-# what each of pf2c's recordings took its cost to be.
+# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints, as JSON, the
+# CPU time of a request in each round: one without the profiler, and then in turn one with and one without. Beside them
+# is what each of pf2c's recordings took its cost to be.
 require "etc"
 require "json"
 require "tmpdir"
 require_relative "left_on"
+require_relative "meter"
 require_relative "short_app"
 require "puma"
 require "puma/server"
@@ -20,39 +21,25 @@ cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d
 Dir.mktmpdir("pf2c-bench") do |root|
   profiler.load
   app = Bench::Service::ShortApp.boot(root)
-  served = collections = 0
-  # A round runs from one collection to another, or the number that fell into it would be most of the noise.
-  readings = []
-  counting = lambda do |env|
-    readings << [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), served] if collections != GC.count
-    collections = GC.count
-    served += 1
-    app.call(env)
-  end
-  server = Puma::Server.new(counting, nil, min_threads: 5, max_threads: 5)
+  meter = Bench::Service::Meter.new(app)
+  server = Puma::Server.new(meter, nil, min_threads: 5, max_threads: 5)
   url = "http://127.0.0.1:#{server.add_tcp_listener("127.0.0.1", 0).addr[1]}#{app::PATH}"
   system("taskset", "-apc", cores.first, Process.pid.to_s, out: File::NULL, exception: true)
   server.run
   wrk = spawn("taskset", "-c", cores.last, "wrk", "-t1", "-c4", "-d1h", url, out: File::NULL)
 
-  round = lambda do
-    readings.clear
-    sleep round_s while readings.size < 2
-    cpu, requests = readings.last.zip(readings.first).map { |late, early| late - early }
-    cpu / requests
-  end
   sleep 4 # for YJIT
   claims = []
   rounds = Array.new(pairs) do
-    plain = round.call
+    plain = meter.round(round_s)
     profiler.start("#{root}/profile.msgpack")
     sleep warm_s # every frame is new at first
-    on = round.call
+    on = meter.round(round_s)
     result = profiler.stop
     claims << profiler.own_share(result) if profiler.respond_to?(:own_share)
     [plain, on]
   end
-  puts JSON.generate([rounds.flatten << round.call, claims])
+  puts JSON.generate([rounds.flatten << meter.round(round_s), claims])
 ensure
   Process.kill(:KILL, wrk) if wrk
 end

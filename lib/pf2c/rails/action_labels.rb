@@ -10,8 +10,8 @@ module Pf2c
     # The controller that renders an error page must not take the request from the one that failed.
     def self.add(controller)
       env = controller.request&.env
-      request = env && !env["action_dispatch.exception"] && Request.of(env)
-      request.add_labels(controller.class.name, controller.action_name) if request
+      request = Request.of(env) if env && !env["action_dispatch.exception"]
+      request&.add_labels(controller.class.name, controller.action_name)
     end
 
     private
