@@ -1,4 +1,5 @@
-// Runs pf2c and Chromium, for the viewer's tests and its benchmark. RUBY and CHROMIUM name other programs to use.
+// Runs pf2c and a browser, for the viewer's tests and its benchmark. VIEWER_BROWSER=firefox chooses Firefox.
+// RUBY, CHROMIUM and FIREFOX name other programs to use.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -6,9 +7,10 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const RUBY = process.env.RUBY ?? "ruby";
+export const IS_FIREFOX = process.env.VIEWER_BROWSER === "firefox";
 const PF2C = fileURLToPath(new URL("../../exe/pf2c", import.meta.url));
 
 export function pf2c(...words) {
@@ -36,11 +38,23 @@ export async function serve(...words) {
   return { url, server, stop };
 }
 
+function findProgram(variable, ...names) {
+  const onPath = process.env.PATH.split(delimiter).flatMap((directory) => names.map((name) => join(directory, name)));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  if (!path) throw new Error(`${names[0]} is not on PATH; install it, or name it in ${variable}`);
+  return path;
+}
+
+/**
+ * The channel drives an ordinary Firefox, over WebDriver BiDi. It cannot emulate media features: so a preference stops
+ * the motion, and Playwright stays below 1.65, which asks for them in every context.
+ */
 export function launchBrowser() {
-  const onPath = process.env.PATH.split(delimiter).map((directory) => join(directory, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!executablePath) throw new Error("Chromium is not on PATH; install it, or name it in CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-quic"] });
+  if (!IS_FIREFOX) {
+    return chromium.launch({ executablePath: findProgram("CHROMIUM", "chromium"), args: ["--disable-quic"] });
+  }
+  const executablePath = findProgram("FIREFOX", "firefox-esr", "firefox");
+  return firefox.launch({ executablePath, channel: "moz-firefox", firefoxUserPrefs: { "ui.prefersReducedMotion": 1 } });
 }
 
 /** Waits until the page has drawn what it was last told. */
