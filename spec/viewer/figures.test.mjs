@@ -10,7 +10,7 @@ import * as aggregate from "../../lib/pf2c/viewer/aggregate.js";
 import { Box, layOut } from "../../lib/pf2c/viewer/boxes.js";
 import { amount, moment, shortPath } from "../../lib/pf2c/viewer/format.js";
 import { labelWeights } from "../../lib/pf2c/viewer/groups.js";
-import { keyOfMarker, listedMarkers, stackOf } from "../../lib/pf2c/viewer/markers.js";
+import { keyOfMarker, stackOf } from "../../lib/pf2c/viewer/markers.js";
 import { Payload } from "../../lib/pf2c/viewer/payload.js";
 import { Profile } from "../../lib/pf2c/viewer/profile.js";
 import { Scene } from "../../lib/pf2c/viewer/scene.js";
@@ -120,7 +120,7 @@ test("weights are summed by label and class, and a class that the metric lacks i
 });
 
 test("markers are listed under the filters, the longest first, and have their stacks", () => {
-  const starts = (changes) => listedMarkers(sceneOf(changes, leak)).map((row) => leak.markers.start[row] / SECOND);
+  const starts = (changes) => sceneOf(changes, leak).listedMarkers.map((row) => leak.markers.start[row] / SECOND);
   const range = { from: 0.5 * SECOND, to: 3 * SECOND };
   assert.deepEqual(starts({ range }), [1, 2, 1.37, 2.37]);
   assert.deepEqual(starts({ range, byStart: true }), [1, 1.37, 2, 2.37]);
@@ -181,11 +181,8 @@ test("a recursive method counts once, and native time is its caller's self", () 
   assert.deepEqual(costs("[no Ruby frames]"), [0.05, 0.05]);
 
   const { callers, callees } = aggregate.neighbours(weights, method("Shop#price"));
-  assert.deepEqual(seconds(callers).sort(), [
-    ["Array#each", 2.5],
-    ["Shop#serve", 2.5],
-  ]);
-  assert.deepEqual(seconds(callees), [["Array#each", 2.5]]);
+  assert.deepEqual(seconds(callers), [["Shop#serve", 2.5]]);
+  assert.deepEqual(seconds(callees), []);
 });
 
 test("each method leads to its hot line", () => {

@@ -212,7 +212,10 @@ test("the switches choose threads, labels and states", async (context) => {
   await page.getByRole("button", { name: "Blocked" }).click();
   assert.equal(await total(page), 2_750_000);
   await page.selectOption("#threads", "p0");
-  assert.equal(await text(page, "#empty:visible"), "No samples in this selection.");
+  assert.equal(
+    await text(page, "#empty:visible p"),
+    "No samples are left by pid 101, route = /cart, and without Blocked.",
+  );
 });
 
 test("the timeline tells of states, markers and counters", async (context) => {

@@ -8,13 +8,13 @@ import { NO_FRAMES } from "./stacks.js";
  * @typedef {import("./profile.js").Frame} Frame
  * @typedef {{ frame: Frame, self: number, total: number, blocked: number }} MethodCost
  * @typedef {{ frame: Frame, line: number, own: number, total: number }} LineCost
- * @typedef {{ frame: Frame, weight: number }} Share
+ * @typedef {{ frame: Frame, weight: number, site?: Place }} Share
  * @typedef {{ frame: Frame, line: number }} Place
  */
 
 /** By frame. Time in native frames is the self of the method that called them. @param {Weights} weights @returns {MethodCost[]} */
-export function methodCosts({ profile, self, total, blocked }) {
-  const { count, frame, end } = profile.stacks;
+export function methodCosts({ profile, self, total, blocked, methodOf: frame }) {
+  const { count, end } = profile.stacks;
   const [selves, totals, waits] = Array.from({ length: 3 }, () => new Float64Array(profile.frames.length));
   const countedUntil = new Uint32Array(profile.frames.length);
   for (let node = 1; node < count; node++) {
@@ -73,36 +73,62 @@ export function hottestLines({ profile, own }, limit) {
   }
 }
 
-/** @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[] }} */
-export function neighbours({ profile, total }, method) {
-  const { count, frame, parent, end } = profile.stacks;
-  const [callers, callees] = [new FrameStats(profile.frames), new FrameStats(profile.frames)];
-  for (let node = 1; node < count; node++) {
-    const above = parent[node];
-    if (above === 0 || total[node] === 0) continue;
-    if (frame[node] === method.id) callers.add(frame[above], node, end[node], total[node]);
-    if (frame[above] === method.id) callees.add(frame[node], node, end[node], total[node]);
+/** A node's self, with the native frames that ran for it. @param {Weights} weights @param {number} node */
+export function selfOf({ profile: { hostOf, stacks }, self }, node) {
+  let sum = 0;
+  for (let at = node; at < stacks.end[node]; at = hostOf[at] === node ? at + 1 : stacks.end[at]) {
+    if (hostOf[at] === node) sum += self[at];
   }
-  return { callers: callers.heaviestFirst(), callees: callees.heaviestFirst() };
+  return sum;
 }
 
 /**
- * The line to show for a method. For an opaque one, that is the line that calls it most. For any other it is the line
+ * As in `pf2c report --method`, a sample counts for the line that called the method's outermost frame, and for the callee
+ * of its innermost. The native functions in a method's self are listed apart.
+ * @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[], natives: Share[] }}
+ */
+export function neighbours({ profile, self, total, methodOf }, method) {
+  const { frames, hostOf } = profile;
+  const { count, parent, end, line } = profile.stacks;
+  /** @type {Map<string, Share>} */
+  const callers = new Map();
+  const [callees, natives] = [new Float64Array(frames.length), new Float64Array(frames.length)];
+  const calleeOf = new Uint32Array(count);
+  for (let outer = 1; outer < count; outer = methodOf[outer] === method.id ? end[outer] : outer + 1) {
+    if (methodOf[outer] !== method.id || total[outer] === 0) continue;
+    if (parent[outer] > 0) {
+      const [frame, at] = [frames[methodOf[parent[outer]]], siteOf(profile, parent[outer])];
+      const key = `${frame.id} ${methodOf[at]} ${line[at]}`;
+      const site = at > 0 ? { frame: frames[methodOf[at]], line: line[at] } : undefined;
+      callers.set(key, { frame, site, weight: (callers.get(key)?.weight ?? 0) + total[outer] });
+    }
+    for (let node = outer; node < end[outer]; node++) {
+      const above = calleeOf[parent[node]];
+      calleeOf[node] = methodOf[node] === method.id || above === method.id ? methodOf[node] : above;
+      if (calleeOf[node] === method.id) continue;
+      (methodOf[hostOf[node]] === method.id ? natives : callees)[calleeOf[node]] += self[node];
+    }
+  }
+  /** @param {Share[]} shares */
+  const ranked = (shares) => shares.sort((a, b) => b.weight - a.weight);
+  /** @param {Float64Array} sums */
+  const listed = (sums) =>
+    ranked(frames.filter(({ id }) => sums[id] > 0).map((frame) => ({ frame, weight: sums[frame.id] })));
+  return { callers: ranked([...callers.values()]), callees: listed(callees), natives: listed(natives) };
+}
+
+/**
+ * The line to show for a method. For an opaque one, see `hotCall`. For any other it is the line
  * with the most cost of its own, unless the method spends nearly all its time in Ruby callees: then the heaviest call.
- * @param {Weights} weights @param {Frame} method
+ * @param {Weights} weights @param {Frame} method @param {boolean} [isWall]
  * @returns {Place | undefined}
  */
-export function hotLine(weights, method) {
-  const { profile, total, own } = weights;
-  const { count, frame, line, end } = profile.stacks;
+export function hotLine(weights, method, isWall = false) {
+  const { profile, total, own, methodOf: frame } = weights;
+  const { count, line, end } = profile.stacks;
   const nodes = [];
   for (let node = 1; node < count; node++) if (frame[node] === method.id && total[node] > 0) nodes.push(node);
-  if (method.opaque)
-    return callingLine(
-      weights,
-      nodes,
-      nodes.map((node) => own[node] || total[node]),
-    );
+  if (method.opaque) return hotCall(weights, nodes, isWall);
 
   const [byOwn, byCall] = [new PlaceStats(profile.frames), new PlaceStats(profile.frames)];
   /** @type {number[]} */
@@ -120,15 +146,45 @@ export function hotLine(weights, method) {
   return working && working.weight * 4 >= calling.weight ? working : calling;
 }
 
+/**
+ * The line that holds most of the self of these opaque nodes, or of their total if they have none. In wall time they are
+ * mostly waits, which say nothing at a line of a library: so it is then the application's line, as in the text report.
+ * @param {Weights} weights @param {number[]} nodes @param {boolean} isWall
+ */
+export function hotCall(weights, nodes, isWall) {
+  const { profile, total } = weights;
+  const { parent, frame } = profile.stacks;
+  const selves = nodes.map((node) => selfOf(weights, node));
+  const isOwn = isWall ? profile.frames.map(isOwnCode) : null;
+  const sites = nodes.map((node) => {
+    let site = node;
+    while (isOwn && site > 0 && !isOwn[frame[site]]) site = parent[site];
+    return site || node;
+  });
+  return callingLine(weights, sites, selves.some(Boolean) ? selves : nodes.map((node) => total[node]));
+}
+
+/** The top level of a script in bin/ mostly just starts a gem. @param {Frame} frame */
+function isOwnCode({ category, opaque, name, path }) {
+  if (category !== "application" || opaque || /\/lib\/pf2c[/.]/.test(path)) return false;
+  return !(name.startsWith("<") && /\/(bin|exe|libexec)\/[^/]*$/.test(path));
+}
+
 /** The nearest line with source that leads to most of these nodes. @param {Weights} weights @param {number[]} nodes @param {number[]} amounts @returns {Place | undefined} */
 export function callingLine({ profile }, nodes, amounts) {
-  const { frame, line, parent } = profile.stacks;
+  const { frame, line } = profile.stacks;
   const stats = new PlaceStats(profile.frames);
   nodes.forEach((node, position) => {
-    while (node > 0 && profile.frames[frame[node]].opaque) node = parent[node];
-    if (node > 0) stats.add(frame[node], line[node], amounts[position]);
+    const site = siteOf(profile, node);
+    if (site > 0) stats.add(frame[site], line[site], amounts[position]);
   });
   return stats.heaviestFirst()[0];
+}
+
+/** The innermost node of a stack that has source, or 0. @param {import("./profile.js").Profile} profile @param {number} node */
+function siteOf({ stacks, isOpaque }, node) {
+  while (node > 0 && isOpaque[node]) node = stacks.parent[node];
+  return node;
 }
 
 /** The weight of the samples with a matching frame anywhere on their stack. @param {Weights} weights @param {Uint8Array} matches */
@@ -150,27 +206,6 @@ export function categoryWeights(methods) {
     if (blocked > 0) sums.set("blocked", (sums.get("blocked") ?? 0) + blocked);
   }
   return sums;
-}
-
-class FrameStats {
-  /** @param {Frame[]} frames */
-  constructor(frames) {
-    this.frames = frames;
-    this.sums = new Float64Array(frames.length);
-    this.countedUntil = new Uint32Array(frames.length);
-  }
-
-  /** @param {number} frame @param {number} node @param {number} end @param {number} weight */
-  add(frame, node, end, weight) {
-    if (node < this.countedUntil[frame]) return;
-    this.sums[frame] += weight;
-    this.countedUntil[frame] = end;
-  }
-
-  heaviestFirst() {
-    const frames = this.frames.filter((frame) => this.sums[frame.id] > 0);
-    return frames.map((frame) => ({ frame, weight: this.sums[frame.id] })).sort((a, b) => b.weight - a.weight);
-  }
 }
 
 class PlaceStats {

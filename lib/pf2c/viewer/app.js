@@ -1,18 +1,22 @@
 // Ties the state, the URL and the views together. Any change redraws at the next frame, and each view skips what has
 // not changed.
 
-import { bindHandles, bindKeys, focusView, makeCommands } from "./commands.js";
+import { bindKeys, makeCommands } from "./commands.js";
 import { Controls } from "./controls.js";
 import { Details } from "./details.js";
 import { part } from "./dom.js";
+import { Filters } from "./filters.js";
 import { Flame } from "./flame.js";
+import { FocusKeeper, focusView } from "./focus.js";
+import { bindHandles } from "./handles.js";
+import { History } from "./history.js";
 import { Legend } from "./legend.js";
 import { Markers } from "./markers.js";
 import { Memo } from "./memo.js";
 import { Overview } from "./overview.js";
 import { Palette } from "./palette.js";
 import { Scene } from "./scene.js";
-import { readState, writeState } from "./state.js";
+import { readState } from "./state.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 
@@ -21,12 +25,9 @@ import { Timeline } from "./timeline.js";
  * @typedef {{ render(palette: Palette): void }} View
  */
 
-/** The URL waits for the changes to rest, since browsers refuse a page that writes it at every step of a drag. */
-const REST_MS = 120;
-/** With more nodes than this the panels wait too, which leaves a dragged range's frames to the flame graph. */
+/** With more nodes than this the panels wait for a dragged range to rest, which leaves its frames to the flame graph. */
 const MANY_NODES = 100_000;
-/** The changes that the browser's Back button undoes. @type {(keyof State)[]} */
-const NAVIGATION = ["view", "zoom", "method", "window"];
+const REST_MS = 120;
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -39,25 +40,31 @@ export class App {
   #memo = new Memo();
   #redrawing = false;
   #restTimer = 0;
-  #navigated = false;
+  #history;
+  #focus;
   #panelsWait = false;
 
   /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {import("./feed.js").Feed} feed */
   constructor(profile, comparison, feed) {
-    const scene = (this.scene = new Scene(profile, comparison, readState(location.hash)));
+    const scene = (this.scene = new Scene(profile, comparison, readState("")));
+    this.#history = new History(scene);
+    this.#history.read();
+    this.#focus = new FocusKeeper(scene);
     const update = this.#update.bind(this);
-    const commands = makeCommands(scene, update);
+    const [flame, table, markers] = [new Flame(scene, update), new Table(scene, update), new Markers(scene, update)];
+    const commands = makeCommands(scene, update, { flame, diff: flame, table, markers });
     const timeline = new Timeline(scene, update);
     /** @type {View[]} */
     this.panels = [new Legend(scene), new Overview(scene, update), new Details(scene, update, feed)];
     /** In this order, since the earlier ones decide how much room is left. @type {View[]} */
     this.views = [
       new Controls(scene, update, commands),
+      new Filters(scene, update),
       timeline,
       ...this.panels,
-      new Table(scene, update),
-      new Markers(scene, update),
-      new Flame(scene, update),
+      table,
+      markers,
+      flame,
     ];
 
     bindKeys(scene, update, commands, () => timeline.focus());
@@ -65,7 +72,7 @@ export class App {
     addEventListener("hashchange", () => {
       clearTimeout(this.#restTimer);
       this.#panelsWait = false;
-      scene.state = readState(location.hash);
+      this.#history.read();
       this.#redraw();
     });
     prefersDark.addEventListener("change", () => this.#redraw());
@@ -84,24 +91,20 @@ export class App {
     this.#redraw();
   }
 
-  /** @param {Partial<State>} changes */
-  #update(changes) {
+  /** @param {Partial<State>} changes @param {unknown} [gesture] */
+  #update(changes, gesture) {
     this.scene.state = { ...this.scene.state, ...changes };
+    this.scene.hasForeignLink = false;
     this.#panelsWait = "range" in changes && this.scene.profile.stacks.count > MANY_NODES;
-    this.#navigated ||= NAVIGATION.some((name) => name in changes);
     this.#redraw();
     clearTimeout(this.#restTimer);
     this.#restTimer = window.setTimeout(() => this.#rest(), REST_MS);
+    this.#history.write(gesture);
   }
 
   #rest() {
     if (this.#panelsWait) this.#redraw();
     this.#panelsWait = false;
-
-    const fragment = writeState(this.scene.state);
-    if (fragment !== (location.hash || "#"))
-      history[this.#navigated ? "pushState" : "replaceState"](null, "", fragment);
-    this.#navigated = false;
   }
 
   #redraw() {
@@ -109,13 +112,17 @@ export class App {
     this.#redrawing = true;
     requestAnimationFrame(() => {
       this.#redrawing = false;
-      this.#render();
+      this.#focus.during(() => this.#render());
     });
   }
 
   #render() {
     const theme = applyTheme(this.scene.state.theme);
     const palette = this.#memo.get("palette", [theme], () => new Palette());
-    for (const view of this.views) if (!this.#panelsWait || !this.panels.includes(view)) view.render(palette);
+    const views = this.views.filter((view) => !this.#panelsWait || !this.panels.includes(view));
+    // Each stage has the room to itself before any measures it.
+    for (const id of ["table", "markers"]) part(id).hidden = this.scene.view !== id;
+    part("flame").hidden = !this.scene.hasFlame;
+    for (const view of views) view.render(palette);
   }
 }

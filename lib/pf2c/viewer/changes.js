@@ -1,8 +1,9 @@
 // The side panel of the diff view: what grew, shrank, appeared and vanished.
 
 import { element } from "./dom.js";
-import { methodName, section } from "./entries.js";
+import { keyed, section, shortList } from "./entries.js";
 import { amount, baseName, change, plural, signedAmount } from "./format.js";
+import { methodName } from "./names.js";
 import { matcher, selecting } from "./scene.js";
 
 /** @typedef {import("./comparison.js").Row} Row */
@@ -21,8 +22,8 @@ export function changeSections(scene, update) {
     const { before, after } = row[row.headline];
     const frame = diff.frameOf(row);
     const where = row.sharesName ? ` ${baseName(row.path)}:${row.line || 1}` : "";
-    const select = () => frame && update(selecting(frame.method, row.sharesName ? [frame.id, row.line || 1] : null));
-    return element(
+    const select = () => frame && update(selecting(frame.id));
+    const button = element(
       "button",
       { className: "entry", title: row.name, disabled: !frame, onclick: select },
       element("span", `number wide ${after > before ? "worse" : "better"}`, signedAmount(after - before, metric.unit)),
@@ -33,6 +34,7 @@ export function changeSections(scene, update) {
         `${row.headline} ${amount(before, metric.unit)} → ${amount(after, metric.unit)}${where}`,
       ),
     );
+    return keyed(`${row.name}${where}`, button);
   };
 
   const { before, after, speed, rows } = diff.table;
@@ -42,8 +44,8 @@ export function changeSections(scene, update) {
   listed.sort((a, b) => Math.abs(b[b.headline].change) - Math.abs(a[a.headline].change));
   const sections = Object.entries(VERDICTS).map(([verdict, title]) => {
     const own = listed.filter((row) => row[row.headline].verdict === verdict);
-    const note = own.length > MOST_ROWS ? `${MOST_ROWS} of ${own.length}` : "";
-    return own.length > 0 && section(title, note, ...own.slice(0, MOST_ROWS).map(entry));
+    const entries = shortList({ scene, update }, { name: verdict, rows: own, most: MOST_ROWS }, entry);
+    return own.length > 0 && section(title, "", ...entries);
   });
 
   const totals = ` ${metric.name}, from ${amount(before, metric.unit)} to ${amount(after, metric.unit)}`;
@@ -57,6 +59,10 @@ export function changeSections(scene, update) {
     element(
       "section",
       "",
+      listed.length === 0 &&
+        real.length > 0 &&
+        scene.state.search !== "" &&
+        element("p", "muted", "No method that changed matches the search."),
       element("p", "muted", rest),
       Math.abs(speed - 1) >= NOTABLE_SPEED &&
         element(

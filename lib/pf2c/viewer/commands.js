@@ -1,13 +1,18 @@
 // What the buttons and the keys do.
 
-import { drag, find, handleKey, part } from "./dom.js";
+import { find, handleKey, part } from "./dom.js";
+import { bindArrows, focusPanel, focusView } from "./focus.js";
 import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
 
-/** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
-export function makeCommands(scene, update) {
+/** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {Record<string, { step(direction: number): void }>} stages By view. */
+export function makeCommands(scene, update, stages) {
   return {
+    /** @param {number} direction */
+    goToMatch(direction) {
+      if (scene.state.search !== "") stages[scene.view].step(direction);
+    },
     /** @param {string} view */
     showView(view) {
       if (view === "diff" && !scene.comparison) return;
@@ -25,23 +30,21 @@ export function makeCommands(scene, update) {
     toggleGems: () => update({ foldGems: !scene.state.foldGems, zoom: [], box: [] }),
     toggleIdle: () => update({ showIdle: !scene.state.showIdle }),
     toggleCounters: () => update({ allCounters: !scene.state.allCounters }),
+    toggleFolded: () => update({ unfolded: !scene.state.unfolded }),
     zoomToRange: () => update({ window: scene.state.range }),
     toggleTheme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
     showHelp: () => find("help", HTMLDialogElement).showModal(),
     stepBack() {
-      const { method, search, zoom } = scene.state;
-      if (method !== null) update({ method: null, line: null, box: [] });
-      else if (search !== "") update({ search: "" });
+      const { method, search, zoom, marker, range, window } = scene.state;
+      if (method !== null) return update({ method: null, line: null, box: [] });
+      if (search !== "") update({ search: "" });
+      else if (scene.view === "markers" && marker !== "") update({ marker: "" });
       else if (zoom.length > 0) update({ zoom: [] });
-      else update({ range: null, window: null });
+      else if (range || window) update({ range: null, window: null });
+      else update({ threads: [] });
       focusView(scene);
     },
   };
-}
-
-/** @param {import("./scene.js").Scene} scene */
-export function focusView(scene) {
-  part(scene.hasFlame ? "flame" : scene.view).focus();
 }
 
 /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {Commands} commands @param {() => void} focusTimeline */
@@ -50,13 +53,17 @@ export function bindKeys(scene, update, commands, focusTimeline) {
   search.addEventListener("keydown", (event) => {
     event.stopPropagation();
     handleKey(event, {
-      Enter: () => focusView(scene),
+      Enter() {
+        commands.goToMatch(event.shiftKey ? -1 : 1);
+        focusView(scene);
+      },
       Escape() {
         update({ search: "" });
         focusView(scene);
       },
     });
   });
+  for (const id of ["overview", "neighbours"]) bindArrows(part(id));
   document.addEventListener("keydown", hideTooltip, { capture: true });
   document.addEventListener("keydown", (event) => {
     if (find("help", HTMLDialogElement).open || event.target instanceof HTMLSelectElement) return;
@@ -68,29 +75,19 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       "/": () => search.select(),
       "?": commands.showHelp,
       c: commands.toggleCounters,
+      f: () => commands.goToMatch(1),
+      F: () => commands.goToMatch(-1),
       g: commands.toggleGems,
       h: commands.toggleIdle,
       i: commands.invert,
       m: commands.nextMetric,
       n: commands.toggleNative,
       r: focusTimeline,
+      s: () => focusPanel(scene),
       t: commands.toggleTheme,
+      u: commands.toggleFolded,
       z: commands.zoomToRange,
       Escape: commands.stepBack,
     });
   });
-}
-
-/** Lets the rules between the panes be dragged. */
-export function bindHandles() {
-  /** @param {string} handle @param {string} pane @param {(event: PointerEvent) => number} size */
-  const bind = (handle, pane, size) =>
-    part(handle).addEventListener("pointerdown", (press) => {
-      press.preventDefault();
-      drag(press, (event) => part(pane).style.setProperty("--size", `${size(event)}px`));
-    });
-  bind("panel-handle", "panel", (event) => Math.max(260, innerWidth - Math.max(420, event.clientX)));
-  bind("timeline-handle", "lanes", (event) =>
-    Math.max(0, Math.min(event.clientY, innerHeight - 160) - part("lanes").getBoundingClientRect().top),
-  );
 }

@@ -28,11 +28,17 @@ export class Controls {
     part("reset-zoom").onclick = () => update({ zoom: [] });
     part("idle").onclick = commands.toggleIdle;
     part("counters").onclick = commands.toggleCounters;
+    part("unfold").onclick = commands.toggleFolded;
+    part("next-match").onclick = () => commands.goToMatch(1);
+    part("last-match").onclick = () => commands.goToMatch(-1);
     part("zoom-range").onclick = commands.zoomToRange;
     part("clear-range").onclick = () => update({ range: null, window: null });
     part("theme").onclick = commands.toggleTheme;
     part("help-button").onclick = commands.showHelp;
-    this.#search.oninput = () => update({ search: this.#search.value });
+    // Back undoes all that was typed in one visit to the field.
+    let visit = {};
+    this.#search.onblur = () => (visit = {});
+    this.#search.oninput = () => update({ search: this.#search.value }, visit);
     this.#threads.onchange = () => update({ threads: this.#threads.value ? [this.#threads.value] : [] });
     this.#metricMenu.onchange = () => update({ metric: this.#metricMenu.value });
     this.#classes.onchange = () => update({ className: this.#classes.value });
@@ -153,6 +159,8 @@ export class Controls {
 
     part("counters").hidden = !state.allCounters && this.scene.lanes.every((lane) => (lane.counters?.length ?? 0) < 2);
     part("counters").ariaPressed = String(state.allCounters);
+    part("unfold").hidden = !this.scene.lanes.some((lane) => lane.key.startsWith("s"));
+    part("unfold").ariaPressed = String(state.unfolded);
     part("idle").hidden = !this.scene.hasIdle;
     part("idle").textContent =
       `Hide ${threads.idle.size > 0 ? plural(threads.idle.size, "idle thread") : "idle waits"}`;
@@ -187,10 +195,8 @@ export class Controls {
     if (this.#search.value !== state.search) this.#search.value = state.search;
     const listsMarkers = view === "markers";
     this.#search.placeholder = listsMarkers ? "Search markers and their details" : "Search methods and files";
-    part("matched").textContent =
-      matches && !listsMarkers ? `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}` : "";
-    part("empty").hidden = listsMarkers ? this.scene.markers.length > 0 : weights.sum > 0;
-    const missing = listsMarkers ? "No markers" : "No samples";
-    part("empty").textContent = profile.header.samples === 0 ? `${missing}.` : `${missing} in this selection.`;
+    const share = matched > 0 ? `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}` : "No match";
+    part("matched").textContent = matches && !listsMarkers ? share : "";
+    part("match-steps").hidden = !this.scene.hasFlame || matched === 0;
   }
 }

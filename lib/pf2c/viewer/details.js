@@ -2,15 +2,15 @@
 
 import { hotLine, neighbours } from "./aggregate.js";
 import { element, fill, part, swatch } from "./dom.js";
-import { entry, section } from "./entries.js";
-import { TITLES, amount, change, origin, percent, plural } from "./format.js";
+import { entry, section, shortList } from "./entries.js";
+import { TITLES, amount, baseName, change, origin, percent, place } from "./format.js";
 import { Memo } from "./memo.js";
 import { selecting } from "./scene.js";
 import { SourceView } from "./source_view.js";
 
 /** @typedef {import("./profile.js").Frame} Frame */
 
-const MOST_NEIGHBOURS = 50;
+const MOST_NEIGHBOURS = 4;
 
 export class Details {
   #memo = new Memo();
@@ -27,11 +27,19 @@ export class Details {
     part("details").hidden = !method;
     if (!method) return this.source.forget();
 
-    this.#memo.get("method", [method, weights], () => {
-      const { callers, callees } = neighbours(weights, method);
-      fill(part("method"), ...this.#heading(method));
-      fill(part("neighbours"), this.#list("Callers", callers), this.#list("Callees", callees));
-    });
+    const { callers, callees, natives } = this.#memo.get("neighbours", [method, weights], () =>
+      neighbours(weights, method),
+    );
+    this.#memo.get("method", [method, weights], () => fill(part("method"), ...this.#heading(method)));
+    this.#memo.get("lists", [callers, state.opened], () =>
+      fill(
+        part("neighbours"),
+        this.#list("callers", "Callers", callers),
+        this.#list("callees", "Callees", callees),
+        natives.length > 0 && this.#list("natives", "Native code in its self", natives),
+      ),
+    );
+    this.#memo.get("scroll", [method.id], () => part("neighbours").scrollTo(0, 0));
     this.#memo.get("source", [method, weights, state.line, this.source.visits], () =>
       this.source.show(method, this.#place(method)),
     );
@@ -39,10 +47,13 @@ export class Details {
 
   /** @param {Frame} method */
   #place(method) {
-    const { state, profile, weights } = this.scene;
+    const { state, profile, weights, metric } = this.scene;
     const frame = state.line && profile.frames.at(state.line[0]);
     if (state.line && frame) return { frame, line: state.line[1] };
-    return hotLine(weights, method) ?? (method.opaque ? undefined : { frame: method, line: method.line });
+    return (
+      hotLine(weights, method, metric.name === "wall") ??
+      (method.opaque ? undefined : { frame: method, line: method.line })
+    );
   }
 
   /** @param {Frame} method */
@@ -79,13 +90,13 @@ export class Details {
     ];
   }
 
-  /** @param {string} title @param {import("./aggregate.js").Share[]} shares */
-  #list(title, shares) {
-    const entries = shares
-      .slice(0, MOST_NEIGHBOURS)
-      .map((share) => entry(this.scene, share, shares[0].weight, () => this.update(selecting(share.frame.id))));
-    const rest = shares.length - entries.length;
-    const note = shares.length === 0 ? "None" : rest > 0 && plural(rest, "lighter one");
-    return section(title, "", element("div", "scroller", ...entries, note && element("p", "muted", note)));
+  /** @param {string} name @param {string} title @param {import("./aggregate.js").Share[]} rows */
+  #list(name, title, rows) {
+    const entries = shortList(this, { name, rows, most: MOST_NEIGHBOURS }, ({ frame, weight, site }) => {
+      const where = site && place(baseName(site.frame.path), site.line);
+      const select = () => this.update(selecting(frame.id, site ? [site.frame.id, site.line] : null));
+      return entry(this.scene, { frame, weight, where }, rows[0].weight, select);
+    });
+    return section(title, "", ...entries, rows.length === 0 && element("p", "muted", "None"));
   }
 }

@@ -1,12 +1,14 @@
 // The flame graph: its pointer, its keys and its zoom. The root is at the top.
 
-import { callingLine } from "./aggregate.js";
+import { callingLine, hotCall } from "./aggregate.js";
 import { layOut } from "./boxes.js";
-import { element, find, handleKey, part, reveal, swatch } from "./dom.js";
-import { ROW_HEIGHT, kindOf, paintFlame } from "./flame_paint.js";
-import { amount, change, origin, percent, plural, signedAmount } from "./format.js";
+import { find, handleKey, part, reveal } from "./dom.js";
+import { boxesAmong, findBoxes, zoomFor } from "./finding.js";
+import { ROW_HEIGHT, paintFlame } from "./flame_paint.js";
+import { describeCell } from "./flame_tooltip.js";
+import { count } from "./format.js";
 import { Memo } from "./memo.js";
-import { figures, hideTooltip, showTooltip } from "./tooltip.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /**
  * @typedef {import("./boxes.js").Box} Box
@@ -32,6 +34,8 @@ export class Flame {
   #animation = 0;
   /** @type {Box | undefined} */
   #zoomed;
+  /** The position of the match that was last gone to. */
+  #match = -1;
 
   /** @param {Scene} scene @param {import("./scene.js").Update} update */
   constructor(scene, update) {
@@ -41,24 +45,64 @@ export class Flame {
     this.#scroller.addEventListener("keydown", (event) => this.#press(event));
     this.#canvas.addEventListener("pointermove", (event) => this.#hover(this.#cellAt(event), event));
     this.#canvas.addEventListener("pointerleave", (event) => this.#hover(undefined, event));
-    this.#canvas.addEventListener("click", (event) => this.#select(this.#cellAt(event)?.box));
+    this.#canvas.addEventListener("click", (event) => update(this.#selecting(this.#cellAt(event)?.box)));
     this.#canvas.addEventListener("dblclick", (event) => update({ zoom: this.#cellAt(event)?.box?.path ?? [] }));
   }
 
   /** @param {import("./palette.js").Palette} palette */
   render(palette) {
     this.palette = palette;
-    this.#scroller.hidden = !this.scene.hasFlame;
-    if (this.#scroller.hidden) return;
+    const { search, inverted, foldGems } = this.scene.state;
+    this.#memo.get("match", [search, inverted, foldGems, this.scene.view], () => {
+      this.#match = -1;
+      part("match-place").textContent = "";
+    });
+    if (this.#scroller.hidden) return this.#memo.forget("sight");
 
-    const { zoomed } = this.scene;
+    const { zoomed, state } = this.scene;
     const width = this.#scroller.clientWidth;
     this.#rows = this.#memo.get("rows", [zoomed, width], () =>
       zoomed.total > 0 ? layOut(zoomed, (zoomed.total * LEAST_WIDTH) / width) : [],
     );
     part("flame-height").style.height = `${Math.max(this.#rows.length * ROW_HEIGHT, this.#scroller.clientHeight)}px`;
     if (zoomed !== this.#zoomed) this.#moveTo(zoomed);
+    this.#memo.get("sight", [state.method, state.box, inverted, foldGems], () => this.#revealSelection());
+    this.#memo.get("search", [search], () => this.#revealAny((frame) => this.scene.matches?.[frame] === 1));
     this.#paint();
+  }
+
+  /** Selects the next match of the search, or with -1 the one before, and zooms if it cannot be seen. @param {number} direction */
+  step(direction) {
+    const { root, matches, zoomed } = this.scene;
+    if (!matches) return;
+    const found = this.#memo.get("found", [root, matches], () => findBoxes(root, (frame) => matches[frame] === 1));
+    if (found.length === 0) return;
+    const from = this.#match < 0 && direction < 0 ? 0 : this.#match;
+    this.#match = (from + direction + found.length) % found.length;
+    part("match-place").textContent = `${count(this.#match + 1)} of ${count(found.length)}`;
+    const box = found[this.#match]();
+    this.update({ ...this.#selecting(box), zoom: zoomFor(box, zoomed).path }, found);
+  }
+
+  #revealSelection() {
+    const { selectedBox, selectedMethod } = this.scene;
+    if (selectedBox) this.#reveal(selectedBox);
+    else if (selectedMethod) this.#revealAny((frame) => this.scene.methodOf(frame) === selectedMethod.id);
+  }
+
+  /** The heaviest of them. @param {(frame: number) => boolean} wanted */
+  #revealAny(wanted) {
+    const [box] = boxesAmong(this.#rows, wanted);
+    if (box) this.#reveal(box);
+  }
+
+  /** A box that is out of sight comes with the rows around it. @param {Box} box */
+  #reveal({ depth }) {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const top = depth * ROW_HEIGHT;
+    const isNear = top > scrollTop - 2 * ROW_HEIGHT && top < scrollTop + clientHeight + ROW_HEIGHT;
+    if (isNear) reveal(this.#scroller, top, ROW_HEIGHT);
+    else this.#scroller.scrollTop = top - clientHeight / 2;
   }
 
   /** @param {Box} zoomed */
@@ -111,7 +155,7 @@ export class Flame {
 
   /** @param {Cell | undefined} cell @param {MouseEvent} event */
   #hover(cell, event) {
-    if (cell) showTooltip(event, ...describe(cell, this.scene));
+    if (cell) showTooltip(event, ...this.#memo.get("tooltip", [cell], () => describeCell(cell, this.scene)));
     else hideTooltip();
     if (cell === this.#hovered) return;
     this.#hovered = cell;
@@ -119,16 +163,24 @@ export class Flame {
     this.#paint();
   }
 
+  /** @param {Box | null | undefined} box @returns {Partial<import("./state.js").State>} */
+  #selecting(box) {
+    if (!box?.parent) return { box: [], method: null, line: null };
+
+    // A C method has no lines of its own, and a block has only some of its method's: show the one in this box.
+    const { weights, profile, metric } = this.scene;
+    const { opaque } = profile.frames[box.frame];
+    const method = this.scene.methodOf(box.frame);
+    const place =
+      opaque && !box.graph.inverted
+        ? hotCall(weights, box.nodes, metric.name === "wall")
+        : (opaque || method !== box.frame) && callingLine(weights, box.nodes, box.amounts);
+    return { box: box.path, method, line: place ? [place.frame.id, place.line] : null };
+  }
+
   /** @param {Box | null | undefined} box */
   #select(box) {
-    if (!box?.parent) return this.update({ box: [], method: null, line: null });
-
-    // A C method has no lines of its own: show the one that called it from this box.
-    const { weights, profile } = this.scene;
-    const { opaque, method } = profile.frames[box.frame];
-    const caller = opaque || method !== box.frame ? callingLine(weights, box.nodes, box.amounts) : undefined;
-    this.update({ box: box.path, method, line: caller ? [caller.frame.id, caller.line] : null });
-    reveal(this.#scroller, box.depth * ROW_HEIGHT, ROW_HEIGHT);
+    this.update(this.#selecting(box), this);
   }
 
   /** @param {KeyboardEvent} event */
@@ -146,30 +198,4 @@ export class Flame {
       Backspace: () => this.update({ zoom: zoomed.parent?.path ?? [] }),
     });
   }
-}
-
-/** @param {Cell} cell @param {Scene} scene */
-function describe({ box, total, merged }, scene) {
-  const { unit } = scene.metric;
-  /** @param {string} name @param {number} weight */
-  const row = (name, weight) => [name, amount(weight, unit), percent(weight, scene.weights.sum)];
-  if (!box)
-    return [element("strong", "", `${plural(merged, "method")}, too narrow to draw`), figures([row("Total", total)])];
-
-  const frame = box.parent && scene.profile.frames[box.frame];
-  const rows = [row("Total", total)];
-  if (box.self > 0) rows.push(row("Self", box.self));
-  if (box.blocked > 0) rows.push(row("Blocked", box.blocked));
-  if (scene.diff) {
-    const before = scene.diff.before(box);
-    rows.push(
-      ["Before", amount(before, unit), ""],
-      ["Change", signedAmount(total - before, unit), change(before, total)],
-    );
-  }
-  return [
-    element("strong", "", swatch(kindOf(box, scene)), frame?.name ?? "All"),
-    frame && element("div", "muted", origin(frame)),
-    figures(rows),
-  ];
 }

@@ -54,7 +54,7 @@ export function paintFlame(canvas, rows, scene, palette, { width, height, scroll
 
       const selected = selectedBox
         ? box === selectedBox
-        : box.parent && scene.profile.frames[box.frame].method === selectedMethod?.id;
+        : box.parent && selectedMethod && scene.methodOf(box.frame) === selectedMethod.id;
       if (selected || box === hovered) {
         context.strokeStyle = palette.colour("text");
         const line = (context.lineWidth = selected && drawn > 6 ? 2 : 1);

@@ -25,6 +25,15 @@ export function foldGems({ stacks: { count, parent, frame }, frames }) {
   return shownAs;
 }
 
+/** What a shown node stands for, besides its own self. @param {import("./weights.js").Weights} weights @param {Uint32Array} shownAs @param {number} node */
+export function foldedInto({ profile: { hostOf, stacks }, self }, shownAs, node) {
+  let sum = 0;
+  for (let at = node + 1; at < stacks.end[node]; at = shownAs[at] === node ? at + 1 : stacks.end[at]) {
+    if (shownAs[at] === node && hostOf[at] !== hostOf[node]) sum += self[at];
+  }
+  return sum;
+}
+
 /** What is folded away becomes the self of what is shown. @param {import("./weights.js").Weights} weights @param {Uint32Array} shownAs @returns {Folding} */
 export function foldWeights(weights, shownAs) {
   const [self, blocked] = [new Float64Array(shownAs.length), new Float64Array(shownAs.length)];

@@ -1,8 +1,9 @@
 // The side panel's lists of labels, classes and markers. A click on a row counts only that one, and another undoes it.
 
 import { element, withBar } from "./dom.js";
-import { section } from "./entries.js";
+import { keyed, section, shortList } from "./entries.js";
 import { amount, count, duration, percent, plural } from "./format.js";
+import { distinctName } from "./names.js";
 import { labelsOf } from "./profile.js";
 
 /**
@@ -29,21 +30,22 @@ export function labelWeights({ profile, byLabelSet }) {
   return new Map([...keys].sort(([, a], [, b]) => b.size - a.size));
 }
 
-/** @param {Row[]} rows @param {number} most */
-function list(rows, most) {
-  rows.sort((a, b) => b.weight - a.weight);
-  const entries = rows
-    .slice(0, most)
-    .map(({ name, weight, figure, note, chosen, choose }) =>
-      element(
-        "button",
-        { className: "entry", title: name, ariaPressed: String(chosen), onclick: choose },
-        withBar(element("span", "number wide barred", figure), weight, rows[0].weight),
-        element("span", "name", name),
-        element("span", "where", note),
+/** @param {Scene} scene @param {Update} update @param {{ name: string, rows: Row[], most: number }} group */
+function list(scene, update, group) {
+  const [heaviest] = group.rows.sort((a, b) => b.weight - a.weight);
+  return shortList({ scene, update }, group, ({ name, weight, figure, note, chosen, choose }, shown) => {
+    const button = element(
+      "button",
+      { className: "entry", title: name, ariaPressed: String(chosen), onclick: choose },
+      withBar(element("span", "number wide barred", figure), weight, heaviest.weight),
+      distinctName(
+        name,
+        shown.map((row) => row.name),
       ),
+      element("span", "where", note),
     );
-  return [...entries, rows.length > most && element("p", "muted", plural(rows.length - most, "lighter one"))];
+    return keyed(name, button);
+  });
 }
 
 /** @param {Scene} scene @param {number} weight */
@@ -67,7 +69,11 @@ export function labelSection(scene, update) {
     const properties = { ariaPressed: String(each === key), onclick: () => update({ labelKey: each }) };
     return element("button", properties, each);
   });
-  return section("Labels", element("span", "segments", ...switches), ...list(rows, MOST_ROWS));
+  return section(
+    "Labels",
+    element("span", "segments", ...switches),
+    ...list(scene, update, { name: "labels", rows, most: MOST_ROWS }),
+  );
 }
 
 /** @param {Scene} scene @param {Update} update */
@@ -78,11 +84,14 @@ export function classSection(scene, update) {
     const choose = () => update({ className: chosen ? "" : strings[id] });
     return { name: strings[id], ...share(scene, weight), chosen, choose };
   });
-  return rows.length > 0 && section(scene.classTitle, "", ...list(rows, MOST_ROWS));
+  return (
+    rows.length > 0 && section(scene.classTitle, "", ...list(scene, update, { name: "classes", rows, most: MOST_ROWS }))
+  );
 }
 
 /** @param {Scene} scene @param {Update} update */
-export function markerSection({ profile, markers, state }, update) {
+export function markerSection(scene, update) {
+  const { profile, markers, state } = scene;
   /** @type {Map<number, { times: number, weight: number }>} */
   const totals = new Map();
   for (const row of markers) {
@@ -98,5 +107,8 @@ export function markerSection({ profile, markers, state }, update) {
     const note = weight > 0 && times > 1 ? `${count(times)} × ${duration(weight / times)}` : plural(times, "time");
     return { name, weight, figure: weight > 0 ? duration(weight) : "", note, chosen, choose };
   });
-  return rows.length > 0 && section("Markers", "count × mean", ...list(rows, MOST_MARKER_NAMES));
+  return (
+    rows.length > 0 &&
+    section("Markers", "count × mean", ...list(scene, update, { name: "markers", rows, most: MOST_MARKER_NAMES }))
+  );
 }

@@ -12,6 +12,8 @@ import { ACTIVITIES, BLOCKED } from "./profile.js";
  * @property {number} process
  * @property {number[]} threads
  * @property {import("./profile.js").Counter[]} [counters] Of one unit, the highest first.
+ * @property {boolean} [isInner] One of the threads of the lane of short-lived threads above it.
+ * @typedef {{ hideIdle: boolean, allCounters: boolean, unfolded: boolean }} Choices
  */
 
 const MAIN_SERIAL = 1;
@@ -88,11 +90,11 @@ export class Threads {
     this.shortLived = new Set(this.ofProcess.flatMap((ids, process) => findShortLived(profile, process, ids)));
   }
 
-  /** @param {boolean} hideIdle @param {boolean} allCounters */
-  lanes(hideIdle, allCounters) {
+  /** @param {Choices} choices */
+  lanes(choices) {
     const { processes } = this.profile.header;
     const inOrder = [...processes.keys()].sort((a, b) => processes[a].start - processes[b].start);
-    return inOrder.flatMap((process) => this.#lanesOf(process, hideIdle, allCounters));
+    return inOrder.flatMap((process) => this.#lanesOf(process, choices));
   }
 
   /** By thread, 1 for those that the keys select (all, if there are none). @param {string[]} keys @param {boolean} hideIdle */
@@ -153,8 +155,8 @@ export class Threads {
     return threads.flatMap((thread) => [...this.markersOf[thread].filter(touches)]);
   }
 
-  /** @param {number} process @param {boolean} hideIdle @param {boolean} allCounters @returns {Lane[]} */
-  #lanesOf(process, hideIdle, allCounters) {
+  /** @param {number} process @param {Choices} choices @returns {Lane[]} */
+  #lanesOf(process, { hideIdle, allCounters, unfolded }) {
     const { threads, processes } = this.profile.header;
     const shown = this.ofProcess[process].filter((id) => !(hideIdle && this.idle.has(id)));
     if (shown.length === 0) return [];
@@ -173,13 +175,13 @@ export class Threads {
         threads: shown,
       });
     }
-    for (const id of shown) {
-      if (!folded.has(id))
-        lanes.push({ kind: "threads", key: `t${id}`, name: threads[id].name, process, threads: [id] });
-    }
+    /** @param {number} id @returns {Lane} */
+    const laneOf = (id) => ({ kind: "threads", key: `t${id}`, name: threads[id].name, process, threads: [id] });
+    for (const id of shown) if (!folded.has(id)) lanes.push(laneOf(id));
     if (folded.size > 0) {
       const name = `${folded.size.toLocaleString("en")} short-lived threads`;
       lanes.push({ kind: "threads", key: `s${process}`, name, process, threads: shortLived });
+      if (unfolded) for (const id of shortLived) lanes.push({ ...laneOf(id), isInner: true });
     }
     const own = this.profile.counters.filter((each) => each.process === process).sort((a, b) => b.peak - a.peak);
     const byUnit = [...new Set(own.map((each) => each.unit))].map((unit) => own.filter((each) => each.unit === unit));

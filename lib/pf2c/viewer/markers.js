@@ -1,10 +1,10 @@
 // The table of markers, and what a marker says.
 
-import { element, fill, part, swatch } from "./dom.js";
+import { element, fill, handleKey, part, swatch } from "./dom.js";
 import { baseName, duration, moment, place } from "./format.js";
 import { Memo } from "./memo.js";
-import { labelsOf } from "./profile.js";
-import { matcher } from "./scene.js";
+import { cutBefore, distinctName } from "./names.js";
+import { pairsText } from "./profile.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 import { VirtualList } from "./virtual_list.js";
 
@@ -13,14 +13,10 @@ import { VirtualList } from "./virtual_list.js";
 const ROW_HEIGHT = 24;
 const MOST_FRAMES = 10;
 const MILLISECOND = 1000;
-
-/** "key=value, key=value", the outermost first. @param {Profile} profile @param {number} set */
-export function pairsText(profile, set) {
-  return [...labelsOf(profile, set)]
-    .reverse()
-    .map(([key, value]) => `${key}=${value}`)
-    .join(", ");
-}
+/** A row's text is cut so as to tell it from this many rows on each side. */
+const NEARBY = 8;
+/** The timeline zooms to a marker that would be a smaller share of it than this. */
+const LEAST_SHARE = 0.01;
 
 /** The innermost frames of a marker's stack, as text. @param {Profile} profile @param {number} row */
 export function stackOf({ markers, stacks, frames }, row) {
@@ -38,21 +34,11 @@ export function keyOfMarker({ markers: { thread, fiber } }, row) {
   return fiber[row] > 0 ? `f${thread[row]}-${fiber[row]}` : `t${thread[row]}`;
 }
 
-/** The selection's markers that have the chosen name and match the search, in the chosen order. @param {import("./scene.js").Scene} scene */
-export function listedMarkers({ profile, markers, state }) {
-  const { name, data, start, duration: length } = profile.markers;
-  const { strings } = profile.header;
-  const finds = matcher(state.search);
-  /** @param {number} row */
-  const wanted = (row) =>
-    (state.marker === "" || strings[name[row]] === state.marker) &&
-    (state.search === "" || finds(strings[name[row]]) || finds(pairsText(profile, data[row])));
-  return markers.filter(wanted).sort((a, b) => (state.byStart ? 0 : length[b] - length[a]) || start[a] - start[b]);
-}
-
 export class Markers {
   #memo = new Memo();
   #list = new VirtualList(part("markers-body"), ROW_HEIGHT);
+  /** The position of the row that the keys are on. */
+  #current = -1;
 
   /** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update */
   constructor(scene, update) {
@@ -70,35 +56,75 @@ export class Markers {
     this.length = sorter("Duration", false);
     fill(part("markers-head"), this.start, this.length, ...titles);
     part("markers-body").addEventListener("pointerleave", hideTooltip);
+    part("markers").addEventListener("keydown", (event) => {
+      if (event.target instanceof HTMLButtonElement) return;
+      handleKey(event, {
+        ...this.#list.keys((rows) => this.step(rows)),
+        Enter: () => this.#open(scene.listedMarkers[Math.max(0, this.#current)]),
+      });
+    });
+  }
+
+  /** @param {number} rows */
+  step(rows) {
+    const { length } = this.scene.listedMarkers;
+    this.#current = Math.min(length - 1, Math.max(0, this.#current + rows));
+    this.#list.select(this.#current);
+    this.#list.reveal(this.#current);
   }
 
   render() {
     const { view, state } = this.scene;
-    part("markers").hidden = view !== "markers";
-    if (view !== "markers") return;
+    if (view !== "markers") return this.#memo.forget("place");
 
     this.start.ariaSort = state.byStart ? "ascending" : null;
     this.length.ariaSort = state.byStart ? null : "descending";
-    this.#memo.get("list", [this.scene.markers, state.marker, state.search, state.byStart], () => {
-      const rows = listedMarkers(this.scene);
-      part("markers").ariaRowCount = String(rows.length + 1);
-      this.#list.show(rows.length, (position) => this.#row(rows[position]));
+    const rows = this.scene.listedMarkers;
+    part("markers").ariaRowCount = String(rows.length + 1);
+    this.#memo.get("list", [rows], () => this.#list.show(rows.length, (position) => this.#row(rows, position)));
+
+    // Another list starts at its top, or at the marker that was opened. One that has only grown stays where it is.
+    const { threads, label, range, marker, search, byStart } = state;
+    this.#memo.get("place", [threads, label, range, marker, search, byStart], () => {
+      const { start, duration: length } = this.scene.profile.markers;
+      this.#current = range
+        ? rows.findIndex((row) => start[row] === range.from && start[row] + length[row] === range.to)
+        : -1;
+      this.#list.select(this.#current);
+      this.#list.centre(Math.max(0, this.#current));
     });
   }
 
-  /** @param {number} row */
-  #row(row) {
+  /** Selects its thread and its time, and drops what would hide its insides. @param {number | undefined} row */
+  #open(row) {
+    if (row === undefined) return;
+    const { profile, window, state } = this.scene;
+    const [from, length] = [profile.markers.start[row], profile.markers.duration[row]];
+    const to = from + length;
+    const isInSight = from >= window.from && to <= window.to && length >= (window.to - window.from) * LEAST_SHARE;
+    const time = length > 0 && {
+      range: { from, to },
+      window: isInSight ? state.window : { from: Math.max(profile.header.from, from - length), to: to + length },
+    };
+    hideTooltip();
+    const cleared = { marker: "", search: "", zoom: [], box: [], method: null, line: null };
+    this.update({ ...time, ...cleared, threads: [keyOfMarker(profile, row)] });
+  }
+
+  /** @param {number[]} rows @param {number} position */
+  #row(rows, position) {
+    const row = rows[position];
     const { profile } = this.scene;
     const { markers, header } = profile;
-    const [from, length, thread] = [markers.start[row], markers.duration[row], markers.thread[row]];
+    const [from, length] = [markers.start[row], markers.duration[row]];
     const [name, details] = [header.strings[markers.name[row]], pairsText(profile, markers.data[row])];
     /** @param {string} className @param {import("./dom.js").Child[]} children */
     const cell = (className, ...children) => element("div", { role: "gridcell", className }, ...children);
-    const onclick = () => {
-      hideTooltip();
-      const range = length > 0 ? { from, to: from + length } : this.scene.state.range;
-      this.update({ range, threads: [keyOfMarker(profile, row)], marker: "" });
-    };
+    const nearby = rows.slice(Math.max(0, position - NEARBY), position + NEARBY + 1);
+    /** @param {(row: number) => string} textOf */
+    const distinct = (textOf) => distinctName(textOf(row), nearby.map(textOf));
+    const thread = header.threads[markers.thread[row]].name;
+    const onclick = () => this.#open(row);
     /** @param {PointerEvent} event */
     const onpointermove = (event) =>
       showTooltip(
@@ -106,6 +132,7 @@ export class Markers {
         element("strong", "", name),
         element("div", "", details),
         element("div", "muted", pairsText(profile, markers.labels[row])),
+        element("div", "muted", thread),
         element("div", "stack", stackOf(profile, row).join("\n")),
       );
     return element(
@@ -113,9 +140,16 @@ export class Markers {
       { className: "table-row", role: "row", onclick, onpointermove },
       cell("number", moment(from, MILLISECOND)),
       cell("number", length > 0 && duration(length)),
-      cell("name", swatch(markers.category[row]), name),
-      cell("name", details || pairsText(profile, markers.labels[row])),
-      cell("where", header.threads[thread].name),
+      cell(
+        "method",
+        swatch(markers.category[row]),
+        distinct((each) => header.strings[markers.name[each]]),
+      ),
+      cell(
+        "",
+        distinct((each) => pairsText(profile, markers.data[each] || markers.labels[each])),
+      ),
+      cell("where", cutBefore(thread, thread.lastIndexOf(" ") + 1)),
     );
   }
 }

@@ -12,4 +12,9 @@ export class Memo {
     }
     return /** @type {T} */ (last.value);
   }
+
+  /** @param {string} name */
+  forget(name) {
+    this.#last.delete(name);
+  }
 }

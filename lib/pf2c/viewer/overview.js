@@ -31,7 +31,7 @@ export class Overview {
     const { view, state } = scene;
     this.#memo.get(
       "sections",
-      [scene.weights, view, view === "diff" && state.search, state.labelKey, state.marker],
+      [scene.weights, view, view === "diff" && state.search, state.labelKey, state.marker, state.opened],
       () => fill(part("overview"), ...(scene.view === "diff" ? changeSections(scene, update) : this.#sections())),
     );
   }

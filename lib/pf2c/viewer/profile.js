@@ -186,6 +186,14 @@ export function labelsOf(profile, set) {
   return labels;
 }
 
+/** "key=value, key=value", the outermost first. @param {Profile} profile @param {number} set */
+export function pairsText(profile, set) {
+  return [...labelsOf(profile, set)]
+    .reverse()
+    .map(([key, value]) => `${key}=${value}`)
+    .join(", ");
+}
+
 /** @param {Payload} payload */
 function readSlices(payload) {
   const entries = payload.column("slice.entries");

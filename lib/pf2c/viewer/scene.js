@@ -6,13 +6,16 @@ import { Box } from "./boxes.js";
 import { foldGems, foldWeights } from "./folding.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
+import { pairsText } from "./profile.js";
 import { labelSetsWith, weigh } from "./weights.js";
 
 /** @typedef {import("./state.js").State} State */
-/** @typedef {(changes: Partial<State>) => void} Update */
+/** @typedef {(changes: Partial<State>, gesture?: unknown) => void} Update Back undoes as one the changes in a row that have the same gesture. */
 
 export class Scene {
   #memo = new Memo();
+  /** Whether a part of the URL was left out, as it came from another recording. */
+  hasForeignLink = false;
 
   /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {State} state */
   constructor(profile, comparison, state) {
@@ -38,9 +41,9 @@ export class Scene {
   }
 
   get lanes() {
-    const { showIdle, allCounters } = this.state;
-    return this.#memo.get("lanes", [this.threads, showIdle, allCounters], () =>
-      this.threads.lanes(!showIdle, allCounters),
+    const { showIdle, allCounters, unfolded } = this.state;
+    return this.#memo.get("lanes", [this.threads, showIdle, allCounters, unfolded], () =>
+      this.threads.lanes({ hideIdle: !showIdle, allCounters, unfolded }),
     );
   }
 
@@ -118,6 +121,22 @@ export class Scene {
     );
   }
 
+  /** Those that have the chosen name and match the search, in the chosen order. */
+  get listedMarkers() {
+    const { profile, markers } = this;
+    const { marker, search, byStart } = this.state;
+    return this.#memo.get("listedMarkers", [markers, marker, search, byStart], () => {
+      const { name, data, start, duration } = profile.markers;
+      const { strings } = profile.header;
+      const finds = matcher(search);
+      /** @param {number} row */
+      const wanted = (row) =>
+        (marker === "" || strings[name[row]] === marker) &&
+        (search === "" || finds(strings[name[row]]) || finds(pairsText(profile, data[row])));
+      return markers.filter(wanted).sort((a, b) => (byStart ? 0 : duration[b] - duration[a]) || start[a] - start[b]);
+    });
+  }
+
   get window() {
     const { from, to } = this.profile.header;
     return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
@@ -129,8 +148,8 @@ export class Scene {
     const { range, hideNative } = this.state;
     const { metric } = filter;
     if (this.view === "diff") {
-      return this.#memo.get("weights", [profile, metric, "diff"], (spent) =>
-        weigh(profile, { metric, hideNative: true }, spent),
+      return this.#memo.get("weights", [profile, metric, this.diff, "diff"], (spent) =>
+        weigh(profile, { metric, hideNative: true, methodOf: this.diff?.frameOfNode }, spent),
       );
     }
     return this.#memo.get("weights", [profile, filter, range, hideNative], (spent) =>
@@ -140,6 +159,21 @@ export class Scene {
 
   get methods() {
     return this.#memo.get("methods", [this.weights], () => methodCosts(this.weights));
+  }
+
+  /** Those that weigh something and match the search. */
+  get listedMethods() {
+    const { methods, matches } = this;
+    return this.#memo.get("listedMethods", [methods, matches], () =>
+      methods.filter(({ frame, total }) => total > 0 && matches?.[frame.id] !== 0),
+    );
+  }
+
+  /** The frame that this one is summed under. In a diff a stored block, such as a task, stands alone. @param {number} id */
+  methodOf(id) {
+    const frame = this.profile.frames[id];
+    const row = this.diff?.rowOf(frame);
+    return (row && this.diff?.frameOf(row)?.id) ?? frame.method;
   }
 
   /** Null outside the diff view, and for a metric that the base lacks. */
@@ -172,7 +206,9 @@ export class Scene {
   }
 
   get selectedMethod() {
-    return this.state.method === null ? undefined : this.profile.frames.at(this.state.method);
+    const { method } = this.state;
+    const { frames } = this.profile;
+    return method !== null && frames[method] ? frames[this.methodOf(method)] : undefined;
   }
 
   /** By frame, 1 for those that the search finds; null when nothing is searched for. */

@@ -13,6 +13,8 @@
  * @property {string} marker The name of those to list.
  * @property {boolean} byStart Markers are otherwise listed longest first.
  * @property {boolean} allCounters Each on a track of its own.
+ * @property {boolean} unfolded Short-lived threads have a track each.
+ * @property {string[]} opened The name of a list in the side panel, once for each time that it was made longer.
  * @property {number[]} hidden Activities.
  * @property {boolean} showIdle
  * @property {Span | null} range The time that is selected.
@@ -27,6 +29,7 @@
  * @property {[frame: number, line: number] | null} line The line to show, where it is not the method's hottest.
  * @property {string} sort A column, after "-" for ascending.
  * @property {string} theme
+ * @property {string} check Tells whether a URL is of this recording; see history.js.
  */
 
 /** @template T @typedef {{ initial: T, write(value: NonNullable<T>): string, read(text: string): T }} Field */
@@ -75,6 +78,8 @@ const FIELDS = {
   marker: word(""),
   byStart: flag,
   allCounters: flag,
+  unfolded: flag,
+  opened: { initial: [], write: (names) => names.join("_"), read: (text) => text.match(/[a-z]+/g) ?? [] },
   hidden: numbers,
   showIdle: flag,
   range: span,
@@ -96,6 +101,7 @@ const FIELDS = {
   },
   sort: word("self"),
   theme: word("", ["light", "dark"]),
+  check: word(""),
 };
 
 const FIELD_LIST = /** @type {[keyof State, Field<unknown>][]} */ (Object.entries(FIELDS));

@@ -1,9 +1,11 @@
 // The sortable table of methods.
 
 import { element, fill, handleKey, part, withBar } from "./dom.js";
-import { kindOfMethod, methodName } from "./entries.js";
+import { kindOfMethod } from "./entries.js";
+import { focusPanel } from "./focus.js";
 import { amount, origin, percent, place } from "./format.js";
 import { Memo } from "./memo.js";
+import { methodName } from "./names.js";
 import { selecting } from "./scene.js";
 import { VirtualList } from "./virtual_list.js";
 
@@ -39,35 +41,36 @@ export class Table {
     this.scene = scene;
     this.update = update;
     fill(part("table-head"), ...this.#headers.map(({ cell }) => cell));
-    part("table").addEventListener("keydown", (event) =>
-      handleKey(event, {
-        ArrowUp: () => this.#step(-1),
-        ArrowDown: () => this.#step(1),
-        Home: () => this.#step(-Infinity),
-        End: () => this.#step(Infinity),
-      }),
-    );
+    part("table").addEventListener("keydown", (event) => {
+      if (event.target instanceof HTMLButtonElement) return;
+      handleKey(event, { ...this.#list.keys((rows) => this.step(rows)), Enter: () => focusPanel(scene) });
+    });
   }
 
   render() {
-    part("table").hidden = this.scene.view !== "table";
-    if (this.scene.view !== "table") return;
+    if (this.scene.view !== "table") return this.#memo.forget("place");
 
-    const { methods, matches, state } = this.scene;
+    const { listedMethods, selectedMethod, state } = this.scene;
     const ascending = state.sort.startsWith("-");
     const sorted = this.#headers.find(({ key }) => key === state.sort.replace("-", "")) ?? this.#headers[0];
     for (const { cell } of this.#headers) cell.ariaSort = null;
     sorted.cell.ariaSort = ascending ? "ascending" : "descending";
 
-    this.#rows = this.#memo.get("rows", [methods, matches, state.sort], () => {
+    this.#rows = this.#memo.get("rows", [listedMethods, state.sort], () => {
       const { compare } = COLUMNS[sorted.key];
-      const rows = methods.filter(({ frame, total }) => total > 0 && matches?.[frame.id] !== 0);
-      return rows.sort(ascending ? compare : (a, b) => compare(b, a));
+      return listedMethods.toSorted(ascending ? compare : (a, b) => compare(b, a));
     });
     part("table").ariaRowCount = String(this.#rows.length + 1);
-    this.#memo.get("list", [this.#rows, state.method], () =>
-      this.#list.show(this.#rows.length, (row) => this.#row(row)),
-    );
+    this.#memo.get("list", [this.#rows], () => this.#list.show(this.#rows.length, (row) => this.#row(row)));
+    const current = this.#current;
+    this.#list.select(current);
+    this.#memo.get("place", [selectedMethod?.id], () => current >= 0 && this.#list.reveal(current));
+    this.#memo.get("order", [state.sort, state.search], () => this.#list.centre(Math.max(0, current)));
+  }
+
+  get #current() {
+    const { selectedMethod } = this.scene;
+    return this.#rows.findIndex(({ frame }) => frame.id === selectedMethod?.id);
   }
 
   /** Numbers start with the largest, and names with the first. @param {string} key */
@@ -77,18 +80,17 @@ export class Table {
   }
 
   /** @param {number} rows */
-  #step(rows) {
+  step(rows) {
     if (this.#rows.length === 0) return;
-    const current = this.#rows.findIndex(({ frame }) => frame.id === this.scene.state.method);
-    const position = Math.max(0, Math.min(this.#rows.length - 1, current + rows));
-    this.update(selecting(this.#rows[position].frame.id));
+    const position = Math.max(0, Math.min(this.#rows.length - 1, this.#current + rows));
+    this.update(selecting(this.#rows[position].frame.id), this);
     this.#list.reveal(position);
   }
 
   /** @param {number} position */
   #row(position) {
     const { frame, self, total } = this.#rows[position];
-    const { weights, metric, state } = this.scene;
+    const { weights, metric } = this.scene;
     /** @param {string} className @param {import("./dom.js").Child[]} children */
     const cell = (className, ...children) => element("div", { role: "gridcell", className }, ...children);
     /** @param {number} weight */
@@ -103,7 +105,6 @@ export class Table {
       role: "row",
       title: `${frame.name}\n${place(frame.path, frame.line)}`,
       ariaRowIndex: String(position + 2),
-      ariaSelected: String(frame.id === state.method),
       onclick: () => this.update(selecting(frame.id)),
     };
     const names = [cell("", methodName(frame.name, kindOfMethod(this.#rows[position]))), cell("where", origin(frame))];

@@ -2,10 +2,9 @@
 
 import { drag, element, find, handleKey, part, reveal, swatch } from "./dom.js";
 import { TITLES, amount, duration, moment, percent, plural } from "./format.js";
-import { pairsText } from "./markers.js";
 import { Memo } from "./memo.js";
-import { ACTIVITIES } from "./profile.js";
-import { LANE_HEIGHT, NAME_WIDTH, RIGHT_MARGIN, TimelinePainter } from "./timeline_paint.js";
+import { ACTIVITIES, pairsText } from "./profile.js";
+import { ARROW_WIDTH, LANE_HEIGHT, NAME_WIDTH, RIGHT_MARGIN, TimelinePainter } from "./timeline_paint.js";
 import { figures, hideTooltip, showTooltip } from "./tooltip.js";
 
 /**
@@ -46,8 +45,16 @@ export class Timeline {
     part("lanes-height").style.height = `${this.scene.lanes.length * LANE_HEIGHT}px`;
     const { range, threads } = this.scene.state;
     this.#memo.get("chosen lane", [threads], () => {
-      const row = this.scene.lanes.findIndex((lane) => lane.key === threads.at(-1));
+      const { lanes, chosenThreads } = this.scene;
+      const own = lanes.findIndex((lane) => lane.key === threads.at(-1));
+      /** A fiber has no lane of its own, and nor has a folded thread. @param {Lane} lane */
+      const holdsChosen = (lane) => lane.kind === "threads" && lane.threads.some((thread) => chosenThreads[thread]);
+      const row = own < 0 && threads.length > 0 ? lanes.findIndex(holdsChosen) : own;
       if (row >= 0) reveal(this.#scroller, row * LANE_HEIGHT, LANE_HEIGHT);
+    });
+    this.#memo.get("unfolded", [this.scene.state.unfolded], () => {
+      const row = this.scene.lanes.findIndex((lane) => lane.isInner);
+      if (row > 0) this.#scroller.scrollTop = (row - 1) * LANE_HEIGHT;
     });
     Object.assign(part("range-clip").style, { left: `${NAME_WIDTH}px`, width: `${this.#width}px` });
     part("range").hidden = !range;
@@ -63,7 +70,7 @@ export class Timeline {
   /** Gives the keys to the timeline, with a range for them to move. */
   focus() {
     const { from, to } = this.scene.window;
-    if (!this.scene.state.range) this.#choose(from, from + (to - from) / 4);
+    if (!this.scene.state.range) this.#choose([from, from + (to - from) / 4]);
     this.#tracks.focus();
   }
 
@@ -106,19 +113,21 @@ export class Timeline {
       this.#painter.paint(this.scene, this.palette, this.#scroller, this.#width);
   }
 
-  /** @param {number[]} edges */
-  #choose(...edges) {
+  /** @param {number[]} edges @param {unknown} [gesture] */
+  #choose(edges, gesture = this) {
     const { window } = this.scene;
     const [from, to] = edges
       .map((time) => Math.round(Math.max(window.from, Math.min(window.to, time))))
       .sort((a, b) => a - b);
-    if (from < to) this.update({ range: { from, to } });
+    if (from < to) this.update({ range: { from, to } }, gesture);
   }
 
   /** @param {PointerEvent} press */
   #pressPointer(press) {
     if (press.button !== 0) return;
     const x = this.#xOf(press);
+    if (x < 0 && x >= -ARROW_WIDTH && this.#laneAt(press)?.key.startsWith("s"))
+      return this.update({ unfolded: !this.scene.state.unfolded });
     if (x < 0) return this.#chooseLane(this.#laneAt(press), press.shiftKey || press.ctrlKey || press.metaKey);
 
     const anchor = this.#otherEdge(x) ?? this.#time(x);
@@ -128,7 +137,7 @@ export class Timeline {
       press,
       (event) => {
         moved ||= Math.abs(this.#xOf(event) - x) > GRIP;
-        if (moved) this.#choose(anchor, this.#time(this.#xOf(event)));
+        if (moved) this.#choose([anchor, this.#time(this.#xOf(event))], press);
       },
       () => moved || this.update({ range: null }),
     );
@@ -152,16 +161,16 @@ export class Timeline {
       if (!state.range) return this.focus();
       const { from, to } = state.range;
       const step = (direction * (window.to - window.from)) / KEY_STEPS;
-      if (event.shiftKey) return to + step > from ? this.#choose(from, to + step) : undefined;
+      if (event.shiftKey) return to + step > from ? this.#choose([from, to + step]) : undefined;
       const moved = Math.max(window.from - from, Math.min(window.to - to, step));
-      this.#choose(from + moved, to + moved);
+      this.#choose([from + moved, to + moved]);
     };
     /** @param {number} direction */
     const nextLane = (direction) => {
       const lanes = this.scene.lanes.filter((lane) => lane.key);
       const position = lanes.findIndex((lane) => lane.key === this.scene.state.threads[0]) + direction;
       const lane = lanes[Math.min(position, lanes.length - 1)];
-      this.update({ threads: lane ? [lane.key] : [] });
+      this.update({ threads: lane ? [lane.key] : [] }, this);
     };
     handleKey(event, {
       ArrowLeft: () => shift(-1),

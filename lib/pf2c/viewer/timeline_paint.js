@@ -3,6 +3,7 @@
 import { fitText, prepareCanvas } from "./dom.js";
 import { amount, moment, tickStep } from "./format.js";
 import { Memo } from "./memo.js";
+import { sharedStart } from "./names.js";
 import { ACTIVITIES } from "./profile.js";
 import { weighOverTime } from "./weights.js";
 
@@ -16,6 +17,10 @@ import { weighOverTime } from "./weights.js";
 export const NAME_WIDTH = 190;
 export const RIGHT_MARGIN = 12;
 export const LANE_HEIGHT = 20;
+/** At the end of the name of the short-lived threads, the arrow that unfolds them. */
+export const ARROW_WIDTH = 22;
+const INDENT = 12;
+const KEPT_START = 8;
 const AXIS_HEIGHT = 18;
 const SUM_HEIGHT = 30;
 const METRIC_HEIGHT = 44;
@@ -133,12 +138,19 @@ function paintLane(sheet, lane, y) {
   }
   context.globalAlpha = lane.threads.some((thread) => scene.chosenThreads[thread]) ? 1 : 0.35;
 
-  const indent = lane.kind !== "process" && scene.profile.header.processes.length > 1 ? 26 : 14;
+  const isInProcess = lane.kind !== "process" && scene.profile.header.processes.length > 1;
+  const indent = 14 + (isInProcess ? INDENT : 0) + (lane.isInner ? INDENT : 0);
   const highest = lane.counters?.[0];
   const name = highest ? `${lane.name} · ${amount(highest.peak, highest.unit)}` : lane.name;
   context.font = `${lane.kind === "process" ? 600 : 400} 11.5px ${palette.font}`;
   context.fillStyle = palette.colour(highest ? "muted" : "text");
-  context.fillText(fitText(context, [name], NAME_WIDTH - indent - 8), indent, y + LANE_HEIGHT / 2 + 0.5);
+  const folds = lane.key.startsWith("s");
+  const middle = y + LANE_HEIGHT / 2 + 0.5;
+  const others = scene.lanes.map((each) => each.name);
+  const own = name.slice(sharedStart(name, others));
+  const wordings = own === name ? [name] : [name, `${name.slice(0, KEPT_START)}…${own}`, `…${own}`];
+  context.fillText(fitText(context, wordings, NAME_WIDTH - indent - (folds ? ARROW_WIDTH : 8)), indent, middle);
+  if (folds) context.fillText(scene.state.unfolded ? "▾" : "▸", NAME_WIDTH - ARROW_WIDTH + 6, middle);
 
   if (highest)
     return lane.counters?.forEach((counter) => paintCounter(sheet, counter, highest.peak, y + 3, LANE_HEIGHT - 5));

@@ -9,6 +9,8 @@ export class VirtualList {
   #count = 0;
   #first = -1;
   #last = -1;
+  /** Null in a list whose rows cannot be selected. @type {number | null} */
+  #selected = null;
   /** @type {(position: number) => HTMLElement} */
   #makeRow = () => element("div", "");
 
@@ -31,6 +33,19 @@ export class VirtualList {
     this.#draw();
   }
 
+  /** Marks a row, or with -1 none, as the one that the keys of the grid around the list are on. @param {number} position */
+  select(position) {
+    this.#selected = position;
+    this.#markSelected();
+  }
+
+  /** The keys that move in the list. @param {(rows: number) => void} step */
+  keys(step) {
+    const page = Math.max(1, Math.floor(this.scroller.clientHeight / this.rowHeight) - 1);
+    const moves = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity };
+    return Object.fromEntries(Object.entries(moves).map(([key, rows]) => [key, () => step(rows)]));
+  }
+
   /** @param {number} position */
   reveal(position) {
     reveal(this.scroller, position * this.rowHeight, this.rowHeight);
@@ -51,5 +66,16 @@ export class VirtualList {
     [this.#first, this.#last] = [first, last];
     this.#rows.style.translate = `0 ${first * this.rowHeight}px`;
     this.#rows.replaceChildren(...Array.from({ length: last - first }, (_, offset) => this.#makeRow(first + offset)));
+    this.#markSelected();
+  }
+
+  #markSelected() {
+    if (this.#selected === null) return;
+    const id = `${this.scroller.id}-selected`;
+    [...this.#rows.children].forEach((row, offset) => {
+      const isSelected = this.#first + offset === this.#selected;
+      Object.assign(row, { ariaSelected: String(isSelected), id: isSelected ? id : "" });
+    });
+    this.scroller.parentElement?.setAttribute("aria-activedescendant", this.#selected < 0 ? "" : id);
   }
 }

@@ -17,8 +17,9 @@ import { BLOCKED } from "./profile.js";
  * @property {number[]} [hiddenActivities]
  * @property {boolean} [hideIdle] Leaves out the idle stacks.
  * @property {boolean} [hideNative] Cuts the native frames off every stack.
+ * @property {Uint32Array} [methodOf] By node, the frame that it is summed under, if not its method's.
  * @typedef {{ byLabelSet: Float64Array, byClass: Map<number, number> }} Groups
- * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array, own: Float64Array } & Groups} Weights
+ * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array, own: Float64Array, methodOf: Uint32Array } & Groups} Weights
  *   The arrays are by node; `blocked` is the part of `self` in which the thread was blocked, and `own` is
  *   `self` and the time in the opaque frames (C methods, GC) that the node called.
  */
@@ -53,7 +54,8 @@ export function weigh(profile, filter, spent) {
     total[parent[node]] += total[node];
     if (isOpaque[node]) own[parent[node]] += own[node];
   }
-  return { profile, sum: total[0], self, total, blocked, own, ...groups };
+  const { methodOf = profile.stacks.frame } = filter;
+  return { profile, sum: total[0], self, total, blocked, own, methodOf, ...groups };
 }
 
 /** The label sets whose innermost value for the key is the value. @param {Profile} profile @param {import("./profile.js").Label} label */
