@@ -214,7 +214,7 @@ test("the switches choose threads, labels and states", async (context) => {
   await page.selectOption("#threads", "p0");
   assert.equal(
     await text(page, "#empty:visible p"),
-    "No samples are left by pid 101, route = /cart, and without Blocked.",
+    "No samples are left after these filters: pid 101; route = /cart; without Blocked.",
   );
 });
 

@@ -12,7 +12,6 @@ import { ACTIVITIES } from "./profile.js";
 
 const MOST_THREADS_NAMED = 3;
 const FOREIGN_LINK = "This link is of another recording, so what it selected is left out.";
-const ALL = new Intl.ListFormat("en");
 
 export class Filters {
   #memo = new Memo();
@@ -90,8 +89,8 @@ function whyEmpty(scene, filters) {
   const { view, profile, metric } = scene;
   /** @param {string} what @param {Filter[]} causes */
   const filtered = (what, causes) => ({
-    text: `No ${what} are left by ${ALL.format(causes.map(({ text }) => text))}.`,
-    action: causes.length > 1 ? "Remove these filters" : "Remove this filter",
+    text: `No ${what} are left after ${causes.length > 1 ? "these filters" : "this filter"}: ${causes.map(({ text }) => text).join("; ")}.`,
+    action: causes.length > 1 ? "Remove them" : "Remove it",
     undo: Object.assign({}, ...causes.map(({ undo }) => undo)),
   });
   /** @param {string} text */
@@ -99,16 +98,18 @@ function whyEmpty(scene, filters) {
   /** @param {string[]} fields */
   const without = (...fields) => filters.filter(({ undo }) => !fields.some((field) => field in undo));
   const idle = scene.hidesIdle && view !== "diff" ? [{ text: "hiding idle threads", undo: { showIdle: true } }] : [];
+  /** @param {Filter[]} chosen */
+  const orIdle = (chosen) => (chosen.length > 0 ? chosen : idle);
 
   if (view === "markers") {
     if (scene.listedMarkers.length > 0) return null;
-    const causes = [...without("hidden", "className"), ...idle];
+    const causes = orIdle(without("hidden", "className"));
     const isFiltered = causes.length > 0 && profile.markers.start.length > 0;
     return isFiltered ? filtered("markers", causes) : plain("This profile has no markers.");
   }
   if (scene.weights.sum > 0)
     return view === "table" && scene.listedMethods.length === 0 ? filtered("methods", filters) : null;
-  const causes = [...without("search"), ...idle];
+  const causes = orIdle(without("search"));
   if (causes.length > 0 && metric.samples > 0) return filtered("samples", causes);
   return plain(profile.header.samples === 0 ? "This profile has no samples." : `No sample has any ${metric.name}.`);
 }

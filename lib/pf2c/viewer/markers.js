@@ -16,7 +16,7 @@ const MILLISECOND = 1000;
 /** A row's text is cut so as to tell it from this many rows on each side. */
 const NEARBY = 8;
 /** The timeline zooms to a marker that would be a smaller share of it than this. */
-const LEAST_SHARE = 0.01;
+const LEAST_SHARE = 0.03;
 
 /** The innermost frames of a marker's stack, as text. @param {Profile} profile @param {number} row */
 export function stackOf({ markers, stacks, frames }, row) {

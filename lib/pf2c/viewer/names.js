@@ -3,6 +3,8 @@
 import { element, swatch } from "./dom.js";
 import { nameParts } from "./format.js";
 
+const SHORT_OWNER = 4;
+
 /** How much of its start a name shares with another, up to the word in which they differ. @param {string} name @param {string[]} others */
 export function sharedStart(name, others) {
   let longest = 0;
@@ -38,6 +40,7 @@ export function methodName(name, kind) {
     "method",
     kind && swatch(kind),
     block + scope && element("span", "scope", block + scope),
-    cutBefore(owner + method, owner.length),
+    owner && element("span", owner.length > SHORT_OWNER ? "owner" : "owner short", owner),
+    element("span", "name", method),
   );
 }

@@ -2,7 +2,8 @@
 
 import { lineCosts } from "./aggregate.js";
 import { element, fill, part, withBar } from "./dom.js";
-import { amount, percent, place, shortPath } from "./format.js";
+import { amount, baseName, percent, place, shortPath } from "./format.js";
+import { cutBefore } from "./names.js";
 import { tokens } from "./syntax.js";
 import { VirtualList } from "./virtual_list.js";
 
@@ -44,7 +45,7 @@ export class SourceView {
   async show(method, target) {
     const request = ++this.#request;
     if (!target) {
-      fill(part("source-head"), element("span", "where", "No line of Ruby leads here."));
+      fill(part("source-head"), element("p", "", "No line of Ruby leads here."));
       return this.#list.show(0, () => element("div", ""));
     }
     const source = await this.feed.source(this.scene.profile, target.frame.file);
@@ -95,16 +96,25 @@ export class SourceView {
 
 /** @param {import("./profile.js").Frame} method @param {Place} target @param {Source} source */
 function heading(method, { frame, line }, source) {
-  const where = `${method.opaque ? "Called from " : line > 0 ? "" : "In "}${line > 0 ? "" : "an unknown line, shown at the def: "}${place(shortPath(frame), line || frame.line)}`;
-  const text = source.status === "found" ? where : `${REASONS[source.status]} ${where}`;
+  const path = shortPath(frame);
+  const file = baseName(path);
+  const where = place(file, line || frame.line);
   return [
+    source.status !== "found" && element("p", "", REASONS[source.status]),
+    line === 0 && element("p", "", "In an unknown line, shown at the def."),
     element(
       "span",
       { className: "number", title: "In the line itself, and in the C methods and GC that it called" },
       "Own",
     ),
     element("span", { className: "number", title: "In the line and in everything that it called" }, "Total"),
-    element("span", { className: "where", title: frame.path }, text),
+    element(
+      "span",
+      { className: "where", title: frame.path },
+      method.opaque && element("span", "", "From "),
+      element("span", "folders", path.slice(0, -file.length)),
+      cutBefore(where, Math.max(0, where.lastIndexOf(":"))),
+    ),
   ];
 }
 
