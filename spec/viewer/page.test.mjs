@@ -1,71 +1,17 @@
 // The page in Chromium. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { RUBY, drawn, launchBrowser, pf2c, pointInTime, serve } from "./support.mjs";
+import { HOT_LINE, colourInFlame, open, pointInFlame, press, session, text, total } from "./pages.mjs";
+import { RUBY, pf2c, pointInTime, serve } from "./support.mjs";
 
 const HOSTILE = `</script><img src=x onerror="document.title='broken'">`;
 const PAGE = pathToFileURL("shop.html").href;
-const HOT_LINE = '#source [aria-current="true"] code';
 
 pf2c("report", "--base", "before.msgpack", "-o", "shop.html", "after.msgpack");
 pf2c("report", "-o", "leak.html", "leak.msgpack");
-const browser = await launchBrowser();
-const session = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
-after(() => browser.close());
-
-/** Fails the test if the page meets an error, or asks for anything that is not under its URL. */
-async function open(context, url) {
-  const page = await session.newPage();
-  const allowed = url.split("#")[0];
-  const problems = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on(
-    "request",
-    (request) => /^data:/.test(request.url()) || request.url().startsWith(allowed) || problems.push(request.url()),
-  );
-  context.after(async () => {
-    await page.close();
-    assert.deepEqual(problems, []);
-  });
-  await page.goto(url);
-  await page.locator("#app").waitFor();
-  return page;
-}
-
-async function press(page, ...keys) {
-  for (const key of keys) {
-    await page.keyboard.press(key);
-    await drawn(page);
-  }
-}
-
-async function text(page, selector) {
-  await drawn(page);
-  return page.locator(selector).first().textContent();
-}
-
-async function total(page) {
-  await drawn(page);
-  return Number.parseInt(await page.locator("#total").getAttribute("title"));
-}
-
-/** The point at a share of the flame graph's width, in a row. */
-async function pointInFlame(page, share, row) {
-  await drawn(page);
-  const { x, y, width } = await page.locator("#flame-canvas").boundingBox();
-  return [x + width * share, y + row * 20 + 10];
-}
-
-async function colourInFlame(page, share, row) {
-  await drawn(page);
-  const read = (canvas, [x, y]) => [...canvas.getContext("2d").getImageData(canvas.width * x, y, 1, 1).data];
-  const [red, green, blue, opacity] = await page.locator("#flame-canvas").evaluate(read, [share, row * 20 + 2]);
-  return { red, green, blue, opacity };
-}
 
 test("a leak is found by metric, range, class and label", async (context) => {
   const page = await open(context, pathToFileURL("leak.html").href);
@@ -91,7 +37,7 @@ test("a marker shows its data and its stack as text, and a click selects its tim
   await page.locator('#overview .entry[title="sql"]').click();
   const row = page.locator("#markers-body .table-row", { hasText: "2.370 s" });
   await row.hover();
-  assert.match(await text(page, "#tooltip"), /SELECT "<\/script>" FROM pagesroute=\/evenPage#load {2}app.rb:5/);
+  assert.match(await text(page, "#tooltip"), /SELECT "<\/script>" FROM pagesroute=\/evenmainPage#load {2}app.rb:5/);
   await row.click();
   assert.match(await text(page, "#range-text"), /^2\.37\d* s – 2\.40\d* s/);
   assert.equal(await page.locator("#markers-body .table-row").count(), 2);
@@ -202,14 +148,14 @@ test("the switches choose threads, labels and states", async (context) => {
   const page = await open(context, PAGE);
   await page.getByRole("button", { name: "Leave that out" }).click();
   assert.equal(await total(page), 5_550_000);
-  await page.getByRole("button", { name: "Blocked" }).click();
+  await page.getByRole("button", { name: "Blocked", exact: true }).click();
   assert.equal(await total(page), 16_050_000);
   await page.locator("#lanes-canvas").click({ position: { x: 50, y: 52 } });
   assert.equal(await total(page), 50_000);
   await page.selectOption("#threads", "p1");
   await page.selectOption("#labels", { label: "route = /cart" });
   assert.equal(await total(page), 3_000_000);
-  await page.getByRole("button", { name: "Blocked" }).click();
+  await page.getByRole("button", { name: "Blocked", exact: true }).click();
   assert.equal(await total(page), 2_750_000);
   await page.selectOption("#threads", "p0");
   assert.equal(

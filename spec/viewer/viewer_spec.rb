@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "open3"
-require_relative "shop_profile"
+require_relative "tangle_profile"
 
 RSpec.describe "the viewer's JavaScript", :once, :tmpdir do
   # The starts of the names of the tests that run in Firefox too. Its driver cannot emulate a colour scheme.
@@ -15,6 +15,7 @@ RSpec.describe "the viewer's JavaScript", :once, :tmpdir do
 
   def run_tests(name, *flags, browser: "chromium")
     ShopProfile.write_all
+    TangleProfile.write_all
     LeakProfile.write
     # Under --test, Node 20 would hold the whole file to the limit of one test.
     output, status = Open3.capture2e({ "RUBY" => RbConfig.ruby, "VIEWER_BROWSER" => browser }, "node",

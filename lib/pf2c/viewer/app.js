@@ -52,7 +52,11 @@ export class App {
     this.#focus = new FocusKeeper(scene);
     const update = this.#update.bind(this);
     const [flame, table, markers] = [new Flame(scene, update), new Table(scene, update), new Markers(scene, update)];
-    const commands = makeCommands(scene, update, { flame, diff: flame, table, markers });
+    const commands = makeCommands(scene, update, (direction) => {
+      // The last letters of a search may not be drawn yet.
+      this.#focus.during(() => this.#render());
+      (scene.hasFlame ? flame : scene.view === "table" ? table : markers).step(direction);
+    });
     const timeline = new Timeline(scene, update);
     /** @type {View[]} */
     this.panels = [new Legend(scene), new Overview(scene, update), new Details(scene, update, feed)];

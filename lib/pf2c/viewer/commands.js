@@ -6,12 +6,12 @@ import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
 
-/** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {Record<string, { step(direction: number): void }>} stages By view. */
-export function makeCommands(scene, update, stages) {
+/** @param {import("./scene.js").Scene} scene @param {import("./scene.js").Update} update @param {(direction: number) => void} step Moves on in the present view. */
+export function makeCommands(scene, update, step) {
   return {
     /** @param {number} direction */
     goToMatch(direction) {
-      if (scene.state.search !== "") stages[scene.view].step(direction);
+      if (scene.state.search !== "") step(direction);
     },
     /** @param {string} view */
     showView(view) {

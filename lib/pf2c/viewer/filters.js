@@ -77,9 +77,12 @@ function describeThreads({ state, profile: { header } }) {
   const names = state.threads.map((key) => {
     const id = Number.parseInt(key.slice(1), 10);
     const [name, pid] = [header.threads[id]?.name ?? "unknown", header.processes[id]?.pid ?? "unknown"];
-    return { t: `thread ${name}`, f: `a fiber of ${name}`, p: `pid ${pid}`, s: `short-lived threads of ${pid}` }[
-      key[0]
-    ];
+    return {
+      t: name.startsWith("thread ") ? name : `thread ${name}`,
+      f: `a fiber of ${name}`,
+      p: `pid ${pid}`,
+      s: `short-lived threads of ${pid}`,
+    }[key[0]];
   });
   return names.join(", ");
 }
