@@ -1,5 +1,5 @@
 # frozen_string_literal: true
 
 module Pf2c
-  VERSION = "0.1.0"
+  VERSION = "0.2.0"
 end
