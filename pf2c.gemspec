@@ -15,8 +15,7 @@ Gem::Specification.new do |spec|
   spec.metadata["rubygems_mfa_required"] = "true"
 
   spec.files = Dir.glob(%w[exe/* ext/pf2c/*.rb ext/pf2c/**/*.{c,h} lib/**/*.{rb,js,css,html} docs/*.md
-                           README.md CHANGELOG.md LICENSE.txt], base: __dir__) -
-               %w[docs/architecture.md docs/development.md]
+                           docs/{guides,reference}/*.md README.md CHANGELOG.md LICENSE.txt], base: __dir__)
   spec.bindir = "exe"
   spec.executables = spec.files.grep(%r{\Aexe/}) { |path| File.basename(path) }
   spec.extensions = ["ext/pf2c/extconf.rb"]

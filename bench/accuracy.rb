@@ -1,6 +1,13 @@
 # frozen_string_literal: true
 
-# Scores profiles against workloads that time their own phases. docs/development.md lists the variables.
+# Scores profiles against workloads that time their own phases.
+#
+# The error is the time put in the wrong phase or, if that is more, the time lost or invented in all, as a share of the
+# true time. A profiler that only counts samples is taken to mean one interval by each, so the figure in brackets scores
+# the shares alone. Vernier has no CPU mode, and is scored on its running samples.
+#
+# Variables: WORKLOADS (parts of names), PROFILERS, INTERVALS (1,9), TRUTH_S (2.5; more in proportion above 2 ms).
+# Above 1 ms, the peers are scored only if PROFILERS names them.
 require_relative "support/harness"
 require_relative "support/statistics"
 

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 # Attaches to examples/rails_app again and again while wrk loads it, and fails if a request does, or if anything is
-# left behind. docs/development.md explains the method.
+# left behind. It varies the options, and kills some of its clients. No timer, thread, descriptor or malloc'd memory may
+# stay beyond what 60 rounds of warm-up left. Variables: ROUNDS (500), SEED.
 require_relative "attach/holdings"
 require_relative "attach/rounds"
 require_relative "service/shop"

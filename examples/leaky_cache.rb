@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Leaks in three ways, beside plenty of garbage. docs/memory.md shows how to find each.
+# Leaks in three ways, beside plenty of garbage. docs/guides/leak.md shows how to find each.
 require "fiddle"
 
 module Sessions

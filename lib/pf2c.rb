@@ -14,7 +14,7 @@ require_relative "pf2c/profile"
 require_relative "pf2c/recording/recording"
 require_relative "pf2c/trace"
 
-# A sampling profiler. docs/options.md lists the options.
+# A sampling profiler. docs/reference/options.md lists the options.
 module Pf2c
   autoload :Middleware, "#{__dir__}/pf2c/middleware"
   Late.read_ahead

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-desc "Measure accuracy and overhead beside other profilers (about 30 minutes; see docs/development.md)"
+desc "Measure accuracy and overhead beside other profilers (about 30 minutes; see docs/contributing/development.md)"
 task bench: %w[bench:accuracy bench:overhead bench:objects]
 
 namespace :bench do

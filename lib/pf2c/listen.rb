@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Lets `pf2c threads`, `pf2c top` and `pf2c record --pid` reach this process and its forks. See docs/live.md.
+# Lets `pf2c threads`, `pf2c top` and `pf2c record --pid` reach this process and its forks. See docs/reference/live.md.
 require_relative "../pf2c"
 
 module Pf2c

@@ -6,7 +6,7 @@ require_relative "integrations/net_http"
 module Pf2c
   Extras.watch_pools if supported?
 
-  # Labels and marks the requests of a Rack 2 or 3 application. See docs/services.md.
+  # Labels and marks the requests of a Rack 2 or 3 application. See docs/reference/services.md.
   class Middleware
     require_relative "middleware/body"
     require_relative "middleware/faults"

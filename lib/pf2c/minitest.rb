@@ -4,7 +4,7 @@ require_relative "../pf2c"
 require_relative "integrations/minitest_run"
 
 module Pf2c
-  # Makes each test of Minitest a unit, and marks its hooks and its `let`. See docs/services.md.
+  # Makes each test of Minitest a unit, and marks its hooks and its `let`. See docs/reference/services.md.
   module MinitestMarkers
     # Minitest leaves the frames of a file with this in its name out of a backtrace.
     FILE = "<internal:pf2c/lib/minitest>"

@@ -22,7 +22,7 @@ require_relative "perf/stats"
 
 module Pf2c
   # Shows Ruby methods to Linux perf: each one that is loaded from now on runs in a machine frame named after it.
-  # `frame(name) { }` is written in C, so that it adds no Ruby frame. See docs/perf.md.
+  # `frame(name) { }` is written in C, so that it adds no Ruby frame. See docs/reference/perf.md.
   module Perf
     class << self
       # Chooses the methods of the files that are loaded from now on. A keyword that is not given keeps its patterns.

@@ -8,7 +8,7 @@ require_relative "rails/action_labels"
 require_relative "rails/initializers"
 
 module Pf2c
-  # Puts the middleware first in the stack, with the settings of config.pf2c. See docs/services.md.
+  # Puts the middleware first in the stack, with the settings of config.pf2c. See docs/reference/services.md.
   class Railtie < ::Rails::Railtie
     TOO_LATE = 'require "pf2c/rails" before the middleware is built: in the Gemfile, application.rb or an initializer'
     private_constant :TOO_LATE

@@ -4,7 +4,7 @@ require_relative "../pf2c"
 require_relative "integrations/test_unit"
 
 module Pf2c
-  # Makes each example of RSpec a unit, and marks its hooks and its `let`. See docs/services.md.
+  # Makes each example of RSpec a unit, and marks its hooks and its `let`. See docs/reference/services.md.
   # All that runs beneath the user's code is in wrappers, whose frames RSpec leaves out of a backtrace.
   module RSpecMarkers
     Labels = Native::Labels

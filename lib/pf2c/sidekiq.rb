@@ -7,7 +7,7 @@ require_relative "integrations/net_http"
 module Pf2c
   Extras.watch_pools if supported?
 
-  # Labels and marks each job of a Sidekiq server. See docs/services.md.
+  # Labels and marks each job of a Sidekiq server. See docs/reference/services.md.
   class SidekiqMiddleware
     class << self
       private

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Pf2c
-  # What one block cost on its thread. A figure that could not be measured is nil; docs/io.md says when.
+  # What one block cost on its thread. A figure that could not be measured is nil; docs/reference/io.md says when.
   class Trace
     FIGURES = %i[wall_ms cpu_ms objects gc_count gc_ms malloc_calls malloc_bytes io_calls io_bytes io_ms].freeze
     private_constant :FIGURES

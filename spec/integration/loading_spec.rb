@@ -39,7 +39,7 @@ RSpec.describe "what pf2c loads", :any_jit, :programs, :rubygems, :tmpdir do
       owners = [Pf2c, *Pf2c.constants.map { Pf2c.const_get(_1) }.grep(Module)]
       answer(owners.flat_map { [*_1.constants, *_1.singleton_methods(false), *_1.public_instance_methods(false)] })
     RUBY
-    manual = Dir["#{Programs::ROOT}/docs/*.md"].map { File.read(_1) }.join
+    manual = Dir["#{Programs::ROOT}/docs/{guides,reference}/*.md"].map { File.read(_1) }.join
     for_ruby = %w[VERSION _dump _load call inspect]
 
     expect(names).to include("start", "Middleware", "top")

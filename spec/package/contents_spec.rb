@@ -9,7 +9,7 @@ RSpec.describe "the gem's files", :once do
     sources = Dir.glob("{exe,ext,lib}/**/*", base: Stranger::CHECKOUT)
                  .select { File.file?(File.join(Stranger::CHECKOUT, _1)) }.grep_v(/\.so\z|package\.json\z/)
 
-    expect(files).to include(*sources, "README.md", "LICENSE.txt", "docs/options.md")
+    expect(files).to include(*sources, "README.md", "LICENSE.txt", "docs/reference/options.md")
   end
 
   it "hold nothing built, and nothing for working on pf2c" do

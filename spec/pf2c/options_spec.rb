@@ -291,8 +291,8 @@ RSpec.describe "Pf2c::Options", :tmpdir do
     end
   end
 
-  describe "docs/options.md" do
-    let(:manual) { File.read(File.expand_path("../../docs/options.md", __dir__), encoding: "UTF-8") }
+  describe "docs/reference/options.md" do
+    let(:manual) { File.read(File.expand_path("../../docs/reference/options.md", __dir__), encoding: "UTF-8") }
     let(:rows) { manual[/^\| Keyword.*?\n\n/m].lines.grep(/^\| `/).to_h { [_1[/\w+/].to_sym, _1.split(" | ")] } }
 
     it "lists every option with its flag, variable and default", :linux do

@@ -2,7 +2,7 @@
 
 require_relative "chunk_file"
 
-# Turns bodies into the lines of spec/fixtures/formats/version-1*.txt, following docs/file-format.md alone.
+# Turns bodies into the lines of spec/fixtures/formats/version-1*.txt, following docs/reference/file-format.md alone.
 class ChunkDecoder
   include ChunkFile
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Profile files as docs/file-format.md describes them, with none of pf2c's own code.
+# Profile files as docs/reference/file-format.md describes them, with none of pf2c's own code.
 module ChunkFile
   module_function
 

@@ -1,4 +1,4 @@
-/* How each method's cost differs between two profiles, and whether that is more than noise (docs/reports.md).
+/* How each method's cost differs between two profiles, and whether that is more than noise (docs/reference/reports.md).
  * core/diff/pairing.h matches them, so the two may come from different checkouts. The holder frees it; it points
  * into both profiles. Not for signal handlers. */
 #ifndef PF2C_CORE_DIFF_DIFF_H

@@ -1,4 +1,4 @@
-/* The words that a dump of threads has for a sample's class (docs/file-format.md). */
+/* The words that a dump of threads has for a sample's class (docs/reference/file-format.md). */
 #ifndef PF2C_CORE_PROFILE_DUMP_TERMS_H
 #define PF2C_CORE_PROFILE_DUMP_TERMS_H
 

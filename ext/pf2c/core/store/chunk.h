@@ -1,5 +1,5 @@
 /* The envelope of a chunk, whose layout is the same in every version, and the limits of the format
- * (docs/file-format.md). No state. Not for signal handlers. */
+ * (docs/reference/file-format.md). No state. Not for signal handlers. */
 #ifndef PF2C_CORE_STORE_CHUNK_H
 #define PF2C_CORE_STORE_CHUNK_H
 

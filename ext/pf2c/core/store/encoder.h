@@ -1,4 +1,4 @@
-/* Turns one process of a growing profile into chunks (docs/file-format.md). The holder frees it.
+/* Turns one process of a growing profile into chunks (docs/reference/file-format.md). The holder frees it.
  * Not for signal handlers. */
 #ifndef PF2C_CORE_STORE_ENCODER_H
 #define PF2C_CORE_STORE_ENCODER_H

@@ -1,4 +1,4 @@
-/* The columns of each table in a chunk's body (docs/file-format.md), shared by the encoder and the decoder.
+/* The columns of each table in a chunk's body (docs/reference/file-format.md), shared by the encoder and the decoder.
  * Constants only. */
 #ifndef PF2C_CORE_STORE_LAYOUT_H
 #define PF2C_CORE_STORE_LAYOUT_H

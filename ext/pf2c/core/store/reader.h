@@ -1,5 +1,5 @@
-/* Reads profile files (docs/file-format.md), plain or gzipped, into a profile, from bytes in pieces of any size.
- * The holder frees it; the profile stays the caller's. Not for signal handlers.
+/* Reads profile files (docs/reference/file-format.md), plain or gzipped, into a profile, from bytes in pieces of any
+ * size. The holder frees it; the profile stays the caller's. Not for signal handlers.
  *
  * Damage becomes a notice in the profile. An error (another kind of file, a newer version, a limit) is final for
  * its input, and starts with the input's name. Whatever the input, the profile keeps to the limits in

@@ -1,5 +1,5 @@
 /* What every thread of this process is doing at this moment, as a profile file for `pf2c threads`
- * (docs/file-format.md). It needs no GVL, and leaves nothing behind. */
+ * (docs/reference/file-format.md). It needs no GVL, and leaves nothing behind. */
 #ifndef PF2C_ENGINE_ATTACH_DUMP_H
 #define PF2C_ENGINE_ATTACH_DUMP_H
 

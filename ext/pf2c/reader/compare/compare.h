@@ -1,4 +1,4 @@
-/* The report of `pf2c diff` (docs/reports.md). No state. */
+/* The report of `pf2c diff` (docs/reference/reports.md). No state. */
 #ifndef PF2C_READER_COMPARE_COMPARE_H
 #define PF2C_READER_COMPARE_COMPARE_H
 

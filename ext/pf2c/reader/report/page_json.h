@@ -1,5 +1,5 @@
 /* What a page writes in place of text when JSON is asked for: one object, with its tables, its notes and its facts
- * (docs/reports.md). Tables are written as they come; the rest waits for the end. Its page frees it. */
+ * (docs/reference/reports.md). Tables are written as they come; the rest waits for the end. Its page frees it. */
 #ifndef PF2C_READER_REPORT_PAGE_JSON_H
 #define PF2C_READER_REPORT_PAGE_JSON_H
 

@@ -1,4 +1,4 @@
-/* The reports for people (docs/reports.md). No state. */
+/* The reports for people (docs/reference/reports.md). No state. */
 #ifndef PF2C_READER_REPORT_TEXT_H
 #define PF2C_READER_REPORT_TEXT_H
 

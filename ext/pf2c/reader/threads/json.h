@@ -1,4 +1,4 @@
-/* What `pf2c threads --json` prints (docs/live.md). No state. */
+/* What `pf2c threads --json` prints (docs/reference/live.md). No state. */
 #ifndef PF2C_READER_THREADS_JSON_H
 #define PF2C_READER_THREADS_JSON_H
 

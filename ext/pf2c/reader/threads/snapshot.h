@@ -1,5 +1,6 @@
-/* What dumps of threads (docs/file-format.md) say: each thread and suspended fiber, who holds what it waits for, the
- * deadlocks, and which are alike. The holder frees it, whether or not it could be built. Times are microseconds. */
+/* What dumps of threads (docs/reference/file-format.md) say: each thread and suspended fiber, who holds what it waits
+ * for, the deadlocks, and which are alike. The holder frees it, whether or not it could be built. Times are
+ * microseconds. */
 #ifndef PF2C_READER_THREADS_SNAPSHOT_H
 #define PF2C_READER_THREADS_SNAPSHOT_H
 

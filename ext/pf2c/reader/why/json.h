@@ -1,4 +1,4 @@
-/* `pf2c why`, as JSON; docs/why.md has the keys. No state. */
+/* `pf2c why`, as JSON; docs/reference/why.md has the keys. No state. */
 #ifndef PF2C_READER_WHY_JSON_H
 #define PF2C_READER_WHY_JSON_H
 

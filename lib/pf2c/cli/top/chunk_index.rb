@@ -4,7 +4,8 @@ module Pf2c
   module CLI
     class Top < Command
       # Knows which chunks of a file its last seconds need. A chunk needs those of its process back to the latest reset,
-      # so the earlier ones can be passed over, with all the stacks and labels in them. See docs/file-format.md.
+      # so the earlier ones can be passed over, with all the stacks and labels in them.
+      # See docs/reference/file-format.md.
       class ChunkIndex
         MARKER = "\x98\xa4pf2c".b.freeze
         HEADER_BYTES = 29
