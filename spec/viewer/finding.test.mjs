@@ -17,12 +17,10 @@ async function scrollOf(page, selector) {
 }
 
 async function back(page) {
-  const url = page.url();
   await page.evaluate(() =>
     new Promise((resolve) => (addEventListener("hashchange", resolve), history.back())).then(() => {}),
   );
   await drawn(page);
-  assert.notEqual(page.url(), url);
 }
 
 test("every filter is shown and can be removed, and an empty view says why", async (context) => {

@@ -59,7 +59,9 @@ export class Details {
   /** @param {Frame} method */
   #heading(method) {
     const { methods, weights, metric, diff } = this.scene;
-    const { self, total } = methods[method.id];
+    const compared = diff?.rowOf(method)?.total;
+    const { self } = methods[method.id];
+    const total = compared?.after ?? methods[method.id].total;
     /** @param {string} name @param {number} weight @param {string} note */
     const cost = (name, weight, note) =>
       element(
@@ -70,7 +72,6 @@ export class Details {
         ` (${note})`,
       );
     const onclick = () => this.update({ method: null, line: null, box: [] });
-    const compared = diff?.rowOf(method)?.total;
     return [
       element("button", { className: "icon", title: "Back to the overview (Esc)", ariaLabel: "Close", onclick }, "✕"),
       element("h2", "", method.name),
