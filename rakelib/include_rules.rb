@@ -21,7 +21,8 @@ class IncludeRules
 
   # What to look for, and the folders that may have it.
   CONFINED = {
-    %r{(?<=include )[<"]ruby(?:\.h|/[\w/.]+)[>"]} => %w[binding engine/cruby engine/sources engine/heapdump],
+    %r{(?<=include )[<"]ruby(?:\.h|/[\w/.]+)[>"]} =>
+      %w[binding binding/units engine/cruby engine/sources engine/heapdump],
     %r{<ruby/version\.h>|\bRUBY_API_VERSION\w*} => %w[engine/cruby],
     %r{<(?:linux/[\w/.]+|sys/syscall\.h)>} =>
       FOLDERS.grep_v(%r{\A(?:core|reader|engine/(?:recording|cruby|live|sampler|portable|drain|sources|posix))\b})

@@ -8,7 +8,8 @@ module Pf2c
       MAX_STATUSES = 16
 
       # By identity, which spares each lookup the hashing of a text. Most routes and all methods are interned.
-      @all = {}.compare_by_identity
+      @all = {}
+      @all.compare_by_identity
 
       # `route` is nil for one that a framework has not named.
       def self.of(route) = @all[route] || intern(route && -route)
@@ -21,8 +22,9 @@ module Pf2c
 
       def initialize(route)
         @route = route
-        @markers = {}.compare_by_identity
-        @outcomes = {}.compare_by_identity
+        @markers = {}
+        @outcomes = {}
+        [@markers, @outcomes].each(&:compare_by_identity)
       end
 
       def marker(method) = @markers[method] ||= Native::Labels.marker("#{method} #{@route}", nil)

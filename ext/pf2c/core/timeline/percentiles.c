@@ -53,11 +53,6 @@ bool pf2c_percentiles_close(pf2c_percentiles *percentiles, const pf2c_selection 
     return percentiles->times.count == count;
 }
 
-const pf2c_time_group *pf2c_percentiles_find(const pf2c_percentiles *percentiles, uint32_t key) {
-    uint32_t id = pf2c_table_find(&percentiles->groups, &key);
-    return id == PF2C_NO_ID ? NULL : pf2c_percentiles_group(percentiles, id);
-}
-
 int64_t pf2c_percentiles_ranked(const pf2c_percentiles *percentiles, const pf2c_time_group *group, size_t rank) {
     return *(const int64_t *)pf2c_list_row(&percentiles->times, group->first + rank);
 }

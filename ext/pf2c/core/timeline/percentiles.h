@@ -31,8 +31,6 @@ static inline const pf2c_time_group *pf2c_percentiles_group(const pf2c_percentil
     return pf2c_table_row(&percentiles->groups, id);
 }
 
-/* NULL if nothing was added with this key. */
-const pf2c_time_group *pf2c_percentiles_find(const pf2c_percentiles *percentiles, uint32_t key);
 /* Rank 0 is the group's shortest time, and `count - 1` its longest. */
 int64_t pf2c_percentiles_ranked(const pf2c_percentiles *percentiles, const pf2c_time_group *group, size_t rank);
 /* The shortest of the group's times that at least this percentage of them do not exceed. 100 is the longest. */
