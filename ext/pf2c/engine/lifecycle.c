@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/random.h"
+#include "engine/os/own_calls.h"
 #include "engine/portable/choice.h"
 #include "engine/sampler/counted.h"
 #include "engine/sampler/gvl_hooks.h"
@@ -76,13 +77,23 @@ void pf2c_lifecycle_stop_stray_sources(void) {
     if (are_sources_on && !(engine && engine->has_sources)) stop_sources();
 }
 
+typedef struct {
+    const pf2c_settings *settings;
+    pf2c_error *error;
+    bool is_refused;
+} preparation;
+
+static void prepare_each(void *argument) {
+    preparation *work = argument;
+    for (const pf2c_sample_source *const *source = pf2c_sources; *source && !work->is_refused; source++)
+        work->is_refused = (*source)->prepare && !(*source)->prepare(work->settings, work->error);
+}
+
 static bool prepare_sources(const pf2c_settings *settings, pf2c_error *error) {
     pf2c_lifecycle_stop_stray_sources();
     are_sources_on = true;
-    for (const pf2c_sample_source *const *source = pf2c_sources; *source; source++) {
-        if ((*source)->prepare && !(*source)->prepare(settings, error)) return false;
-    }
-    return true;
+    preparation work = {settings, error};
+    return pf2c_vm_protect(prepare_each, &work) ? !work.is_refused : pf2c_error_no_memory(error);
 }
 
 bool pf2c_lifecycle_prepare_sources(pf2c_engine *engine, pf2c_error *error) {
@@ -146,11 +157,19 @@ pf2c_engine *pf2c_lifecycle_launch(const pf2c_engine_request *request, bool is_g
     return engine;
 }
 
+static void start_each(void *sampler) {
+    PF2C_CALL_SOURCES(start, sampler);
+}
+
 void pf2c_lifecycle_begin_counting(pf2c_engine *engine) {
     /* Two threads that race to start and stop may both come here. */
     if (!engine->has_sources || engine->has_begun_counting) return;
     engine->has_begun_counting = true;
-    PF2C_CALL_SOURCES(start, engine->sampler);
+    unsigned own_calls_depth = pf2c_own_calls_depth;
+    if (!pf2c_vm_protect(start_each, engine->sampler)) {
+        pf2c_own_calls_depth = own_calls_depth;
+        pf2c_sampler_add_notice("Memory ran out as the recording began, so metrics other than time may be empty.");
+    }
     pf2c_counted_open();
 }
 

@@ -255,6 +255,11 @@ void pf2c_vm_trigger_job(void) {
     is_triggered = true;
 }
 
+bool pf2c_vm_protect(void (*work)(void *), void *argument) {
+    work(argument);
+    return true;
+}
+
 bool pf2c_vm_run_in_job(void (*work)(void)) {
     work();
     return true;

@@ -102,6 +102,24 @@ void pf2c_vm_trigger_job(void) {
     if (job != POSTPONED_JOB_HANDLE_INVALID) rb_postponed_job_trigger(job);
 }
 
+typedef struct {
+    void (*work)(void *);
+    void *argument;
+} protected_call;
+
+static VALUE call_protected(VALUE address) {
+    const protected_call *call = (const protected_call *)address;
+    call->work(call->argument);
+    return Qnil;
+}
+
+bool pf2c_vm_protect(void (*work)(void *), void *argument) {
+    int raised = 0;
+    rb_protect(call_protected, (VALUE)(&(protected_call){work, argument}), &raised);
+    if (raised) rb_set_errinfo(Qnil);
+    return !raised;
+}
+
 static VALUE call(VALUE work) {
     ((void (*)(void))work)();
     return Qnil;

@@ -27,6 +27,8 @@ pf2c_object pf2c_vm_location(pf2c_object object);
 /* These two are safe in a signal handler. The job will run on the caller, which must be a Ruby thread. */
 bool pf2c_vm_is_collecting(void);
 void pf2c_vm_trigger_job(void);
+/* With the GVL: runs work that allocates through Ruby, for a caller that holds a lock. False if that has raised. */
+bool pf2c_vm_protect(void (*work)(void *), void *argument);
 /* In the job: runs work that calls Ruby, and drops what it raises. False, with nothing run, outside the main Ractor. */
 bool pf2c_vm_run_in_job(void (*work)(void));
 /* False in that work on an unknown Ruby. A Thread#raise could arrive in a method there, and the VM would drop it. */

@@ -11,7 +11,7 @@ typedef enum { PF2C_GC_ENTER, PF2C_GC_START, PF2C_GC_END_MARK, PF2C_GC_END_SWEEP
 
 /* Any member may be NULL. Unless its comment says otherwise, each runs with the GVL, in the main Ractor, under no lock
  * but the engine lock, and neither raises nor lets another thread run. All run for every recording, whether or not it
- * wants the source. */
+ * wants the source. Ruby may raise NoMemoryError in `prepare` and `start`, whose callers catch it. */
 typedef struct {
     /* The metrics that its counted samples weigh: static names that end in NULL. NULL if it is not wanted. */
     const char *const *(*metrics)(const pf2c_settings *settings);
