@@ -25,6 +25,22 @@ static VALUE paths_link(VALUE self, VALUE path) {
     return length < 0 ? Qnil : rb_str_new(target, length);
 }
 
+static VALUE paths_read(VALUE self, VALUE path, VALUE most_bytes) {
+    long most = NUM2LONG(most_bytes), length = 0;
+    VALUE bytes = rb_str_new(NULL, most);
+    int file = open(StringValueCStr(path), O_RDONLY | O_CLOEXEC);
+    if (file < 0) rb_sys_fail_str(path);
+    int failure = 0;
+    for (ssize_t count = 1; count != 0 && length < most && !failure;) {
+        count = read(file, RSTRING_PTR(bytes) + length, (size_t)(most - length));
+        if (count > 0) length += count;
+        if (count < 0 && errno != EINTR) failure = errno;
+    }
+    close(file);
+    if (failure) rb_syserr_fail_str(failure, path);
+    return rb_str_resize(bytes, length);
+}
+
 static VALUE paths_try_creating(VALUE self, VALUE path) {
     int file = open(StringValueCStr(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) rb_sys_fail_str(path);
@@ -45,6 +61,7 @@ void pf2c_binding_define_paths(VALUE native) {
     rb_define_singleton_method(paths, "kind", paths_kind, 1);
     rb_define_singleton_method(paths, "writable?", paths_is_writable, 1);
     rb_define_singleton_method(paths, "link", paths_link, 1);
+    rb_define_singleton_method(paths, "read", paths_read, 2);
     rb_define_singleton_method(paths, "try_creating", paths_try_creating, 1);
     rb_define_singleton_method(paths, "make_directory", paths_make_directory, 1);
     rb_ext_ractor_safe(false);

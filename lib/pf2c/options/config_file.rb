@@ -14,7 +14,7 @@ module Pf2c
       end
 
       def read
-        bytes = File.binread(@path, Native::MAX_CONFIG_BYTES + 1) || ""
+        bytes = first_bytes(Native::MAX_CONFIG_BYTES + 1)
         line, problem = Native.each_config_entry(bytes) { |at, nested, key, value| add(at, nested, key, value) }
         problem ? refuse(line, problem) : @values
       rescue SystemCallError => e
@@ -22,6 +22,11 @@ module Pf2c
       end
 
       private
+
+      # A pipe may be waiting for another thread, which needs the GVL.
+      def first_bytes(count)
+        Native::Paths.kind(@path) == :file ? Native::Paths.read(@path, count) : File.binread(@path, count) || ""
+      end
 
       # A value is text, nil, :mapping or :list. Only the labels can be a mapping, so a nested entry is a label.
       def add(line, nested, key, value)
