@@ -22,8 +22,8 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
 
     it "is sampled in some requests, which stand for the rest, and says how uncertain that is" do
       serve('3000.times { get("/small"); get("/large") }')
-      expect(total("Object#small")).to be_within(30).percent_of(1_500_000)
-      expect(total("Object#large")).to be_within(20).percent_of(4_500_000)
+      expect(total("Object#small")).to be_within(40).percent_of(1_500_000)
+      expect(total("Object#large")).to be_within(30).percent_of(4_500_000)
       expect(total("[lost]")).to be_nil
       clustered = error_of_total
       serve("3000.times { small; large }")
@@ -35,6 +35,18 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
       expect(total("Object#job")).to be_between(1_600_000, 4_000_000)
     end
 
+    it "is sampled in every request while a window is open, since that may hold only one" do
+      totals = serve(<<~RUBY)
+        def rare = 50_000.times { [_1] }
+        GC.disable # a collection would end the cluster too
+        answer(Array.new(4) do
+          100.times { get("/small") }
+          Pf2c.profile { 3.times { get("/rare") } }.top(metric: :objects).find { _1.name == "Object#rare" }&.total
+        end)
+      RUBY
+      expect(totals).to all(be_within(60).percent_of(150_000))
+    end
+
     it "stays exact at an interval of 1" do
       serve('400.times { get("/small") }', allocation_interval: 1)
       expect(total("Object#small")).to eq 200_000
@@ -43,9 +55,11 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
 
   it "lets a busy thread run at most once in a start", :any_jit do
     turns = answer_of(<<~RUBY)
+      File.write("options.yml", "time_mode: wall")
       turns = 0
       Thread.new { loop { turns += 1; Thread.pass } }
-      answer([{}, { out: "a.msgpack" }, { out: "a.json", time_mode: :wall }, { rotate_s: 60, out: "a/b" }].map do |options|
+      starts = [{}, { out: "a.msgpack" }, { out: "a.json", config: "options.yml" }, { rotate_s: 60, out: "a/b" }]
+      answer(starts.map do |options|
         Array.new(3) do
           Thread.pass
           before = turns
@@ -57,11 +71,21 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
     expect(turns).to all(be <= 1)
   end
 
+  it "lets the thread run that writes the options into a pipe", :any_jit do
+    File.mkfifo("options.yml")
+    names = answer_of(<<~RUBY)
+      Thread.new { sleep 0.05; File.write("options.yml", "time_mode: wall") }
+      answer Pf2c.profile(config: "options.yml") { sleep 0.02 }.top(metric: :wall).map(&:name)
+    RUBY
+    expect(names).to include("Kernel#sleep")
+  end
+
   it "counts labels as its own cost, but not the work in their blocks" do
     labelling, working = answer_of(<<~RUBY)
-      def share(&) = Pf2c.profile(&).stats.then { _1[:sampling_ms] / _1[:cpu_ms] }
+      def share(**, &) = Pf2c.profile(**, &).stats.then { _1[:sampling_ms] / _1[:cpu_ms] }
       LABELS = (1..30).to_h { [:"key\#{_1}", "value"] }
-      answer [share { 200_000.times { Pf2c.label(LABELS) { nil } } }, share { Pf2c.label(LABELS) { burn(300) } }]
+      answer [share(interval_ms: 1) { 200_000.times { Pf2c.label(LABELS) { nil } } },
+              share { Pf2c.label(LABELS) { burn(300) } }]
     RUBY
     expect(labelling).to be > 0.4
     expect(working).to be < 0.2

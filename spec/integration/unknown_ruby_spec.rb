@@ -84,6 +84,22 @@ RSpec.describe "a Ruby that pf2c does not know", :any_jit, :linux, :programs, :t
     expect(stacks.frames.grep(/Object#(burn|elsewhere)/)).to eq ["Object#burn"]
   end
 
+  it "notices a Ractor that starts in any request of a busy service, on a Ruby that cannot sample beside one" do
+    skip "only Ruby 3.4 cannot" unless RUBY_VERSION.start_with?("3.4")
+    notices = answer_on_unknown(<<~RUBY, "-W0")
+      app = Pf2c::Middleware.new(->(_env) { [200, {}, []] })
+      serve = -> { 200.times { app.call({ "REQUEST_METHOD" => "GET", "PATH_INFO" => "/" }) } }
+      GC.disable # a collection would put the hook in too
+      Pf2c.start(allocations: true)
+      serve.call
+      ractor = Ractor.new { Ractor.receive }
+      serve.call
+      ractor.send(1).take
+      answer Pf2c.stop.stats[:notices]
+    RUBY
+    expect(notices).to include(/cannot sample objects safely/)
+  end
+
   # A hook that asked for a method's name would wait for the VM's lock, and now and then deadlock with the collection.
   it "follows no lock, and does not hang, while another Ractor collects garbage" do
     answer_on_unknown(<<~RUBY, "-W0")

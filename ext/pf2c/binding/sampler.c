@@ -16,6 +16,7 @@
 #include "engine/live/live_threads.h"
 #include "engine/sampler/gvl_hooks.h"
 #include "engine/sources/fibers.h"
+#include "engine/sources/objects.h"
 
 enum { OTHER_TEXTS = 3 };
 
@@ -207,6 +208,11 @@ static VALUE sampler_close_window(VALUE self, VALUE id) {
     return Qnil;
 }
 
+static VALUE sampler_sample_every_unit(VALUE self, VALUE is_wanted) {
+    pf2c_objects_sample_every_unit(RTEST(is_wanted));
+    return Qnil;
+}
+
 /* The disk has 20 s to answer, or one if the program has been interrupted. */
 static const int64_t DISK_ROUND = 100 * PF2C_MILLISECOND;
 enum { DISK_ROUNDS = 200, DISK_ROUNDS_IF_INTERRUPTED = 10 };
@@ -309,6 +315,7 @@ void pf2c_binding_define_sampler(VALUE native) {
     rb_define_singleton_method(sampler, "disown", sampler_disown, 0);
     rb_define_singleton_method(sampler, "open_window", sampler_open_window, 0);
     rb_define_singleton_method(sampler, "close_window", sampler_close_window, 1);
+    rb_define_singleton_method(sampler, "sample_every_unit", sampler_sample_every_unit, 1);
     /* The program's own calls reach these from any Ractor. */
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(sampler, "running?", sampler_running, 0);

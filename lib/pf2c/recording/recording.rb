@@ -75,13 +75,17 @@ module Pf2c
 
     def open_window
       Late.require("recording/window")
-      Window.new(self).tap { |window| @windows << window }
+      window = Window.new(self)
+      @windows << window
+      Sampler.sample_every_unit(true)
+      window
     end
 
     def close_window(window)
       window.close
     ensure
       @windows.delete(window)
+      Sampler.sample_every_unit(@windows.any?) if running?
     end
 
     # The files are read second: a chunk that is written in between is in both, and counts once.

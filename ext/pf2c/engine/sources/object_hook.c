@@ -83,11 +83,19 @@ __attribute__((noinline)) static void look_at(rb_trace_arg_t *event) {
     }
 }
 
+/* An unknown Ruby does not tell when a Ractor starts, so there each object is looked at. */
+static bool looks_for_ractors(void) {
+    return PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS && pf2c_vm.is_unknown;
+}
+
 static void on_new_object(VALUE unused, rb_trace_arg_t *event) {
     if (pf2c_vm_hides_caller()) return;
-    /* An unknown Ruby does not tell when a Ractor starts, so there each object is looked at. */
-    bool may_be_hazard = PF2C_RUBY_OBJECT_HOOK_RACES_RACTORS && pf2c_vm.is_unknown;
-    if (++pf2c_object_hook.seen >= next_due || stack_step(event) != checked_stack || may_be_hazard) look_at(event);
+    if (++pf2c_object_hook.seen >= next_due || stack_step(event) != checked_stack || looks_for_ractors())
+        look_at(event);
+}
+
+bool pf2c_object_hook_may_come_and_go(void) {
+    return !pf2c_object_hook.is_paused && !looks_for_ractors();
 }
 
 void pf2c_object_hook_listen(const pf2c_sample_source *source, int64_t gap) {
@@ -140,10 +148,11 @@ double pf2c_object_hook_measure(void) {
     pf2c_own_calls_begin();
     int64_t plain = time_objects();
     add_hook(do_nothing);
-    cost = (double)(time_objects() - plain) / TIMED_OBJECTS;
+    int64_t hooked = time_objects();
     rb_remove_event_hook(as_hook(do_nothing));
     pf2c_own_calls_end();
-    return cost > 0 ? cost : 0;
+    if (hooked > plain) cost = (double)(hooked - plain) / TIMED_OBJECTS;
+    return cost;
 }
 
 static void refresh(bool wants_result) {

@@ -9,6 +9,8 @@
 void pf2c_object_hook_listen(const pf2c_sample_source *source, int64_t gap);
 /* Pauses or resumes the hook, as the hazards are now. It may call Ruby, and so raise. */
 void pf2c_object_hook_review(void);
+/* False while it is paused, and where it would miss a hazard that arose while it was out. */
+bool pf2c_object_hook_may_come_and_go(void);
 /* Makes one object to see whether the VM still calls the hook, and puts it in again if not. */
 void pf2c_object_hook_check(void);
 /* Before anything listens: the nanoseconds that the VM takes to call the hook for one object. It makes some garbage. */

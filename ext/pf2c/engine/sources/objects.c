@@ -39,6 +39,7 @@ static struct {
     uint32_t cluster;
     int64_t unseen_before_cluster;
     bool has_collected; /* in the present cluster */
+    bool wants_every_unit;
 } state;
 
 static const char *const *metrics(const pf2c_settings *settings) {
@@ -81,14 +82,19 @@ static void begin_cluster(uint32_t weight) {
     pf2c_object_hook_listen(&pf2c_objects_source, weight ? draw_gap() : 0);
 }
 
-/* A cluster has no use where other Ractors make objects, or while the hook must stay out. */
+/* A cluster has no use where other Ractors make objects. */
 void pf2c_objects_on_unit(void) {
     if (state.interval < CLUSTERED_INTERVAL || !pf2c_vm_is_in_main_ractor(pf2c_vm_current_thread())) return;
-    if (pf2c_vm.has_ractors || pf2c_object_hook.is_paused) {
+    if (state.wants_every_unit || pf2c_vm.has_ractors || !pf2c_object_hook_may_come_and_go()) {
         begin_cluster(1);
     } else if (pf2c_clusters_on_unit(&state.clusters, pf2c_clock_now())) {
         begin_cluster(pf2c_clusters_weight(&state.clusters));
     }
+}
+
+void pf2c_objects_sample_every_unit(bool is_wanted) {
+    state.wants_every_unit = is_wanted;
+    if (state.interval && is_wanted) begin_cluster(1);
 }
 
 /* A collection ends a cluster too, drawn or not. So no long job, or lull in the requests, hangs on one draw. */
@@ -119,18 +125,19 @@ static int64_t on_object(pf2c_object object) {
 
 static void start(pf2c_sampler *sampler) {
     if (!metrics(&sampler->settings)) return;
+    state.hook_cost = pf2c_object_hook_measure(); /* first, since memory may run out in it */
     state.sample_weight = state.interval = sampler->settings.allocation_interval;
     state.log_of_miss = log1p(-1.0 / (double)state.interval);
     state.random = pf2c_random_id();
     state.index = pf2c_sources_index(&pf2c_objects_source);
     state.retains = sampler->settings.retained;
-    state.hook_cost = pf2c_object_hook_measure();
     state.costed = pf2c_object_hook.seen;
     state.unseen = count_unseen();
     state.hook_changes = pf2c_object_hook.changes;
     state.clusters = pf2c_clusters_new(pf2c_random_id(), pf2c_clock_now());
     state.cluster_weight = 1;
     state.cluster = 0;
+    state.wants_every_unit = false;
     sampler->waits_for_room |= state.interval < DENSE_INTERVAL;
     pf2c_object_hook_listen(&pf2c_objects_source, draw_gap());
 }
