@@ -58,6 +58,7 @@ try {
   try {
     await time("then until its data is ready", () => fetch(`${url}data`, { method: "HEAD" }));
     const page = await open(browser, "open the served page", url);
+    await time("then until its answers are ready", () => fetch(`${url}answers/0`, { method: "HEAD" }));
     await interact(page);
     await page.close();
   } finally {

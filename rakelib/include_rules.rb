@@ -9,7 +9,7 @@ class IncludeRules
   # Each wing's folders. One may include those before it; the files at the top of the wing come after these.
   WINGS = {
     "core" => %w[base config profile timeline answer diff store],
-    "reader" => %w[export report top compare findings why heap threads],
+    "reader" => %w[export report top compare findings why answers heap threads],
     "engine" => %w[os unwind symbols hooks recording cruby live sampler portable drain sources heapdump posix],
     "perf" => [],
     "binding" => []

@@ -110,6 +110,27 @@ RSpec.describe "pf2c serve", :any_ruby, :tmpdir do
     expect(File.read("live.collapsed")).to include("Object#spin")
   end
 
+  it "names the signal that killed the command, and gives answers only for the newest data" do
+    program = "$stdin.read; Process.kill(:KILL, $$)"
+    serving("--flush-s", "0.1", "--time-mode", "wall", "--", RbConfig.ruby, "-e", program) do |input, errors|
+      sleep 0.05 until status && header["samples"].positive?
+      input.close
+      errors.each_line.find { _1.include?("has ended") }
+      expect(status).to include("progress" => "ended", "signal" => "KILL")
+      expect(header).to include("unfinished" => 1)
+      expect([0, 1].map { request("answers/#{status["version"] - _1}").code }).to eq(%w[200 409])
+    end
+  end
+
+  it "opens on CPU time if the base has no wall time, and names a base that lacks the metric that is asked for" do
+    system(*pf2c, "record", "--quiet", "-o", "cpu.msgpack", "--", RbConfig.ruby, "-e", "", exception: true)
+    serving("--base", "cpu.msgpack", "after.msgpack") do
+      expect(header.then { _1["metrics"][_1["metric"]] }).to include("name" => "cpu")
+    end
+    expect(failure("--metric", "wall", "--base", "cpu.msgpack", "after.msgpack"))
+      .to match([1, /\Apf2c: cpu\.msgpack: .*wall/])
+  end
+
   it "takes a command with no -- before it, as pf2 does", :once do
     status = serving("-b", "127.0.0.1", "--allocations", RbConfig.ruby, "-e", "exit 3", "--", "-p") do |_input, errors|
       errors.each_line.find { _1.include?("has ended") }

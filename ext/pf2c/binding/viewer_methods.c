@@ -1,5 +1,6 @@
 /* What the viewer needs beside its exporters. */
 #include "binding/report.h"
+#include "reader/answers/answers.h"
 #include "reader/export/viewer.h"
 #include "reader/export/viewer_diff.h"
 
@@ -20,6 +21,15 @@ static VALUE write_viewer_diff(VALUE self, VALUE before, VALUE after, VALUE io) 
     earlier_profile earlier = {pf2c_binding_model_of(before), *pf2c_binding_selection(before)};
     pf2c_binding_stream(after, io, write_diff, &earlier);
     RB_GC_GUARD(before);
+    return Qnil;
+}
+
+static bool write_answers(const pf2c_selection *selection, void *context, pf2c_sink *sink, pf2c_error *error) {
+    return pf2c_answers_write(selection, sink, error);
+}
+
+static VALUE write_viewer_answers(VALUE self, VALUE selection, VALUE io) {
+    pf2c_binding_stream(selection, io, write_answers, NULL);
     return Qnil;
 }
 
@@ -47,5 +57,6 @@ static VALUE write_viewer_source(VALUE self, VALUE selection, VALUE file, VALUE 
 
 void pf2c_binding_define_viewer(VALUE native) {
     rb_define_singleton_method(native, "write_viewer_diff", write_viewer_diff, 3);
+    rb_define_singleton_method(native, "write_viewer_answers", write_viewer_answers, 2);
     rb_define_singleton_method(native, "write_viewer_source", write_viewer_source, 3);
 }

@@ -106,7 +106,7 @@ module Pf2c
         served = Server::ServedProfile.new(Server::Follower.new(launcher.path), base:, source: @source)
         serving(listen(served) { launcher.abandon }) do
           status = launcher.run
-          keep(launcher, served)
+          keep(launcher, served, status)
           ended = "the command has ended and #{launcher.name} is saved"
           terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
           status.success? && launcher.loss ? FAILURE : ChildStatus.pass_on(status, out, err)
@@ -116,21 +116,28 @@ module Pf2c
       # Ctrl-C ends only the command, but a supervisor or a closed terminal wants everything gone.
       def terminated?(launcher) = launcher.signals.intersect?(%w[TERM HUP])
 
-      def keep(launcher, served)
+      def keep(launcher, served, status)
         unless launcher.recorded?
           launcher.abandon
           raise Error, launcher.loss ||
                        "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
         end
-        served.end_recording # first, since converting removes the file
+        served.end_recording(signal_of(status)) # first, since converting removes the file
         launcher.convert(Profile.load(launcher.path)) if launcher.converted?
         [*launcher.warnings, launcher.loss].compact.each { say(_1) }
         launcher.release
       end
 
+      def signal_of(status) = status.termsig&.then { Signal.signame(_1) || _1.to_s }
+
       def load_base
-        path = @base
-        path && filtered(load_model([path]))
+        path = @base or return
+        model = load_model([path])
+        begin
+          filtered(model)
+        rescue Error => e
+          raise e.class, "#{Output.printable(path)}: #{e.message}"
+        end
       end
 
       # If it cannot listen, it yields so that the caller can clean up, and raises.

@@ -34,6 +34,7 @@ module Pf2c
         when "" then Routes.reply(response, "text/html; charset=utf-8", Viewer.served_page)
         when "status" then Routes.reply(response, JSON_TYPE, JSON.generate(@served.status))
         when "data" then Routes.reply(response, BINARY, @served.data)
+        when %r{\Aanswers/\d{1,18}\z} then send_answers(response, route.delete_prefix("answers/").to_i)
         when "base" then send_if_any(response, BINARY, @served.base_data)
         when "diff" then send_if_any(response, JSON_TYPE, @served.diff)
         when "profile" then send_firefox(response)
@@ -48,6 +49,11 @@ module Pf2c
 
       def send_if_any(response, type, body)
         body ? Routes.reply(response, type, body) : Routes.refuse(response, 404, "There is nothing here.")
+      end
+
+      def send_answers(response, version)
+        answers = @served.answers(version)
+        answers ? Routes.reply(response, BINARY, answers) : Routes.refuse(response, 409, "The profile has changed.")
       end
 
       # A file is asked for by the id of its path in the profile, so no request can name a path.

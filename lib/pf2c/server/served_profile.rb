@@ -27,23 +27,31 @@ module Pf2c
         @lock = Mutex.new
         @version = 0
         @cache = {}
+        @costs = {}
       end
 
       def status
-        @lock.synchronize do
+        lock_if_live do
           catch_up
-          { progress: @progress, version: @version, compared: !@base.nil? }
+          { progress: @progress, signal: @signal, version: @version, compared: !@base.nil?, costMs: @costs.values.sum }
         end
       end
 
-      def end_recording
+      # `signal` is the name of the one that ended the command, if any did.
+      def end_recording(signal)
         @lock.synchronize do
           catch_up
+          @signal = signal
           @progress = "ended"
         end
       end
 
-      def data = cached(:data) { export(@origin.selection, "viewer") }
+      def data = cached(:data) { export(selection, "viewer") }
+
+      # Nil if the profile has grown since that version, whose ids these would not fit.
+      def answers(version)
+        @lock.synchronize { @cache[:answers] ||= timed(:answers) { Viewer.answers(selection) } if version == @version }
+      end
 
       def base_data
         base = @base
@@ -52,7 +60,7 @@ module Pf2c
 
       def diff
         base = @base
-        base && cached(:diff) { Viewer.diff(base, @origin.selection) }
+        base && cached(:diff) { Viewer.diff(base, selection) }
       end
 
       # Gives "found" and the text of a source file, or the reason that it is not shown and no text.
@@ -60,7 +68,7 @@ module Pf2c
         return ["withheld", ""] unless @source
 
         buffer = Formats::Buffer.new
-        status = @lock.synchronize { Native.write_viewer_source(@origin.selection, file, buffer) }
+        status = lock_if_live { Native.write_viewer_source(@origin.selection, file, buffer) }
         [status, buffer.bytes]
       end
 
@@ -79,7 +87,23 @@ module Pf2c
         @version = version
       end
 
-      def cached(name) = @lock.synchronize { @cache[name] ||= yield }
+      def selection
+        base = @base
+        base ? Viewer.share_metric(@origin.selection, base) : @origin.selection
+      end
+
+      # A saved profile never grows, so its status and its source need not wait for the answers, which take seconds.
+      def lock_if_live(&) = @origin.is_a?(Saved) ? yield : @lock.synchronize(&)
+
+      def cached(name, &) = @cache[name] || @lock.synchronize { @cache[name] ||= timed(name, &) }
+
+      # The page paces itself by the CPU time, which a stall does not lengthen.
+      def timed(name)
+        began = cpu_ms
+        yield.tap { @costs[name] = cpu_ms - began }
+      end
+
+      def cpu_ms = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :millisecond)
 
       def export(selection, format)
         buffer = Formats::Buffer.new

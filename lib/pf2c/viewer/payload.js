@@ -1,8 +1,9 @@
 // Reads what ext/pf2c/reader/export/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
- * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, samples: number, order: number, counted: boolean, group: string, meaning: string }} Metric
- *   A counted metric counts events, such as allocations, rather than time. The meaning is what follows a total.
+ * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, byTimer: boolean, samples: number, order: number, counted: boolean, group: string, meaning: string }} Metric
+ *   A counted metric counts events, such as allocations, rather than time. Only the samples of one that is `byTimer`
+ *   come at the process's interval. The meaning is what follows a total.
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, idle: boolean, name: string }} Thread
  * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus
@@ -11,9 +12,10 @@
  * @property {number} from
  * @property {number} to
  * @property {number} resolution 0 when each sample is kept apart.
- * @property {number} samples
+ * @property {number} samples Of all metrics together.
  * @property {boolean} filtered
  * @property {number} unfinished How many processes have a recording that was not ended.
+ * @property {number} unitNames
  * @property {number} metric
  * @property {Metric[]} metrics
  * @property {Process[]} processes
@@ -22,13 +24,13 @@
  * @property {{ name: string, value: number }[]} stats
  * @property {string[]} strings
  * @property {Record<number, SourceStatus>} sources
- * @property {[string, number][]} parts
  * @typedef {Uint32Array | Float64Array} Column
  */
 
 const NEWLINE = 10;
 const MORE = 0x80;
 
+/** @template [Head=Header] */
 export class Payload {
   /** @type {Map<string, Uint8Array>} */
   #parts = new Map();
@@ -36,7 +38,7 @@ export class Payload {
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
     let offset = bytes.indexOf(NEWLINE) + 1;
-    /** @type {Header} */
+    /** @type {Head & { parts: [string, number][] }} */
     this.header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)));
     for (const [name, size] of this.header.parts) {
       this.#parts.set(name, bytes.subarray(offset, offset + size));
@@ -48,6 +50,21 @@ export class Payload {
   /** A part that is absent is empty. @param {string} name */
   bytes(name) {
     return this.#parts.get(name) ?? new Uint8Array(0);
+  }
+
+  /** @param {string} name */
+  json(name) {
+    return JSON.parse(new TextDecoder().decode(this.bytes(name)));
+  }
+
+  /** A small table, from the parts "TABLE.COLUMN". @template {string} Name @param {string} table @param {Name[]} names */
+  rows(table, names) {
+    const columns = names.map((name) => this.column(`${table}.${name}`));
+    return Array.from(columns[0], (_, id) => {
+      const row = /** @type {Record<Name, number>} */ ({});
+      names.forEach((name, at) => (row[name] = columns[at][id]));
+      return row;
+    });
   }
 
   /** @param {string} name @param {number} [count] Saves a pass. @returns {Column} */

@@ -20,18 +20,26 @@ module Pf2c
     class << self
       # The html format.
       def write(selection, io, options)
+        base = options[:base]
+        share_metric(selection, base) if base
         head, tail = halves(connect: "'none'")
         io.write(head)
         embed(io, "profile") { |data| selection.export("viewer", data, options.merge(gzip: true)) }
-        base = options[:base]
-        if base
-          embed(io, "base") { |data| base.export("viewer-base", data, { gzip: true }) }
-          embed(io, "diff") { |data| selection.compress(diff(base, selection), data) }
-        end
+        embed(io, "answers") { |data| selection.compress(answers(selection), data) }
+        embed_base(io, base, selection) if base
         io.write(tail)
       end
 
       def served_page = halves(connect: "'self'").join
+
+      # As in pf2c diff, recordings in different time modes are compared by CPU time, which both have.
+      def share_metric(selection, base)
+        is_lacking = !base.model.metrics.assoc(selection.metric)
+        selection.use_metric("cpu") if is_lacking && [selection, base].all? { _1.model.metrics.assoc("cpu") }
+        selection
+      end
+
+      def answers(selection) = Formats::Buffer.new.tap { Native.write_viewer_answers(selection, _1) }.bytes
 
       def diff(before, after)
         buffer = Formats::Buffer.new
@@ -66,6 +74,11 @@ module Pf2c
           <script type="importmap" nonce="#{nonce}">{"imports": {#{imports.join(",\n")}}}</script>
           <script type="module" nonce="#{nonce}">import "pf2c/main.js";</script>
         HTML
+      end
+
+      def embed_base(io, base, selection)
+        embed(io, "base") { |data| base.export("viewer-base", data, { gzip: true }) }
+        embed(io, "diff") { |data| selection.compress(diff(base, selection), data) }
       end
 
       def embed(io, name)

@@ -57,8 +57,31 @@ static bool read_unchecked(const char *path, const char *directory, pf2c_buffer 
     return false;
 }
 
+/* __FILE__ is relative in a script that was named so, and code that is eval'd under it has only that path. This gives
+ * the one file of the application's with a digest whose path ends so, or else `file` itself. */
+static uint32_t with_whole_path(const pf2c_profile *profile, uint32_t file) {
+    const char *ending = pf2c_profile_text(profile, file);
+    if (*ending == '/' || has_digest(profile, file)) return file;
+    while (strncmp(ending, "./", 2) == 0 || strncmp(ending, "../", 3) == 0) ending = next_ending(ending);
+    uint32_t found = file;
+    for (uint32_t id = 0; id < profile->sources.count; id++) {
+        uint32_t other = pf2c_profile_source(profile, id)->file;
+        const char *path = pf2c_profile_text(profile, other);
+        if (other == found || strlen(path) <= strlen(ending)) continue;
+        const char *slash = path + strlen(path) - strlen(ending) - 1;
+        if (*slash != '/' || strcmp(slash + 1, ending) != 0 ||
+            pf2c_paths_category(path, NULL) != PF2C_CATEGORY_APPLICATION) {
+            continue;
+        }
+        if (found != file) return file;
+        found = other;
+    }
+    return found;
+}
+
 pf2c_source_status pf2c_source_read(const pf2c_profile *profile, uint32_t file, const char *directory,
                                     pf2c_buffer *text) {
+    file = with_whole_path(profile, file);
     const char *path = pf2c_profile_text(profile, file);
     pf2c_source_status status = try_path(profile, file, path, text);
     if (directory && !has_digest(profile, file) && read_unchecked(path, directory, text)) return PF2C_SOURCE_UNCHECKED;

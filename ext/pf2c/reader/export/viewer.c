@@ -1,7 +1,6 @@
 #include "reader/export/viewer.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "core/base/json.h"
 #include "core/base/varint.h"
@@ -12,12 +11,7 @@
 #include "reader/export/viewer_markers.h"
 #include "reader/export/viewer_slices.h"
 
-enum { PART_NAME_SIZE = 32, MAX_TABLE_COLUMNS = 9, COUNTER_STEPS = 4000 };
-
-typedef struct {
-    char name[PART_NAME_SIZE];
-    pf2c_buffer bytes;
-} part;
+enum { COUNTER_STEPS = 4000 };
 
 typedef struct {
     uint32_t file;
@@ -31,17 +25,12 @@ typedef struct {
     int64_t resolution;
     pf2c_viewer_slices slices;
     pf2c_viewer_markers markers;
-    pf2c_idle idle; /* zeroed in the base of a diff */
-    PF2C_VECTOR(part) parts;
+    pf2c_idle idle;          /* zeroed in the base of a diff */
+    pf2c_viewer_units units; /* as are these */
+    pf2c_viewer_parts parts;
     PF2C_VECTOR(source_outcome) sources;
     bool failed;
 } payload;
-
-/* Columns that are filled a row at a time. */
-typedef struct {
-    const char *names[MAX_TABLE_COLUMNS];
-    pf2c_buffer columns[MAX_TABLE_COLUMNS];
-} column_table;
 
 const char *pf2c_viewer_source_status(pf2c_source_status status) {
     switch (status) {
@@ -52,35 +41,9 @@ const char *pf2c_viewer_source_status(pf2c_source_status status) {
     }
 }
 
-/* Takes the bytes over. */
-static void add_part(payload *data, const char *name, pf2c_buffer *bytes) {
-    part added = {.bytes = *bytes};
-    snprintf(added.name, sizeof(added.name), "%s", name);
-    *bytes = (pf2c_buffer){0};
-    if (added.bytes.failed || !pf2c_vector_push(&data->parts, added)) {
-        data->failed = true;
-        pf2c_buffer_free(&added.bytes);
-    }
-}
-
-static void add_numbered_part(payload *data, const char *prefix, uint32_t number, pf2c_buffer *bytes) {
-    char name[PART_NAME_SIZE];
-    snprintf(name, sizeof(name), "%s.%" PRIu32, prefix, number);
-    add_part(data, name, bytes);
-}
-
-static void add_row(column_table *table, const uint64_t row[MAX_TABLE_COLUMNS]) {
-    for (size_t i = 0; i < MAX_TABLE_COLUMNS && table->names[i]; i++) {
-        pf2c_buffer_append_varint(&table->columns[i], row[i]);
-    }
-}
-
-#define ADD_ROW(table, ...) add_row((table), (const uint64_t[MAX_TABLE_COLUMNS]){__VA_ARGS__})
-
-static void add_table(payload *data, column_table *table) {
-    for (size_t i = 0; i < MAX_TABLE_COLUMNS && table->names[i]; i++) {
-        add_part(data, table->names[i], &table->columns[i]);
-    }
+int64_t pf2c_viewer_origin(const pf2c_profile *profile) {
+    pf2c_selection whole = pf2c_select_all(profile);
+    return pf2c_select_span(&whole).from;
 }
 
 static int64_t page_time(const payload *data, int64_t time) {
@@ -99,34 +62,34 @@ static uint64_t hidden_folders(const payload *data, const pf2c_frame *frame) {
     return count;
 }
 
-static void add_labels(column_table *table, const pf2c_table *labels) {
+static void add_labels(pf2c_viewer_table *table, const pf2c_table *labels) {
     for (uint32_t id = 0; id < labels->count; id++) {
         const pf2c_label *label = pf2c_table_row(labels, id);
-        ADD_ROW(table, label->parent, label->key, label->value);
+        PF2C_VIEWER_ROW(table, label->parent, label->key, label->value);
     }
 }
 
 static void add_stacks(payload *data) {
-    column_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library",
-                                     "frame.hiddenFolders", "frame.method", "frame.hasSource"}};
+    pf2c_viewer_table frames = {.names = {"frame.name", "frame.file", "frame.line", "frame.category", "frame.library",
+                                          "frame.hiddenFolders", "frame.method", "frame.hasSource"}};
     for (uint32_t id = 0; id < data->profile->frames.count; id++) {
         const pf2c_frame *frame = pf2c_profile_frame(data->profile, id);
-        ADD_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library,
-                hidden_folders(data, frame), frame->method, pf2c_names_has_source(data->profile, id));
+        PF2C_VIEWER_ROW(&frames, frame->name, frame->file, frame->first_line, frame->category, frame->library,
+                        hidden_folders(data, frame), frame->method, pf2c_names_has_source(data->profile, id));
     }
-    add_table(data, &frames);
+    pf2c_viewer_parts_add_table(&data->parts, &frames);
 
-    column_table nodes = {.names = {"node.parentGap", "node.frame", "node.line"}};
+    pf2c_viewer_table nodes = {.names = {"node.parentGap", "node.frame", "node.line"}};
     for (uint32_t id = 0; id < data->profile->nodes.count; id++) {
         const pf2c_node *node = pf2c_profile_node(data->profile, id);
-        ADD_ROW(&nodes, id - node->parent, node->frame, node->line);
+        PF2C_VIEWER_ROW(&nodes, id - node->parent, node->frame, node->line);
     }
-    add_table(data, &nodes);
+    pf2c_viewer_parts_add_table(&data->parts, &nodes);
 
-    column_table labels = {.names = {"label.parent", "label.key", "label.value"}};
+    pf2c_viewer_table labels = {.names = {"label.parent", "label.key", "label.value"}};
     add_labels(&labels, &data->profile->labels);
     add_labels(&labels, &data->markers.labels);
-    add_table(data, &labels);
+    pf2c_viewer_parts_add_table(&data->parts, &labels);
 }
 
 static void add_slices(payload *data) {
@@ -136,38 +99,40 @@ static void add_slices(payload *data) {
         [PF2C_SLICE_DURATION] = "slice.duration", [PF2C_SLICE_GAPS] = "slice.gaps",
         [PF2C_SLICE_ENTRIES] = "slice.entries",   [PF2C_SLICE_CLASS] = "slice.class",
         [PF2C_SLICE_LIFE] = "slice.life",         [PF2C_SLICE_FIBER] = "slice.fiber",
+        [PF2C_SLICE_COHORT] = "slice.cohort",
     };
     pf2c_viewer_slices *slices = &data->slices;
-    data->failed |= !pf2c_viewer_slices_build(slices, data->selection, data->origin, data->resolution);
-    for (size_t i = 0; i < PF2C_SLICE_COLUMN_COUNT; i++) add_part(data, names[i], &slices->columns[i]);
-    add_part(data, "entry.node", &slices->entry_nodes);
+    data->failed |= !pf2c_viewer_slices_build(slices, data->selection, &data->units, data->origin, data->resolution);
+    for (size_t i = 0; i < PF2C_SLICE_COLUMN_COUNT; i++)
+        pf2c_viewer_parts_add(&data->parts, names[i], &slices->columns[i]);
+    pf2c_viewer_parts_add(&data->parts, "entry.node", &slices->entry_nodes);
     for (uint32_t metric = 0; metric < data->profile->metrics.count; metric++) {
-        add_numbered_part(data, "entry.weight", metric, &slices->entry_weights[metric]);
+        pf2c_viewer_parts_add_numbered(&data->parts, "entry.weight", metric, &slices->entry_weights[metric]);
     }
 }
 
 static void add_idle_stacks(payload *data) {
     data->failed |= !pf2c_idle_find(&data->idle, data->selection);
-    column_table stacks = {.names = {"idle.node"}};
+    pf2c_viewer_table stacks = {.names = {"idle.node"}};
     for (uint32_t id = 0; !data->failed && id < data->profile->nodes.count; id++) {
-        if (data->idle.nodes[id]) ADD_ROW(&stacks, id);
+        if (data->idle.nodes[id]) PF2C_VIEWER_ROW(&stacks, id);
     }
-    add_table(data, &stacks);
+    pf2c_viewer_parts_add_table(&data->parts, &stacks);
 }
 
 static void add_markers(payload *data) {
-    column_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
-                                      "marker.category", "marker.data", "marker.labels", "marker.node",
-                                      "marker.fiber"}};
+    pf2c_viewer_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
+                                           "marker.category", "marker.data", "marker.labels", "marker.node",
+                                           "marker.fiber"}};
     int64_t last_start = data->origin;
     for (size_t i = 0; i < data->markers.shown.count; i++) {
         pf2c_marker marker = data->markers.shown.items[i];
-        ADD_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)), (uint64_t)marker.duration,
-                marker.thread, marker.name, marker.category, marker.data, marker.labels, marker.node,
-                pf2c_viewer_fiber_of(&marker, data->resolution));
+        PF2C_VIEWER_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)),
+                        (uint64_t)marker.duration, marker.thread, marker.name, marker.category, marker.data,
+                        marker.labels, marker.node, pf2c_viewer_fiber_of(&marker, data->resolution));
         last_start = marker.start;
     }
-    add_table(data, &markers);
+    pf2c_viewer_parts_add_table(&data->parts, &markers);
 }
 
 typedef struct {
@@ -196,20 +161,20 @@ static bool find_counter_peaks(const payload *data, pf2c_table *peaks) {
 static void add_counters(payload *data) {
     pf2c_table peaks = PF2C_TABLE_KEYED(counter_peak, highest);
     data->failed |= !find_counter_peaks(data, &peaks);
-    column_table counters = {
+    pf2c_viewer_table counters = {
         .names = {"counter.time", "counter.value", "counter.process", "counter.name", "counter.unit"}};
     int64_t last_time = data->origin;
     for (uint32_t id = 0; id < peaks.count; id++) {
         const pf2c_counter *counter = &((const counter_peak *)pf2c_table_row(&peaks, id))->highest;
-        ADD_ROW(&counters, pf2c_zigzag(pf2c_viewer_time_since(counter->time, last_time)), pf2c_zigzag(counter->value),
-                counter->process, counter->name, counter->unit);
+        PF2C_VIEWER_ROW(&counters, pf2c_zigzag(pf2c_viewer_time_since(counter->time, last_time)),
+                        pf2c_zigzag(counter->value), counter->process, counter->name, counter->unit);
         last_time = counter->time;
     }
-    add_table(data, &counters);
+    pf2c_viewer_parts_add_table(&data->parts, &counters);
     pf2c_table_free(&peaks);
 }
 
-/* Marks the path of each file that is on the stack of a selected sample. */
+/* Marks the path of each file that is on the stack of a selected sample, or of a marker that is shown. */
 static bool find_sampled_files(const payload *data, bool *files) {
     bool *sampled = pf2c_memory_zeroed(data->profile->nodes.count, sizeof(bool));
     if (!sampled) return false;
@@ -217,6 +182,7 @@ static bool find_sampled_files(const payload *data, bool *files) {
     for (const pf2c_sample *sample; (sample = pf2c_select_next(data->selection, &cursor));) {
         sampled[sample->node] = true;
     }
+    for (size_t i = 0; i < data->markers.shown.count; i++) sampled[data->markers.shown.items[i].node] = true;
     for (uint32_t id = data->profile->nodes.count - 1; id > 0; id--) {
         if (!sampled[id]) continue;
         const pf2c_node *node = pf2c_profile_node(data->profile, id);
@@ -236,7 +202,7 @@ static void add_sources(payload *data, const char *directory) {
         pf2c_buffer text = {0};
         source_outcome outcome = {file, pf2c_source_read(data->profile, file, directory, &text)};
         data->failed |= !pf2c_vector_push(&data->sources, outcome);
-        add_numbered_part(data, "source", file, &text);
+        pf2c_viewer_parts_add_numbered(&data->parts, "source", file, &text);
     }
     pf2c_memory_free(files);
 }
@@ -262,6 +228,9 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
         pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
         pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
         pf2c_sink_format(sink, ",\"samples\":%" PRIu64, data->slices.weighty_samples[id]);
+        pf2c_selection by_metric = *data->selection;
+        by_metric.metric = id;
+        pf2c_sink_format(sink, ",\"byTimer\":%s", pf2c_select_is_by_timer(&by_metric) ? "true" : "false");
         write_text_field(data, sink, "name", metric->name);
         write_text_field(data, sink, "unit", metric->unit);
         write_meaning(pf2c_profile_text(data->profile, metric->name), sink);
@@ -357,12 +326,7 @@ static void write_contents(const payload *data, pf2c_sink *sink) {
         pf2c_json_comma(sink, i);
         pf2c_sink_format(sink, "\"%" PRIu32 "\":\"%s\"", source->file, pf2c_viewer_source_status(source->status));
     }
-    pf2c_sink_text(sink, "},\"parts\":[");
-    for (size_t i = 0; i < data->parts.count; i++) {
-        pf2c_json_comma(sink, i);
-        pf2c_sink_format(sink, "[\"%s\",%zu]", data->parts.items[i].name, data->parts.items[i].bytes.size);
-    }
-    pf2c_sink_text(sink, "]");
+    pf2c_sink_text(sink, "}");
 }
 
 static void write_payload(const payload *data, pf2c_sink *sink) {
@@ -372,35 +336,27 @@ static void write_payload(const payload *data, pf2c_sink *sink) {
     pf2c_sink_format(sink, ",\"samples\":%" PRIu64 ",\"filtered\":%s", data->slices.samples,
                      pf2c_select_is_filtered(data->selection) ? "true" : "false");
     pf2c_sink_format(sink, ",\"unfinished\":%zu", pf2c_summary_unfinished(data->selection, NULL));
+    pf2c_sink_format(sink, ",\"unitNames\":%" PRIu32, data->units.all.by_name.groups.count);
     write_metrics(data, sink);
     write_processes(data, sink);
     write_threads(data, sink);
     write_notes(data, sink);
     write_contents(data, sink);
-    pf2c_sink_text(sink, "}\n");
-    for (size_t i = 0; i < data->parts.count; i++) {
-        const pf2c_buffer *bytes = &data->parts.items[i].bytes;
-        if (bytes->size > 0) pf2c_sink_write(sink, bytes->bytes, bytes->size);
-    }
+    pf2c_viewer_parts_write(&data->parts, sink);
 }
 
-static payload start_payload(const pf2c_selection *selection, int64_t resolution, bool with_markers) {
-    pf2c_selection whole = pf2c_select_all(selection->profile);
-    payload data = {.selection = selection,
-                    .profile = selection->profile,
-                    .origin = pf2c_select_span(&whole).from,
-                    .resolution = resolution};
-    pf2c_select_free(&whole);
-    data.failed = with_markers && !pf2c_viewer_markers_build(&data.markers, selection, PF2C_VIEWER_MAX_MARKERS);
-    add_stacks(&data);
-    add_slices(&data);
-    return data;
+static payload start_payload(const pf2c_selection *selection, int64_t resolution) {
+    return (payload){.selection = selection,
+                     .profile = selection->profile,
+                     .origin = pf2c_viewer_origin(selection->profile),
+                     .resolution = resolution};
 }
 
 static bool finish_payload(payload *data, pf2c_sink *sink, pf2c_error *error) {
+    data->failed |= data->parts.failed;
     if (!data->failed) write_payload(data, sink);
-    for (size_t i = 0; i < data->parts.count; i++) pf2c_buffer_free(&data->parts.items[i].bytes);
-    pf2c_vector_free(&data->parts);
+    pf2c_viewer_parts_free(&data->parts);
+    pf2c_viewer_units_free(&data->units);
     pf2c_vector_free(&data->sources);
     pf2c_viewer_slices_free(&data->slices);
     pf2c_viewer_markers_free(&data->markers);
@@ -410,7 +366,13 @@ static bool finish_payload(payload *data, pf2c_sink *sink, pf2c_error *error) {
 
 bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                         pf2c_error *error) {
-    payload data = start_payload(selection, pf2c_viewer_resolution(selection), true);
+    payload data = start_payload(selection, pf2c_viewer_resolution(selection));
+    data.failed = !pf2c_viewer_markers_build(&data.markers, selection, PF2C_VIEWER_MAX_MARKERS) ||
+                  !pf2c_viewer_units_build(&data.units, selection);
+    if (data.failed) return finish_payload(&data, sink, error);
+    add_stacks(&data);
+    add_slices(&data);
+    pf2c_viewer_units_add_parts(&data.units, data.origin, &data.parts);
     add_idle_stacks(&data);
     add_markers(&data);
     add_counters(&data);
@@ -420,6 +382,8 @@ bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_optio
 
 bool pf2c_viewer_export_base(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
                              pf2c_error *error) {
-    payload data = start_payload(selection, INT64_MAX, false);
+    payload data = start_payload(selection, INT64_MAX);
+    add_stacks(&data);
+    add_slices(&data);
     return finish_payload(&data, sink, error);
 }

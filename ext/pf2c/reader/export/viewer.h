@@ -11,9 +11,12 @@
 #include "reader/export/source.h"
 
 pf2c_exporter pf2c_viewer_export;
-/* For the other side of a diff: the same, merged over all of its time, and without markers, counters or source. */
+/* For the other side of a diff: the same, merged over all of its time, and without markers, units, counters or source.
+ */
 pf2c_exporter pf2c_viewer_export_base;
 
+/* The moment from which the page counts its times. */
+int64_t pf2c_viewer_origin(const pf2c_profile *profile);
 /* The word by which the page knows what became of a source file. */
 const char *pf2c_viewer_source_status(pf2c_source_status status);
 

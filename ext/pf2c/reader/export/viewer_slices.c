@@ -18,7 +18,8 @@ typedef struct {
     uint32_t class_name;
     uint32_t activity;
     uint64_t fiber;
-    uint64_t alone; /* tells apart the samples that are not merged */
+    uint32_t cohort;
+    uint32_t alone; /* tells apart the samples that are not merged */
     int64_t start;
     int64_t end;
     int64_t busy;
@@ -40,7 +41,7 @@ typedef struct {
     const pf2c_profile *profile;
     const pf2c_selection *selection;
     bool *collecting;
-    uint32_t delay_metrics;
+    uint32_t time_metrics;
     int64_t origin;
     int64_t resolution;
     int64_t last_start;
@@ -79,6 +80,17 @@ static bool *find_collecting(const pf2c_profile *profile) {
     return collecting;
 }
 
+/* A bit for each metric that tells what a thread did. A delay, a slow call of I/O or a sum of allocations has a
+ * duration too, but lies over the samples of these. */
+static uint32_t find_time_metrics(const pf2c_profile *profile) {
+    uint32_t found = 0;
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        const char *name = pf2c_profile_text(profile, pf2c_profile_metric(profile, id)->name);
+        if (!pf2c_metrics_is_counted(name)) found |= 1U << id;
+    }
+    return found & ~pf2c_profile_delay_metrics(profile);
+}
+
 static bool find_marked_fibers(sample_batch *batch) {
     pf2c_marker marker;
     for (size_t at = 0; batch->resolution && pf2c_select_next_marker(batch->selection, &at, &marker);) {
@@ -112,7 +124,7 @@ static int64_t time_of_free(const sample_batch *batch, const pf2c_sample *sample
     return freed < sample->start ? start : pf2c_viewer_time_since(freed, batch->origin);
 }
 
-static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
+static bool add_sample(sample_batch *batch, const pf2c_sample *sample, uint32_t cohort) {
     uint32_t position = (uint32_t)batch->entries.count;
     int64_t start = pf2c_viewer_time_since(sample->start, batch->origin);
     int64_t end = start;
@@ -126,6 +138,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
                          .class_name = sample->class_name,
                          .activity = batch->collecting[sample->node] ? PF2C_VIEWER_ACTIVITY_GC : sample->state,
                          .fiber = fiber_of(batch, sample, merged),
+                         .cohort = cohort,
                          .alone = merged ? 0 : position + 1,
                          .start = start,
                          .end = end,
@@ -137,7 +150,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample) {
     if (start < slice->start) slice->start = start;
     if (end > slice->end) slice->end = end;
     if (freed > slice->freed) slice->freed = freed;
-    if (!(sample->metrics & batch->delay_metrics)) pf2c_weight_add(&slice->busy, sample->duration);
+    if (!sample->metrics || sample->metrics & batch->time_metrics) pf2c_weight_add(&slice->busy, sample->duration);
 
     for (uint32_t metric = 0; metric < batch->profile->metrics.count; metric++) {
         int64_t weight = pf2c_sample_weight(sample, metric);
@@ -193,6 +206,7 @@ static void write_slice(sample_batch *batch, const open_slice *slice, uint64_t e
         [PF2C_SLICE_FIBER] = slice->fiber,
         [PF2C_SLICE_LABELS] = slice->labels,
         [PF2C_SLICE_CLASS] = slice->class_name,
+        [PF2C_SLICE_COHORT] = slice->cohort,
         [PF2C_SLICE_ACTIVITY] = slice->activity,
         [PF2C_SLICE_START] = pf2c_zigzag(pf2c_viewer_time_since(slice->start, batch->last_start)),
         [PF2C_SLICE_DURATION] = (uint64_t)duration,
@@ -238,8 +252,8 @@ static bool has_failed(const pf2c_viewer_slices *slices) {
     return failed;
 }
 
-bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *selection, int64_t origin,
-                              int64_t resolution) {
+bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *selection,
+                              const pf2c_viewer_units *units, int64_t origin, int64_t resolution) {
     memset(slices, 0, sizeof(*slices));
     uint32_t wall = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_WALL);
     if (wall != PF2C_NO_ID) slices->relative[wall] = pf2c_profile_find_metric(selection->profile, PF2C_METRIC_CPU) == 0;
@@ -247,7 +261,7 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
                           .profile = selection->profile,
                           .selection = selection,
                           .collecting = find_collecting(selection->profile),
-                          .delay_metrics = pf2c_profile_delay_metrics(selection->profile),
+                          .time_metrics = find_time_metrics(selection->profile),
                           .origin = origin,
                           .resolution = resolution,
                           .marked_fibers = PF2C_TABLE_OF(fiber_key),
@@ -257,7 +271,8 @@ bool pf2c_viewer_slices_build(pf2c_viewer_slices *slices, const pf2c_selection *
     pf2c_select_cursor cursor = {0};
     bool fits = batch.collecting != NULL && find_marked_fibers(&batch);
     for (const pf2c_sample *sample; fits && (sample = pf2c_select_next(&with_the_freed, &cursor));) {
-        fits = add_sample(&batch, sample) && (batch.entries.count < BATCH_SAMPLES || write_batch(&batch));
+        fits = add_sample(&batch, sample, pf2c_viewer_cohort_at(units, &cursor)) &&
+               (batch.entries.count < BATCH_SAMPLES || write_batch(&batch));
     }
     fits = fits && write_batch(&batch);
 

@@ -74,10 +74,10 @@ static bool add_charge(pf2c_table *charges, charge more) {
     return id != PF2C_NO_ID;
 }
 
-static pf2c_cause_kind doing_of(const pf2c_why_blame *blame, const pf2c_holder *holder) {
-    const pf2c_why_stack *stack = &blame->stacks[holder->node];
-    pf2c_wait_kind wait =
-        pf2c_holders_kind(blame->holders, &(pf2c_sample){.node = holder->node, .state = holder->state});
+pf2c_cause_kind pf2c_why_blame_doing(const pf2c_holders *holders, const pf2c_why_stack *stacks,
+                                     const pf2c_holder *holder) {
+    const pf2c_why_stack *stack = &stacks[holder->node];
+    pf2c_wait_kind wait = pf2c_holders_kind(holders, &(pf2c_sample){.node = holder->node, .state = holder->state});
     pf2c_cause_kind doing = pf2c_why_stacks_cause(stack, holder->state, wait);
     if (stack->step == PF2C_STEP_NONE || (doing != PF2C_CAUSE_CODE && doing != PF2C_CAUSE_WAIT)) return doing;
     if (stack->step == PF2C_STEP_SQL) return PF2C_CAUSE_SQL;
@@ -91,7 +91,7 @@ static void charge_holder(void *context, const pf2c_holder *holder) {
         more.unit = pf2c_holder_names_unit(blame->names, holder);
         more.thread = more.unit ? 0 : holder->thread;
         more.site = blame->stacks[holder->node].site;
-        more.doing = doing_of(blame, holder);
+        more.doing = pf2c_why_blame_doing(blame->holders, blame->stacks, holder);
         blame->needs_calls |= more.doing == PF2C_CAUSE_HTTP;
     }
     blame->failed |= !add_charge(&blame->charges, more);

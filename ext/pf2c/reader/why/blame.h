@@ -30,4 +30,8 @@ bool pf2c_why_blame_explain(const pf2c_why_blame *blame, pf2c_explanation *expla
                             size_t limit);
 void pf2c_why_blame_free(pf2c_why_blame *blame);
 
+/* What a holder did meanwhile. */
+pf2c_cause_kind pf2c_why_blame_doing(const pf2c_holders *holders, const pf2c_why_stack *stacks,
+                                     const pf2c_holder *holder);
+
 #endif

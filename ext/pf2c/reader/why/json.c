@@ -23,10 +23,15 @@ static const char *const explanation_names[] = {
     [PF2C_EXPLAINS_PROGRAM] = "program", [PF2C_EXPLAINS_CHOSEN] = "chosen",
 };
 
+const char *pf2c_why_cause_name(pf2c_cause_kind kind) {
+    return cause_names[kind];
+}
+
 typedef struct {
     const pf2c_profile *profile;
     pf2c_sink *sink;
     bool is_first; /* in its object or array */
+    bool is_linked;
 } writer;
 
 /* `key` is NULL for an element of an array. */
@@ -86,6 +91,7 @@ static void put_site(writer *out, uint32_t site) {
     put_text(out, "method", pf2c_phrase_method(out->profile, site));
     put_name(out, "file", frame->file);
     put_line(out, node->line ? node->line : frame->first_line);
+    if (out->is_linked) put_count(out, "node", site);
 }
 
 static void put_row(writer *out, const pf2c_why_row *row) {
@@ -106,6 +112,7 @@ static void put_holder(writer *out, const pf2c_why_cause *cause, const pf2c_why_
     put_name(out, "unit", holder->unit);
     put_text(out, "thread", holder->unit ? "" : pf2c_names_thread(out->profile, holder->thread, &space));
     if (!holder->unit) put_count(out, "threads", holder->threads);
+    if (!holder->unit && out->is_linked) put_count(out, "thread_id", holder->thread);
     put_thousandths(out, "time_ms", holder->time);
     put_text(out, "doing", cause_names[holder->doing]);
     put_text(out, "subject", pf2c_phrase_subject(out->profile, holder->doing, holder->subject));
@@ -168,6 +175,7 @@ static void put_figure(writer *out, const pf2c_finding_figure *figure) {
 static void put_finding(writer *out, const pf2c_finding *finding) {
     open_with(out, NULL, "{");
     put_text(out, "kind", finding->kind);
+    if (out->is_linked) put_text(out, "title", finding->title);
     put_name(out, "unit", finding->unit);
     put_thousandths(out, "cost_ms", finding->cost);
     put_site(out, finding->node);
@@ -195,11 +203,20 @@ static void put_answer(writer *out, const pf2c_why_answer *answer) {
     close_with(out, "}\n");
 }
 
-bool pf2c_why_write_json(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
-                         pf2c_error *error) {
+static bool write_answer(const pf2c_selection *selection, size_t limit, writer out, pf2c_error *error) {
     pf2c_why_answer answer;
-    bool done = pf2c_why_build(&answer, selection, options->limit);
-    if (done) put_answer(&(writer){selection->profile, sink, true}, &answer);
+    bool done = pf2c_why_build(&answer, selection, limit);
+    if (done) put_answer(&out, &answer);
     pf2c_why_free(&answer);
     return done || pf2c_error_no_memory(error);
+}
+
+bool pf2c_why_write_json(const pf2c_selection *selection, const pf2c_export_options *options, pf2c_sink *sink,
+                         pf2c_error *error) {
+    return write_answer(selection, options->limit, (writer){selection->profile, sink, .is_first = true}, error);
+}
+
+bool pf2c_why_write_linked_json(const pf2c_selection *selection, size_t limit, pf2c_sink *sink, pf2c_error *error) {
+    return write_answer(selection, limit, (writer){selection->profile, sink, .is_first = true, .is_linked = true},
+                        error);
 }

@@ -4,6 +4,8 @@
 #include "reader/export/viewer_slices.h"
 #include "support/random_profile.h"
 
+static const pf2c_viewer_units no_units;
+
 static uint64_t next_value(const pf2c_buffer *column, size_t *offset) {
     const uint8_t *at = column->bytes + *offset;
     uint64_t value = 0;
@@ -50,7 +52,7 @@ Test(viewer_slices, merges_short_samples_by_bucket_and_keeps_long_ones_and_gc_ap
 
     pf2c_selection all = pf2c_select_all(&profile);
     pf2c_viewer_slices slices;
-    cr_assert(pf2c_viewer_slices_build(&slices, &all, 1000, 100));
+    cr_assert(pf2c_viewer_slices_build(&slices, &all, &no_units, 1000, 100));
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_START], pf2c_zigzag(10), pf2c_zigzag(70), pf2c_zigzag(10), pf2c_zigzag(10));
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_DURATION], 65, 7, 500, 3);
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_GAPS], pf2c_zigzag(30), 0, 0, 0);
@@ -81,7 +83,7 @@ Test(viewer_slices, merges_only_what_has_one_class_and_was_freed_in_one_bucket) 
     pf2c_selection selection = pf2c_select_all(&profile);
     pf2c_select_window(&selection, (pf2c_span){0, 900});
     pf2c_viewer_slices slices;
-    cr_assert(pf2c_viewer_slices_build(&slices, &selection, 0, 100));
+    cr_assert(pf2c_viewer_slices_build(&slices, &selection, &no_units, 0, 100));
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_LIFE], 241, 271, 0, 0);
     EXPECT_COLUMN(slices.columns[PF2C_SLICE_CLASS], 1, 1, 1, 2);
     EXPECT_COLUMN(slices.entry_weights[live], 80, 40, 80, 40);
@@ -99,7 +101,7 @@ Test(viewer_slices, merges_only_a_large_selection) {
     add(&profile, 9999990, 10, 1);
     cr_expect_eq(pf2c_viewer_resolution(&selection), 10000);
     pf2c_viewer_slices slices;
-    cr_assert(pf2c_viewer_slices_build(&slices, &selection, 0, 10000));
+    cr_assert(pf2c_viewer_slices_build(&slices, &selection, &no_units, 0, 10000));
     int64_t sum = 0;
     for (size_t offset = 0; offset < slices.entry_weights[0].size;) {
         sum += (int64_t)next_value(&slices.entry_weights[0], &offset);
@@ -142,7 +144,7 @@ Test(viewer_slices, keeps_the_weight_of_each_thread_and_stack_at_any_resolution)
         }
 
         pf2c_viewer_slices slices;
-        cr_assert(pf2c_viewer_slices_build(&slices, &all, RANDOM_PROFILE_START, resolutions[seed % 4]));
+        cr_assert(pf2c_viewer_slices_build(&slices, &all, &no_units, RANDOM_PROFILE_START, resolutions[seed % 4]));
         cr_expect_eq(slices.samples, profile.samples.count);
         subtract_slices(&slices, metric, nodes, cells);
         size_t wrong = 0;
