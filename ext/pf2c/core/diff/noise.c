@@ -70,6 +70,7 @@ static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) 
     }
 
     double variance = variance_of(state, sample, (double)weight) * state->scale;
+    double pair_scale = state->scale * state->scale; /* a pair counts only if both of its samples are walked */
     bool follows_speed = state->periodic && sample->state != PF2C_STATE_BLOCKED;
     float work = follows_speed ? (float)((double)weight * state->scale) : 0;
     size_t batch = batch_of(state, sample);
@@ -79,7 +80,7 @@ static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) 
     state->groups[leaf].self[batch] += work;
     if (!previous || state->group_of[previous - 1] != leaf) state->noise[leaf].self.sampling += variance;
     state->noise[leaf].self.sampling +=
-        pf2c_counting_covariance(&state->groups[leaf].self_run, sample, weight) * state->scale;
+        pf2c_counting_covariance(&state->groups[leaf].self_run, sample, weight) * pair_scale;
 
     uint32_t node = sample->node;
     do {
@@ -89,8 +90,7 @@ static void walk_sample(sums *state, const pf2c_sample *sample, int64_t weight) 
             group->seen_at = step;
             group->total[batch] += work;
             if (group->seen_before_at != step) state->noise[id].total.sampling += variance;
-            state->noise[id].total.sampling +=
-                pf2c_counting_covariance(&group->total_run, sample, weight) * state->scale;
+            state->noise[id].total.sampling += pf2c_counting_covariance(&group->total_run, sample, weight) * pair_scale;
         }
         node = pf2c_profile_node(profile, node)->parent;
     } while (node != 0);
