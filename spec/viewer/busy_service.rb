@@ -16,7 +16,7 @@ rescue RuntimeError
 end
 
 def shop = [add_to_cart, fail_once, sleep(0.002)]
-def serve(name, count, &) = Thread.new { count.times { Pf2c.mark(name, &) } }.tap { _1.name = name }
+def serve(name, count, &unit) = Thread.new { count.times { Pf2c.mark(name, &unit) } }.tap { _1.name = name }
 
 Pf2c.start(out: "service.msgpack", time_mode: :wall, interval_ms: 1)
 [serve("export", 8) { [upload, sleep(0.005)] }, serve("cart", 30) { shop }].each(&:join)

@@ -95,7 +95,7 @@ module Pf2c
       # A saved profile never grows, so its status and its source need not wait for the answers, which take seconds.
       def lock_if_live(&) = @origin.is_a?(Saved) ? yield : @lock.synchronize(&)
 
-      def cached(name, &) = @cache[name] || @lock.synchronize { @cache[name] ||= timed(name, &) }
+      def cached(name, &work) = @cache[name] || @lock.synchronize { @cache[name] ||= timed(name, &work) }
 
       # The page paces itself by the CPU time, which a stall does not lengthen.
       def timed(name)
