@@ -25,6 +25,7 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
       expect(total("Object#small")).to be_within(40).percent_of(1_500_000)
       expect(total("Object#large")).to be_within(30).percent_of(4_500_000)
       expect(total("[lost]")).to be_nil
+      expect(stats[:notices]).to include(/a share of the requests/)
       clustered = error_of_total
       serve("3000.times { small; large }")
       expect(clustered).to be > 2 * error_of_total

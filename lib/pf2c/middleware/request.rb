@@ -11,7 +11,10 @@ module Pf2c
       HIJACK = "rack.hijack"
       # Only these methods become labels, because a client can send any word as its method.
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
-      METHOD_LABELS = [*METHODS.keys, "OTHER"].to_h { [_1, Labels.pairs({ method: _1 })] }.compare_by_identity.freeze
+      OTHER_METHOD = "OTHER"
+      METHOD_LABELS = [*METHODS.values, OTHER_METHOD].each_with_object({}.compare_by_identity) do |method, labels|
+        labels[method] = Labels.pairs({ method: })
+      end.freeze
 
       def self.of(env) = env[KEY]
 
@@ -68,7 +71,7 @@ module Pf2c
         @env[KEY] = self
       end
 
-      def http_method = METHODS.fetch(@env[FAILED_METHOD] || @env["REQUEST_METHOD"], "OTHER")
+      def http_method = METHODS.fetch(@env[FAILED_METHOD] || @env["REQUEST_METHOD"], OTHER_METHOD)
 
       def run(&block)
         line = @line

@@ -118,6 +118,12 @@ void pf2c_counted_add_cost(int64_t cost) {
     pf2c_hook_gate_leave(&gate);
 }
 
+void pf2c_counted_flag(pf2c_notice notice) {
+    if (!pf2c_hook_gate_enter(&gate)) return;
+    pf2c_sampler_flag(pf2c_current_sampler, notice);
+    pf2c_hook_gate_leave(&gate);
+}
+
 void pf2c_counted_mark(const pf2c_span *span) {
     pf2c_native_thread *own = pf2c_gvl_hooks_enter();
     if (!own) return;

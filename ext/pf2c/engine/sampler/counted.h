@@ -22,6 +22,7 @@ bool pf2c_counted_record_malloc(const pf2c_counted *counted, const pf2c_native_s
 void pf2c_counted_lose(const pf2c_counts *counts);
 /* Adds nanoseconds that no clock of pf2c's sees to the profiler's cost. */
 void pf2c_counted_add_cost(int64_t cost);
+void pf2c_counted_flag(pf2c_notice notice);
 /* An id for `counts.allocation`. Never zero, and never the same twice in a process. */
 uint64_t pf2c_counted_new_allocation(void);
 

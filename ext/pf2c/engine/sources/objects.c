@@ -72,6 +72,7 @@ static void excuse_unseen(void) {
 static void begin_cluster(uint32_t weight) {
     state.has_collected = false;
     if (weight == state.cluster_weight && weight <= 1) return;
+    if (weight == 0) pf2c_counted_flag(PF2C_NOTICE_CLUSTERS);
     excuse_unseen();
     state.cluster_weight = weight;
     /* Random, since the clusters of several processes may lie side by side in a file. */
