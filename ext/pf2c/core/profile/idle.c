@@ -48,6 +48,13 @@ static bool find_roles(search *state) {
     return fits;
 }
 
+/* That says how crowded the machine is, and nothing of the thread. */
+static bool waits_for_core(const pf2c_profile *profile, const pf2c_sample *sample) {
+    const pf2c_frame *top = pf2c_profile_frame(profile, pf2c_profile_node(profile, sample->node)->frame);
+    return sample->state == PF2C_STATE_RUNNING_WITHOUT_GVL &&
+           strcmp(pf2c_profile_text(profile, top->name), PF2C_FRAME_CPU_WAIT) == 0;
+}
+
 static void add_sample(search *state, const pf2c_sample *sample, int64_t wall) {
     const pf2c_thread *thread = pf2c_profile_thread(state->selection.profile, sample->thread);
     thread_sums *sums = &state->threads[sample->thread];
@@ -68,7 +75,7 @@ static void add_sample(search *state, const pf2c_sample *sample, int64_t wall) {
     } else if (is_blocked) {
         if (depth > sums->deepest_labels) sums->deepest_labels = depth;
         pf2c_weight_add(&sums->blocked, wall);
-    } else {
+    } else if (!waits_for_core(state->selection.profile, sample)) {
         pf2c_weight_add(sample->state == PF2C_STATE_WAITING_FOR_GVL ? &sums->gvl_wait : &sums->running, wall);
     }
 }

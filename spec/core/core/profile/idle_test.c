@@ -76,6 +76,12 @@ Test(idle, is_the_main_thread_of_a_server_while_it_waits_in_a_library) {
     cr_assert_eq(idle_time(), 2 * SECOND);
 }
 
+Test(idle, is_no_less_so_for_having_waited_for_a_core) {
+    uint32_t poller = wait_in("g/poll:1;read");
+    add(poller, "g/poll:1;read;[cpu wait]", PF2C_STATE_RUNNING_WITHOUT_GVL, SECOND / 10, 0);
+    cr_assert_eq(idle_time(), SECOND + SECOND / 10);
+}
+
 Test(idle, is_all_of_a_single_librarys_thread_that_hardly_ran) {
     uint32_t reaper = wait_in("g/reap:1;Kernel#sleep");
     add(reaper, "g/reap:1;Kernel#sleep;[gvl wait]", PF2C_STATE_WAITING_FOR_GVL, 2 * (int64_t)SECOND, 0);
