@@ -96,6 +96,16 @@ module Pf2c
 
       def select_from(model) = filtered(model).on_progress { |share| progress.show(share) }
 
+      # For one of two profiles, so an error names its file.
+      def selection_of(path)
+        model = load_model([path])
+        begin
+          select_from(model)
+        rescue Error => e
+          raise e.class, "#{Output.printable(path)}: #{e.message}"
+        end
+      end
+
       # `said` is for the text report, which says itself that nothing matches, but not that a label is missing.
       def warn_if_nothing_matches(selection, said: false)
         return if @lacks_units || !selection.filtered_out?

@@ -63,15 +63,6 @@ module Pf2c
         before.metric == after.metric ? before.metric : "cpu"
       end
 
-      def selection_of(path)
-        model = load_model([path])
-        begin
-          select_from(model)
-        rescue Error => e
-          raise e.class, "#{Output.printable(path)}: #{e.message}"
-        end
-      end
-
       # The verdict counts even if nobody reads the report to its end.
       def show(report)
         write_output(nil) { |io| io.write(report) }

@@ -108,7 +108,7 @@ module Pf2c
       end
 
       def resolve(options, selection)
-        options[:base] &&= select_from(load_model([options[:base]])).use_metric(selection.metric)
+        options[:base] &&= selection_of(options[:base])
         name = options[:method]
         name ? options.merge(methods: methods_named(selection.model, Output.printable(name))) : options
       end

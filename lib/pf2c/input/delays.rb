@@ -15,7 +15,7 @@ module Pf2c
       @is_profile = PROFILE_FORMATS.include?(format)
       @is_needed = METRICS.include?(metric.to_s.tr("_", "-")) || (@is_profile && filtered)
       @is_wanted = FORMATS_WITH_ALL.include?(format)
-      @follows_waits = @is_needed || format == :why
+      @follows_waits = @is_needed || %i[why html].include?(format)
     end
 
     # Has an empty model keep the waiters and the holders that its filters would drop.

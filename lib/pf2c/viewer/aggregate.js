@@ -73,6 +73,16 @@ export function hottestLines({ profile, own }, limit) {
   }
 }
 
+/** Each with all that it called outside the application, the heaviest first. @param {Weights} weights */
+export function applicationLines({ profile, self }) {
+  const { sites, stacks } = profile;
+  const stats = new PlaceStats(profile.frames);
+  for (let node = 1; node < stacks.count; node++) {
+    if (self[node] > 0 && sites[node] > 0) stats.add(stacks.frame[sites[node]], stacks.line[sites[node]], self[node]);
+  }
+  return stats.heaviestFirst();
+}
+
 /** A node's self, with the native frames that ran for it. @param {Weights} weights @param {number} node */
 export function selfOf({ profile: { hostOf, stacks }, self }, node) {
   let sum = 0;
@@ -85,7 +95,7 @@ export function selfOf({ profile: { hostOf, stacks }, self }, node) {
 /**
  * As in `pf2c report --method`, a sample counts for the line that called the method's outermost frame, and for the callee
  * of its innermost. The native functions in a method's self are listed apart.
- * @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[], natives: Share[] }}
+ * @param {Weights} weights @param {Frame} method @returns {{ callers: Share[], callees: Share[], natives: Share[], atRoot: number }}
  */
 export function neighbours({ profile, self, total, methodOf }, method) {
   const { frames, hostOf } = profile;
@@ -94,6 +104,7 @@ export function neighbours({ profile, self, total, methodOf }, method) {
   const callers = new Map();
   const [callees, natives] = [new Float64Array(frames.length), new Float64Array(frames.length)];
   const calleeOf = new Uint32Array(count);
+  let atRoot = 0;
   for (let outer = 1; outer < count; outer = methodOf[outer] === method.id ? end[outer] : outer + 1) {
     if (methodOf[outer] !== method.id || total[outer] === 0) continue;
     if (parent[outer] > 0) {
@@ -101,6 +112,8 @@ export function neighbours({ profile, self, total, methodOf }, method) {
       const key = `${frame.id} ${methodOf[at]} ${line[at]}`;
       const site = at > 0 ? { frame: frames[methodOf[at]], line: line[at] } : undefined;
       callers.set(key, { frame, site, weight: (callers.get(key)?.weight ?? 0) + total[outer] });
+    } else {
+      atRoot += total[outer];
     }
     for (let node = outer; node < end[outer]; node++) {
       const above = calleeOf[parent[node]];
@@ -114,7 +127,7 @@ export function neighbours({ profile, self, total, methodOf }, method) {
   /** @param {Float64Array} sums */
   const listed = (sums) =>
     ranked(frames.filter(({ id }) => sums[id] > 0).map((frame) => ({ frame, weight: sums[frame.id] })));
-  return { callers: ranked([...callers.values()]), callees: listed(callees), natives: listed(natives) };
+  return { callers: ranked([...callers.values()]), callees: listed(callees), natives: listed(natives), atRoot };
 }
 
 /**
@@ -153,21 +166,9 @@ export function hotLine(weights, method, isWall = false) {
  */
 export function hotCall(weights, nodes, isWall) {
   const { profile, total } = weights;
-  const { parent, frame } = profile.stacks;
   const selves = nodes.map((node) => selfOf(weights, node));
-  const isOwn = isWall ? profile.frames.map(isOwnCode) : null;
-  const sites = nodes.map((node) => {
-    let site = node;
-    while (isOwn && site > 0 && !isOwn[frame[site]]) site = parent[site];
-    return site || node;
-  });
+  const sites = isWall ? nodes.map((node) => profile.sites[node] || node) : nodes;
   return callingLine(weights, sites, selves.some(Boolean) ? selves : nodes.map((node) => total[node]));
-}
-
-/** The top level of a script in bin/ mostly just starts a gem. @param {Frame} frame */
-function isOwnCode({ category, opaque, name, path }) {
-  if (category !== "application" || opaque || /\/lib\/pf2c[/.]/.test(path)) return false;
-  return !(name.startsWith("<") && /\/(bin|exe|libexec)\/[^/]*$/.test(path));
 }
 
 /** The nearest line with source that leads to most of these nodes. @param {Weights} weights @param {number[]} nodes @param {number[]} amounts @returns {Place | undefined} */

@@ -5,7 +5,7 @@ import { readTrust } from "./trust.js";
 import { Waits } from "./waits.js";
 
 /**
- * The JSON of `pf2c why`, which docs/why.md describes, so its times are in milliseconds.
+ * The JSON of `pf2c why`, which docs/reference/why.md describes, so its times are in milliseconds.
  * @typedef {{ method: string | null, file: string | null, line: number | null, node: number }} Site
  *   Its node is the payload's, for `placeOf`.
  * @typedef {Site & { unit: string | null, thread: string | null, thread_id?: number, threads?: number, time_ms: number, doing: string, subject: string | null, text: string }} CauseHolder

@@ -10,15 +10,17 @@ import { Flame } from "./flame.js";
 import { FocusKeeper, focusView } from "./focus.js";
 import { bindHandles } from "./handles.js";
 import { History } from "./history.js";
+import { Histogram } from "./latency.js";
 import { Legend } from "./legend.js";
 import { Markers } from "./markers.js";
 import { Memo } from "./memo.js";
 import { Overview } from "./overview.js";
 import { Palette } from "./palette.js";
-import { Scene } from "./scene.js";
+import { Scene, firstViewOf } from "./scene.js";
 import { readState } from "./state.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
+import { UnitsView } from "./units_view.js";
 
 /**
  * @typedef {import("./state.js").State} State
@@ -43,9 +45,10 @@ export class App {
   #history;
   #focus;
   #panelsWait = false;
+  #isUntouched = true;
 
-  /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {import("./feed.js").Feed} feed */
-  constructor(profile, comparison, feed) {
+  /** @param {import("./following.js").Loaded} loaded @param {import("./feed.js").Feed} feed */
+  constructor({ profile, comparison }, feed) {
     const scene = (this.scene = new Scene(profile, comparison, readState("")));
     this.#history = new History(scene);
     this.#history.read();
@@ -55,7 +58,7 @@ export class App {
     const commands = makeCommands(scene, update, (direction) => {
       // The last letters of a search may not be drawn yet.
       this.#focus.during(() => this.#render());
-      (scene.hasFlame ? flame : scene.view === "table" ? table : markers).step(direction);
+      if (scene.view !== "units") (scene.hasFlame ? flame : scene.view === "table" ? table : markers).step(direction);
     });
     const timeline = new Timeline(scene, update);
     /** @type {View[]} */
@@ -66,6 +69,8 @@ export class App {
       new Filters(scene, update),
       timeline,
       ...this.panels,
+      new UnitsView(scene, update),
+      new Histogram(scene, update),
       table,
       markers,
       flame,
@@ -89,16 +94,20 @@ export class App {
     focusView(scene);
   }
 
-  /** The profile has grown. @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison */
-  show(profile, comparison) {
-    Object.assign(this.scene, { profile, comparison });
+  /** The answers have come, or the profile has grown. @param {import("./following.js").Loaded} loaded */
+  show(loaded) {
+    Object.assign(this.scene, loaded);
+    // A server that has just started has no units yet. Once the page is in use, it keeps its view.
+    if (this.#isUntouched) this.scene.firstView = firstViewOf(loaded.profile);
     this.#redraw();
   }
 
   /** @param {Partial<State>} changes @param {unknown} [gesture] */
   #update(changes, gesture) {
-    this.scene.state = { ...this.scene.state, ...changes };
-    this.scene.hasForeignLink = false;
+    // The view of units has no metric to show. Any step names its view, since the first one depends on the profile.
+    const view = "metric" in changes && this.scene.view === "units" ? "flame" : this.scene.view;
+    this.scene.state = { ...this.scene.state, view, ...changes };
+    this.scene.hasForeignLink = this.#isUntouched = false;
     this.#panelsWait = "range" in changes && this.scene.profile.stacks.count > MANY_NODES;
     this.#redraw();
     clearTimeout(this.#restTimer);
@@ -125,7 +134,7 @@ export class App {
     const palette = this.#memo.get("palette", [theme], () => new Palette());
     const views = this.views.filter((view) => !this.#panelsWait || !this.panels.includes(view));
     // Each stage has the room to itself before any measures it.
-    for (const id of ["table", "markers"]) part(id).hidden = this.scene.view !== id;
+    for (const id of ["units", "table", "markers"]) part(id).hidden = this.scene.view !== id;
     part("flame").hidden = !this.scene.hasFlame;
     for (const view of views) view.render(palette);
   }

@@ -117,8 +117,8 @@ export class Box {
 }
 
 /**
- * @typedef {{ offset: number, total: number, box: Box | null, merged: number }} Cell
- *   A box, or a run of `merged` siblings that are each too narrow to draw.
+ * @typedef {{ offset: number, total: number, box: Box | null, merged: number, first?: Box }} Cell
+ *   A box, or a run of `merged` siblings that are each too narrow to draw, from the `first`.
  */
 
 /** The cells of each row, left to right, for a graph zoomed to `zoomed`. @param {Box} zoomed @param {number} leastWeight */
@@ -141,7 +141,7 @@ export function layOut(zoomed, leastWeight) {
       const [first, last] = [children[next], children[children.length - 1]];
       const total = last.offset + last.total - first.offset;
       if (total >= leastWeight / 2)
-        row.push({ offset: first.offset, total, box: null, merged: children.length - next });
+        row.push({ offset: first.offset, total, box: null, merged: children.length - next, first });
     }
     if (row.length === 0) return rows;
     rows.push(row);

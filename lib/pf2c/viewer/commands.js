@@ -2,6 +2,7 @@
 
 import { find, handleKey, part } from "./dom.js";
 import { bindArrows, focusPanel, focusView } from "./focus.js";
+import { NO_UNITS } from "./opening.js";
 import { hideTooltip } from "./tooltip.js";
 
 /** @typedef {ReturnType<typeof makeCommands>} Commands */
@@ -19,6 +20,10 @@ export function makeCommands(scene, update, step) {
       update({ view });
       requestAnimationFrame(() => focusView(scene));
     },
+    goToHistogram() {
+      update({ view: "units", method: null, line: null, box: [] });
+      requestAnimationFrame(() => part("bins").focus());
+    },
     invert: () => update({ inverted: !scene.state.inverted, zoom: [], box: [] }),
     nextMetric() {
       // A wall profile opens on wall time, and CPU time is the next thing to see.
@@ -35,13 +40,15 @@ export function makeCommands(scene, update, step) {
     toggleTheme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
     showHelp: () => find("help", HTMLDialogElement).showModal(),
     stepBack() {
-      const { method, search, zoom, marker, range, window } = scene.state;
+      const { method, search, zoom, marker, range, window, threads, unit } = scene.state;
       if (method !== null) return update({ method: null, line: null, box: [] });
       if (search !== "") update({ search: "" });
+      else if (scene.view === "units") update(NO_UNITS);
       else if (scene.view === "markers" && marker !== "") update({ marker: "" });
       else if (zoom.length > 0) update({ zoom: [] });
-      else if (range || window) update({ range: null, window: null });
-      else update({ threads: [] });
+      else if (range || (window && unit.length === 0)) update({ range: null, window: null });
+      else if (threads.length > 0) update({ threads: [] });
+      else update({ ...NO_UNITS, window: null });
       focusView(scene);
     },
   };
@@ -63,11 +70,12 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       },
     });
   });
-  for (const id of ["overview", "neighbours"]) bindArrows(part(id));
+  for (const id of ["units", "overview", "holders", "neighbours"]) bindArrows(part(id));
   document.addEventListener("keydown", hideTooltip, { capture: true });
   document.addEventListener("keydown", (event) => {
     if (find("help", HTMLDialogElement).open || event.target instanceof HTMLSelectElement) return;
     handleKey(event, {
+      0: () => commands.showView("units"),
       1: () => commands.showView("flame"),
       2: () => commands.showView("table"),
       3: () => commands.showView("markers"),
@@ -80,9 +88,10 @@ export function bindKeys(scene, update, commands, focusTimeline) {
       g: commands.toggleGems,
       h: commands.toggleIdle,
       i: commands.invert,
+      l: commands.goToHistogram,
       m: commands.nextMetric,
       n: commands.toggleNative,
-      r: focusTimeline,
+      r: () => scene.isWhole || focusTimeline(),
       s: () => focusPanel(scene),
       t: commands.toggleTheme,
       u: commands.toggleFolded,

@@ -7,6 +7,8 @@ import { ACTIVITIES } from "./profile.js";
 
 /** More metrics than this go in a menu. CPU and wall time then keep their buttons, if there are both. */
 const MOST_METRIC_BUTTONS = 3;
+/** By view, where the search is not for methods. @type {Record<string, string>} */
+const OTHER_SEARCHES = { units: "Search the names of units", markers: "Search markers and their details" };
 
 export class Controls {
   #memo = new Memo();
@@ -137,7 +139,7 @@ export class Controls {
   }
 
   #renderFilters() {
-    const { state, metric, view, threads, classes, chosenClass } = this.scene;
+    const { state, metric, isWhole, threads, classes, chosenClass } = this.scene;
     this.#metricMenu.value = metric.name;
     for (const button of part("metrics").querySelectorAll("button"))
       button.ariaPressed = String(button.value === metric.name);
@@ -151,7 +153,7 @@ export class Controls {
     this.#classes.value = chosenClass ? state.className : "";
     for (const select of [this.#threads, this.#labels, this.#classes]) {
       select.classList.toggle("active", select.selectedIndex !== 0);
-      select.hidden = view === "diff";
+      select.hidden = isWhole;
     }
     this.#threads.hidden ||= threads.shown.length < 2 && state.threads.length === 0;
     this.#labels.hidden ||= this.#labels.length < 2 && !state.label;
@@ -181,22 +183,23 @@ export class Controls {
 
   #renderStage() {
     const { state, view, comparison, weights, matches, matched, metric, profile } = this.scene;
+    /** @type {Record<string, boolean>} */
+    const isLacking = { units: profile.units.names.length === 0, markers: profile.markers.start.length === 0, diff: !comparison };
     for (const tab of this.#tabs) {
       tab.ariaCurrent = String(tab.value === view);
-      tab.hidden = tab.value === "diff" ? !comparison : tab.value === "markers" && profile.markers.start.length === 0;
+      tab.hidden = isLacking[tab.value] ?? false;
     }
     part("invert").hidden = !this.scene.hasFlame;
     part("invert").ariaPressed = String(state.inverted);
-    part("native").hidden = !profile.hasNative || view === "diff" || view === "markers";
+    part("native").hidden = !profile.hasNative || this.scene.isWhole || view === "markers";
     part("native").ariaPressed = String(state.hideNative);
     part("gems").hidden = view !== "flame" || !(profile.hasGems || state.foldGems);
     part("gems").ariaPressed = String(state.foldGems);
     part("reset-zoom").hidden = !this.scene.hasFlame || state.zoom.length === 0;
     if (this.#search.value !== state.search) this.#search.value = state.search;
-    const listsMarkers = view === "markers";
-    this.#search.placeholder = listsMarkers ? "Search markers and their details" : "Search methods and files";
+    this.#search.placeholder = OTHER_SEARCHES[view] ?? "Search methods and files";
     const share = matched > 0 ? `${percent(matched, weights.sum)} · ${amount(matched, metric.unit)}` : "No match";
-    part("matched").textContent = matches && !listsMarkers ? share : "";
+    part("matched").textContent = matches && !OTHER_SEARCHES[view] ? share : "";
     part("match-steps").hidden = !this.scene.hasFlame || matched === 0;
   }
 }

@@ -4,6 +4,7 @@ import { hotLine, neighbours } from "./aggregate.js";
 import { element, fill, part, swatch } from "./dom.js";
 import { entry, section, shortList } from "./entries.js";
 import { TITLES, amount, baseName, change, origin, percent, place } from "./format.js";
+import { holderSections } from "./holders.js";
 import { Memo } from "./memo.js";
 import { selecting } from "./scene.js";
 import { SourceView } from "./source_view.js";
@@ -11,6 +12,8 @@ import { SourceView } from "./source_view.js";
 /** @typedef {import("./profile.js").Frame} Frame */
 
 const MOST_NEIGHBOURS = 4;
+/** Holders take room from the source, so they are shown only for what is largely a wait. */
+const LEAST_SHARE_OF_WAIT = 0.25;
 
 export class Details {
   #memo = new Memo();
@@ -27,22 +30,39 @@ export class Details {
     part("details").hidden = !method;
     if (!method) return this.source.forget();
 
-    const { callers, callees, natives } = this.#memo.get("neighbours", [method, weights], () =>
+    const { callers, callees, natives, atRoot } = this.#memo.get("neighbours", [method, weights], () =>
       neighbours(weights, method),
     );
     this.#memo.get("method", [method, weights], () => fill(part("method"), ...this.#heading(method)));
     this.#memo.get("lists", [callers, state.opened], () =>
       fill(
         part("neighbours"),
-        this.#list("callers", "Callers", callers),
+        this.#list("callers", "Callers", callers, atRoot),
         this.#list("callees", "Callees", callees),
         natives.length > 0 && this.#list("natives", "Native code in its self", natives),
       ),
+    );
+    this.#memo.get("holders", [method, weights, this.scene.waits, state.box, state.opened], () =>
+      fill(part("holders"), ...this.#holders(method)),
     );
     this.#memo.get("scroll", [method.id], () => part("neighbours").scrollTo(0, 0));
     this.#memo.get("source", [method, weights, state.line, this.source.visits], () =>
       this.source.show(method, this.#place(method)),
     );
+  }
+
+  /** Those of the selected box, or else of all of the method. @param {Frame} method */
+  #holders(method) {
+    const { scene, update } = this;
+    if (scene.waits.length === 0) return [];
+    const { methodOf, total } = scene.weights;
+    const box = scene.hasFlame && !scene.state.inverted ? scene.selectedBox : null;
+    const nodes = box ? box.nodes : [];
+    for (let node = 1; !box && node < total.length; node++) {
+      if (methodOf[node] === method.id && total[node] > 0) nodes.push(node);
+    }
+    const whole = (box ?? scene.methods[method.id]).total;
+    return holderSections(scene, update, scene.waitsUnder(nodes), whole * LEAST_SHARE_OF_WAIT);
   }
 
   /** @param {Frame} method */
@@ -91,13 +111,14 @@ export class Details {
     ];
   }
 
-  /** @param {string} name @param {string} title @param {import("./aggregate.js").Share[]} rows */
-  #list(name, title, rows) {
+  /** @param {string} name @param {string} title @param {import("./aggregate.js").Share[]} rows @param {number} [atRoot] What has no caller. */
+  #list(name, title, rows, atRoot = 0) {
     const entries = shortList(this, { name, rows, most: MOST_NEIGHBOURS }, ({ frame, weight, site }) => {
       const where = site && place(baseName(site.frame.path), site.line);
       const select = () => this.update(selecting(frame.id, site ? [site.frame.id, site.line] : null));
       return entry(this.scene, { frame, weight, where }, rows[0].weight, select);
     });
-    return section(title, "", ...entries, rows.length === 0 && element("p", "muted", "None"));
+    const root = atRoot > 0 && element("p", "muted", `${percent(atRoot, this.scene.weights.sum)} (the root of the stack)`);
+    return section(title, "", ...entries, root || (rows.length === 0 && element("p", "muted", "None")));
   }
 }

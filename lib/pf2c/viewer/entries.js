@@ -55,6 +55,12 @@ export function shortList({ scene, update }, { name, rows, most }, makeEntry) {
   ];
 }
 
+/** @param {number | undefined} error In percent. */
+export function errorMark(error) {
+  const title = "The sampling error of this figure, 19 times in 20";
+  return error !== undefined && element("span", { className: "error muted", title }, `±${Math.round(error)}%`);
+}
+
 /** Its category, unless its thread was mostly blocked in it. @param {import("./aggregate.js").MethodCost} cost */
 export function kindOfMethod({ frame, self, blocked }) {
   return blocked * 2 > self ? "blocked" : frame.category;
@@ -63,11 +69,11 @@ export function kindOfMethod({ frame, self, blocked }) {
 /**
  * A method with its share of the time, or its amount of anything else.
  * @param {import("./scene.js").Scene} scene
- * @param {{ frame: import("./profile.js").Frame, weight: number, where?: string }} row
+ * @param {{ frame: import("./profile.js").Frame, weight: number, where?: string, error?: number }} row Its error is in percent of its weight.
  * @param {number} longest The weight that fills the bar.
  * @param {() => void} onclick
  */
-export function entry(scene, { frame, weight, where }, longest, onclick) {
+export function entry(scene, { frame, weight, where, error }, longest, onclick) {
   const [share, size] = [percent(weight, scene.weights.sum), amount(weight, scene.metric.unit)];
   const counted = scene.metric.counted;
   const text = where ?? baseName(frame.name.endsWith(">") ? frame.path : frame.library);
@@ -75,6 +81,7 @@ export function entry(scene, { frame, weight, where }, longest, onclick) {
     "button",
     { className: "entry", title: `${frame.name}\n${counted ? share : size}`, onclick },
     withBar(element("span", `number barred${counted ? " wide" : ""}`, counted ? size : share), weight, longest),
+    errorMark(error),
     methodName(frame.name, kindOfMethod(scene.methods[frame.id])),
     text && cutBefore(text, Math.max(0, text.lastIndexOf(":")), "where"),
   );

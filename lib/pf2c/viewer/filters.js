@@ -1,8 +1,9 @@
 // The filters in force, each with a button that removes it, and why a view is empty.
 
 import { element, fill, part } from "./dom.js";
-import { TITLES, moment, plural } from "./format.js";
+import { TITLES, latencyText, milliseconds, moment, plural } from "./format.js";
 import { Memo } from "./memo.js";
+import { NO_UNITS } from "./opening.js";
 import { ACTIVITIES } from "./profile.js";
 
 /**
@@ -52,12 +53,14 @@ export class Filters {
 
 /** Those that narrow the present view. @param {Scene} scene @returns {Filter[]} */
 function filtersInForce(scene) {
-  const { threads, label, className, hidden, range, marker, search } = scene.state;
+  const { threads, label, className, hidden, range, marker, search, unitName } = scene.state;
   const searched = search !== "" && { text: `search “${search}”`, undo: { search: "" } };
   if (scene.view === "diff") return searched ? [searched] : [];
+  if (scene.view === "units") return [...(unitName ? [{ text: unitName, undo: NO_UNITS }] : []), ...(searched ? [searched] : [])];
 
   const step = range ? (range.to - range.from) / 100 : 0;
   return [
+    scene.cohorts && { text: describeUnits(scene), undo: { ...NO_UNITS, window: null } },
     threads.length > 0 && { text: describeThreads(scene), undo: { threads: [] } },
     range && { text: `${moment(range.from, step)} – ${moment(range.to, step)}`, undo: { range: null, window: null } },
     label && { text: `${label.key} = ${label.value}`, undo: { label: null } },
@@ -69,6 +72,13 @@ function filtersInForce(scene) {
     scene.view === "markers" && marker !== "" && { text: `marker ${marker}`, undo: { marker: "" } },
     searched,
   ].flatMap((filter) => (filter ? [filter] : []));
+}
+
+/** @param {Scene} scene */
+function describeUnits({ state: { unitName, latency, unit }, chosenUnit }) {
+  if (chosenUnit) return `one ${chosenUnit.name.name} of ${milliseconds(chosenUnit.time)}`;
+  if (unit.length > 0) return "a unit that is no longer among the slowest";
+  return [unitName || "units", latency.length > 0 && latencyText(latency)].filter(Boolean).join(" ");
 }
 
 /** @param {Scene} scene */
@@ -104,6 +114,7 @@ function whyEmpty(scene, filters) {
   /** @param {Filter[]} chosen */
   const orIdle = (chosen) => (chosen.length > 0 ? chosen : idle);
 
+  if (view === "units") return null;
   if (view === "markers") {
     if (scene.listedMarkers.length > 0) return null;
     const causes = orIdle(without("hidden", "className"));

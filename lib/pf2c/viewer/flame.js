@@ -46,7 +46,7 @@ export class Flame {
     this.#canvas.addEventListener("pointermove", (event) => this.#hover(this.#cellAt(event), event));
     this.#canvas.addEventListener("pointerleave", (event) => this.#hover(undefined, event));
     this.#canvas.addEventListener("click", (event) => update(this.#selecting(this.#cellAt(event)?.box)));
-    this.#canvas.addEventListener("dblclick", (event) => update({ zoom: this.#cellAt(event)?.box?.path ?? [] }));
+    this.#canvas.addEventListener("dblclick", (event) => this.#zoomTo(this.#cellAt(event)));
   }
 
   /** @param {import("./palette.js").Palette} palette */
@@ -82,6 +82,13 @@ export class Flame {
     part("match-place").textContent = `${count(this.#match + 1)} of ${count(found.length)}`;
     const box = found[this.#match]();
     this.update({ ...this.#selecting(box), zoom: zoomFor(box, zoomed).path }, found);
+  }
+
+  /** A run of narrow boxes opens as their caller, or if that is open already, as the heaviest of them. @param {Cell | undefined} cell */
+  #zoomTo(cell) {
+    const caller = cell?.first?.parent;
+    const box = cell?.box ?? (caller === this.scene.zoomed ? cell?.first : caller);
+    this.update({ zoom: box?.path ?? [] });
   }
 
   #revealSelection() {

@@ -28,7 +28,7 @@ export function focusView(scene) {
 export function focusPanel(scene) {
   if (scene.selectedMethod) return part("source").focus();
   const buttons = buttonsIn(part("overview"));
-  (buttons.find((button) => button.matches(".entry")) ?? buttons[0])?.focus();
+  (buttons.find((button) => button.matches(".entry, .cause")) ?? buttons[0])?.focus();
 }
 
 /** Up and down move among the buttons of a list. @param {HTMLElement} holder */

@@ -31,6 +31,28 @@ export function duration(microseconds) {
   return amount(microseconds, "microseconds");
 }
 
+/** A time as `pf2c why` gives it. @param {number} microseconds */
+export function milliseconds(microseconds) {
+  const size = Math.round(Math.abs(microseconds));
+  const sign = microseconds < 0 ? "-" : "";
+  if (size > 0 && size < 100) return `${sign}${size} µs`;
+  const digits = size === 0 ? 0 : Number(size < 9950) + Number(size < 995);
+  const scaled = Math.floor((size / 1000) * 10 ** digits + 0.5) / 10 ** digits;
+  return `${sign}${digits > 0 ? scaled.toFixed(digits) : count(scaled)} ms`;
+}
+
+/** An edge of a histogram's bin, which is a round number. @param {number} microseconds */
+export function roundDuration(microseconds) {
+  if (microseconds >= 1e6) return `${(microseconds / 1e6).toLocaleString("en")} s`;
+  return microseconds >= 1000 ? `${microseconds / 1000} ms` : `${microseconds} µs`;
+}
+
+/** @param {number[]} edges The lower, and the upper if there is one. */
+export function latencyText(edges) {
+  const [above, upTo] = edges.map(roundDuration);
+  return upTo ? `between ${above} and ${upTo}` : `slower than ${above}`;
+}
+
 /** @param {number} value */
 export function count(value) {
   return Math.round(value).toLocaleString("en");
@@ -79,7 +101,7 @@ export function tickStep(least) {
   return ([1, 2, 5].find((step) => step * power >= least) ?? 10) * power;
 }
 
-/** A path from its gem, or from the standard library; else its last three parts. @param {import("./profile.js").Frame} frame */
+/** A path from its gem, or from the standard library; else its last three parts. @param {{ path: string, hiddenFolders: number }} frame */
 export function shortPath({ path, hiddenFolders }) {
   return path
     .split("/")

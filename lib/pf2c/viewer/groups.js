@@ -1,7 +1,7 @@
 // The side panel's lists of labels, classes and markers. A click on a row counts only that one, and another undoes it.
 
 import { element, withBar } from "./dom.js";
-import { keyed, section, shortList } from "./entries.js";
+import { errorMark, keyed, section, shortList } from "./entries.js";
 import { amount, count, duration, percent, plural } from "./format.js";
 import { distinctName } from "./names.js";
 import { labelsOf } from "./profile.js";
@@ -9,7 +9,7 @@ import { labelsOf } from "./profile.js";
 /**
  * @typedef {import("./scene.js").Scene} Scene
  * @typedef {import("./scene.js").Update} Update
- * @typedef {{ name: string, weight: number, figure: string, note: string, chosen: boolean, choose(): void }} Row
+ * @typedef {{ name: string, weight: number, figure: string, note: string, error?: number, chosen: boolean, choose(): void }} Row
  */
 
 const MOST_ROWS = 6;
@@ -33,11 +33,12 @@ export function labelWeights({ profile, byLabelSet }) {
 /** @param {Scene} scene @param {Update} update @param {{ name: string, rows: Row[], most: number }} group */
 function list(scene, update, group) {
   const [heaviest] = group.rows.sort((a, b) => b.weight - a.weight);
-  return shortList({ scene, update }, group, ({ name, weight, figure, note, chosen, choose }, shown) => {
+  return shortList({ scene, update }, group, ({ name, weight, figure, note, error, chosen, choose }, shown) => {
     const button = element(
       "button",
       { className: "entry", title: name, ariaPressed: String(chosen), onclick: choose },
       withBar(element("span", "number wide barred", figure), weight, heaviest.weight),
+      errorMark(error),
       distinctName(
         name,
         shown.map((row) => row.name),
@@ -79,10 +80,11 @@ export function labelSection(scene, update) {
 /** @param {Scene} scene @param {Update} update */
 export function classSection(scene, update) {
   const { strings } = scene.profile.header;
+  const { trust } = scene;
   const rows = [...scene.weights.byClass].map(([id, weight]) => {
     const chosen = id === scene.chosenClass;
     const choose = () => update({ className: chosen ? "" : strings[id] });
-    return { name: strings[id], ...share(scene, weight), chosen, choose };
+    return { name: strings[id], ...share(scene, weight), error: trust?.errorOfClass(strings[id]), chosen, choose };
   });
   return (
     rows.length > 0 && section(scene.classTitle, "", ...list(scene, update, { name: "classes", rows, most: MOST_ROWS }))

@@ -8,7 +8,7 @@ import { readState, writeState } from "./state.js";
 const REST_MS = 120;
 /** These name frames by number, and a number means another frame in every recording. */
 const NO_FRAMES = { zoom: [], box: [], method: null, line: null };
-const NO_MOMENTS = { threads: [], range: null, window: null };
+const NO_MOMENTS = { threads: [], unit: [], range: null, window: null };
 
 export class History {
   #timer = 0;
@@ -57,9 +57,9 @@ export class History {
  * A digest of what the state's numbers stand for, or "" if it has none. It holds while a profile grows.
  * @param {State} state @param {import("./profile.js").Profile} profile
  */
-function checkOf({ zoom, box, method, line, threads, range, window }, { frames, header }) {
+function checkOf({ zoom, box, method, line, threads, unit, range, window }, { frames, header }) {
   const ids = [...zoom, ...box, method, line?.[0]].filter((id) => typeof id === "number");
-  if (ids.length === 0 && threads.length === 0 && !range && !window) return "";
+  if (ids.length === 0 && threads.length === 0 && unit.length === 0 && !range && !window) return "";
   const owners = threads.map((key) => {
     const id = Number.parseInt(key.slice(1), 10);
     return "ps".includes(key[0]) ? header.processes[id]?.pid : header.threads[id]?.tid;

@@ -17,7 +17,7 @@ export class Legend {
 
   render() {
     const { view, weights } = this.scene;
-    part("legend").hidden = view === "markers";
+    part("legend").hidden = view === "markers" || view === "units";
     this.#memo.get("items", [weights], () =>
       fill(part("legend"), ...(view === "diff" ? changes() : shares(this.scene))),
     );

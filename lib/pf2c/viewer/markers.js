@@ -4,6 +4,7 @@ import { element, fill, handleKey, part, swatch } from "./dom.js";
 import { baseName, duration, moment, place } from "./format.js";
 import { Memo } from "./memo.js";
 import { cutBefore, distinctName } from "./names.js";
+import { NO_SELECTION, choosingUnit, windowFor } from "./opening.js";
 import { pairsText } from "./profile.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 import { VirtualList } from "./virtual_list.js";
@@ -15,8 +16,6 @@ const MOST_FRAMES = 10;
 const MILLISECOND = 1000;
 /** A row's text is cut so as to tell it from this many rows on each side. */
 const NEARBY = 8;
-/** The timeline zooms to a marker that would be a smaller share of it than this. */
-const LEAST_SHARE = 0.03;
 
 /** The innermost frames of a marker's stack, as text. @param {Profile} profile @param {number} row */
 export function stackOf({ markers, stacks, frames }, row) {
@@ -84,8 +83,9 @@ export class Markers {
     this.#memo.get("list", [rows], () => this.#list.show(rows.length, (position) => this.#row(rows, position)));
 
     // Another list starts at its top, or at the marker that was opened. One that has only grown stays where it is.
-    const { threads, label, range, marker, search, byStart } = state;
-    this.#memo.get("place", [threads, label, range, marker, search, byStart], () => {
+    const { threads, label, marker, search, byStart, unitName, latency, unit } = state;
+    const range = this.scene.span;
+    this.#memo.get("place", [threads, label, state.range, unitName, latency, unit, marker, search, byStart], () => {
       const { start, duration: length } = this.scene.profile.markers;
       this.#current = range
         ? rows.findIndex((row) => start[row] === range.from && start[row] + length[row] === range.to)
@@ -95,20 +95,17 @@ export class Markers {
     });
   }
 
-  /** Selects its thread and its time, and drops what would hide its insides. @param {number | undefined} row */
+  /** Selects its unit, or else its thread and its time, and drops what would hide its insides. @param {number | undefined} row */
   #open(row) {
     if (row === undefined) return;
-    const { profile, window, state } = this.scene;
-    const [from, length] = [profile.markers.start[row], profile.markers.duration[row]];
-    const to = from + length;
-    const isInSight = from >= window.from && to <= window.to && length >= (window.to - window.from) * LEAST_SHARE;
-    const time = length > 0 && {
-      range: { from, to },
-      window: isInSight ? state.window : { from: Math.max(profile.header.from, from - length), to: to + length },
-    };
+    const { scene } = this;
+    const { markers, units } = scene.profile;
+    const range = { from: markers.start[row], to: markers.start[row] + markers.duration[row] };
+    const unit = units.find(markers.thread[row], range.from);
     hideTooltip();
-    const cleared = { marker: "", search: "", zoom: [], box: [], method: null, line: null };
-    this.update({ ...time, ...cleared, threads: [keyOfMarker(profile, row)] });
+    if (unit?.duration === markers.duration[row]) return this.update({ ...NO_SELECTION, ...choosingUnit(scene, unit) });
+    const time = range.from < range.to && { range, window: windowFor(scene, range) };
+    this.update({ ...time, ...NO_SELECTION, threads: [keyOfMarker(scene.profile, row)] });
   }
 
   /** @param {number[]} rows @param {number} position */

@@ -2,6 +2,7 @@
 
 import { Payload } from "./payload.js";
 import { NO_FRAMES, Stacks } from "./stacks.js";
+import { Units } from "./units.js";
 
 /**
  * @typedef {{ id: number, name: string, file: number, path: string, hiddenFolders: number, line: number, library: string, category: Category, opaque: boolean, method: number }} Frame
@@ -37,6 +38,7 @@ const NO_METRIC = {
   unit: "microseconds",
   relative: false,
   live: false,
+  byTimer: true,
   samples: 0,
   order: 0,
   counted: false,
@@ -50,6 +52,8 @@ export class Profile {
   #weights = [];
   /** @type {number[][]} */
   #classes = [];
+  /** @type {Uint32Array | undefined} */
+  #sites;
 
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
@@ -83,9 +87,23 @@ export class Profile {
       node: payload.column("marker.node"),
       /** That of its slices, or 0 if all of its thread's are. */
       fiber: payload.column("marker.fiber"),
+      cohort: payload.column("marker.cohort"),
       category: Array.from(payload.column("marker.category"), categoryOf),
     };
     this.counters = readCounters(payload);
+    this.units = new Units(payload);
+  }
+
+  /** By node, the innermost node of its stack that is the application's, as the text reports have it; else 0. */
+  get sites() {
+    if (this.#sites) return this.#sites;
+    const { count, parent, nodeOf } = this.stacks;
+    const sites = new Uint32Array(count);
+    this.#payload.column("node.isOwn").forEach((isOwn, id) => {
+      if (isOwn) sites[nodeOf[id]] = nodeOf[id];
+    });
+    for (let node = 1; node < count; node++) sites[node] ||= sites[parent[node]];
+    return (this.#sites = sites);
   }
 
   /** The metric of that name, else the default one. @param {string} name */

@@ -16,16 +16,27 @@ export class Scene {
   #memo = new Memo();
   /** Whether a part of the URL was left out, as it came from another recording. */
   hasForeignLink = false;
+  /** Null until they come. @type {import("./answers.js").Answers | null} */
+  answers = null;
+  answersError = "";
 
   /** @param {import("./profile.js").Profile} profile @param {import("./comparison.js").Comparison | null} comparison @param {State} state */
   constructor(profile, comparison, state) {
     this.profile = profile;
     this.comparison = comparison;
     this.state = state;
+    this.firstView = firstViewOf(profile);
   }
 
   get view() {
-    return this.state.view === "diff" && !this.comparison ? "flame" : this.state.view;
+    const view = this.state.view || this.firstView;
+    const isLacking = view === "diff" ? !this.comparison : view === "units" && this.profile.units.names.length === 0;
+    return isLacking ? "flame" : view;
+  }
+
+  /** The diff and the units are about whole profiles, so the page's filters do not apply to them. */
+  get isWhole() {
+    return this.view === "diff" || this.view === "units";
   }
 
   get hasFlame() {
@@ -33,7 +44,7 @@ export class Scene {
   }
 
   get metric() {
-    return this.profile.metric(this.state.metric);
+    return this.profile.metric(this.view === "units" ? "" : this.state.metric);
   }
 
   get threads() {
@@ -51,17 +62,65 @@ export class Scene {
     return this.threads.idle.size > 0 || this.profile.hasIdleStacks;
   }
 
-  /** As in the text report: only from wall time, and not from threads or a label that were asked for. */
+  /** As in the text report: only from wall time, and not from threads, units or a label that were asked for. */
   get hidesIdle() {
     const { showIdle, label, threads } = this.state;
-    const isAskedFor = label !== null || threads.some((key) => !key.startsWith("p"));
+    const isAskedFor = label !== null || this.cohorts !== null || threads.some((key) => !key.startsWith("p"));
     return this.hasIdle && !showIdle && !isAskedFor && this.metric.name === "wall";
   }
 
   get chosenThreads() {
-    const { threads, hidesIdle } = this;
+    const { threads, hidesIdle, chosenUnit } = this;
     const keys = this.state.threads;
-    return this.#memo.get("chosen", [threads, keys, hidesIdle], () => threads.select(keys, hidesIdle));
+    return this.#memo.get("chosen", [threads, keys, hidesIdle, chosenUnit], () =>
+      threads.select(chosenUnit && keys.length === 0 ? [`t${chosenUnit.thread}`] : keys, hidesIdle),
+    );
+  }
+
+  /** In a growing profile, slower ones can take its place among those that are kept apart. */
+  get chosenUnit() {
+    const { units } = this.profile;
+    const { unit } = this.state;
+    return this.#memo.get("unit", [units, unit], () => units.find(unit[0], unit[1]));
+  }
+
+  /** By cohort, 1 for the chosen units; null if there is no such filter. */
+  get cohorts() {
+    const { units } = this.profile;
+    const { unitName, latency, unit } = this.state;
+    return this.#memo.get("cohorts", [units, unitName, latency, unit], () => {
+      if (unit.length > 0) return units.chooseOne(this.chosenUnit);
+      const [above, upTo] = latency;
+      return unitName || latency.length > 0 ? units.choose({ name: unitName || null, above, upTo }) : null;
+    });
+  }
+
+  /** The time that the timeline marks: the range, or else the chosen unit's. */
+  get span() {
+    const unit = this.chosenUnit;
+    return this.state.range ?? (unit ? { from: unit.start, to: unit.start + unit.duration } : null);
+  }
+
+  /** Whether the figures are of a part of the profile. */
+  get isFiltered() {
+    const { threads, label, hidden, range } = this.state;
+    return threads.length > 0 || hidden.length > 0 || Boolean(label || range || this.chosenClass || this.cohorts);
+  }
+
+  /** The report's error figures, which hold only for the whole profile. */
+  get trust() {
+    return this.isFiltered ? undefined : this.answers?.trust[this.metric.id];
+  }
+
+  /** The holders of the chosen units' waits. Only wall time has waits. @param {number[] | null} nodes */
+  waitsUnder(nodes) {
+    const hasWaits = !this.isWhole && this.metric.name === "wall";
+    return (hasWaits && this.answers?.waits.find({ cohorts: this.cohorts, nodes })) || [];
+  }
+
+  get waits() {
+    const { answers, cohorts, metric, isWhole } = this;
+    return this.#memo.get("waits", [answers, cohorts, metric, isWhole], () => this.waitsUnder(null));
   }
 
   /** @returns {import("./weights.js").Fiber | null} */
@@ -94,30 +153,30 @@ export class Scene {
 
   /** All of it but the range. @returns {import("./weights.js").Filter} */
   get filter() {
-    const { chosenThreads: threads, labelSets, chosenClass: className, hidesIdle: hideIdle } = this;
+    const { chosenThreads: threads, labelSets, cohorts, chosenClass: className, hidesIdle: hideIdle } = this;
     const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
-    const filter = { metric, threads, fiber: this.chosenFiber, labelSets, className, hiddenActivities, hideIdle };
+    const filter = { metric, threads, fiber: this.chosenFiber, labelSets, cohorts, className, hiddenActivities, hideIdle };
     return this.#memo.get("filter", Object.values(filter), () => filter);
   }
 
-  /** The rows of those that the threads, the label and the range select. */
+  /** The rows of those that the threads, the units, the label and the range select. */
   get markers() {
-    const { threads, chosenThreads, chosenFiber, labelSets } = this;
+    const { threads, chosenThreads, chosenFiber, labelSets, cohorts } = this;
     const { range } = this.state;
-    const { thread, fiber } = this.profile.markers;
+    const { thread, fiber, cohort } = this.profile.markers;
     /** One that is too short to tell its fiber might be of any. @param {number} row */
     const isOfFiber = (row) =>
       thread[row] !== chosenFiber?.thread ||
       fiber[row] === chosenFiber.id ||
       (fiber[row] === 0 && this.profile.header.resolution > 0);
-    return this.#memo.get("markers", [threads, chosenThreads, chosenFiber, labelSets, range], () =>
+    return this.#memo.get("markers", [threads, chosenThreads, chosenFiber, labelSets, cohorts, range], () =>
       threads
         .markersIn(
           threads.shown.filter((id) => chosenThreads[id]),
           range ?? { from: -Infinity, to: Infinity },
           labelSets,
         )
-        .filter(isOfFiber),
+        .filter((row) => isOfFiber(row) && cohorts?.[cohort[row]] !== 0),
     );
   }
 
@@ -142,7 +201,7 @@ export class Scene {
     return this.state.window ?? this.#memo.get("whole", [from, to], () => ({ from, to: Math.max(to, from + 1) }));
   }
 
-  /** A diff compares the methods of whole profiles, as `pf2c diff` does, so no filter of the page applies to it. @returns {import("./weights.js").Weights} */
+  /** @returns {import("./weights.js").Weights} */
   get weights() {
     const { profile, filter } = this;
     const { range, hideNative } = this.state;
@@ -151,6 +210,12 @@ export class Scene {
       return this.#memo.get("weights", [profile, metric, this.diff, "diff"], (spent) =>
         weigh(profile, { metric, hideNative: true, methodOf: this.diff?.frameOfNode }, spent),
       );
+    }
+    if (this.view === "units") {
+      return this.#memo.get("weights", [profile, metric, "units", null], (spent) => {
+        const hideIdle = this.metric.name === "wall";
+        return weigh(profile, { metric, hideIdle, threads: this.threads.select([], hideIdle) }, spent);
+      });
     }
     return this.#memo.get("weights", [profile, filter, range, hideNative], (spent) =>
       weigh(profile, { ...filter, range, hideNative }, spent),
@@ -227,6 +292,11 @@ export class Scene {
     const { weights, matches } = this;
     return this.#memo.get("matched", [weights, matches], () => (matches ? matchedWeight(weights, matches) : 0));
   }
+}
+
+/** A profile that was asked for by a metric of memory or I/O is not about latency. @param {import("./profile.js").Profile} profile @returns {string} */
+export function firstViewOf(profile) {
+  return profile.units.names.length > 0 && !profile.metric("").counted ? "units" : "flame";
 }
 
 /** Text in any case, or a /regexp/. One that is not valid yet, as while it is typed, is text. @param {string} search @returns {(text: string) => boolean} */

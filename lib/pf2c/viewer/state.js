@@ -4,10 +4,13 @@
 /**
  * @typedef {import("./weights.js").Span} Span
  * @typedef {object} State
- * @property {string} view
+ * @property {string} view Empty for the one that the profile opens on.
  * @property {string} metric
  * @property {string[]} threads Keys of lanes, or of a fiber: f, its thread, a dash and its number.
  * @property {import("./profile.js").Label | null} label
+ * @property {string} unitName Only the units of this name count.
+ * @property {number[]} latency Only the units that are slower than the first time, and up to the second if there is one.
+ * @property {number[]} unit The thread and the start of the only one that counts.
  * @property {string} labelKey The one whose values the side panel lists.
  * @property {string} className
  * @property {string} marker The name of those to list.
@@ -65,7 +68,7 @@ const span = {
 
 /** @type {{ [Name in keyof State]: Field<State[Name]> }} */
 const FIELDS = {
-  view: word("flame", ["table", "markers", "diff"]),
+  view: word("", ["units", "flame", "table", "markers", "diff"]),
   metric: word(""),
   threads: { initial: [], write: (keys) => keys.join("_"), read: (text) => text.match(/[pts]\d+|f\d+-\d+/g) ?? [] },
   label: {
@@ -73,6 +76,9 @@ const FIELDS = {
     write: ({ key, value }) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`,
     read: (text) => [...new URLSearchParams(text)].map(([key, value]) => ({ key, value }))[0] ?? null,
   },
+  unitName: word(""),
+  latency: numbers,
+  unit: numbers,
   labelKey: word(""),
   className: word(""),
   marker: word(""),

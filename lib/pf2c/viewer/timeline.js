@@ -39,17 +39,18 @@ export class Timeline {
   /** @param {import("./palette.js").Palette} palette */
   render(palette) {
     this.palette = palette;
-    part("timeline").hidden = part("timeline-handle").hidden = this.scene.view === "diff";
-    if (this.scene.view === "diff") return;
+    part("timeline").hidden = part("timeline-handle").hidden = this.scene.isWhole;
+    if (this.scene.isWhole) return;
 
     part("lanes-height").style.height = `${this.scene.lanes.length * LANE_HEIGHT}px`;
-    const { range, threads } = this.scene.state;
-    this.#memo.get("chosen lane", [threads], () => {
+    const { threads, unit } = this.scene.state;
+    const range = this.scene.span;
+    this.#memo.get("chosen lane", [threads, unit], () => {
       const { lanes, chosenThreads } = this.scene;
       const own = lanes.findIndex((lane) => lane.key === threads.at(-1));
       /** A fiber has no lane of its own, and nor has a folded thread. @param {Lane} lane */
       const holdsChosen = (lane) => lane.kind === "threads" && lane.threads.some((thread) => chosenThreads[thread]);
-      const row = own < 0 && threads.length > 0 ? lanes.findIndex(holdsChosen) : own;
+      const row = own < 0 && threads.length + unit.length > 0 ? lanes.findIndex(holdsChosen) : own;
       if (row >= 0) reveal(this.#scroller, row * LANE_HEIGHT, LANE_HEIGHT);
     });
     this.#memo.get("unfolded", [this.scene.state.unfolded], () => {
@@ -109,7 +110,7 @@ export class Timeline {
   }
 
   #paint() {
-    if (this.palette && this.scene.view !== "diff")
+    if (this.palette && !this.scene.isWhole)
       this.#painter.paint(this.scene, this.palette, this.#scroller, this.#width);
   }
 

@@ -50,9 +50,14 @@ export class Units {
     });
   }
 
-  /** The same for one unit. @param {Unit} unit */
+  /** Among those that are listed. @param {number} thread @param {number} start */
+  find(thread, start) {
+    return this.listed.find((unit) => unit.thread === thread && unit.start === start);
+  }
+
+  /** The same as `choose`, for one unit or none. @param {Unit | undefined} unit */
   chooseOne(unit) {
-    return Uint8Array.from(this.#binOf, (_, cohort) => Number(cohort === unit.cohort));
+    return Uint8Array.from(this.#binOf, (_, cohort) => Number(cohort === unit?.cohort));
   }
 
   /** How many units there are in the cohorts. @param {Uint8Array} cohorts */

@@ -6,7 +6,7 @@ require_relative "../output/formats"
 module Pf2c
   # Puts the files of this folder together as one page, which either holds its data or asks the server for it.
   module Viewer
-    STYLES = %w[theme.css layout.css panels.css].freeze
+    STYLES = %w[theme.css layout.css panels.css units.css].freeze
 
     # In Base64 nothing from a profile can be taken for markup. Browsers parse many pieces faster than one long text.
     class DataWriter

@@ -45,6 +45,7 @@ export class Waits {
    * @returns {Wait[]}
    */
   find({ cohorts = null, nodes = null } = {}) {
+    if (this.#sets.length === 0) return [];
     const parties = sortOut(this.#partyOf, (_, cohort) => cohorts?.[cohort] !== 0);
     const isUnder = this.#subtrees(nodes);
     const lines = sortOut(this.#stacks.map(lineOf), (_, id) => isUnder(this.#stacks[id].node));

@@ -13,12 +13,13 @@ import { BLOCKED } from "./profile.js";
  * @property {Uint8Array | null} [threads] By thread: 1 keeps it.
  * @property {Fiber | null} [fiber] Of its thread, only this one is kept.
  * @property {Uint8Array | null} [labelSets]
+ * @property {Uint8Array | null} [cohorts] By cohort of units: 1 keeps it.
  * @property {number | null} [className] A string of the header.
  * @property {number[]} [hiddenActivities]
  * @property {boolean} [hideIdle] Leaves out the idle stacks.
  * @property {boolean} [hideNative] Cuts the native frames off every stack.
  * @property {Uint32Array} [methodOf] By node, the frame that it is summed under, if not its method's.
- * @typedef {{ byLabelSet: Float64Array, byClass: Map<number, number> }} Groups
+ * @typedef {{ byLabelSet: Float64Array, byClass: Map<number, number>, samples: number }} Groups Samples that were merged count as one.
  * @typedef {{ profile: Profile, sum: number, self: Float64Array, total: Float64Array, blocked: Float64Array, own: Float64Array, methodOf: Uint32Array } & Groups} Weights
  *   The arrays are by node; `blocked` is the part of `self` in which the thread was blocked, and `own` is
  *   `self` and the time in the opaque frames (C methods, GC) that the node called.
@@ -68,12 +69,13 @@ export function labelSetsWith(profile, label) {
 }
 
 /** Whether a slice passes the filters that have nothing to do with time. @param {Profile} profile @param {Filter} filter */
-function sliceFilter({ slices }, { threads, fiber, labelSets, className, hiddenActivities = [] }) {
+function sliceFilter({ slices, units }, { threads, fiber, labelSets, cohorts, className, hiddenActivities = [] }) {
   const hidden = hiddenActivities.reduce((mask, each) => mask | (1 << each), 0);
   return (/** @type {number} */ slice) =>
     threads?.[slices.thread[slice]] !== 0 &&
     (slices.thread[slice] !== fiber?.thread || slices.fiber[slice] === fiber.id) &&
     labelSets?.[slices.labels[slice]] !== 0 &&
+    (!cohorts || cohorts[units.ofSlice[slice]] === 1) &&
     (!className || slices.className[slice] === className) &&
     ((hidden >> slices.activity[slice]) & 1) === 0;
 }
@@ -91,6 +93,7 @@ function sumSlices(profile, filter, active, blocked) {
   const liveAt = range && range.to < profile.header.to ? range.to : Infinity;
   const byLabelSet = new Float64Array(profile.labelSets.length);
   const byClass = new Map();
+  let samples = 0;
 
   for (let slice = 0; slice < count; slice++) {
     const length = duration[slice];
@@ -108,11 +111,12 @@ function sumSlices(profile, filter, active, blocked) {
       const weight = whole ? all : weightUpTo(all, to, length) - weightUpTo(all, from, length);
       sums[nodes[entry]] += weight;
       sum += weight;
+      if (weight > 0) samples++;
     }
     byLabelSet[labels[slice]] += sum;
     if (className[slice] > 0 && sum > 0) byClass.set(className[slice], (byClass.get(className[slice]) ?? 0) + sum);
   }
-  return { byLabelSet, byClass };
+  return { byLabelSet, byClass, samples };
 }
 
 /**

@@ -4,6 +4,7 @@
 
 #include "core/base/json.h"
 #include "core/base/varint.h"
+#include "core/profile/application.h"
 #include "core/profile/idle.h"
 #include "core/profile/names.h"
 #include "core/profile/paths.h"
@@ -120,16 +121,27 @@ static void add_idle_stacks(payload *data) {
     pf2c_viewer_parts_add_table(&data->parts, &stacks);
 }
 
+static void add_own_stacks(payload *data) {
+    pf2c_application application = {0};
+    data->failed |= !pf2c_application_find(&application, data->profile);
+    pf2c_viewer_table nodes = {.names = {"node.isOwn"}};
+    for (uint32_t id = 0; !data->failed && id < data->profile->nodes.count; id++)
+        PF2C_VIEWER_ROW(&nodes, pf2c_application_has(&application, id));
+    pf2c_viewer_parts_add_table(&data->parts, &nodes);
+    pf2c_application_free(&application);
+}
+
 static void add_markers(payload *data) {
     pf2c_viewer_table markers = {.names = {"marker.start", "marker.duration", "marker.thread", "marker.name",
                                            "marker.category", "marker.data", "marker.labels", "marker.node",
-                                           "marker.fiber"}};
+                                           "marker.fiber", "marker.cohort"}};
     int64_t last_start = data->origin;
     for (size_t i = 0; i < data->markers.shown.count; i++) {
         pf2c_marker marker = data->markers.shown.items[i];
         PF2C_VIEWER_ROW(&markers, pf2c_zigzag(pf2c_viewer_time_since(marker.start, last_start)),
                         (uint64_t)marker.duration, marker.thread, marker.name, marker.category, marker.data,
-                        marker.labels, marker.node, pf2c_viewer_fiber_of(&marker, data->resolution));
+                        marker.labels, marker.node, pf2c_viewer_fiber_of(&marker, data->resolution),
+                        pf2c_viewer_cohort_of_marker(&data->units, data->selection, data->markers.positions.items[i]));
         last_start = marker.start;
     }
     pf2c_viewer_parts_add_table(&data->parts, &markers);
@@ -374,6 +386,7 @@ bool pf2c_viewer_export(const pf2c_selection *selection, const pf2c_export_optio
     add_slices(&data);
     pf2c_viewer_units_add_parts(&data.units, data.origin, &data.parts);
     add_idle_stacks(&data);
+    add_own_stacks(&data);
     add_markers(&data);
     add_counters(&data);
     if (!options->without_source) add_sources(&data, options->source_directory);

@@ -70,12 +70,14 @@ bool pf2c_viewer_markers_build(pf2c_viewer_markers *markers, const pf2c_selectio
         least.ties -= marker.duration == least.duration;
         marker.data = copy_data(markers, selection->profile, marker.data);
         if (marker.data == PF2C_NO_ID || !pf2c_vector_push(&markers->shown, marker)) return false;
+        if (!pf2c_vector_push(&markers->positions, at)) return false;
     }
     return true;
 }
 
 void pf2c_viewer_markers_free(pf2c_viewer_markers *markers) {
     pf2c_vector_free(&markers->shown);
+    pf2c_vector_free(&markers->positions);
     pf2c_string_pool_free(&markers->strings);
     pf2c_table_free(&markers->labels);
 }

@@ -9,6 +9,7 @@ enum { PF2C_VIEWER_MAX_MARKERS = 250000 };
 
 typedef struct {
     PF2C_VECTOR(pf2c_marker) shown;
+    PF2C_VECTOR(size_t) positions; /* of each, for pf2c_select_uncut_marker */
     size_t selected;
     /* Their deferred data. The page numbers these rows after the profile's own. */
     pf2c_string_pool strings;

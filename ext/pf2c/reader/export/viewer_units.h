@@ -44,4 +44,13 @@ static inline uint32_t pf2c_viewer_cohort_at(const pf2c_viewer_units *units, con
     return unit == PF2C_NO_UNIT ? 0 : units->cohort_of[unit];
 }
 
+/* Likewise for the marker that pf2c_select_next_marker yielded at that position. */
+static inline uint32_t pf2c_viewer_cohort_of_marker(const pf2c_viewer_units *units, const pf2c_selection *selection,
+                                                    size_t position) {
+    if (pf2c_units_count(&units->all) == 0) return 0;
+    pf2c_marker marker = pf2c_select_uncut_marker(selection, position);
+    size_t unit = pf2c_units_of_marker(&units->all, &marker);
+    return unit == PF2C_NO_UNIT ? 0 : units->cohort_of[unit];
+}
+
 #endif
