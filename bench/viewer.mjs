@@ -28,7 +28,7 @@ async function open(browser, name, url) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await time(name, async () => {
     await page.goto(url);
-    await page.waitForFunction(() => document.getElementById("total"));
+    await page.waitForFunction(() => document.querySelector("#total, .unit-name"));
     await drawn(page);
   });
   return page;
@@ -37,6 +37,7 @@ async function open(browser, name, url) {
 /** The median from an input to the end of the frame that answers it. */
 async function interact(page) {
   const step = (name, act) => time(name, (round) => act(round).then(() => drawn(page)), ROUNDS);
+  await time("go to the flame graph", () => page.keyboard.press("1").then(() => drawn(page)));
   await step("(an idle frame)", () => page.keyboard.press("Shift"));
   for (let level = 0; level < 28; level++) await page.keyboard.press("ArrowDown");
   await step("select a box", (round) => page.keyboard.press(round % 2 ? "ArrowDown" : "ArrowUp"));

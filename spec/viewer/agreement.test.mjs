@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { HOT_LINE, open, pageOf, pointInFlame, press, text, texts } from "./pages.mjs";
 import { pf2c } from "./support.mjs";
 
-const TANGLE = pageOf("tangle");
+const TANGLE = `${pageOf("tangle")}#view=flame`;
 
 async function select(page, name) {
   await press(page, "2");

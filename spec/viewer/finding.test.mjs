@@ -7,7 +7,8 @@ import { test } from "node:test";
 import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
 import { RUBY, drawn, serve } from "./support.mjs";
 
-const TANGLE = pageOf("tangle");
+const TANGLE_PAGE = pageOf("tangle");
+const TANGLE = `${TANGLE_PAGE}#view=flame`;
 const LAPTOP = { width: 1024, height: 600 };
 const ROUTE = "route = /api/v2/organisations/:organisation/projects/:project/part1";
 
@@ -24,7 +25,7 @@ async function back(page) {
 }
 
 test("every filter is shown and can be removed, and an empty view says why", async (context) => {
-  const page = await open(context, `${TANGLE}#view=markers`);
+  const page = await open(context, `${TANGLE_PAGE}#view=markers`);
   await page.locator('#overview .entry[title="query"]').click();
   await page.selectOption("#labels", { label: ROUTE });
   assert.deepEqual(await texts(page, ".chip"), [ROUTE, "marker query"]);
@@ -45,7 +46,7 @@ test("every filter is shown and can be removed, and an empty view says why", asy
 });
 
 test("a request that is opened drops the search, and is in sight in the list and the timeline", async (context) => {
-  const page = await open(context, `${TANGLE}#view=markers&search=request&window=9000000_10000000`, LAPTOP);
+  const page = await open(context, `${TANGLE_PAGE}#view=markers&search=request&window=9000000_10000000`, LAPTOP);
   await press(page, "End", "Enter");
   assert.equal(await page.inputValue("#search"), "");
   assert.deepEqual(await texts(page, "#markers-body .method"), ["request", "query"]);
@@ -53,7 +54,7 @@ test("a request that is opened drops the search, and is in sight in the list and
   assert.ok((await page.locator("#range").boundingBox()).width > 100);
 });
 
-test("a slow request leads to its line in three clicks, or by keyboard", async (context) => {
+test("a marker leads to its line in three clicks, or by keyboard", async (context) => {
   const page = await open(context, TANGLE, LAPTOP);
   await page.getByRole("button", { name: "Markers" }).click();
   await page.locator("#markers-body .table-row").first().click();
@@ -63,7 +64,7 @@ test("a slow request leads to its line in three clicks, or by keyboard", async (
 
   const keyed = await open(context, TANGLE, LAPTOP);
   await press(keyed, "3", "ArrowDown", "ArrowDown", "Enter", "s");
-  assert.equal(await total(keyed), 99_998);
+  assert.equal(await total(keyed), 100_000);
   await press(keyed, "ArrowDown", "ArrowDown", "ArrowDown", "Enter");
   assert.match(await text(keyed, HOT_LINE), /item\.cost/);
   assert.equal(await focused(keyed), "source");
@@ -88,7 +89,7 @@ test("Back undoes each change, and a typed search as one", async (context) => {
 });
 
 test("a link selects nothing in another recording, and says so", async (context) => {
-  const page = await open(context, `${TANGLE}#metric=cpu`);
+  const page = await open(context, `${TANGLE}&metric=cpu`);
   await page.locator("#overview .entry", { hasText: "String#gsub" }).click();
   assert.equal(await text(await open(context, page.url()), "#method h2"), "String#gsub");
 
@@ -123,7 +124,7 @@ test("the next match is the next heaviest, and one too narrow to see is zoomed t
 
   // Of the second request, this range holds 100 µs in Many#call1.
   for (const shape of ["", "&inverted=1"]) {
-    const narrow = await open(context, `${TANGLE}#range=100000_190100&search=Many${shape}`);
+    const narrow = await open(context, `${TANGLE}&range=100000_190100&search=Many${shape}`);
     await narrow.getByRole("button", { name: "Next match" }).click();
     assert.equal(await text(narrow, "#method h2"), "Many#call1");
     assert.ok(await narrow.locator("#reset-zoom").isVisible());

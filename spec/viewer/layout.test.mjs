@@ -5,7 +5,8 @@ import { test } from "node:test";
 
 import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
 
-const TANGLE = pageOf("tangle");
+const TANGLE_PAGE = pageOf("tangle");
+const TANGLE = `${TANGLE_PAGE}#view=flame`;
 const SMALL = { width: 800, height: 600 };
 
 /** The controls that stick out of the bar that holds them. */
@@ -22,7 +23,7 @@ function strays() {
 
 for (const size of [SMALL, { width: 1024, height: 600 }, { width: 1440, height: 900 }]) {
   test(`at ${size.width} by ${size.height} the source has room, and each control stays in its bar`, async (context) => {
-    const page = await open(context, `${TANGLE}#range=0_9000000&search=leaf`, size);
+    const page = await open(context, `${TANGLE}&range=0_9000000&search=leaf`, size);
     await press(page, "f", "Enter");
     assert.deepEqual(await page.evaluate(strays), []);
     assert.ok((await page.locator("#source").boundingBox()).height >= 120);
@@ -38,7 +39,7 @@ for (const size of [SMALL, { width: 1024, height: 600 }, { width: 1440, height: 
 }
 
 test("a long name is cut in what it shares, and keeps what differs", async (context) => {
-  const page = await open(context, `${TANGLE}#view=markers`, { width: 1024, height: 600 });
+  const page = await open(context, `${TANGLE_PAGE}#view=markers`, { width: 1024, height: 600 });
   /** The text of each piece, or null for one that is cut. */
   const pieces = (selector) =>
     page

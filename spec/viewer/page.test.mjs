@@ -1,20 +1,21 @@
-// The page in Chromium. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
+// The page. viewer_spec.rb runs this among the files of ShopProfile and LeakProfile.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { HOT_LINE, colourInFlame, open, pointInFlame, press, session, text, total } from "./pages.mjs";
+import { HOT_LINE, colourInFlame, open, pointInFlame, press, session, text, texts, total } from "./pages.mjs";
 import { RUBY, pf2c, pointInTime, serve } from "./support.mjs";
 
 const HOSTILE = `</script><img src=x onerror="document.title='broken'">`;
 const PAGE = pathToFileURL("shop.html").href;
+const LEAK = `${pathToFileURL("leak.html")}#view=flame`;
 
 pf2c("report", "--base", "before.msgpack", "-o", "shop.html", "after.msgpack");
 pf2c("report", "-o", "leak.html", "leak.msgpack");
 
 test("a leak is found by metric, range, class and label", async (context) => {
-  const page = await open(context, pathToFileURL("leak.html").href);
+  const page = await open(context, LEAK);
   await page.selectOption("#metric-menu", "live-bytes");
   assert.equal(await text(page, ".headline"), "2.14 MB still live");
 
@@ -32,7 +33,7 @@ test("a leak is found by metric, range, class and label", async (context) => {
 });
 
 test("a marker shows its data and its stack as text, and a click selects its time", async (context) => {
-  const page = await open(context, pathToFileURL("leak.html").href);
+  const page = await open(context, LEAK);
   await press(page, "3");
   await page.locator('#overview .entry[title="sql"]').click();
   const row = page.locator("#markers-body .table-row", { hasText: "2.370 s" });
@@ -107,11 +108,11 @@ test("the page's policy forbids markup and requests", async () => {
   await page.goto(PAGE);
   await assert.rejects(
     page.evaluate(() => document.write("<b>")),
-    /TrustedHTML/,
+    /TrustedHTML|Sink type mismatch/,
   );
   await assert.rejects(
     page.evaluate(() => fetch("data:,")),
-    /Failed to fetch/,
+    /Failed to fetch|NetworkError/,
   );
   await page.close();
 });
@@ -186,14 +187,19 @@ test("the table sorts, and a search narrows it and gives the matched share", asy
   assert.equal(await page.locator("#table-body .method").count(), 1);
 });
 
-test("the keyboard alone gets around, and Back returns", async (context) => {
+test("the theme is the system's until it is chosen", async (context) => {
   const page = await open(context, PAGE);
   await page.emulateMedia({ colorScheme: "dark" });
   await page.locator('[data-theme="dark"]').waitFor();
   const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   assert.equal(await background(), "rgb(21, 22, 27)");
-  await press(page, "t", "m", "ArrowDown", "ArrowDown", "ArrowRight");
+  await press(page, "t");
   assert.equal(await background(), "rgb(255, 255, 255)");
+});
+
+test("the keyboard alone gets around, and Back returns", async (context) => {
+  const page = await open(context, PAGE);
+  await press(page, "m", "ArrowDown", "ArrowDown", "ArrowRight");
   assert.equal(await text(page, "#method h2"), "Shop#render");
   await page.waitForURL(/box=\d+_\d+&/);
 
@@ -250,6 +256,31 @@ test("a served page fetches its data, its diff and its source", async (context) 
   assert.match(await text(page, HOT_LINE), /item\.cost/);
 });
 
+test("a stalled server and a killed program are told of in words", async (context) => {
+  const program = `
+    Pf2c.mark("job") { sleep 0.01 } until $stdin.wait_readable(0)
+    Process.kill(:KILL, $$)`;
+  const { url, server, stop } = await serve("--flush-s=0.1", "--time-mode=wall", "--", RUBY, "-e", program);
+  context.after(stop);
+  const page = await open(context, url);
+  const says = async (kind) => {
+    await page.locator(`#standing.${kind}`).waitFor();
+    return texts(page, "#live:visible, #standing:visible");
+  };
+  await page.locator("button.unit-name", { hasText: "job" }).waitFor();
+  assert.equal((await says("live"))[0], "Live");
+  server.kill("SIGSTOP");
+  const stale = await says("stale").finally(() => server.kill("SIGCONT"));
+  assert.match(stale.join(), /^Not updating,The server .* This is the profile as of \d/);
+  await says("live");
+  server.stdin.write("stop\n");
+  assert.deepEqual(await says("killed"), [
+    "Killed",
+    "The program was killed by SIGKILL, so the end of its profile is missing.",
+  ]);
+  await page.close();
+});
+
 test("a running program is followed, and stays when it has ended", async (context) => {
   const program = `
     def spin = 200_000.times { _1.to_s }
@@ -265,7 +296,8 @@ test("a running program is followed, and stays when it has ended", async (contex
   server.stdin.write("go on\n");
   await row("second_part").waitFor();
   server.stdin.end();
-  await page.getByText("Ended").waitFor();
+  await page.locator("#live.ended").waitFor();
+  assert.equal(await text(page, "#standing:visible"), "The program has ended, and this is its whole profile.");
   assert.equal(await row("_part").count(), 2);
   await page.close();
 });

@@ -184,7 +184,11 @@ export class Controls {
   #renderStage() {
     const { state, view, comparison, weights, matches, matched, metric, profile } = this.scene;
     /** @type {Record<string, boolean>} */
-    const isLacking = { units: profile.units.names.length === 0, markers: profile.markers.start.length === 0, diff: !comparison };
+    const isLacking = {
+      units: profile.units.names.length === 0,
+      markers: profile.markers.start.length === 0,
+      diff: !comparison,
+    };
     for (const tab of this.#tabs) {
       tab.ariaCurrent = String(tab.value === view);
       tab.hidden = isLacking[tab.value] ?? false;

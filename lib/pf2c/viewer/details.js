@@ -118,7 +118,8 @@ export class Details {
       const select = () => this.update(selecting(frame.id, site ? [site.frame.id, site.line] : null));
       return entry(this.scene, { frame, weight, where }, rows[0].weight, select);
     });
-    const root = atRoot > 0 && element("p", "muted", `${percent(atRoot, this.scene.weights.sum)} (the root of the stack)`);
+    const root =
+      atRoot > 0 && element("p", "muted", `${percent(atRoot, this.scene.weights.sum)} (the root of the stack)`);
     return section(title, "", ...entries, root || (rows.length === 0 && element("p", "muted", "None")));
   }
 }

@@ -21,10 +21,10 @@ export function keyed(key, node) {
  * The first rows of a list, and a button that shows more.
  * @template Row
  * @param {{ scene: import("./scene.js").Scene, update: import("./scene.js").Update }} view
- * @param {{ name: string, rows: Row[], most: number }} list Its name is a word in lower case, for the URL.
+ * @param {{ name: string, rows: Row[], most: number, other?: string }} list Its name is a word in lower case, for the URL.
  * @param {(row: Row, shown: Row[]) => HTMLElement} makeEntry
  */
-export function shortList({ scene, update }, { name, rows, most }, makeEntry) {
+export function shortList({ scene, update }, { name, rows, most, other = "lighter one" }, makeEntry) {
   const others = () => scene.state.opened.filter((each) => each !== name);
   const shown = rows.slice(0, most + (scene.state.opened.length - others().length) * MORE_ROWS);
   /** @param {Row} row */
@@ -47,7 +47,7 @@ export function shortList({ scene, update }, { name, rows, most }, makeEntry) {
     rest > 0 &&
       button(
         "more",
-        plural(rest, "lighter one"),
+        plural(rest, other),
         () => [...scene.state.opened, name],
         () => listed(rows[shown.length]).dataset.key ?? "",
       ),

@@ -56,7 +56,8 @@ function filtersInForce(scene) {
   const { threads, label, className, hidden, range, marker, search, unitName } = scene.state;
   const searched = search !== "" && { text: `search “${search}”`, undo: { search: "" } };
   if (scene.view === "diff") return searched ? [searched] : [];
-  if (scene.view === "units") return [...(unitName ? [{ text: unitName, undo: NO_UNITS }] : []), ...(searched ? [searched] : [])];
+  if (scene.view === "units")
+    return [...(unitName ? [{ text: unitName, undo: NO_UNITS }] : []), ...(searched ? [searched] : [])];
 
   const step = range ? (range.to - range.from) / 100 : 0;
   return [

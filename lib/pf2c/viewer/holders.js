@@ -23,7 +23,8 @@ const DOING = {
   lock: "waiting for a lock in",
   pool: "waiting for a connection in",
 };
-const MOST_HOLDERS = 2;
+const MOST_HOLDERS = 3;
+const LEAST_SHARE = 0.1;
 
 /**
  * A section for each kind of wait that is long enough.
@@ -36,7 +37,8 @@ export function holderSections(scene, update, waits, least) {
     .filter(({ time, holders }) => time >= least && holders.length > 0)
     .map(({ kind, time, holders, isExact, unknown }) => {
       const isWider = hasOtherFilters || !isExact;
-      const list = { name: `${kind}holders`, rows: holders, most: MOST_HOLDERS };
+      const notable = holders.filter((holder) => holder.time >= time * LEAST_SHARE).length;
+      const list = { name: `${kind}holders`, rows: holders, most: Math.max(1, Math.min(notable, MOST_HOLDERS)) };
       return section(
         `Waiting for ${AWAITED[kind]}`,
         isWider ? "" : element("span", "figure", duration(time)),

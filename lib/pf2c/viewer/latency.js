@@ -141,16 +141,23 @@ export class Histogram {
 export function slowestSection(scene, update) {
   const { unitName } = scene.state;
   const rows = scene.profile.units.listed.filter(({ name }) => !unitName || name.name === unitName);
-  const entries = shortList({ scene, update }, { name: "slowest", rows, most: MOST_UNITS }, (unit, shown) => {
-    const onclick = () => update(opening(scene, choosingUnit(scene, unit)));
-    const button = element(
-      "button",
-      { className: "entry", title: unit.name.name, onclick },
-      withBar(element("span", "number wide barred", milliseconds(unit.time)), unit.time, rows[0].time),
-      distinctName(unit.name.name, shown.map(({ name }) => name.name)),
-      element("span", "where", unit.unfinished ? "unfinished" : `at ${moment(unit.start, TENTH_OF_A_SECOND)}`),
-    );
-    return keyed(`${unit.thread} ${unit.start}`, button);
-  });
+  const entries = shortList(
+    { scene, update },
+    { name: "slowest", rows, most: MOST_UNITS, other: "quicker one" },
+    (unit, shown) => {
+      const onclick = () => update(opening(scene, choosingUnit(scene, unit)));
+      const button = element(
+        "button",
+        { className: "entry", title: unit.name.name, onclick },
+        withBar(element("span", "number wide barred", milliseconds(unit.time)), unit.time, rows[0].time),
+        distinctName(
+          unit.name.name,
+          shown.map(({ name }) => name.name),
+        ),
+        element("span", "where", unit.unfinished ? "unfinished" : `at ${moment(unit.start, TENTH_OF_A_SECOND)}`),
+      );
+      return keyed(`${unit.thread} ${unit.start}`, button);
+    },
+  );
   return section("The slowest", "each opens alone", ...entries, rows.length === 0 && element("p", "muted", "None"));
 }

@@ -36,10 +36,13 @@ export class Overview {
     const { view, state } = scene;
     const choices = [view === "diff" && state.search, state.labelKey, state.marker, state.unitName, state.opened];
     this.#memo.get("sections", [scene.weights, scene.answers, view, ...choices], () => {
-      const sections = view === "diff" ? changeSections(scene, update) : view === "units" ? this.#besideUnits() : this.#sections();
+      const sections =
+        view === "diff" ? changeSections(scene, update) : view === "units" ? this.#besideUnits() : this.#sections();
       fill(part("overview"), ...sections);
     });
-    this.#memo.get("scroll", [view === "units", state.unitName, state.latency.join(), state.unit.join()], () => part("overview").scrollTo(0, 0));
+    this.#memo.get("scroll", [view === "units", state.unitName, state.latency.join(), state.unit.join()], () =>
+      part("overview").scrollTo(0, 0),
+    );
   }
 
   #besideUnits() {
@@ -50,7 +53,9 @@ export class Overview {
   #causes() {
     const { scene, update } = this;
     const rows = applicationLines(scene.weights);
-    const entries = shortList(this, { name: "lines", rows, most: MOST_OWN_LINES }, (row) => this.#lineEntry(row, rows[0].weight));
+    const entries = shortList(this, { name: "lines", rows, most: MOST_OWN_LINES }, (row) =>
+      this.#lineEntry(row, rows[0].weight),
+    );
     return [
       ...holderSections(scene, update, scene.waits, scene.weights.sum * LEAST_SHARE_OF_WAIT),
       rows.length > 0 && section("The application's lines", "with library calls", ...entries),
@@ -127,7 +132,9 @@ export class Overview {
 /** @param {import("./scene.js").Scene} scene */
 function describeUnits({ cohorts, chosenUnit, profile }) {
   if (!cohorts) return null;
-  const queue = chosenUnit?.queued ? ` Before that it spent ${milliseconds(chosenUnit.queued)} in the server's queue.` : "";
+  const queue = chosenUnit?.queued
+    ? ` Before that it spent ${milliseconds(chosenUnit.queued)} in the server's queue.`
+    : "";
   const unfinished = chosenUnit?.unfinished ? " It had not ended." : "";
   return element("p", "muted", `In ${plural(profile.units.count(cohorts), "unit")}.${queue}${unfinished}`);
 }
@@ -146,7 +153,9 @@ function describeErrors({ trust, isFiltered, profile, metric, weights }) {
 
 /** @param {import("./scene.js").Scene} scene */
 function noticeSection({ profile: { header } }) {
-  return header.notices.length > 0 && section("Notices", "", ...header.notices.map((text) => element("p", "notice", text)));
+  return (
+    header.notices.length > 0 && section("Notices", "", ...header.notices.map((text) => element("p", "notice", text)))
+  );
 }
 
 /** @param {import("./scene.js").Scene} scene */

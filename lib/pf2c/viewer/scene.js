@@ -155,7 +155,16 @@ export class Scene {
   get filter() {
     const { chosenThreads: threads, labelSets, cohorts, chosenClass: className, hidesIdle: hideIdle } = this;
     const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
-    const filter = { metric, threads, fiber: this.chosenFiber, labelSets, cohorts, className, hiddenActivities, hideIdle };
+    const filter = {
+      metric,
+      threads,
+      fiber: this.chosenFiber,
+      labelSets,
+      cohorts,
+      className,
+      hiddenActivities,
+      hideIdle,
+    };
     return this.#memo.get("filter", Object.values(filter), () => filter);
   }
 

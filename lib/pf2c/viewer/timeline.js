@@ -110,8 +110,7 @@ export class Timeline {
   }
 
   #paint() {
-    if (this.palette && !this.scene.isWhole)
-      this.#painter.paint(this.scene, this.palette, this.#scroller, this.#width);
+    if (this.palette && !this.scene.isWhole) this.#painter.paint(this.scene, this.palette, this.#scroller, this.#width);
   }
 
   /** @param {number[]} edges @param {unknown} [gesture] */

@@ -53,7 +53,10 @@ export class UnitsView {
         { className: "entry unit-name", title, ariaPressed: String(isChosen), onclick },
         element("span", "number", count(row.count)),
         ...[row.p50, row.p95, row.p99].map((time) => element("span", "number", milliseconds(time))),
-        distinctName(row.name, shown.map(({ name }) => name)),
+        distinctName(
+          row.name,
+          shown.map(({ name }) => name),
+        ),
       );
       return keyed(row.name, button);
     });
@@ -79,7 +82,8 @@ export class UnitsView {
       "Where the time goes",
       "",
       ...shortList(this, { name: "causes", rows, most: MOST_EXPLANATIONS }, (row) => this.#explanation(row)),
-      rows.length === 0 && element("p", "muted", "Only the names with the most time are explained. The flame graph shows this one."),
+      rows.length === 0 &&
+        element("p", "muted", "Only the names with the most time are explained. The flame graph shows this one."),
     );
     const faults =
       findings.length > 0 &&
@@ -113,7 +117,12 @@ export class UnitsView {
       // Where a thread happens to wait for the GVL says little, once its holder is known.
       const node = cause.kind === "gvl" && cause.holders.length > 0 ? 0 : cause.node;
       const holders = cause.holders.map((holder) =>
-        this.#link(`${key} ${holder.unit} ${holder.node}`, holder.node, element("span", "number"), element("span", "words held", holder.text)),
+        this.#link(
+          `${key} ${holder.unit} ${holder.node}`,
+          holder.node,
+          element("span", "number"),
+          element("span", "words held", holder.text),
+        ),
       );
       return [this.#link(key, node, ...cells(cause.time_ms, cause.text)), ...holders];
     });
@@ -129,7 +138,8 @@ export class UnitsView {
       element("h4", "", causes.length > 0 ? `${text}:` : `${text}, with too few samples to name a cause.`),
       ...rows,
       hasRest && element("div", "cause muted", ...cells(rest, "in all the rest")),
-      steps.length > 0 && element("h4", "", setup[0].name.startsWith("initializer") ? "By initializer:" : "By let and hook:"),
+      steps.length > 0 &&
+        element("h4", "", setup[0].name.startsWith("initializer") ? "By initializer:" : "By let and hook:"),
       ...steps,
     );
     return keyed(`${kind} ${unit}`, block);
@@ -139,7 +149,11 @@ export class UnitsView {
   #link(key, node, ...cells) {
     const [site, changes] = [this.scene.answers?.placeOf(node), selectingSite(this.scene, node)];
     if (!site || !changes) return element("div", "cause", ...cells);
-    const where = element("span", { className: "site", title: site.frame.path }, place(shortPath(site.frame), site.line));
+    const where = element(
+      "span",
+      { className: "site", title: site.frame.path },
+      place(shortPath(site.frame), site.line),
+    );
     const button = element("button", { className: "cause", onclick: () => this.update(changes) }, ...cells, where);
     button.dataset.line = changes.line?.join() ?? "";
     return keyed(key, button);
@@ -147,7 +161,9 @@ export class UnitsView {
 
   #metrics() {
     const { scene, update } = this;
-    const metrics = scene.profile.metricsInOrder.filter(({ name, samples }) => METRICS_OF_BLAME.includes(name) && samples > 0);
+    const metrics = scene.profile.metricsInOrder.filter(
+      ({ name, samples }) => METRICS_OF_BLAME.includes(name) && samples > 0,
+    );
     const rows = metrics.map(({ name, meaning }) =>
       element(
         "button",

@@ -1,0 +1,213 @@
+// A real service's page, held to `pf2c why` and the reports, in a small window.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
+import { RUBY, drawn, pf2c, pointInTime } from "./support.mjs";
+
+const LAPTOP = { width: 1024, height: 600 };
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const words = (printed) => printed.replaceAll("µs", "us").replace(/\s+/g, " ");
+
+execFileSync(RUBY, ["-I", here("../../lib"), here("busy_service.rb")]);
+const SERVICE = pageOf("service");
+
+function totalOf(...flags) {
+  const stacks = pf2c("report", "--format=collapsed", ...flags, "service.msgpack");
+  return stacks.match(/\d+$/gm).reduce((sum, weight) => sum + Number(weight), 0);
+}
+
+async function openService(context, fragment = "") {
+  const page = await open(context, SERVICE + fragment, LAPTOP);
+  await page.locator(".finding").first().waitFor();
+  return page;
+}
+
+async function assertAtUpload(page) {
+  assert.match(await text(page, HOT_LINE), /^def upload/);
+  assert.ok(await isInSight(page, HOT_LINE));
+}
+
+const nameRow = (page, name) => page.locator("button.unit-name", { hasText: name });
+const edgesOf = (page) => new URLSearchParams(new URL(page.url()).hash).get("latency").split("_");
+
+test("a service opens on the words and figures of pf2c why, and each is a link to its line", async (context) => {
+  const page = await openService(context, "#opened=findings");
+  assert.ok(await page.locator("#timeline").isHidden());
+  assert.ok(await isInSight(page, ".finding button >> nth=0"));
+  const printed = words(pf2c("why", "--limit=10", "service.msgpack"));
+  const rows = await page
+    .locator("button.unit-name, .explanation > *, .finding p")
+    .evaluateAll((all) =>
+      all.map((row) =>
+        row.matches("h4, p")
+          ? [row.textContent]
+          : [...row.querySelectorAll(":scope > :not(.site)")].map((cell) => cell.textContent),
+      ),
+    );
+  assert.ok(rows.length > 12);
+  for (const row of rows) assert.ok(printed.includes(words(row.join(" "))), `${row} in ${printed}`);
+
+  const why = JSON.parse(pf2c("why", "--limit=10", "--json", "service.msgpack"));
+  const causes = why.explanations.flatMap((each) => each.causes);
+  const isLinked = (cause) => cause.kind !== "gvl" || cause.holders.length === 0;
+  const sites = [
+    ...why.findings,
+    ...causes.flatMap((cause) => [...(isLinked(cause) ? [cause] : []), ...cause.holders]),
+  ];
+  const shown = [];
+  for (const link of await page.locator(":is(.finding, .explanation) button").all()) {
+    await link.dispatchEvent("click");
+    shown.push(Number(await text(page, '#source [aria-current="true"] .line-number')));
+  }
+  assert.deepEqual(
+    shown,
+    sites.filter(({ file }) => file).map(({ line }) => line),
+  );
+});
+
+test("a slow request leads to the line that held it up in three clicks", async (context) => {
+  const page = await openService(context);
+  await nameRow(page, "cart").click();
+  assert.ok(await isInSight(page, ".explanation h4 >> nth=0"));
+  // A busy machine can make some other cart the slowest, so all that took long are taken.
+  await page.locator("#bins").hover({ position: { x: 1, y: 10 } });
+  assert.match(await text(page, "#latency-text"), /^60 units slower than/);
+  await page.locator("#bins").click({ position: { x: 1, y: 10 } });
+  await page.locator("#overview .holder", { hasText: "held by export, waiting in Object#upload" }).click();
+  await assertAtUpload(page);
+  assert.deepEqual(await texts(page, ".chip"), ["export"]);
+  assert.match(await text(page, '#source [aria-current="true"]'), /^\d+\.\d%/);
+});
+
+test("the keyboard leads from a service's first screen to that line", async (context) => {
+  const page = await openService(context);
+  const goDownTo = async (wanted) => {
+    for (let steps = 0; steps < 12 && !wanted.test(await focused(page)); steps++) await press(page, "ArrowDown");
+    await press(page, "Enter");
+  };
+  await goDownTo(/cart$/);
+  await press(page, "l", "Home", "ArrowRight");
+  const [, count] = /^(\d+) units? slower than/.exec(await text(page, "#latency-text"));
+  await press(page, "Enter");
+  assert.equal(await total(page), totalOf("--thread=cart", `--slower-than=${edgesOf(page)[0]}us`));
+  assert.ok((await text(page, "#overview")).includes(`In ${count} unit`));
+  await press(page, "s");
+  await goDownTo(/held by export, waiting in/);
+  await assertAtUpload(page);
+  assert.equal(await focused(page), "source");
+  await press(page, "Escape", "Escape");
+  assert.deepEqual(await texts(page, ".chip"), []);
+});
+
+test("a drag in the histogram opens exactly those units, and their markers", async (context) => {
+  const page = await openService(context);
+  const dragOver = async (from, to) => {
+    await drawn(page);
+    const { x, y, width } = await page.locator("#bins").boundingBox();
+    await page.mouse.move(x + width * from, y + 20);
+    await page.mouse.down();
+    await page.mouse.move(x + width * to, y + 20, { steps: 2 });
+    await page.mouse.up();
+    await page.locator("#flame").waitFor();
+    return edgesOf(page).map((edge) => totalOf(`--slower-than=${edge}us`));
+  };
+  assert.deepEqual(await dragOver(0.7, 1.02), [await total(page)]);
+  assert.equal(await total(await open(context, page.url())), await total(page));
+  await page.bringToFront();
+  const [, count] = /In (\d+) unit/.exec(await text(page, "#overview"));
+  await press(page, "3");
+  assert.equal(await page.locator("#markers").getAttribute("aria-rowcount"), String(Number(count) + 1));
+
+  await press(page, "0");
+  const [slower, slowest] = await dragOver(0.6, 0.1);
+  assert.equal(await total(page), slower - slowest);
+  assert.match(await text(page, ".chip"), /^units between /);
+});
+
+test("the slowest unit opens on only its own samples, from its list and from its marker", async (context) => {
+  const page = await openService(context);
+  const [, next] = (await texts(page, "#overview .entry .number")).map((time) =>
+    Number.parseFloat(time.replace(",", "")),
+  );
+  await page.locator("#overview .entry").first().click();
+  const own = await total(page);
+  assert.ok(own > (next - 5) * 1000 && own < totalOf("--thread=report"));
+  assert.match(await text(page, "#overview"), /In 1 unit\./);
+  assert.ok((await page.locator("#range").boundingBox()).width > 10);
+  await page.locator(".chip").click();
+  await press(page, "3", "Enter");
+  assert.equal(await total(page), own);
+  assert.match(await text(page, ".chip"), /^one \w+ of [\d,.]+ ms$/);
+});
+
+test("a wait that is selected in the flame graph names its holder", async (context) => {
+  const page = await open(context, `${SERVICE}#view=flame&unitName=cart&search=add_to_cart`, LAPTOP);
+  await page.locator("#overview .holder").first().waitFor();
+  await press(page, "f");
+  assert.match(await text(page, "#holders"), /Waiting for a lock/);
+  assert.ok(await isInSight(page, HOT_LINE));
+  await page.locator("#holders .holder", { hasText: "held by export, waiting in" }).click();
+  await assertAtUpload(page);
+  assert.ok(await page.locator("#holders").isHidden());
+});
+
+test("the metrics of delay and of exceptions are a click from the units", async (context) => {
+  const page = await openService(context);
+  for (const metric of ["gvl-delay", "lock-delay", "exceptions"]) {
+    await page.locator("#units button", { hasText: metric }).click();
+    assert.equal(await total(page), totalOf(`--metric=${metric}`));
+    assert.doesNotMatch(await text(page, "#overview"), /, every /);
+    await press(page, "0");
+  }
+});
+
+test("a script opens on its flame graph, with the report's errors and idle threads", async (context) => {
+  mkdirSync("gems/pipes-1.0/lib", { recursive: true });
+  writeFileSync(
+    "gems/pipes-1.0/lib/pipes.rb",
+    `def listen(input) = Thread.new { input.read }.tap { _1.name = "reader" }`,
+  );
+  writeFileSync(
+    "reader.rb",
+    `require_relative "gems/pipes-1.0/lib/pipes"
+     input, output = IO.pipe
+     reader = listen(input)
+     300_000.times { _1.to_s }
+     sleep 0.4
+     output.close
+     reader.join`,
+  );
+  const flags = ["--quiet", "--time-mode=wall", "--interval-ms=50", "--io", "--allocations", "--out=reader.msgpack"];
+  pf2c("record", ...flags, "--", RUBY, "./reader.rb");
+  const report = (metric) => JSON.parse(pf2c("report", "--json", `--metric=${metric}`, "reader.msgpack"));
+  const page = await open(context, pageOf("reader"));
+  assert.ok((await page.locator("#flame").isVisible()) && (await page.locator("#views [value=units]").isHidden()));
+
+  assert.match(pf2c("report", "reader.msgpack"), /of idle threads/);
+  await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
+  const [[x], { y }] = [await pointInTime(page, 0.85), await page.locator("#lanes").boundingBox()];
+  await page.mouse.move(x, y + 30);
+  assert.match(await text(page, "#tooltip"), /^reader at [\d.]+ sBlocked100\.0%/);
+
+  await page.selectOption("#metric-menu", "cpu");
+  const note = report("cpu").notes.find((each) => each.includes("too few"));
+  await page.getByText(note.replace("Note: too", "Too")).waitFor();
+  const [, samples] = /with (\d+ samples?)/.exec(note);
+  assert.ok((await text(page, "#overview")).includes(`${samples} of cpu, every 50.0 ms`));
+
+  await page.selectOption("#metric-menu", "objects");
+  const { tables, notes } = report("objects");
+  assert.equal(await text(page, ".basis"), notes[0]);
+  assert.equal(
+    await text(page, ".error"),
+    `±${Math.round(tables.find(({ name }) => name === "lines").rows[0].error_percent)}%`,
+  );
+  await page.locator('#overview .entry[title="String"]').click();
+  assert.match(await text(page, ".basis"), /^This part rests on [\d,]+ samples/);
+  assert.deepEqual(await texts(page, ".error"), []);
+});
