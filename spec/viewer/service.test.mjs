@@ -121,9 +121,11 @@ test("a drag in the histogram opens exactly those units, and their markers", asy
   await page.bringToFront();
   const [, count] = /In (\d+) unit/.exec(await text(page, "#overview"));
   await press(page, "3");
+  await page.fill("#search", "/^(cart|export|report|ping)$/");
+  await drawn(page);
   assert.equal(await page.locator("#markers").getAttribute("aria-rowcount"), String(Number(count) + 1));
 
-  await press(page, "0");
+  await press(page, "Escape", "0");
   const [slower, slowest] = await dragOver(0.6, 0.1);
   assert.equal(await total(page), slower - slowest);
   assert.match(await text(page, ".chip"), /^units between /);
@@ -202,7 +204,7 @@ test("a script opens on its flame graph, with the report's errors and idle threa
 
   await page.selectOption("#metric-menu", "objects");
   const { tables, notes } = report("objects");
-  assert.equal(await text(page, ".basis"), notes[0]);
+  assert.equal(await text(page, ".basis"), notes.find((each) => each.includes("is good to")));
   assert.equal(
     await text(page, ".error"),
     `±${Math.round(tables.find(({ name }) => name === "lines").rows[0].error_percent)}%`,

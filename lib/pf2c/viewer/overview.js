@@ -58,7 +58,7 @@ export class Overview {
     );
     return [
       ...holderSections(scene, update, scene.waits, scene.weights.sum * LEAST_SHARE_OF_WAIT),
-      rows.length > 0 && section("The application's lines", "with library calls", ...entries),
+      rows.length > 0 && section("Application lines", "with libraries", ...entries),
     ];
   }
 

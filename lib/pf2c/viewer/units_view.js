@@ -63,7 +63,7 @@ export class UnitsView {
     return element(
       "section",
       "",
-      element("div", "entry unit-name muted", ...titles, element("span", "", "Unit, the most time first")),
+      element("div", "entry unit-name muted", ...titles, element("span", "", "Unit")),
       ...entries,
       rows.length === 0 && element("p", "muted", `No unit's name matches “${state.search}”.`),
       otherNames > 0 && element("p", "muted", `The page leaves out ${plural(otherNames, "lighter name")}.`),
