@@ -131,6 +131,14 @@ RSpec.describe "pf2c serve", :any_ruby, :tmpdir do
       .to match([1, /\Apf2c: cpu\.msgpack: .*wall/])
   end
 
+  it "treats such a base the same in an html report" do
+    system(*pf2c, "record", "--quiet", "-o", "cpu.msgpack", "--", RbConfig.ruby, "-e", "", exception: true)
+    report = [*pf2c, "report", "-o", "both.html", "--base", "cpu.msgpack", "after.msgpack"]
+    system(*report, exception: true)
+    expect(File.read("both.html")).to include('id="data-diff"')
+    expect(IO.popen([*report, "--metric", "wall"], err: %i[child out], &:read)).to match(/\Apf2c: cpu\.msgpack: .*wall/)
+  end
+
   it "takes a command with no -- before it, as pf2 does", :once do
     status = serving("-b", "127.0.0.1", "--allocations", RbConfig.ruby, "-e", "exit 3", "--", "-p") do |_input, errors|
       errors.each_line.find { _1.include?("has ended") }

@@ -76,6 +76,9 @@ test("callers and callees are those of report --method, also for a recursive met
   }
   assert.match(await text(page, "#neighbours section:last-child"), /^Native.*10\.0%onig_search$/);
 
+  await select(page, "Tree#root");
+  assert.equal(await text(page, "#neighbours p"), "20.0% (the root of the stack)");
+
   await select(page, "Tree#walk");
   assert.deepEqual(await texts(page, "#neighbours section:first-child .where"), ["shop.rb:4", "shop.rb:5"]);
   await page.locator("#neighbours .entry", { hasText: "shop.rb:5" }).click();

@@ -140,6 +140,13 @@ test("a wait for a lock leads to the unit, thread and line that held it", () => 
   assert.deepEqual(answers.waits.find({ cohorts: units.choose({ name: "report" }), nodes }), []);
 });
 
+test("a filter keeps the holders that it leaves out", () => {
+  const { holders } = load("--thread=cart", "service.msgpack")
+    .answers.waits.find()
+    .find(({ kind }) => kind === "lock");
+  assert.ok(holders.some(({ unit }) => unit === "export"));
+});
+
 test("the holders of the GVL are charged what gvl-delay charges them", () => {
   const { time, holders } = answers.waits.find().find(({ kind }) => kind === "gvl");
   const isNear = (value, expected) => Math.abs(value - expected) < time / 20;

@@ -3,7 +3,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
+import {
+  HOT_LINE,
+  doubleClickInFlame,
+  focused,
+  isInSight,
+  open,
+  pageOf,
+  pointInFlame,
+  press,
+  text,
+  texts,
+  total,
+} from "./pages.mjs";
 
 const TANGLE_PAGE = pageOf("tangle");
 const TANGLE = `${TANGLE_PAGE}#view=flame`;
@@ -76,6 +88,17 @@ test("the lighter rows of a list can be opened, and closed again", async (contex
   await page.locator("#overview .entry", { hasText: "Tree#leaf" }).first().click();
   await page.getByRole("button", { name: "17 lighter ones" }).click();
   assert.equal((await texts(page, "#neighbours .entry")).length, 21);
+});
+
+test("boxes that are too narrow to draw can be opened", async (context) => {
+  const page = await open(context, TANGLE);
+  await page.locator("#flame").evaluate((flame) => (flame.style.width = "150px"));
+  await press(page, "t");
+  await page.mouse.move(...(await pointInFlame(page, 0.95, 1)));
+  assert.match(await text(page, "#tooltip"), /^20 methods, too narrow/);
+  await doubleClickInFlame(page, 0.95, 1);
+  await page.mouse.move(...(await pointInFlame(page, 0.5, 1)));
+  assert.match(await text(page, "#tooltip"), /^Many#call/);
 });
 
 test("folded threads can be opened, and one of them chosen", async (context) => {

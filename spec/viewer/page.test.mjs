@@ -4,7 +4,18 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { HOT_LINE, colourInFlame, open, pointInFlame, press, session, text, texts, total } from "./pages.mjs";
+import {
+  HOT_LINE,
+  colourInFlame,
+  doubleClickInFlame,
+  open,
+  pointInFlame,
+  press,
+  session,
+  text,
+  texts,
+  total,
+} from "./pages.mjs";
 import { RUBY, pf2c, pointInTime, serve } from "./support.mjs";
 
 const HOSTILE = `</script><img src=x onerror="document.title='broken'">`;
@@ -75,7 +86,7 @@ test("the flame graph is coloured by kind, and selects and zooms by pointer", as
 
   await page.mouse.move(...(await pointInFlame(page, 0.55, 4)));
   assert.match(await text(page, "#tooltip"), /onig_searchlibonig\.soTotal500 ms9\.9%/);
-  await page.mouse.dblclick(...(await pointInFlame(page, 0.6, 3)));
+  await doubleClickInFlame(page, 0.6, 3);
   assert.equal(await text(page, "#method h2"), "String#gsub");
   assert.match(await text(page, HOT_LINE), /page\.gsub/);
   await page.mouse.move(...(await pointInFlame(page, 0.02, 2)));

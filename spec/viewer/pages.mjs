@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { drawn, launchBrowser, pf2c } from "./support.mjs";
+import { IS_FIREFOX, drawn, launchBrowser, pf2c } from "./support.mjs";
 
 export const HOT_LINE = '#source [aria-current="true"] code';
 
@@ -55,6 +55,13 @@ export async function pointInFlame(page, share, row) {
   await drawn(page);
   const { x, y, width } = await page.locator("#flame-canvas").boundingBox();
   return [x + width * share, y + row * 20 + 10];
+}
+
+/** Firefox's driver sends two single clicks, and never the event that follows them. */
+export async function doubleClickInFlame(page, share, row) {
+  const [clientX, clientY] = await pointInFlame(page, share, row);
+  await page.mouse.dblclick(clientX, clientY);
+  if (IS_FIREFOX) await page.locator("#flame-canvas").dispatchEvent("dblclick", { clientX, clientY });
 }
 
 export async function colourInFlame(page, share, row) {

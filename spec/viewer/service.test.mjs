@@ -204,7 +204,10 @@ test("a script opens on its flame graph, with the report's errors and idle threa
 
   await page.selectOption("#metric-menu", "objects");
   const { tables, notes } = report("objects");
-  assert.equal(await text(page, ".basis"), notes.find((each) => each.includes("is good to")));
+  assert.equal(
+    await text(page, ".basis"),
+    notes.find((each) => each.includes("is good to")),
+  );
   assert.equal(
     await text(page, ".error"),
     `±${Math.round(tables.find(({ name }) => name === "lines").rows[0].error_percent)}%`,

@@ -7,9 +7,11 @@ RSpec.describe "the viewer's JavaScript", :once, :tmpdir do
   # The starts of the names of the tests that run in Firefox too. Its driver cannot emulate a colour scheme.
   in_firefox = {
     "page.test.mjs" => [
-      "a leak is found", "a marker shows its data", "two clicks lead", "a name that looks like markup",
-      "a dragged range", "the switches choose", "the timeline tells", "the table sorts", "the diff view agrees",
-      "a served page", "a running program is followed"
+      "a leak is found", "the flame graph is coloured", "a name that looks like markup", "the page's policy",
+      "a dragged range", "the keyboard alone", "the diff view agrees", "a running program is followed"
+    ],
+    "service.test.mjs" => [
+      "a service opens on", "a slow request leads", "the keyboard leads", "a drag in the histogram"
     ]
   }
 
