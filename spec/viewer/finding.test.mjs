@@ -64,8 +64,9 @@ test("a marker leads to its line in three clicks, or by keyboard", async (contex
 
   const keyed = await open(context, TANGLE, LAPTOP);
   await press(keyed, "3", "ArrowDown", "ArrowDown", "Enter", "s");
-  assert.equal(await total(keyed), 100_000);
-  await press(keyed, "ArrowDown", "ArrowDown", "ArrowDown", "Enter");
+  // Its tenth sample ends after it, and so is in no unit.
+  assert.equal(await total(keyed), 90_000);
+  await press(keyed, "Enter");
   assert.match(await text(keyed, HOT_LINE), /item\.cost/);
   assert.equal(await focused(keyed), "source");
   await press(keyed, "Escape");

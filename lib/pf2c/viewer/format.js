@@ -130,6 +130,12 @@ export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
+/** By metric, for those that charge a stack with what it did to others. @type {Record<string, string>} */
+export const BLAME = {
+  "gvl-delay": "How long others waited for the GVL, charged to the code that held it.",
+  "lock-delay": "How long others waited for a lock or a pool, charged to the code that held it.",
+};
+
 /** Names of categories and activities. @type {Record<string, string>} */
 export const TITLES = {
   application: "Application",

@@ -4,7 +4,7 @@ import { applicationLines, hottestLines } from "./aggregate.js";
 import { changeSections } from "./changes.js";
 import { element, fill, part } from "./dom.js";
 import { entry, section, shortList } from "./entries.js";
-import { amount, baseName, duration, milliseconds, percent, place, plural } from "./format.js";
+import { BLAME, amount, baseName, duration, milliseconds, percent, place, plural } from "./format.js";
 import { classSection, labelSection, markerSection } from "./groups.js";
 import { holderSections } from "./holders.js";
 import { slowestSection } from "./latency.js";
@@ -113,6 +113,7 @@ export class Overview {
       );
     return [
       element("section", "headline", element("p", "muted", total, ` ${metric.meaning}`)),
+      Object.hasOwn(BLAME, metric.name) && element("p", "muted", BLAME[metric.name]),
       describeUnits(scene),
       ...describeErrors(scene),
       metric.live && scene.state.range && element("p", "muted", "Allocated in the range, and not freed by its end."),

@@ -7,6 +7,7 @@ import { foldGems, foldWeights } from "./folding.js";
 import { Threads } from "./lanes.js";
 import { Memo } from "./memo.js";
 import { pairsText } from "./profile.js";
+import { writeState } from "./state.js";
 import { labelSetsWith, weigh } from "./weights.js";
 
 /** @typedef {import("./state.js").State} State */
@@ -29,7 +30,10 @@ export class Scene {
   }
 
   get view() {
-    const view = this.state.view || this.firstView;
+    const { state } = this;
+    // A link that chooses something but names no view is of the flame graph.
+    const isBlank = this.#memo.get("blank", [state], () => writeState({ ...state, theme: "", opened: [] }) === "#");
+    const view = state.view || (isBlank ? this.firstView : "flame");
     const isLacking = view === "diff" ? !this.comparison : view === "units" && this.profile.units.names.length === 0;
     return isLacking ? "flame" : view;
   }

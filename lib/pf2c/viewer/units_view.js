@@ -2,7 +2,7 @@
 
 import { element, fill, part, withBar } from "./dom.js";
 import { keyed, section, shortList } from "./entries.js";
-import { count, milliseconds, place, plural, shortPath } from "./format.js";
+import { BLAME, count, milliseconds, place, plural, shortPath } from "./format.js";
 import { Memo } from "./memo.js";
 import { distinctName } from "./names.js";
 import { NO_SELECTION, NO_UNITS, opening, selectingSite } from "./opening.js";
@@ -15,7 +15,8 @@ const MOST_FINDINGS = 3;
 const MOST_EXPLANATIONS = 4;
 /** As in ext/pf2c/reader/why/screen.c. */
 const LEAST_SHARE_OF_REST = 0.03;
-const METRICS_OF_BLAME = ["gvl-delay", "lock-delay", "exceptions"];
+/** @type {Record<string, string>} */
+const OTHER_METRICS = { ...BLAME, exceptions: "Where exceptions were raised." };
 
 export class UnitsView {
   #memo = new Memo();
@@ -162,14 +163,14 @@ export class UnitsView {
   #metrics() {
     const { scene, update } = this;
     const metrics = scene.profile.metricsInOrder.filter(
-      ({ name, samples }) => METRICS_OF_BLAME.includes(name) && samples > 0,
+      ({ name, samples }) => Object.hasOwn(OTHER_METRICS, name) && samples > 0,
     );
-    const rows = metrics.map(({ name, meaning }) =>
+    const rows = metrics.map(({ name }) =>
       element(
         "button",
         { className: "cause", onclick: () => update(opening(scene, { metric: name })) },
         element("span", "site", name),
-        element("span", "words", meaning),
+        element("span", "words", OTHER_METRICS[name]),
       ),
     );
     return rows.length > 0 && section("More flame graphs", "", ...rows);
