@@ -6,14 +6,13 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { gunzipSync } from "node:zlib";
 
 import { Answers } from "../../lib/pf2c/viewer/answers.js";
 import { Payload } from "../../lib/pf2c/viewer/payload.js";
 import { BLOCKED, Profile } from "../../lib/pf2c/viewer/profile.js";
 import { pointsOfError } from "../../lib/pf2c/viewer/trust.js";
 import { Units } from "../../lib/pf2c/viewer/units.js";
-import { RUBY, pf2c } from "./support.mjs";
+import { RUBY, payloadIn, pf2c } from "./support.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const json = (...words) => JSON.parse(pf2c(...words, "--json"));
@@ -22,10 +21,7 @@ const record = (file, ...words) => pf2c("record", "--quiet", `--out=${file}`, ..
 
 function load(...words) {
   const html = pf2c("report", "--format=html", ...words);
-  const [data, answers] = ["profile", "answers"].map((name) => {
-    const pieces = new RegExp(`<div id="data-${name}".*`).exec(html)[0].matchAll(/<data value="([^"]*)"/g);
-    return gunzipSync(Buffer.concat([...pieces].map(([, text]) => Buffer.from(text, "base64"))));
-  });
+  const [data, answers] = ["profile", "answers"].map((name) => payloadIn(html, name));
   const profile = new Profile(data);
   return { profile, units: new Units(new Payload(data)), answers: new Answers(profile, answers) };
 }

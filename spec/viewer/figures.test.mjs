@@ -4,7 +4,6 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { gunzipSync } from "node:zlib";
 
 import * as aggregate from "../../lib/pf2c/viewer/aggregate.js";
 import { Box, layOut } from "../../lib/pf2c/viewer/boxes.js";
@@ -17,17 +16,12 @@ import { Scene } from "../../lib/pf2c/viewer/scene.js";
 import { readState, writeState } from "../../lib/pf2c/viewer/state.js";
 import { tokens } from "../../lib/pf2c/viewer/syntax.js";
 import { weighOverTime } from "../../lib/pf2c/viewer/weights.js";
-import { RUBY, pf2c } from "./support.mjs";
+import { RUBY, payloadIn, pf2c } from "./support.mjs";
 
 const SECOND = 1e6;
 const MIB = 2 ** 20;
 
-function embedded(html, name) {
-  const [holder] = new RegExp(`<div id="data-${name}".*`).exec(html);
-  const pieces = [...holder.matchAll(/<data value="([^"]*)"/g)].map(([, text]) => Buffer.from(text, "base64"));
-  return new Profile(gunzipSync(Buffer.concat(pieces)));
-}
-
+const embedded = (html, name) => new Profile(payloadIn(html, name));
 const profileOf = (file) => embedded(pf2c("report", "--format=html", file), "profile");
 
 const shop = profileOf("after.msgpack");

@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
+import { Profile } from "../../lib/pf2c/viewer/profile.js";
 import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
-import { RUBY, drawn, pf2c, pointInTime } from "./support.mjs";
+import { RUBY, drawn, payloadIn, pf2c, pointInTime } from "./support.mjs";
 
 const LAPTOP = { width: 1024, height: 600 };
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -70,11 +71,18 @@ test("a service opens on the words and figures of pf2c why, and each is a link t
   );
 });
 
-test("a slow request leads to the line that held it up in three clicks", async (context) => {
+test("a slow request leads to its own line, or its holder's, in three clicks", async (context) => {
   const page = await openService(context);
+  await nameRow(page, "report").click();
+  await page.locator("#overview .entry", { hasText: "report" }).first().click();
+  await page.locator("#overview .entry:has(.method)").first().click();
+  assert.match(await text(page, HOT_LINE), /^def work/);
+  assert.ok(await isInSight(page, HOT_LINE));
+
+  await press(page, "Escape", "Escape", "0");
   await nameRow(page, "cart").click();
   assert.ok(await isInSight(page, ".explanation h4 >> nth=0"));
-  // A busy machine can make some other cart the slowest, so all that took long are taken.
+  // Which cart is the slowest depends on the machine, so all of them are taken.
   await page.locator("#bins").hover({ position: { x: 1, y: 10 } });
   assert.match(await text(page, "#latency-text"), /^60 units slower than/);
   await page.locator("#bins").click({ position: { x: 1, y: 10 } });
@@ -133,12 +141,10 @@ test("a drag in the histogram opens exactly those units, and their markers", asy
 
 test("the slowest unit opens on only its own samples, from its list and from its marker", async (context) => {
   const page = await openService(context);
-  const [, next] = (await texts(page, "#overview .entry .number")).map((time) =>
-    Number.parseFloat(time.replace(",", "")),
-  );
+  const [, next] = new Profile(payloadIn(readFileSync("service.html", "utf8"), "profile")).units.listed;
   await page.locator("#overview .entry").first().click();
   const own = await total(page);
-  assert.ok(own > (next - 5) * 1000 && own < totalOf("--thread=report"));
+  assert.equal(own, totalOf(`--slower-than=${next.time}us`));
   assert.match(await text(page, "#overview"), /In 1 unit\./);
   assert.ok((await page.locator("#range").boundingBox()).width > 10);
   await page.locator(".chip").click();

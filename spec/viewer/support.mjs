@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
 
 import { chromium, firefox } from "playwright-core";
 
@@ -15,6 +16,12 @@ const PF2C = fileURLToPath(new URL("../../exe/pf2c", import.meta.url));
 
 export function pf2c(...words) {
   return execFileSync(RUBY, [PF2C, ...words], { encoding: "utf8", maxBuffer: 1 << 28 });
+}
+
+/** The bytes of one of the payloads in a page. */
+export function payloadIn(html, name) {
+  const pieces = new RegExp(`<div id="data-${name}".*`).exec(html)[0].matchAll(/<data value="([^"]*)"/g);
+  return gunzipSync(Buffer.concat([...pieces].map(([, text]) => Buffer.from(text, "base64"))));
 }
 
 /** Starts `pf2c serve`, and gives its URL, its process and a way to stop it. */
