@@ -95,7 +95,7 @@ test("a slow request leads to its own line, or its holder's, in three clicks", a
 test("the keyboard leads from a service's first screen to that line", async (context) => {
   const page = await openService(context);
   const goDownTo = async (wanted) => {
-    for (let steps = 0; steps < 12 && !wanted.test(await focused(page)); steps++) await press(page, "ArrowDown");
+    for (let steps = 0; steps < 24 && !wanted.test(await focused(page)); steps++) await press(page, "ArrowDown");
     await press(page, "Enter");
   };
   await goDownTo(/cart$/);

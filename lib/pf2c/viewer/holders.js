@@ -15,7 +15,7 @@ const AWAITED = { gvl: "the GVL", lock: "a lock", pool: "a connection" };
 /** In the words of ext/pf2c/reader/why/phrases.c. @type {Record<string, string>} */
 const DOING = {
   code: "running",
-  no_core: "short of CPU in",
+  no_core: "running",
   sql: "running a query in",
   http: "waiting on an outside call in",
   gc: "collecting garbage in",
@@ -42,20 +42,23 @@ export function holderSections(scene, update, waits, least) {
       return section(
         `Waiting for ${AWAITED[kind]}`,
         isWider ? "" : element("span", "figure", duration(time)),
-        ...shortList({ scene, update }, list, (holder) => holderEntry(scene, update, holder, time)),
+        ...shortList({ scene, update }, list, (holder) => holderEntry(scene, update, holder, { time, isWider })),
         unknown * 10 > time && element("p", "muted", `For ${percent(unknown, time)} of it no holder is known.`),
-        isWider && element("p", "muted", "These shares also take in such waits outside the selection."),
+        isWider && element("p", "muted", "These are shares of such waits outside the selection too."),
       );
     });
 }
 
-/** It leads to the holder's own samples, among which its line has its figures. @param {Scene} scene @param {Update} update @param {import("./waits.js").Holder} holder @param {number} whole */
-function holderEntry(scene, update, { unit, threads, site, doing, time, example }, whole) {
+/** It leads to the holder's own samples, among which its line has its figures. @param {Scene} scene @param {Update} update @param {import("./waits.js").Holder} holder @param {{ time: number, isWider: boolean }} wait */
+function holderEntry(scene, update, { unit, threads, site, doing, time, example }, wait) {
   const { header, units } = scene.profile;
   const node = site || example.node;
   const at = scene.answers?.placeOf(node);
   const thread = header.threads[threads[0]].name.replace(/^(thread )?/, "thread ");
   const who = unit ?? (threads.length > 1 ? plural(threads.length, "thread") : thread);
+  // A percentage is of the wait, and beside those of the selection it is easily misread.
+  const figure = wait.isWider ? percent(time, wait.time) : duration(time);
+  const method = at && (doing === "no_core" ? `${at.method.name}, short of CPU` : at.method.name);
   const onclick = () => {
     const isNamed = unit !== null && units.names.some(({ name }) => name === unit);
     const filter = isNamed ? { unitName: unit } : { threads: threads.map((id) => `t${id}`) };
@@ -64,12 +67,12 @@ function holderEntry(scene, update, { unit, threads, site, doing, time, example 
   const button = element(
     "button",
     { className: "cause holder", onclick },
-    withBar(element("span", "number barred", percent(time, whole)), time, whole),
+    withBar(element("span", "number barred", figure), time, wait.time),
     element(
       "span",
       "words",
       `held by ${who}`,
-      at && `, ${DOING[doing] ?? "waiting in"} ${at.method.name} `,
+      at && `, ${DOING[doing] ?? "waiting in"} ${method} `,
       at && element("span", "site", place(baseName(at.frame.path), at.line)),
     ),
   );

@@ -49,17 +49,17 @@ export class Overview {
     return [noticeSection(this.scene), slowestSection(this.scene, this.update), recordingSection(this.scene)];
   }
 
-  /** What the chosen units waited for, and the application's lines that had their time. */
+  /** What the chosen units waited for, and the application's lines that had their time: the larger part first. */
   #causes() {
     const { scene, update } = this;
     const rows = applicationLines(scene.weights);
     const entries = shortList(this, { name: "lines", rows, most: MOST_OWN_LINES }, (row) =>
       this.#lineEntry(row, rows[0].weight),
     );
-    return [
-      ...holderSections(scene, update, scene.waits, scene.weights.sum * LEAST_SHARE_OF_WAIT),
-      rows.length > 0 && section("Application lines", "with libraries", ...entries),
-    ];
+    const holders = holderSections(scene, update, scene.waits, scene.weights.sum * LEAST_SHARE_OF_WAIT);
+    const lines = rows.length > 0 && section("Application lines", "with libraries", ...entries);
+    const waited = scene.waits.reduce((sum, { time }) => sum + time, 0);
+    return waited * 2 > scene.weights.sum ? [...holders, lines] : [lines, ...holders];
   }
 
   /** @param {import("./aggregate.js").Place & { weight: number }} row @param {number} longest */
