@@ -12,9 +12,7 @@ module Pf2c
       # Only these methods become labels, because a client can send any word as its method.
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY].to_h { [_1, _1] }.freeze
       OTHER_METHOD = "OTHER"
-      METHOD_LABELS = [*METHODS.values, OTHER_METHOD].each_with_object({}.compare_by_identity) do |method, labels|
-        labels[method] = Labels.pairs({ method: })
-      end.freeze
+      METHOD_LABELS = [*METHODS.values, OTHER_METHOD].to_h { [_1, Labels.pairs({ method: _1 })] }.freeze
 
       def self.of(env) = env[KEY]
 
