@@ -93,7 +93,7 @@ RSpec.describe "a rotating recording", :any_ruby, :programs, :tmpdir do
 
   it "comes back after its directory has gone, with what it took meanwhile" do
     rotating(<<~RUBY)
-      def meanwhile = burn(40)
+      def meanwhile = burn(100)
       Pf2c.start(out: "deep/profiles", rotate_s: 3600, interval_ms: 1, flush_s: 0.01)
       burn(1) until files("deep/profiles").any? { File.size?(_1) }
       begin
@@ -106,8 +106,8 @@ RSpec.describe "a rotating recording", :any_ruby, :programs, :tmpdir do
       File.unlink("deep")
       burn(1) until files("deep/profiles").any?
     RUBY
-    expect(stacks_of(files("deep/profiles") + files("gone*/profiles")).ms("meanwhile")).to be > 30
-    expect(stacks_of(files("deep/profiles")).ms("meanwhile")).to be > 20
+    expect(stacks_of(files("deep/profiles") + files("gone*/profiles")).ms("meanwhile")).to be > 55
+    expect(stacks_of(files("deep/profiles")).ms("meanwhile")).to be > 40
   end
 
   it "loses nothing to a disk that is full for a period", :once do

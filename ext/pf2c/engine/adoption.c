@@ -43,8 +43,10 @@ static void adopt_other(pf2c_ruby_thread *thread, situation found) {
 }
 
 void pf2c_adopt_thread(pf2c_object value, pid_t tid, bool is_ready) {
-    pf2c_ruby_thread *thread = pf2c_vm_has_stack(value) ? pf2c_threads_add(value, true) : NULL;
-    if (!thread) return;
+    bool has_begun = pf2c_vm_has_stack(value);
+    /* One that has yet to run needs only a place, which the option `threads` would deny it later. */
+    pf2c_ruby_thread *thread = has_begun || is_ready ? pf2c_threads_add(value, true) : NULL;
+    if (!thread || !has_begun) return;
     thread->holds.may_have_lease = true;
     if (value == pf2c_vm_current_thread()) {
         pf2c_gvl_hooks_adopt_caller(thread);
