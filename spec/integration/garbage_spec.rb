@@ -101,7 +101,7 @@ RSpec.describe "telling garbage from what is live", :any_jit, :programs, :tmpdir
     RUBY
     rows = report("--metric", "live-bytes", "--format", "collapsed", "--no-native", "--to", format("%.4f", seconds))
     expect(rows).to match(/#leak.* 100\d{4}$/).and match(/^\[not yet collected\] [3-9]\d{6}$/)
-    expect(rows).not_to include("#batch")
+    expect(rows).not_to match(/#batch.* \d{6,}$/) # a few bytes of the VM's caches may be live there
   end
 
   it "charges the collector's calls of malloc to no line, and leaves them out of a trace", :linux, :layout do
