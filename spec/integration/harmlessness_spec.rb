@@ -93,11 +93,12 @@ RSpec.describe "a profiled program", :programs, :tmpdir do
   describe "and its concurrency" do
     it "may switch and drop fibers" do
       expect_unharmed(<<~RUBY, "--interval-ms", "0.2")
-        def fiber_heavy = burn(3)
-        def fiber_light = burn(1)
+        def fiber_heavy = burn(3 * $scale)
+        def fiber_light = burn($scale)
         heavy = Fiber.new { loop { Fiber.yield fiber_heavy } }
         light = Enumerator.new { |out| loop { out << fiber_light } }
-        50.times { heavy.resume; light.next }
+        # Rounds of one length could keep step with the kernel tick, which is when a starved ticker gets a core.
+        200.times { $scale = 0.5 + ((_1 * 0.618) % 1.5); heavy.resume; light.next }
         3000.times { Fiber.new { Fiber.yield }.resume }
         puts "ok"
       RUBY
