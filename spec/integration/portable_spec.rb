@@ -74,17 +74,26 @@ RSpec.describe "the portable engine", :any_jit, :programs, :tmpdir do
     expect(stacks.ms("held_wait", "Fiddle::Function#call")).to be > 50
   end
 
-  it "lets a sleep with the GVL end that starts afresh at each interruption, where the system does not say" do
-    tries = profile(<<~RUBY, time_mode: :wall, interval_ms: 1)
-      require "json"
-      USLEEP = libc("usleep", :int, need_gvl: true)
-      def held_wait = (1..200).find { USLEEP.call(100_000).zero? }
-      Dir.chroot(".") if Process.euid.zero?
-      # profiled
-      answer held_wait
-    RUBY
-    expect(tries).to be_a(Integer)
-    expect(stacks.ms("held_wait")).to be > 40
+  describe "where the system does not say that a thread sleeps with the GVL" do
+    let!(:tries) do
+      profile(<<~RUBY, time_mode: :wall, interval_ms: 1)
+        require "json"
+        USLEEP = libc("usleep", :int, need_gvl: true)
+        def first_wait = (1..200).find { USLEEP.call(100_000).zero? }
+        def second_wait = (1..200).find { USLEEP.call(100_000).zero? }
+        Dir.chroot(".") if Process.euid.zero?
+        # profiled
+        answer [first_wait, second_wait]
+      RUBY
+    end
+
+    it "lets a sleep end that starts afresh at each interruption" do
+      expect(tries).to all(be_a(Integer))
+    end
+
+    it "tells one sleep from the next", :linux do
+      expect([stacks.ms("first_wait"), stacks.ms("second_wait")]).to all(be > 40)
+    end
   end
 
   it "does not kill the program that C code execs" do

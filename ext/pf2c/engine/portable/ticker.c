@@ -65,7 +65,12 @@ static bool still_sees_states(void) {
     return ticker.sees_states;
 }
 
-/* `has_stack` says that the thread's last tick found it in the same sleep. */
+/* Only the thread's own clock, and one that does not step, can show that it stood still while its stack was read. */
+static bool can_watch(const pf2c_native_thread *native) {
+    return !ticker.sampler->clock_steps && pf2c_clock_read(pf2c_os_cpu_clock(native->tid));
+}
+
+/* `has_stack` takes the thread to be in the sleep that its last tick found. */
 static void record_stall(pf2c_native_thread *native, int64_t period, bool has_stack) {
     pf2c_event event = {native->thread, pf2c_clock_now(), {0, period}, PF2C_STATE_RUNNING};
     pf2c_walk walk = {.position.still_clock = pf2c_os_cpu_clock(native->tid)};
@@ -74,7 +79,6 @@ static void record_stall(pf2c_native_thread *native, int64_t period, bool has_st
     } else if (has_stack && event.thread->sampling.has_recorded_stack) {
         pf2c_records_push(PF2C_RECORD_SAME_STACK, &event, NULL);
     } else if (has_stack || ticker.sampler->clock_steps) {
-        /* A clock that steps cannot show that a thread stood still while its stack was read. */
         pf2c_records_lose(event.thread, PF2C_LOSS_NO_STACK, event.weight);
     } else if (!pf2c_records_take_stack(&event, walk, NULL)) {
         return;
@@ -108,7 +112,7 @@ static void tick_thread(pf2c_native_thread *native, int64_t period, bool aims_ah
     if (may_sleep && target->changes == changes && still_sees_states()) {
         count_stall(native, changes, period, false);
     } else if (!ticker.sees_states && target->ticks_asleep && !seems_awake(native, period)) {
-        count_stall(native, changes, period, true);
+        count_stall(native, changes, period, !can_watch(native));
     } else {
         pf2c_sender_send(native, reach, period);
     }
