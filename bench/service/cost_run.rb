@@ -1,47 +1,37 @@
 # frozen_string_literal: true
 
-# Serves short_app.rb on one core, under wrk on another, and switches one profiler on and off. It prints, as JSON, the
-# CPU time of a request in each round: one without the profiler, and then in turn one with and one without. Beside them
-# is what each of pf2c's recordings took its cost to be.
-require "etc"
-require "json"
-require "tmpdir"
+# Runs two twin servers at once, of which first one and then the other has a profiler on. They trade cores many times in
+# a round, so whatever slows a core slows both. It prints, as JSON, for each round: the CPU time of a request with the
+# profiler and without, and what pf2c took its cost to be.
 require_relative "left_on"
-require_relative "meter"
-require_relative "short_app"
-require "puma"
-require "puma/server"
+require_relative "twin"
+
+TURN_S = 0.01
 
 profiler = Bench::Service::LeftOn::ALL.fetch(ARGV[0])
 pairs = Integer(ARGV[1])
 round_s = Float(ARGV[2])
 warm_s = Float(ARGV[3])
-cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d+/).values_at(0, -1)
+cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d+/).values_at(0, -1).map(&:to_i)
+twins = Array.new(2) { Bench::Service::Twin.new(profiler) }
+at_exit { twins.each(&:finish) }
 
-Dir.mktmpdir("pf2c-bench") do |root|
-  profiler.load
-  app = Bench::Service::ShortApp.boot(root)
-  meter = Bench::Service::Meter.new(app)
-  server = Puma::Server.new(meter, nil, min_threads: 5, max_threads: 5)
-  url = "http://127.0.0.1:#{server.add_tcp_listener("127.0.0.1", 0).addr[1]}#{app::PATH}"
-  system("taskset", "-apc", cores.first, Process.pid.to_s, out: File::NULL, exception: true)
-  server.run
-  wrk = spawn("taskset", "-c", cores.last, "wrk", "-t1", "-c4", "-d1h", url, out: File::NULL)
-
-  sleep 4 # for YJIT
-  claims = []
-  rounds = Array.new(pairs) do
-    plain = meter.round(round_s)
-    profiler.start("#{root}/profile.msgpack")
-    sleep warm_s # every frame is new at first
-    on = meter.round(round_s)
-    result = profiler.stop
-    claims << profiler.own_share(result) if profiler.respond_to?(:own_share)
-    [plain, on]
+run_for = lambda do |seconds|
+  (2 * (seconds / TURN_S / 2).round).times do
+    twins.each { _1.move(*cores.reverse!) }
+    cores.reverse!
+    sleep TURN_S
   end
-  puts JSON.generate([rounds.flatten << meter.round(round_s), claims])
-ensure
-  Process.kill(:KILL, wrk) if wrk
 end
-$stdout.flush
-exit!(true) # a peer may try to upload at exit
+
+twins.each(&:begin_load)
+run_for.call(4) # for YJIT
+rounds = Array.new(2 * pairs) do |round|
+  roles = twins.rotate(round)
+  roles.first.ask(:start)
+  run_for.call(warm_s)
+  twins.each { _1.ask(:begin_round) }
+  run_for.call(round_s)
+  [*roles.map { _1.ask(:end_round) }, roles.first.ask(:stop)]
+end
+puts JSON.generate(rounds)

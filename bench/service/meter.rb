@@ -6,24 +6,21 @@ module Bench
     class Meter
       def initialize(app)
         @app = app
-        @served = @collections = 0
-        @readings = []
+        @served = 0
       end
 
       def call(env)
-        @readings << [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), @served] if @collections != GC.count
-        @collections = GC.count
         @served += 1
         @app.call(env)
       end
 
-      # A round runs from one collection to another, so that it does not matter how many fall into it.
-      def round(seconds)
-        @readings.clear
-        sleep seconds while @readings.size < 2
-        cpu, requests = @readings.last.zip(@readings.first).map { |late, early| late - early }
-        cpu / requests
-      end
+      def begin_round = @began = reading
+
+      def end_round = reading.zip(@began).map { |late, early| late - early }.reduce(:/)
+
+      private
+
+      def reading = [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), @served]
     end
   end
 end
