@@ -1,37 +1,36 @@
 # frozen_string_literal: true
 
-# Runs two twin servers at once, of which first one and then the other has a profiler on. They trade cores many times in
-# a round, so whatever slows a core slows both. It prints, as JSON, for each round: the CPU time of a request with the
+# Runs two twin servers at once: one with a profiler left on, and one that has never loaded it. They trade cores all the
+# time, so whatever slows a core slows both. It prints, as JSON, for each such pair: the CPU time of a request with the
 # profiler and without, and what pf2c took its cost to be.
 require_relative "left_on"
 require_relative "twin"
 
 TURN_S = 0.01
 
-profiler = Bench::Service::LeftOn::ALL.fetch(ARGV[0])
+profilers = Bench::Service::LeftOn::ALL.values_at(ARGV[0], "control")
 pairs = Integer(ARGV[1])
 round_s = Float(ARGV[2])
 warm_s = Float(ARGV[3])
 cores = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1].scan(/\d+/).values_at(0, -1).map(&:to_i)
-twins = Array.new(2) { Bench::Service::Twin.new(profiler) }
-at_exit { twins.each(&:finish) }
 
-run_for = lambda do |seconds|
-  (2 * (seconds / TURN_S / 2).round).times do
-    twins.each { _1.move(*cores.reverse!) }
-    cores.reverse!
+run_for = lambda do |twins, seconds|
+  (seconds / TURN_S).round.times do |turn|
+    twins.each_with_index { |twin, at| twin.move(*cores.rotate(turn + at)) }
     sleep TURN_S
   end
 end
 
-twins.each(&:begin_load)
-run_for.call(4) # for YJIT
-rounds = Array.new(2 * pairs) do |round|
-  roles = twins.rotate(round)
-  roles.first.ask(:start)
-  run_for.call(warm_s)
-  twins.each { _1.ask(:begin_round) }
-  run_for.call(round_s)
-  [*roles.map { _1.ask(:end_round) }, roles.first.ask(:stop)]
+rounds = Array.new(pairs) do |pair|
+  # The one that is forked first is a little faster.
+  twins = profilers.rotate(pair).map { Bench::Service::Twin.new(_1) }.rotate(pair)
+  twins.each(&:begin_load)
+  run_for.call(twins, warm_s)
+  twins.first.ask(:claimed_share)
+  twins.each { _1.ask(:request_seconds) }
+  run_for.call(twins, round_s)
+  [*twins.map { _1.ask(:request_seconds) }, twins.first.ask(:claimed_share)]
+ensure
+  twins&.each(&:finish)
 end
 puts JSON.generate(rounds)

@@ -8,49 +8,44 @@ module Bench
     # The profilers as a service would leave them on, at about 100 samples a second.
     module LeftOn
       LIB = File.expand_path("../../lib", __dir__)
-      # A flush must fall into each round, or the cost of writing would be missed.
-      FLUSH_S = 0.4
+      PERIOD_NS = 9_000_000
 
       class Control
         def load = nil
         def start(_out) = nil
-        def stop = nil
       end
 
-      # What the kernel and the VM take from any profiler that signals each thread and times its waits.
-      class EmptyHooks
-        def load = require(Profilers::EmptyHandler.feature)
-
-        def start(_out)
-          Thread.list.each { Floor.start_timer(_1.native_thread_id, false, 9_000_000) }
-          Floor.start_gvl_hook
+      # What the kernel and the VM take from any profiler that signals each thread and times its waits. It keeps nothing.
+      # `stacks` has Ruby list the frames at each of the :ticks, or for each period of the threads' :waits too.
+      Bare = Struct.new(:stacks, :rails) do
+        def load
+          require Profilers::EmptyHandler.feature
+          require_relative "bare_rails" if rails
         end
 
-        def stop
-          Floor.stop_gvl_hook
-          Floor.stop_timers
+        def start(_out)
+          Thread.list.each { Floor.start_timer(_1.native_thread_id, false, PERIOD_NS) }
+          Floor.take_stacks(stacks == :waits ? PERIOD_NS : 0) if stacks
+          Floor.start_gvl_hook
         end
       end
 
       Own = Struct.new(:feature, :options) do
         def load = require("#{LIB}/#{feature}")
-        def start(out) = Pf2c.start(out:, flush_s: FLUSH_S, **options)
-        def stop = Pf2c.stop
+        def start(out) = Pf2c.start(out:, **options)
 
-        # As the Profiler line of a report has it.
-        def own_share(profile) = profile.stats.then { (_1[:sampling_ms] + _1[:background_ms]) / _1[:cpu_ms] }
+        # Its own CPU time and the whole, as the Profiler line of a report has them.
+        def claim = Pf2c.snapshot.stats.then { [_1[:sampling_ms] + _1[:background_ms], _1[:cpu_ms]] }
       end
 
       VernierGem = Struct.new(:hooks) do
         def load = require("vernier")
         def start(_out) = Vernier.start_profile(interval: 9000, hooks:)
-        def stop = Vernier.stop_profile
       end
 
       class RperfGem
         def load = require("rperf")
         def start(_out) = Rperf.start(mode: :wall, frequency: 111, inherit: false)
-        def stop = Rperf.stop
       end
 
       # Its agent is a port of our own that never answers, and nothing is exported.
@@ -66,15 +61,14 @@ module Bench
             settings.profiling.enabled = true
             settings.profiling.exporter.transport = Class.new { define_method(:export) { |_flush| true } }.new
           end
-          @worker = Datadog.send(:components).profiler.send(:worker).tap(&:wait_until_running).tap(&:stop)
         end
 
-        def start(_out) = @worker.tap(&:start).wait_until_running
-        def stop = @worker.stop
+        def start(_out) = Datadog::Profiling.wait_until_running
       end
 
-      ALL = { "control" => Control.new, "empty-hooks" => EmptyHooks.new, "pf2c-cpu" => Own.new("pf2c", {}),
-              "pf2c-wall" => Own.new("pf2c", { time_mode: :wall }),
+      ALL = { "control" => Control.new, "empty-hooks" => Bare.new, "bare-cpu" => Bare.new(:ticks),
+              "bare-wall" => Bare.new(:waits), "bare-rails" => Bare.new(:waits, true),
+              "pf2c-cpu" => Own.new("pf2c", {}), "pf2c-wall" => Own.new("pf2c", { time_mode: :wall }),
               "pf2c-rails" => Own.new("pf2c/rails", { time_mode: :wall }),
               "pf2c-rails-cpu" => Own.new("pf2c/rails", {}),
               "pf2c-leaks" => Own.new("pf2c/rails", { retained: true, malloc: true }),

@@ -2,11 +2,13 @@
 
 module Bench
   module Service
-    # A Rack middleware that tells the process's CPU time for each request.
+    # A Rack middleware that tells what requests have cost since it was last asked.
     class Meter
-      def initialize(app)
+      def initialize(app, profiler)
         @app = app
+        @profiler = profiler
         @served = 0
+        @readings = Hash.new([0, -1].freeze)
       end
 
       def call(env)
@@ -14,13 +16,17 @@ module Bench
         @app.call(env)
       end
 
-      def begin_round = @began = reading
+      def request_seconds = ratio_of_changes(:cpu, [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), @served])
 
-      def end_round = reading.zip(@began).map { |late, early| late - early }.reduce(:/)
+      def claimed_share = (ratio_of_changes(:claim, @profiler.claim) if @profiler.respond_to?(:claim))
 
       private
 
-      def reading = [Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), @served]
+      def ratio_of_changes(name, reading)
+        changes = reading.zip(@readings[name]).map { |late, early| late - early }
+        @readings[name] = reading
+        changes.reduce(:fdiv)
+      end
     end
   end
 end

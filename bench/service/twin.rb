@@ -2,9 +2,12 @@
 
 require "fiddle"
 require "json"
+require "puma"
+require "puma/server"
 require "socket"
 require "tmpdir"
 require_relative "meter"
+require_relative "short_app"
 
 module Bench
   module Service
@@ -13,14 +16,15 @@ module Bench
       SET_AFFINITY = Fiddle::Function.new(Fiddle::Handle::DEFAULT["sched_setaffinity"], %i[int size_t voidp], :int)
 
       def initialize(profiler)
+        @root = Dir.mktmpdir("pf2c-bench")
         @line, far_end = UNIXSocket.pair
-        @server = fork { Dir.mktmpdir("pf2c-bench") { serve(profiler, _1, far_end) } }
+        @server = fork { serve(profiler, far_end) }
         far_end.close
       end
 
-      def begin_load = @wrk = spawn("wrk", "-t1", "-c4", "-d2h", reply, out: File::NULL)
+      def begin_load = @wrk = spawn("wrk", "-t1", "-c4", "-d1h", reply, out: File::NULL)
 
-      # One of :start, :begin_round, :end_round and :stop. It gives what that step has measured.
+      # Calls a method of its Meter.
       def ask(step) = @line.puts(step).then { reply }
 
       def move(server_core, load_core)
@@ -28,11 +32,10 @@ module Bench
         pin(@wrk, load_core)
       end
 
+      # By force, since a peer may try to upload at exit.
       def finish
-        Process.kill(:KILL, @wrk) if @wrk
-        @line.close_write
-        @line.read
-        Process.kill(:KILL, @server) # a peer may try to upload at exit
+        [@wrk, @server].compact.each { Process.kill(:KILL, _1) && Process.wait(_1) }
+        FileUtils.rm_rf(@root)
       end
 
       private
@@ -40,32 +43,21 @@ module Bench
       def reply = JSON.parse(@line.gets || abort("a server has ended"))
 
       def pin(pid, core)
-        mask = ["#{"0" * core}1"].pack("b1024").ljust(128, "\0")
+        mask = ["1".rjust(core + 1, "0").ljust(1024, "0")].pack("b*")
         Dir.each_child("/proc/#{pid}/task") { SET_AFFINITY.call(Integer(_1), mask.size, mask) }
       end
 
-      def serve(profiler, root, line)
+      def serve(profiler, line)
         profiler.load
-        require_relative "short_app"
-        require "puma"
-        meter = Meter.new(ShortApp.boot(root))
-        line.puts(JSON.generate(listen(meter)))
-        steps = { start: -> { profiler.start("#{root}/profile.msgpack") && nil }, stop: -> { claim(profiler) },
-                  begin_round: -> { meter.begin_round }, end_round: -> { meter.end_round } }
-        line.each_line(chomp: true) { line.puts(JSON.generate(steps.fetch(_1.to_sym).call)) }
-        FileUtils.rm_rf(root)
-        line.close
-        sleep
-      end
-
-      def listen(app)
-        server = Puma::Server.new(app, nil, min_threads: 5, max_threads: 5)
+        meter = Meter.new(ShortApp.boot(@root), profiler)
+        server = Puma::Server.new(meter, nil, min_threads: 5, max_threads: 5)
         port = server.add_tcp_listener("127.0.0.1", 0).addr[1]
         server.run
-        "http://127.0.0.1:#{port}#{ShortApp::PATH}"
+        Thread.pass until Thread.list.all?(&:native_thread_id)
+        profiler.start("#{@root}/profile.msgpack")
+        line.puts(JSON.generate("http://127.0.0.1:#{port}#{ShortApp::PATH}"))
+        line.each_line(chomp: true) { line.puts(JSON.generate(meter.public_send(_1))) }
       end
-
-      def claim(profiler) = profiler.stop.then { profiler.own_share(_1) if profiler.respond_to?(:own_share) }
     end
   end
 end

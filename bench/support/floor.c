@@ -1,26 +1,43 @@
 /* What any profiler of its kind must pay: timers whose handler is empty, a hook on new objects that is empty, and a
- * hook on the GVL that only reads the clock. */
+ * hook on the GVL that only reads the clock. On request they have Ruby list the frames, and throw the list away. */
 #include <ruby.h>
 #include <ruby/debug.h>
 #include <ruby/thread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <time.h>
 
-enum { MOST_TIMERS = 64, THREAD_CPU_CLOCK = 6 };
+enum { MOST_TIMERS = 64, MOST_FRAMES = 512, THREAD_CPU_CLOCK = 6 };
 
 static timer_t timers[MOST_TIMERS];
 static int timer_count;
-static rb_internal_thread_event_hook_t *gvl_hook;
+static bool takes_stacks;
+static long wait_period; /* zero if waits get no stacks */
 static struct sigaction previous;
 
+static void take_stack(void) {
+    VALUE frames[MOST_FRAMES];
+    int lines[MOST_FRAMES];
+    if (!rb_during_gc()) rb_profile_frames(0, MOST_FRAMES, frames, lines);
+}
+
 static void on_tick(int number, siginfo_t *info, void *context) {
+    if (takes_stacks) take_stack();
 }
 
 static void on_new_object(VALUE unused, const rb_trace_arg_t *event) {
 }
 
 static void on_gvl(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
-    clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+    static _Thread_local long released_at, waited;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    long now = time.tv_sec * 1000000000 + time.tv_nsec;
+    if (event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED) released_at = now;
+    if (event != RUBY_INTERNAL_THREAD_EVENT_RESUMED || !wait_period) return;
+    waited += now - released_at;
+    if (waited >= wait_period) take_stack();
+    waited %= wait_period;
 }
 
 static rb_event_hook_func_t hook(void) {
@@ -61,12 +78,13 @@ static VALUE stop_hook(VALUE self) {
 }
 
 static VALUE start_gvl_hook(VALUE self) {
-    gvl_hook = rb_internal_thread_add_event_hook(on_gvl, RUBY_INTERNAL_THREAD_EVENT_MASK, NULL);
+    rb_internal_thread_add_event_hook(on_gvl, RUBY_INTERNAL_THREAD_EVENT_MASK, NULL);
     return Qnil;
 }
 
-static VALUE stop_gvl_hook(VALUE self) {
-    rb_internal_thread_remove_event_hook(gvl_hook);
+static VALUE take_stacks(VALUE self, VALUE wait_period_ns) {
+    takes_stacks = true;
+    wait_period = NUM2LONG(wait_period_ns);
     return Qnil;
 }
 
@@ -77,7 +95,7 @@ void Init_floor(void) {
     rb_define_singleton_method(floor, "start_timer", start_timer, 3);
     rb_define_singleton_method(floor, "stop_timers", stop_timers, 0);
     rb_define_singleton_method(floor, "start_gvl_hook", start_gvl_hook, 0);
-    rb_define_singleton_method(floor, "stop_gvl_hook", stop_gvl_hook, 0);
+    rb_define_singleton_method(floor, "take_stacks", take_stacks, 1);
     rb_define_singleton_method(floor, "start_hook", start_hook, 0);
     rb_define_singleton_method(floor, "stop_hook", stop_hook, 0);
 }
