@@ -3,6 +3,7 @@
 #include "binding/spool_object.h"
 #include "binding/binding.h"
 #include "binding/bytes_object.h"
+#include "binding/disk_calls.h"
 
 #include "core/base/memory.h"
 #include "engine/recording/series.h"
@@ -30,28 +31,49 @@ static VALUE new_closed(VALUE klass) {
     return self;
 }
 
-static VALUE spool_open(VALUE klass, VALUE path, VALUE create) {
-    VALUE self = new_closed(klass);
+typedef struct {
+    pf2c_spool *spool;
+    const char *path;
+    bool creates;
+    pf2c_rotation rotation;
     pf2c_error error;
-    if (!pf2c_spool_open(&pf2c_binding_spool(self)->spool, StringValueCStr(path), RTEST(create), &error))
-        pf2c_binding_raise(&error);
+} opening;
+
+static VALUE new_open(VALUE klass, bool (*work)(void *), VALUE path, opening *wanted) {
+    VALUE self = new_closed(klass);
+    wanted->spool = &pf2c_binding_spool(self)->spool;
+    wanted->path = StringValueCStr(path);
+    if (!pf2c_disk_call(work, wanted)) pf2c_binding_raise(&wanted->error);
+    RB_GC_GUARD(path);
     return self;
+}
+
+static bool open_named(void *argument) {
+    opening *wanted = argument;
+    return pf2c_spool_open(wanted->spool, wanted->path, wanted->creates, &wanted->error);
+}
+
+static VALUE spool_open(VALUE klass, VALUE path, VALUE create) {
+    return new_open(klass, open_named, path, &(opening){.creates = RTEST(create)});
+}
+
+static bool open_beside(void *argument) {
+    opening *wanted = argument;
+    return pf2c_spool_open_beside(wanted->spool, wanted->path, &wanted->error);
 }
 
 static VALUE spool_beside(VALUE klass, VALUE out) {
-    VALUE self = new_closed(klass);
-    pf2c_error error;
     if (*StringValueCStr(out) != '/') rb_raise(rb_eArgError, "the path is not absolute");
-    if (!pf2c_spool_open_beside(&pf2c_binding_spool(self)->spool, RSTRING_PTR(out), &error)) pf2c_binding_raise(&error);
-    return self;
+    return new_open(klass, open_beside, out, &(opening){0});
+}
+
+static bool open_temporary(void *argument) {
+    opening *wanted = argument;
+    return pf2c_spool_open_temporary(wanted->spool, wanted->path, &wanted->error);
 }
 
 static VALUE spool_temporary(VALUE klass, VALUE directory) {
-    VALUE self = new_closed(klass);
-    pf2c_error error;
-    if (!pf2c_spool_open_temporary(&pf2c_binding_spool(self)->spool, StringValueCStr(directory), &error))
-        pf2c_binding_raise(&error);
-    return self;
+    return new_open(klass, open_temporary, directory, &(opening){0});
 }
 
 pf2c_rotation pf2c_binding_rotation(VALUE id, VALUE period_s, VALUE most_bytes) {
@@ -60,14 +82,17 @@ pf2c_rotation pf2c_binding_rotation(VALUE id, VALUE period_s, VALUE most_bytes) 
     return rotation;
 }
 
+static bool open_rotating(void *argument) {
+    opening *wanted = argument;
+    wanted->rotation.directory = (char *)wanted->path;
+    if (!pf2c_spool_open_rotating(wanted->spool, &wanted->rotation, &wanted->error)) return false;
+    pf2c_series_open(&wanted->spool->rotation);
+    return true;
+}
+
 static VALUE spool_rotating(VALUE klass, VALUE directory, VALUE id, VALUE period_s, VALUE most_bytes) {
-    VALUE self = new_closed(klass);
-    pf2c_rotation rotation = pf2c_binding_rotation(id, period_s, most_bytes);
-    rotation.directory = StringValueCStr(directory);
-    pf2c_error error;
-    if (!pf2c_spool_open_rotating(&pf2c_binding_spool(self)->spool, &rotation, &error)) pf2c_binding_raise(&error);
-    pf2c_series_open(&pf2c_binding_spool(self)->spool.rotation);
-    return self;
+    opening wanted = {.rotation = pf2c_binding_rotation(id, period_s, most_bytes)};
+    return new_open(klass, open_rotating, directory, &wanted);
 }
 
 static VALUE copy_to_string(VALUE buffer) {
