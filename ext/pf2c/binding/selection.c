@@ -173,6 +173,7 @@ typedef struct {
 
 static bool choose_units(const pf2c_selection *watched, void *context, pf2c_sink *sink, pf2c_error *error) {
     unit_choice *choice = context;
+    if (!pf2c_slow_units_can_weigh(choice->selection, error)) return false;
     choice->selection->progress = watched->progress;
     bool done = pf2c_slow_units_select(choice->selection, choice->request, &choice->result);
     choice->selection->progress = NULL;

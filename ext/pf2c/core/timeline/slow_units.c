@@ -87,6 +87,17 @@ static bool choose(const ranking *state, pf2c_slow_units_request request, pf2c_f
     return fits;
 }
 
+bool pf2c_slow_units_can_weigh(const pf2c_selection *selection, pf2c_error *error) {
+    const pf2c_known_metric *metric = pf2c_metrics_find(pf2c_select_metric_name(selection));
+    if (!metric || metric->kind != PF2C_KIND_MEMORY) return true;
+    for (pf2c_sample_cursor cursor = {0}; pf2c_samples_next(&selection->profile->samples, &cursor);) {
+        if (!cursor.sample.cluster || !(cursor.sample.metrics >> selection->metric & 1)) continue;
+        return pf2c_error_set(error, "objects were sampled in only some of these requests, so those of the slowest are "
+                                     "not known; record with allocation_interval: 500 to sample all");
+    }
+    return true;
+}
+
 bool pf2c_slow_units_select(pf2c_selection *selection, pf2c_slow_units_request request,
                             pf2c_slow_units_result *result) {
     const pf2c_profile *profile = selection->profile;

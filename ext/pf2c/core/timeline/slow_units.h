@@ -17,6 +17,9 @@ typedef struct {
     int64_t slowest; /* of those ranked */
 } pf2c_slow_units_result;
 
+/* False if the metric was sampled in only some units. That slowed them, so too many of the slowest would be theirs. */
+bool pf2c_slow_units_can_weigh(const pf2c_selection *selection, pf2c_error *error);
+
 /* Call it once, after the other filters: the units that pass those are ranked, each by its whole time. Labels that no
  * unit has are taken for a part of the work within units, and so choose among the samples alone.
  * False when memory runs out, or the selection's work is cancelled. */

@@ -11,7 +11,7 @@ static const char *const notice_texts[PF2C_NOTICE_COUNT] = {
     [PF2C_NOTICE_LOST_ALLOCATIONS] = "Some allocations are under [lost], and are missing from what is live.",
     [PF2C_NOTICE_LOST_MARKS] = "Marks came faster than they could be saved, and some are missing.",
     [PF2C_NOTICE_CLUSTERS] =
-        "Objects are from a share of the requests: trust sums over many, or set allocation_interval below 1000."};
+        "Objects are from a share of the requests; an allocation_interval below 1000 samples all of them."};
 
 int64_t pf2c_stats_measure_memory(pf2c_sampler *sampler) {
     int64_t allocated = (int64_t)pf2c_memory_in_use() - (int64_t)sampler->reported.memory_before;

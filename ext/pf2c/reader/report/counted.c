@@ -1,5 +1,4 @@
 /* The report on a metric of objects, malloc, I/O or exceptions. It leads with the lines. */
-#include <math.h>
 #include <string.h>
 
 #include "reader/report/breakdown.h"
@@ -45,7 +44,7 @@ static void write_total(pf2c_page *page, const pf2c_summary *summary, const pf2c
         pf2c_page_paragraph(page, PF2C_STYLE_FAINT, "All figures are estimates, from %s. The total is good to %s.",
                             samples.text, pf2c_slice_margin(all).text);
     }
-    if (2 * sqrt(all->variance) <= (double)all->weight / 2) return;
+    if (pf2c_slice_error(all) <= (double)all->weight / 2) return;
     pf2c_page_paragraph(page, PF2C_STYLE_YELLOW, "Note: too few samples to trust. Record for longer, or lower %s.",
                         interval_flags(page));
 }
@@ -126,9 +125,9 @@ static bool add_line(pf2c_grid *grid, line_table *table, const pf2c_slice *line)
 }
 
 static bool write_lines(pf2c_page *page, line_table *table) {
-    bool done = pf2c_slices_fold(&table->parts, &table->breakdown.slices, BY_METHOD) &&
-                pf2c_slices_fold(&table->classes, &table->parts, BY_CAUSE) &&
-                pf2c_slices_fold(&table->lines, &table->classes, BY_CLASS);
+    bool done = pf2c_breakdown_fold(&table->breakdown, &table->parts, &table->breakdown.slices, BY_METHOD) &&
+                pf2c_breakdown_fold(&table->breakdown, &table->classes, &table->parts, BY_CAUSE) &&
+                pf2c_breakdown_fold(&table->breakdown, &table->lines, &table->classes, BY_CLASS);
     size_t limit = pf2c_page_limit(page, LINE_ROWS);
     pf2c_grid grid = {.page = page, .name = "lines"};
     pf2c_slice_columns(&grid);

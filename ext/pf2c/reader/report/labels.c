@@ -245,7 +245,7 @@ static bool find_methods(label_table *table, const pair *pairs, pf2c_key key) {
     pf2c_keys keys = {3, {key, {.kind = PF2C_KEY_METHOD}, {.kind = PF2C_KEY_OWN_LINE}}};
     page->selection = &explained;
     bool done = explained.dropped_labels && pf2c_breakdown_build(&table->breakdown, page, keys) &&
-                pf2c_slices_fold(&table->methods, &table->breakdown.slices, BY_LINE);
+                pf2c_breakdown_fold(&table->breakdown, &table->methods, &table->breakdown.slices, BY_LINE);
     page->selection = whole;
     pf2c_memory_free(explained.dropped_labels);
     return done;
