@@ -5,10 +5,10 @@
 #include "core/base/clock.h"
 #include "core/base/locks.h"
 #include "core/base/random.h"
-#include "core/base/sha256.h"
 #include "engine/os/os.h"
+#include "engine/recording/digests.h"
 
-enum { MOST_DIGESTS = 1 << 14, SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
+enum { SMALL_NODE_COUNT = 1024, SMALL_STRING_BYTES = 32 << 10 };
 
 static const char NO_NEW_FILES[] =
     "A process was not allowed to make files in the directory, so it went on in its last.";
@@ -16,43 +16,14 @@ static const char NO_NEW_FILES[] =
 /* Under the recording lock. */
 static pf2c_windows streams;
 
-/* Digests are kept when the tables start afresh, or every period would read the program's source files again. */
-typedef struct {
-    uint64_t path_hash;
-    uint8_t digest[PF2C_DIGEST_BYTES];
-} known_digest;
-
-static uint64_t hash_of(const char *path) {
-    uint64_t hash = 0;
-    for (; *path; path++) hash = pf2c_random_mix(hash + (uint8_t)*path);
-    return hash;
-}
-
-/* Under the recording lock, which it lets go of to read the file. */
-static bool find_digest(pf2c_writer *writer, const char *path, known_digest *known) {
-    known->path_hash = hash_of(path);
-    uint32_t id = writer->digests.count ? pf2c_table_find(&writer->digests, known) : PF2C_NO_ID;
-    if (id != PF2C_NO_ID) {
-        *known = *(const known_digest *)pf2c_table_row(&writer->digests, id);
-        return true;
-    }
-    pf2c_unlock(PF2C_LOCK_RECORDING);
-    bool is_readable = pf2c_sha256_file(path, known->digest);
-    pf2c_lock(PF2C_LOCK_RECORDING);
-    if (writer->digests.count == 0 || writer->digests.count == MOST_DIGESTS) {
-        pf2c_table_free(&writer->digests);
-        writer->digests = PF2C_TABLE_KEYED(known_digest, digest);
-    }
-    if (is_readable) pf2c_table_intern(&writer->digests, known);
-    return is_readable;
-}
-
 void pf2c_writer_digest_sources(pf2c_writer *writer) {
     char path[PF2C_MAX_STRING_BYTES + 1];
-    known_digest known;
+    uint8_t digest[PF2C_DIGEST_BYTES];
     pf2c_lock(PF2C_LOCK_RECORDING);
+    if (!writer->digest_key) writer->digest_key = pf2c_random_id();
     while (pf2c_recording_take_source(writer->recording, path)) {
-        if (find_digest(writer, path, &known)) pf2c_recording_add_source(writer->recording, path, known.digest);
+        if (pf2c_digests_find(path, writer->digest_key, digest))
+            pf2c_recording_add_source(writer->recording, path, digest);
     }
     pf2c_unlock(PF2C_LOCK_RECORDING);
 }
@@ -246,7 +217,6 @@ void pf2c_writer_begin(pf2c_writer *writer) {
 void pf2c_writer_free(pf2c_writer *writer) {
     pf2c_recording_free(writer->recording);
     pf2c_windows_free(&writer->windows);
-    pf2c_table_free(&writer->digests);
     pf2c_vector_free(&writer->breaks);
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     /* Under the recording lock. */
     void (*before_cut)(void); /* brings the recording up to date; NULL once the sampling has ended */
     pf2c_windows windows;
-    pf2c_table digests;
+    uint64_t digest_key;
     bool has_streams; /* some were open while it sampled, and so have the tables that its last chunk needs */
     bool has_dropped; /* the backlog was full, so samples were refused */
 
