@@ -6,6 +6,7 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
       answer_of(<<~RUBY)
         def small = 500.times { [_1] }
         def large = 1500.times { [_1] }
+        def mixed = 300.times { [+"a", {}, 1.0..2.0] }
         def job = 2_000_000.times { [_1] }
         APP = Pf2c::Middleware.new(->(env) { send(env["PATH_INFO"][1..]) && [200, {}, []] })
         def get(path) = APP.call({ "REQUEST_METHOD" => "GET", "PATH_INFO" => path })
@@ -31,6 +32,21 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
       expect(clustered).to be > 2 * error_of_total
     end
 
+    it "is as uncertain for a line of several classes as for the total that it makes up" do
+      serve('3000.times { get("/mixed") }')
+      text = report("--metric", "objects")
+      expect(Float(text[/±(\d+)%.*Object#mixed/, 1])).to be_within(2).of(Float(text[/good to ±(\d+)%/, 1]))
+    end
+
+    it "is not given for the slowest requests, since sampling is what slowed them" do
+      serve('3000.times { get("/small") }')
+      extend ReportCommands
+
+      expect(run_command("report", "--metric", "objects", "--slowest", "1", "profile.msgpack"))
+        .to refuse_with(1, "record with allocation_interval: 500")
+      expect(shown_by("report", "--slowest", "50", "profile.msgpack")).to include("Object#small")
+    end
+
     it "does not stake a long job on one draw" do
       serve('500.times { get("/small") }; get("/job")')
       expect(total("Object#job")).to be_between(1_600_000, 4_000_000)
@@ -46,6 +62,11 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
         end)
       RUBY
       expect(totals).to all(be_within(60).percent_of(150_000))
+    end
+
+    it "is sampled in every request at a closer interval, and so given for the slowest" do
+      serve('400.times { get("/small") }', allocation_interval: 500)
+      expect(report("--metric", "objects", "--slowest", "50")).to include("Object#small")
     end
 
     it "stays exact at an interval of 1" do
@@ -72,6 +93,22 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
     expect(turns).to all(be <= 1)
   end
 
+  it "lets other threads run while a start waits for a mount that hangs", :any_jit, :linux do
+    NativePrograms.build("hung_mount", "hung.so")
+    env = { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), File.expand_path("hung.so")].join(" ") }
+    waits = answer_of(<<~RUBY, env:)
+      Dir.mkdir("mount")
+      waits = 0
+      Thread.new { loop { File.exist?("met") ? waits += File.delete("met") : sleep(0.005) } }
+      File.write("hung", "")
+      Pf2c.start(out: File.expand_path("mount/profile.msgpack"))
+      File.delete("hung")
+      Pf2c.stop
+      answer waits
+    RUBY
+    expect(waits).to be >= 2
+  end
+
   it "lets the thread run that writes the options into a pipe", :any_jit do
     File.mkfifo("options.yml")
     names = answer_of(<<~RUBY)
@@ -90,6 +127,38 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
     RUBY
     expect(labelling).to be > 0.4
     expect(working).to be < 0.2
+  end
+
+  it "makes no object to follow a pool's connection, and passes on any further arguments" do
+    made, removal = answer_of(<<~RUBY)
+      module ActiveRecord; module ConnectionAdapters; end; end
+      POOL = Class.new do
+        def checkin(connection) = connection
+        def remove(connection, reason: nil) = reason
+        def checkout = self
+      end.then { ActiveRecord::ConnectionAdapters.const_set(:ConnectionPool, _1).new }
+      Pf2c.start(time_mode: :wall)
+      before = GC.stat(:total_allocated_objects)
+      1000.times { POOL.checkin(POOL) }
+      answer [GC.stat(:total_allocated_objects) - before, POOL.remove(POOL, reason: "old")]
+    RUBY
+    expect(made).to be < 500
+    expect(removal).to eq "old"
+  end
+
+  it "keeps the name of a frame that grows old in the ring, and then dies" do
+    names = answer_of(<<~RUBY)
+      def visitor(name) = Object.new.tap { _1.instance_eval("def \#{name} = burn(10)") }
+      def grow_old(object) = object.tap(&:fleeting).then { 5.times { GC.start(full_mark: false) } }
+      profile = Pf2c.profile(interval_ms: 1, time_mode: :wall) do
+        Thread.new { grow_old(visitor(:fleeting)) }.join
+        GC.start
+        Array.new(500) { visitor(:newcomer) }
+      end
+      answer profile.top(metric: :wall).map(&:name)
+    RUBY
+    expect(names).to include(/fleeting/)
+    expect(names).not_to include(/newcomer/)
   end
 
   it "tells marks of one name apart by their data" do

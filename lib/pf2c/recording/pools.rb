@@ -7,6 +7,7 @@ module Pf2c
   # Each wait is also a marker. Neither library is loaded from here.
   module Pools
     GIVE_BACK = "Native::Leases.give_back(self, connection)\nORIGINAL(connection, ...)"
+    MORE = ", ..."
     # This gem keeps a connection for a fiber, which may discard it without naming it.
     LET_GO = "Native::Leases.give_back(self, ::Fiber.current)\nORIGINAL(...)"
     # A stack of no size is no pool: Sidekiq's scheduler sleeps on one.
@@ -36,11 +37,18 @@ module Pf2c
 
     CLASSES.each do |name, (sign, wrappers)|
       WhenLoaded.add(name, sign) do |owner|
-        wrappers.each { |method, parameters, body| Wrapper.new(owner, method, parameters, body).install }
+        wrappers.each { |method, parameters, body| wrap(owner, method, parameters, body) }
       end
     end
 
     class << self
+      # To pass on further arguments would make two objects in each call, even where there can be none.
+      def wrap(owner, method, *source)
+        is_unary = owner.method_defined?(method) && owner.instance_method(method).parameters.map(&:first) == [:req]
+        parameters, body = is_unary ? source.map { _1.sub(MORE, "") } : source
+        Wrapper.new(owner, method, parameters.to_s, body.to_s).install
+      end
+
       def begin_wait(pool)
         Native::Leases.set_waiting(pool, true)
         Native::Labels.now

@@ -5,6 +5,7 @@
 typedef struct {
     pf2c_collections *collections;
     pf2c_marking marking;
+    bool has_met_young;
 } letting_go;
 
 typedef struct {
@@ -12,29 +13,36 @@ typedef struct {
     void *argument;
 } frame_visit;
 
-static void each_record(pf2c_ring *ring, void (*visit)(pf2c_record *, void *), void *argument) {
-    /* A record that another thread is still writing has no frames, but hides those behind it until it is done. */
-    uint64_t end = pf2c_ring_head(ring);
-    for (uint64_t position = pf2c_ring_tail(ring); position < end;) {
+/* Visits the records from a position on. Gives that of the first for which `visit` was true, or else the end. */
+static uint64_t each_record(pf2c_ring *ring, uint64_t from, bool (*visit)(pf2c_record *, void *), void *argument) {
+    uint64_t end = pf2c_ring_head(ring), first = UINT64_MAX;
+    uint64_t position = from > pf2c_ring_tail(ring) ? from : pf2c_ring_tail(ring);
+    while (position < end) {
+        uint64_t start = position;
         pf2c_record *record = pf2c_ring_next(ring, &position);
-        if (record) visit(record, argument);
+        if (record && visit(record, argument) && start < first) first = start;
+        /* A record that another thread is still writing has no frames, but hides those behind it until it is done. */
         if (!record) nanosleep(&(struct timespec){.tv_nsec = PF2C_MICROSECOND}, NULL);
     }
+    return first < position ? first : position;
 }
 
-static void visit_frames(pf2c_record *record, void *argument) {
+static bool visit_frames(pf2c_record *record, void *argument) {
     const frame_visit *visit = argument;
     for (size_t at = 0; at < record->added; at++) visit->visit(&record->frames[at], visit->argument);
+    return false;
 }
 
 static void each_frame(const pf2c_collections *collections, pf2c_frame_visitor *visit, void *argument) {
-    each_record(&collections->builder->sampler->ring, visit_frames, &(frame_visit){visit, argument});
+    each_record(&collections->builder->sampler->ring, 0, visit_frames, &(frame_visit){visit, argument});
     pf2c_stack_tree_each_frame(collections->tree, visit, argument);
 }
 
-static void mark_record(pf2c_record *record, void *unused) {
-    pf2c_vm_mark(record->labels);
-    if (record->event.counted) pf2c_vm_mark(pf2c_record_counted(record)->subject);
+static bool mark_record(pf2c_record *record, void *unused) {
+    pf2c_object subject = record->event.counted ? pf2c_record_counted(record)->subject : 0;
+    if (record->labels) pf2c_vm_mark(record->labels);
+    if (subject) pf2c_vm_mark(subject);
+    return record->labels || subject;
 }
 
 static void mark_thread(const pf2c_ruby_thread *thread) {
@@ -61,33 +69,38 @@ static void restart_walkers(pf2c_sampler *sampler) {
     }
 }
 
-void pf2c_collections_mark(const pf2c_collections *collections) {
+void pf2c_collections_mark(pf2c_collections *collections) {
     /* Threads first: one that ends meanwhile, in another Ractor, leaves its labels in the ring. */
     pf2c_ruby_thread *thread = NULL;
     for (uint32_t index = 0; (thread = pf2c_threads_at(index)); index++) mark_thread(thread);
     restart_walkers(collections->builder->sampler);
-    each_record(&collections->builder->sampler->ring, mark_record, NULL);
+    collections->unpinned_end =
+        each_record(&collections->builder->sampler->ring, collections->unpinned_end, mark_record, NULL);
     pf2c_label_sets_mark(&collections->builder->label_sets);
-}
-
-static void note_walker(pf2c_record *record, void *is_in_ring) {
-    if (pf2c_record_has_stack(record->kind)) ((bool *)is_in_ring)[record->walker] = true;
 }
 
 /* The walkers have been restarted, so only a record that is in the ring now can need a walker's last stack. */
 static void forget_spent_stacks(const pf2c_collections *collections) {
-    bool is_in_ring[PF2C_WALKER_COUNT] = {false};
-    each_record(&collections->builder->sampler->ring, note_walker, is_in_ring);
+    pf2c_sampler *sampler = collections->builder->sampler;
     for (size_t walker = 0; walker < PF2C_WALKER_COUNT; walker++) {
-        if (!is_in_ring[walker]) pf2c_stack_tree_forget_stack(collections->tree, walker);
+        if (sampler->walkers[walker].last_record_at <= pf2c_ring_tail(&sampler->ring))
+            pf2c_stack_tree_forget_stack(collections->tree, walker);
     }
 }
 
 static void replace_if_dying(pf2c_object *frame, void *argument) {
-    const letting_go *job = argument;
-    if (*frame == PF2C_TRUNCATED || pf2c_is_stand_in(*frame) || job->marking.fate_of(*frame) != PF2C_DIES) return;
+    letting_go *job = argument;
+    if (*frame == PF2C_TRUNCATED || pf2c_is_stand_in(*frame)) return;
+    pf2c_fate fate = job->marking.fate_of(*frame);
+    job->has_met_young |= fate == PF2C_LIVES;
+    if (fate != PF2C_DIES) return;
     *frame = pf2c_dead_names_add(&job->collections->dead_names, *frame);
     job->collections->stand_ins_end = pf2c_ring_head(&job->collections->builder->sampler->ring);
+}
+
+static bool replace_dying_frames(pf2c_record *record, void *job) {
+    for (size_t at = 0; at < record->added; at++) replace_if_dying(&record->frames[at], job);
+    return ((const letting_go *)job)->has_met_young;
 }
 
 /* Reading a name may itself set a collection off. If that forgot the names before it, the drain might never end. */
@@ -103,7 +116,10 @@ void pf2c_collections_let_go(pf2c_collections *collections, pf2c_marking marking
     forget_spent_stacks(collections);
     if (marking.pins) each_frame(collections, keep_name, &collections->builder->names);
     pf2c_frame_names_forget_dying(&collections->builder->names, marking);
-    each_frame(collections, replace_if_dying, &(letting_go){collections, marking});
+    letting_go job = {collections, marking};
+    collections->old_end = each_record(&collections->builder->sampler->ring,
+                                       marking.spares_old ? collections->old_end : 0, replace_dying_frames, &job);
+    pf2c_stack_tree_each_frame(collections->tree, replace_if_dying, &job);
 }
 
 static void follow_move(pf2c_object *frame, void *unused) {

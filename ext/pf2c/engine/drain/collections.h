@@ -18,9 +18,12 @@ typedef struct {
     uint64_t count; /* an object that was looked at under an earlier count may be dead */
     pf2c_dead_names dead_names;
     uint64_t stand_ins_end; /* no record from this ring position on has one */
+    /* A program may collect many times between two drains, so each skips what an earlier one has cleared. */
+    uint64_t unpinned_end; /* no record before this ring position has anything to pin */
+    uint64_t old_end;      /* all frames before this one are old */
 } pf2c_collections;
 
-void pf2c_collections_mark(const pf2c_collections *collections);
+void pf2c_collections_mark(pf2c_collections *collections);
 /* Once nothing more will be marked, and before anything is swept. */
 void pf2c_collections_let_go(pf2c_collections *collections, pf2c_marking marking);
 /* After objects have moved. */

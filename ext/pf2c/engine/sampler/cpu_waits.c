@@ -1,6 +1,7 @@
 #include "engine/sampler/cpu_waits.h"
 
 static const int64_t READING_PERIOD = 100 * PF2C_MILLISECOND;
+static const int64_t THREAD_READING_PERIOD = PF2C_SECOND;
 static const int64_t STARVATION_MEMORY = 500 * PF2C_MILLISECOND;
 /* Even an idle core takes some tens of microseconds to wake. */
 static const int64_t SHORTEST_WAIT = 150 * PF2C_MICROSECOND;
@@ -14,7 +15,7 @@ void pf2c_cpu_waits_read(pf2c_native_thread *native, int64_t now) {
     pf2c_sampler *sampler = native->state.sampler;
     pf2c_cpu_waits *waits = &native->state.cpu_waits;
     pf2c_run_queue reading = pf2c_os_run_queue(native->tid);
-    waits->read_at = now;
+    sampler->queue_read_at = waits->read_at = now;
     if (reading.turns <= waits->reading.turns) return;
 
     int64_t waited = reading.waited - waits->reading.waited;
@@ -35,12 +36,20 @@ static int64_t claim(pf2c_cpu_waits *waits, int64_t most, int64_t reserved) {
     return time;
 }
 
+/* While none has had to wait, any thread's reading will do to notice that they begin to. */
+static bool is_reading_due(const pf2c_native_thread_state *state, int64_t now) {
+    int64_t age = now - state->cpu_waits.read_at;
+    if (age <= READING_PERIOD) return false;
+    return age > THREAD_READING_PERIOD || now < state->sampler->starved_until ||
+           now - state->sampler->queue_read_at > READING_PERIOD;
+}
+
 int64_t pf2c_cpu_waits_in_sample(pf2c_native_thread *native, pf2c_weight weight, int64_t now) {
     pf2c_cpu_waits *waits = &native->state.cpu_waits;
     int64_t off_cpu = native->state.sampler->settings.records_wall ? weight.wall - weight.cpu : 0;
     bool is_notable = off_cpu >= SHORTEST_WAIT && off_cpu > weight.cpu / NOTABLE_SHARE;
     if (!waits->read_at) waits->read_at = now;
-    if (is_notable || now - waits->read_at > READING_PERIOD) pf2c_cpu_waits_read(native, now);
+    if (is_notable || is_reading_due(&native->state, now)) pf2c_cpu_waits_read(native, now);
     return claim(waits, off_cpu, 0);
 }
 

@@ -29,11 +29,6 @@ static atomic_uint adopted_holders;
 /* A copy of the setting, for the one hook that takes no lock. */
 static atomic_bool records_wall;
 
-/* The few sources that hear of threads. Asking all of them at each hand-over of the GVL would cost more than the rest.
- */
-static const pf2c_sample_source *listeners[PF2C_MAX_SOURCES + 1];
-static bool is_installed;
-
 static void begin_timing(pf2c_thread_event event) {
     own.hand_overs += event == PF2C_THREAD_SUSPENDED;
     own.timed_from = own.hand_overs % HAND_OVERS_PER_TIMING ? 0 : pf2c_clock_now();
@@ -297,19 +292,21 @@ static void sample_event(pf2c_thread_event event, pf2c_object thread) {
 }
 
 static void on_event(pf2c_thread_event event, pf2c_object thread) {
-    pf2c_live_threads_hear(event, thread, sample_event);
+    if (pf2c_live_threads_are_on) {
+        pf2c_live_threads_hear(event, thread, sample_event);
+    } else {
+        sample_event(event, thread);
+    }
     if (event == PF2C_THREAD_RESUMED) {
         unblock_signal();
         if (pf2c_sources_await_job && pf2c_vm_is_in_main_ractor(thread)) pf2c_vm_trigger_job();
     }
-    for (const pf2c_sample_source *const *source = listeners; *source; source++) (*source)->on_thread(event, thread);
+    if (event == PF2C_THREAD_STARTED || pf2c_vm.has_mn_threads) {
+        PF2C_CALL_SOURCES(on_thread, event, thread);
+    }
 }
 
 void pf2c_gvl_hooks_install(void) {
-    for (size_t at = 0, count = 0; !is_installed && pf2c_sources[at]; at++) {
-        if (pf2c_sources[at]->on_thread) listeners[count++] = pf2c_sources[at];
-    }
-    is_installed = true;
     pf2c_vm_hook_threads(on_event);
 }
 

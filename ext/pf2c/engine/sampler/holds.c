@@ -74,7 +74,7 @@ void pf2c_holds_on_suspended(pf2c_ruby_thread *thread, int64_t now) {
 
 void pf2c_holds_on_resumed(pf2c_ruby_thread *thread, int64_t now) {
     pf2c_thread_holds *holds = &thread->holds;
-    STORE(holds->as_owner, pf2c_vm_thread_as_owner(thread->value));
+    if (!LOAD(holds->as_owner)) STORE(holds->as_owner, pf2c_vm_thread_as_owner(thread->value));
     if (!LOAD(holds->lock)) return;
     holds->taken_lock = LOAD(holds->lock);
     holds->taken_at = now;

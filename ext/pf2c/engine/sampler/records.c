@@ -61,6 +61,8 @@ static bool push_stack(pf2c_record_kind kind, const pf2c_event *event, pf2c_walk
         walker->lines[position] = pf2c_walked_line(walked, position);
     }
     walker->depth = depth;
+    /* Relaxed: a collection takes the walker's lock before it looks. */
+    atomic_store_explicit(&walker->last_record_at, pf2c_ring_head(&event->thread->sampler->ring), memory_order_relaxed);
     memcpy(record->frames, walker->frames + kept, header.added * sizeof(pf2c_object));
     memcpy((int *)pf2c_record_lines(record), walker->lines + kept, header.added * sizeof(int));
     publish(record);

@@ -28,6 +28,7 @@ typedef struct {
     pf2c_object *frames; /* the last stack that went into the ring, root first */
     int *lines;
     int depth;
+    _Atomic uint64_t last_record_at; /* none of its records lies past this ring position */
 } pf2c_walker;
 
 /* For code that may not take the recording lock. engine/drain/stats.c has the texts. */
@@ -71,6 +72,7 @@ typedef struct {
     _Atomic int64_t busy_time; /* that ticks have stood for since the density was last set */
     atomic_uint density;
     _Atomic int64_t stepped_at;    /* when a thread last woke in step with the kernel tick */
+    _Atomic int64_t queue_read_at; /* when any thread last read its time without a core */
     _Atomic int64_t starved_until; /* a thread has lately had to wait for a core */
 
     /* Moved into the recording before each chunk. */

@@ -44,7 +44,8 @@ typedef struct {
     /* In every collection. */
     void (*mark)(void);
     void (*compact)(void);
-    /* In the VM's scheduler, maybe without the GVL, once engine/sampler/gvl_hooks.h is installed. */
+    /* In the VM's scheduler, maybe without the GVL, once engine/sampler/gvl_hooks.h is installed. Only with M:N threads
+     * does it hear of more than a thread's start. */
     void (*on_thread)(pf2c_thread_event event, pf2c_object thread);
     /* While any source listens to engine/sources/gc_hook.h. */
     void (*on_gc)(pf2c_gc_event event);

@@ -68,7 +68,7 @@ static void arrive(pf2c_native_thread *native) {
 }
 
 static void take_gvl(pf2c_native_thread *native, int64_t now, bool has_waited) {
-    int64_t timed_from = pf2c_timers_start_fine_timer(native, now);
+    int64_t timed_from = native->state.sampler->is_fine ? pf2c_timers_start_fine_timer(native, now) : now;
     atomic_store_explicit(&native->has_dropped_tick, false, memory_order_relaxed);
     /* No tick can see the time that setting the timer took, so it counts as the end of the wait. */
     if (has_waited && timed_from > now) pf2c_waits_end(native, native->thread, timed_from);
