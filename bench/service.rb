@@ -6,9 +6,9 @@
 # attribution  The wall time of each slow part under its route, against the application's own figure. Variables:
 #              INTERVALS (3,9), LOAD_S (20).
 # cost         What each profiler, left on, adds to the CPU time of a Rails request of 1 ms. A small application is
-#              served under wrk by two processes at once, which trade cores every 10 ms; one has the profiler on, and the
-#              other has never loaded it. The first WARM_S (2.5) seconds, when YJIT compiles and every frame is new, are
-#              left out. `control` has no profiler, and should cover zero; `empty-hooks` and the `bare` rows record
+#              served under wrk by two processes at once, which trade cores every 10 ms; one has the profiler on, and
+#              the other has never loaded it. The first WARM_S (2.5) seconds, when YJIT compiles and every frame is new,
+#              are left out. `control` has no profiler, and should cover zero; `empty-hooks` and the `bare` rows record
 #              nothing, and are the floors. Variables: PROFILERS, PAIRS (12), ROUND_S (4).
 require_relative "service/attribution"
 require_relative "service/calls"

@@ -2,7 +2,7 @@
 
 module Bench
   module Service
-    # The least that times a request, its queries, its renders and its connections: it reads the clock, and keeps nothing.
+    # The least that times a request, its queries, renders and connections: it reads the clock, and keeps nothing.
     module BareRails
       def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 

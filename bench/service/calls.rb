@@ -20,6 +20,8 @@ module Bench
       def run
         puts format(ROW, "Nanoseconds of CPU a call", "off", "on")
         row("A Ruby method that only yields, for scale") { only_yield(tenant: :acme) { nil } }
+        row("The same, inside a fiber-local variable") { in_variable(tenant: :acme) { nil } }
+        row("The same, between two readings of the clock") { timed(kind: :quick) { nil } }
         row("Pf2c.label, a symbol") { Pf2c.label(tenant: :acme) { nil } }
         row("Pf2c.label, two strings") { Pf2c.label(tenant: "acme", plan: "free") { nil } }
         row("Pf2c.mark") { Pf2c.mark("step", kind: :quick) { nil } }
@@ -32,6 +34,21 @@ module Bench
       private
 
       def only_yield(**labels) = yield(labels)
+
+      def in_variable(**labels)
+        outer = Fiber[:labels]
+        Fiber[:labels] = labels
+        yield
+      ensure
+        Fiber[:labels] = outer
+      end
+
+      def timed(**data)
+        Process.clock_gettime(Process::CLOCK_MONOTONIC)
+        yield data
+      ensure
+        Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      end
 
       def row(title, &block)
         rounds = Array.new(ROUNDS) do

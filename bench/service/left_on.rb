@@ -15,7 +15,7 @@ module Bench
         def start(_out) = nil
       end
 
-      # What the kernel and the VM take from any profiler that signals each thread and times its waits. It keeps nothing.
+      # What the kernel and the VM take from a profiler that signals each thread and times its waits, and keeps nothing.
       # `stacks` has Ruby list the frames at each of the :ticks, or for each period of the threads' :waits too.
       Bare = Struct.new(:stacks, :rails) do
         def load
