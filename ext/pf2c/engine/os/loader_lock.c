@@ -17,12 +17,14 @@
 #define FORK_PATIENCE (250 * PF2C_MILLISECOND)
 #define TRY_PATIENCE (50 * PF2C_MILLISECOND)
 #define PROBE_PATIENCE (20 * PF2C_MILLISECOND)
+#define CORE_PATIENCE (5 * PF2C_SECOND)
 #define PROBE_POLL (50 * PF2C_MICROSECOND)
 
 typedef enum { LOADER_USABLE, LOADER_INHERITED, LOADER_BEING_PROBED } loader_state;
 
 static _Atomic loader_state state;
 static int64_t probe_started;
+static _Atomic pid_t probe_tid; /* zero until it runs */
 static bool was_forked_while_loading;
 static PF2C_THREAD_LOCAL bool fork_holds_lock;
 
@@ -32,6 +34,7 @@ static int stop_at_once(struct dl_phdr_info *module, size_t size, void *unused) 
 
 /* The loader's lock cannot be tried, so a thread that nobody needs takes the risk of waiting for ever. */
 static void *probe(void *unused) {
+    probe_tid = pf2c_os_thread_id();
     dl_iterate_phdr(stop_at_once, NULL);
     state = LOADER_USABLE;
     return NULL;
@@ -40,6 +43,7 @@ static void *probe(void *unused) {
 static void start_probe(void) {
     pthread_t thread;
     probe_started = pf2c_clock_now();
+    probe_tid = 0;
     state = LOADER_BEING_PROBED;
     if (pf2c_os_start_thread(&thread, probe, NULL)) {
         pthread_detach(thread);
@@ -48,9 +52,15 @@ static void start_probe(void) {
     }
 }
 
+/* A probe that is only waiting for a core says nothing of the loader, and some callers never ask again. */
+static bool is_worth_waiting(int64_t patience) {
+    int64_t waited = pf2c_clock_now() - probe_started;
+    return waited < patience || (waited < CORE_PATIENCE && (!probe_tid || pf2c_os_is_runnable(probe_tid)));
+}
+
 static void wait_for_probe(int64_t patience) {
     struct timespec pause = pf2c_clock_timespec(PROBE_POLL);
-    while (state == LOADER_BEING_PROBED && pf2c_clock_now() < probe_started + patience) nanosleep(&pause, NULL);
+    while (state == LOADER_BEING_PROBED && is_worth_waiting(patience)) nanosleep(&pause, NULL);
 }
 
 /* The holder may itself be waiting for a thread of the program, so the wait is bounded. */
