@@ -19,7 +19,12 @@ static struct {
 static struct sigaction overtaken;
 static atomic_bool has_overtaken;
 
-static PF2C_THREAD_LOCAL sigjmp_buf *way_out;
+typedef struct {
+    sigjmp_buf place;
+    sigset_t mask; /* as it was before the fault */
+} escape;
+
+static PF2C_THREAD_LOCAL escape *way_out;
 
 /* By a program, rather than for a fault. Such codes are zero or less on Linux, and SI_USER or more on the BSDs. */
 static bool was_sent(const siginfo_t *info) {
@@ -27,7 +32,12 @@ static bool was_sent(const siginfo_t *info) {
 }
 
 static void handle(int number, siginfo_t *info, void *context, const struct sigaction *previous) {
-    if (!was_sent(info) && way_out) siglongjmp(*way_out, number);
+    if (!was_sent(info) && way_out) {
+        way_out->mask = ((const ucontext_t *)context)->uc_sigmask;
+        siglongjmp(way_out->place, number);
+    }
+    /* A handler that is for one use counts on the next fault to end the process. */
+    if (previous->sa_flags & SA_RESETHAND) sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 
     if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN) {
         sigaction(number, previous, NULL);
@@ -93,17 +103,18 @@ bool pf2c_fault_guard_become_first(void) {
 }
 
 bool pf2c_fault_guard_run(void (*read)(void *), void *argument) {
-    sigjmp_buf here;
-    sigjmp_buf *outer = way_out;
+    escape here;
+    escape *outer = way_out;
     /* Saving the mask would cost a system call on every run. */
-    int fault = sigsetjmp(here, 0);
+    int fault = sigsetjmp(here.place, 0);
     if (fault == 0) {
         way_out = &here;
         atomic_signal_fence(memory_order_seq_cst);
         read(argument);
         atomic_signal_fence(memory_order_seq_cst);
     } else {
-        pf2c_signal_block(fault, false);
+        /* The guard blocks what the handler behind it does, which for Go's is every signal. */
+        pthread_sigmask(SIG_SETMASK, &here.mask, NULL);
     }
     way_out = outer;
     return fault == 0;

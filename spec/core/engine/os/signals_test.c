@@ -111,6 +111,31 @@ Test(fault_guard, goes_in_front_of_one_newer_handler_and_passes_other_faults_to_
     read_byte(forbidden_page());
 }
 
+Test(fault_guard, leaves_the_mask_as_it_was_whatever_the_older_handler_blocks) {
+    struct sigaction older = {.sa_handler = exit_on_fault};
+    sigfillset(&older.sa_mask);
+    sigaction(SIGSEGV, &older, NULL);
+    pf2c_fault_guard_install();
+    pf2c_signal_block(SIGUSR1, true);
+    cr_assert_not(pf2c_fault_guard_run(read_byte, forbidden_page()));
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    cr_assert(sigismember(&mask, SIGUSR1));
+    cr_assert_not(sigismember(&mask, SIGTERM) || sigismember(&mask, SIGSEGV));
+}
+
+static void report_crash(int number) {
+    static volatile sig_atomic_t has_reported;
+    if (has_reported) _exit(1);
+    has_reported = true;
+}
+
+Test(fault_guard, lets_a_crash_end_after_a_handler_that_is_for_one_use, .signal = SIGSEGV) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_crash, .sa_flags = (int)SA_RESETHAND}, NULL);
+    pf2c_fault_guard_install();
+    read_byte(forbidden_page());
+}
+
 Test(fault_guard, stays_behind_a_second_newer_handler) {
     pf2c_fault_guard_install();
     set_action(SIGSEGV, exit_on_fault);
