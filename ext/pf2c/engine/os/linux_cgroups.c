@@ -10,6 +10,9 @@
 
 enum { FILE_BYTES = 2048, PATH_BYTES = 1024, MILLICORES_PER_CORE = 1000 };
 
+/* The first version has a line, with a whole path, for each of about a dozen controllers. */
+enum { LIST_BYTES = 16 * PATH_BYTES };
+
 typedef struct {
     char directory[PATH_BYTES];
     size_t mount_length;
@@ -28,7 +31,7 @@ static bool controls_cpu(const char *controllers) {
 
 /* Where a machine has both versions, the controller belongs to the first if that lists it. */
 static bool find_own(const char *root, cgroup *own) {
-    char lines[FILE_BYTES];
+    char lines[LIST_BYTES];
     (void)snprintf(own->directory, sizeof own->directory, "%s/proc/self/cgroup", root);
     pf2c_os_read_start(own->directory, lines, sizeof lines);
     const char *path = NULL;

@@ -56,6 +56,21 @@ Test(cgroups, finds_a_first_version_group_that_is_the_root_of_its_mount) {
     cr_assert(quotas[0].millicores == 250 && quotas[0].throttled == 345678);
 }
 
+Test(cgroups, finds_a_first_version_group_at_the_end_of_a_long_list) {
+    /* Kubernetes gives each of a dozen controllers a path this long. */
+    char lines[4096];
+    int length = 0;
+    for (int id = 13; id > 0; id--) {
+        const char *controller = id == 1 ? "cpu,cpuacct" : "other";
+        length += snprintf(lines + length, sizeof lines - length, "%d:%s:/%0190d\n", id, controller, 0);
+    }
+    put("proc/self/cgroup", lines);
+    put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "25000\n");
+    put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    cr_assert_eq(pf2c_os_cpu_quotas(root, quotas, 4), 1);
+    cr_assert_eq(quotas[0].millicores, 250);
+}
+
 Test(cgroups, finds_none_without_a_limit_or_without_cgroups) {
     cr_assert_eq(pf2c_os_cpu_quotas(root, quotas, 4), 0);
     put("proc/self/cgroup", "nonsense\n1:cpu:/\n");
