@@ -88,6 +88,9 @@ static int64_t bytes_of(const struct mmsghdr *messages, int count) {
  * Names that end in _chk are what _FORTIFY_SOURCE calls. */
 /* clang-format off */
 #define MOVES(X, family, name, parameters, arguments) X(family, name, ssize_t, parameters, arguments, fd, result)
+/* What is only peeked at will be received again, as Ruby's recvmsg does to find a message's size. */
+#define TAKEN(bytes) (flags & MSG_PEEK ? 0 : (bytes))
+#define RECEIVES(X, name, parameters, arguments) X(RECEIVE, name, ssize_t, parameters, arguments, fd, TAKEN(result))
 #define CALLS(X) \
     MOVES(X, READ, read, (int fd, void *to, size_t size), (fd, to, size)) \
     MOVES(X, READ, __read_chk, (int fd, void *to, size_t size, size_t room), (fd, to, size, room)) \
@@ -116,17 +119,17 @@ static int64_t bytes_of(const struct mmsghdr *messages, int count) {
     MOVES(X, SEND, sendfile64, (int fd, int from, off_t *at, size_t size), (fd, from, at, size)) \
     X(SEND, sendmmsg, int, (int fd, struct mmsghdr *messages, unsigned count, int flags), \
       (fd, messages, count, flags), fd, bytes_of(messages, result)) \
-    MOVES(X, RECEIVE, recv, (int fd, void *to, size_t size, int flags), (fd, to, size, flags)) \
-    MOVES(X, RECEIVE, __recv_chk, (int fd, void *to, size_t size, size_t room, int flags), \
-          (fd, to, size, room, flags)) \
-    MOVES(X, RECEIVE, recvfrom, (int fd, void *to, size_t size, int flags, void *peer, socklen_t *length), \
-          (fd, to, size, flags, peer, length)) \
-    MOVES(X, RECEIVE, __recvfrom_chk, \
-          (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *length), \
-          (fd, to, size, room, flags, peer, length)) \
-    MOVES(X, RECEIVE, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags)) \
+    RECEIVES(X, recv, (int fd, void *to, size_t size, int flags), (fd, to, size, flags)) \
+    RECEIVES(X, __recv_chk, (int fd, void *to, size_t size, size_t room, int flags), \
+             (fd, to, size, room, flags)) \
+    RECEIVES(X, recvfrom, (int fd, void *to, size_t size, int flags, void *peer, socklen_t *length), \
+             (fd, to, size, flags, peer, length)) \
+    RECEIVES(X, __recvfrom_chk, \
+             (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *length), \
+             (fd, to, size, room, flags, peer, length)) \
+    RECEIVES(X, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags)) \
     X(RECEIVE, recvmmsg, int, (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *limit), \
-      (fd, messages, count, flags, limit), fd, bytes_of(messages, result)) \
+      (fd, messages, count, flags, limit), fd, TAKEN(bytes_of(messages, result))) \
     X(CONNECT, connect, int, (int fd, const void *peer, socklen_t length), (fd, peer, length), fd, 0) \
     X(POLL, poll, int, (struct pollfd *set, nfds_t count, int limit), (set, count, limit), -1, 0) \
     X(POLL, __poll_chk, int, (struct pollfd *set, nfds_t count, int limit, size_t room), \

@@ -66,6 +66,20 @@ Test(io_hooks, passes_each_family_on_with_its_bytes) {
                                "receive 1/7 ");
 }
 
+Test(io_hooks, counts_bytes_that_were_peeked_at_only_when_they_are_taken) {
+    char text[] = "abcdefgh";
+    struct mmsghdr message = {.msg_hdr = {.msg_iov = &(struct iovec){text, sizeof text}, .msg_iovlen = 1}};
+    cr_assert_eq(write(ends[0], text, 4), 4);
+    pf2c_io_hooks_start(sink);
+    HOOKED(recv)(ends[1], text, sizeof text, MSG_PEEK);
+    HOOKED(recvfrom)(ends[1], text, sizeof text, MSG_PEEK, NULL, NULL);
+    HOOKED(recvmsg)(ends[1], &message.msg_hdr, MSG_PEEK);
+    HOOKED(recvmmsg)(ends[1], &message, 1, MSG_PEEK, NULL);
+    HOOKED(recvmsg)(ends[1], &message.msg_hdr, 0);
+    pf2c_io_hooks_stop(false);
+    cr_assert_str_eq(log_text, "receive 1/0 receive 1/0 receive 1/0 receive 1/0 receive 1/4 ");
+}
+
 Test(io_hooks, keeps_a_failure_and_its_errno) {
     char byte;
     pf2c_io_hooks_start(sink);
