@@ -75,6 +75,18 @@ RSpec.describe "heap dumps", :linux, :any_jit, :programs, :tmpdir, :layout do
       .to match(/^3\.1 MB \S+ \S+ Kept::Texts → Array$/).and match(/(2,99|3,00)\d String program.rb:5/)
   end
 
+  it "takes nothing from malloc, whose locks another thread may have held", :once do
+    skip "it replaces glibc's malloc" if RUBY_PLATFORM.include?("musl") || ENV.key?("LD_PRELOAD")
+    NativePrograms.build("no_malloc_in_copy", "no_malloc.so")
+    answer_of(<<~RUBY, "-rEnglish", env: { "LD_PRELOAD" => File.expand_path("no_malloc.so") })
+      KEPT = [1e300, -5e-324, -0.0, Float::NAN, Float::INFINITY, -Float::INFINITY, 2**100, Struct.new(:a).new("b"),
+              Time.now, Fiber.new { Fiber.yield }.tap(&:resume), binding, ObjectSpace::WeakMap.new, Class.new]
+      Pf2c.dump_heap("dump.json").wait
+    RUBY
+    expect(records("dump.json").filter_map { _1["value"] if _1["type"] == "FLOAT" })
+      .to include("1.00000e+300", "-4.94066e-324", "-0.00000", "NaN", "Inf", "-Inf")
+  end
+
   it "goes unnoticed, from a trap handler and beside threads that allocate", any_jit: false do
     answer = answer_of(<<~'RUBY')
       def note(event) = File.write("events", "#{event}\n", mode: "a")

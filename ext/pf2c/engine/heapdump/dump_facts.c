@@ -1,5 +1,6 @@
 #include "engine/heapdump/dump_facts.h"
 
+#include <math.h>
 #include <ruby/encoding.h>
 #include <ruby/io.h>
 #include <stdio.h>
@@ -70,9 +71,15 @@ static void write_module_facts(pf2c_dump_output *output, VALUE module) {
                                  RB_BUILTIN_TYPE(module) == T_CLASS && RB_FL_TEST_RAW(module, RUBY_FL_SINGLETON));
 }
 
+/* Ruby's headers put in an snprintf of its own, which takes memory from malloc for a float. */
+#undef snprintf
+
 static void write_float(pf2c_dump_output *output, VALUE number) {
+    double value = rb_float_value(number);
+    if (isnan(value)) return pf2c_dump_output_text_member(output, "value", "NaN");
+    if (isinf(value)) return pf2c_dump_output_text_member(output, "value", value < 0 ? "-Inf" : "Inf");
     char digits[32];
-    (void)snprintf(digits, sizeof digits, "%#g", rb_float_value(number));
+    (void)snprintf(digits, sizeof digits, "%#g", value);
     pf2c_dump_output_text_member(output, "value", digits);
 }
 
