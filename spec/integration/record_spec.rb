@@ -35,6 +35,24 @@ RSpec.describe "pf2c record", :any_ruby, :programs, :tmpdir do
     expect(Dir.children(".").to_h { [_1, File.read(_1)] }).to eq("profile.msgpack" => "the last run")
   end
 
+  it "then keeps a link, too, and does not miss an earlier profile that the command has deleted", :once do
+    File.write("real.msgpack", "the last run")
+    File.symlink("real.msgpack", "profile.msgpack")
+    pf2c("record", "--", "true")
+    expect([File.symlink?("profile.msgpack"), File.read("real.msgpack")]).to eq [true, "the last run"]
+    expect(pf2c("record", "--", "rm", "real.msgpack.old"))
+      .to have_attributes(errors: /\Apf2c: nothing was recorded.*\n\z/, status: be_success)
+  end
+
+  %w[tmp/out/p.msgpack tmp/out/p.collapsed].each do |out|
+    it "puts #{out} back if the command removes its directory", :once do
+      FileUtils.mkdir_p("tmp/out")
+      expect(pf2c("record", "-o", out, "--", RbConfig.ruby, "-e", 'system("rm -r tmp")'))
+        .to have_attributes(errors: start_with("pf2c: wrote #{out}: "), status: be_success)
+      expect(Dir["tmp/out/*"]).to eq [out]
+    end
+  end
+
   it "gives one line, and runs nothing, for what is wrong", :rubygems do
     { %w[--] => [2, /name a command/], %w[--interval-ms 0 -- touch ran] => [2, /--interval-ms/],
       %w[--time-mod3 wall -- touch ran] => [2, /time-mode/], %w[-o missing/a.json -- touch ran] => [1, /No such file/],

@@ -36,17 +36,18 @@ module Pf2c
         return if File.identical?(file, path)
 
         lost = @spool
+        restore_directory
         move_on if File.exist?(path)
         move_on until take
         File.open(path, "ab") { IO.copy_stream(file, _1, nil, 0) }
         lost.close
       end
 
-      # Leaves the directory as it was.
+      # Leaves the directory as it was. The path may be a link of the user's.
       def abandon
-        File.unlink(path) if File.exist?(path)
+        File.unlink(File.realpath(path)) if File.exist?(path)
         previous = @previous
-        File.rename("#{previous}.old", previous) if previous
+        File.rename("#{previous}.old", previous) if previous && File.exist?("#{previous}.old")
         release
       end
 
@@ -65,6 +66,11 @@ module Pf2c
 
         File.truncate(path, 0)
         path
+      end
+
+      def restore_directory
+        require "fileutils"
+        FileUtils.mkdir_p(File.dirname(destination.path.to_s)) if destination.regular_file?
       end
 
       def put_aside(file)
