@@ -146,6 +146,24 @@ RSpec.describe "pf2c serve", :any_ruby, :tmpdir do
     expect([status.exitstatus, File.exist?("profile.msgpack")]).to eq [3, true]
   end
 
+  it "takes no flag's value for a command, whichever switch comes before it", :once do
+    switches = IO.popen([*pf2c, "serve", "--help"], &:read).scan(/^ +(--[a-z-]+)  /).flatten
+    expect(switches).to include("--mine")
+    expect(switches.map { failure(_1, "--focus", "sort", "absent.msgpack") }).to all(match([1, /cannot read absent/]))
+  end
+
+  it "gives a base the metrics of delay, beside a command too", :once do
+    serving("--base", "after.msgpack", "--", RbConfig.ruby, "-e", "$stdin.read") do
+      expect(JSON.parse(request("base").body.lines.first)["metrics"].map { _1["name"] }).to include("gvl-delay")
+    end
+  end
+
+  it "says where a recording is that it cannot convert, and fails as a command without Ruby did", :once do
+    status, line = failure("-o", "out.html", "--", RbConfig.ruby, "-e", 'Dir.mkdir("out.html")')
+    expect([status, line[/; the recording is in (.*)/, 1]]).to match [1, File.expand_path(Dir["out.html.*"].fetch(0))]
+    expect(failure("--", "sh", "-c", "exit 7")).to match([7, /nothing was recorded/])
+  end
+
   it "stops with its command when it is terminated" do
     serving("--", RbConfig.ruby, "-e", 'trap(:TERM) { exit 5 }; warn "ready"; sleep') do |_input, errors, process|
       errors.each_line.find { _1 == "ready\n" }

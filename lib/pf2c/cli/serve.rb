@@ -27,6 +27,7 @@ module Pf2c
         @port = 0
         @source = true
         @keywords = {}
+        @filter_flags.format = :html
       end
 
       def run(argv)
@@ -52,7 +53,7 @@ module Pf2c
       end
 
       def takes_value?(flag)
-        flag.match?(/\A(?:-[^h]|--(?!no-|help)[^=]+)\z/) && !OptionFlags.boolean?(flag)
+        flag.match?(/\A(?:-[^h]|--(?!no-|help|mine)[^=]+)\z/) && !OptionFlags.boolean?(flag)
       end
 
       def add_flags(parser)
@@ -73,7 +74,6 @@ module Pf2c
       end
 
       def show(paths)
-        @filter_flags.format = :html
         saved = Server::ServedProfile::Saved.new(filtered(load_model(paths)))
         served = Server::ServedProfile.new(saved, base: load_base, source: @source)
         # The data is made ready while the user opens the page.
@@ -106,16 +106,21 @@ module Pf2c
         served = Server::ServedProfile.new(Server::Follower.new(launcher.path), base:, source: @source)
         serving(listen(served) { launcher.abandon }) do
           status = launcher.run
-          keep(launcher, served, status)
-          ended = "the command has ended and #{launcher.name} is saved"
-          terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
-          status.success? && launcher.loss ? FAILURE : ChildStatus.pass_on(status, out, err)
+          is_kept = keep(launcher, served, status)
+          linger(launcher) if is_kept
+          status.success? && (launcher.loss || !is_kept) ? FAILURE : ChildStatus.pass_on(status, out, err)
         end
+      end
+
+      def linger(launcher)
+        ended = "the command has ended and #{launcher.name} is saved"
+        terminated?(launcher) ? say(ended) : wait_for_interrupt { say("#{ended}; still serving until Ctrl-C") }
       end
 
       # Ctrl-C ends only the command, but a supervisor or a closed terminal wants everything gone.
       def terminated?(launcher) = launcher.signals.intersect?(%w[TERM HUP])
 
+      # Gives whether there is a profile where it was asked for.
       def keep(launcher, served, status)
         unless launcher.recorded?
           launcher.abandon
@@ -123,9 +128,19 @@ module Pf2c
                        "nothing was recorded: the command did not run this Ruby (#{RbConfig.ruby}, #{RUBY_VERSION})"
         end
         served.end_recording(signal_of(status)) # first, since converting removes the file
-        launcher.convert(Profile.load(launcher.path)) if launcher.converted?
+        convert(launcher) if launcher.converted?
         [*launcher.warnings, launcher.loss].compact.each { say(_1) }
         launcher.release
+        true
+      rescue Error => e
+        say(e.message)
+        false
+      end
+
+      def convert(launcher)
+        launcher.convert(Profile.load(launcher.path))
+      rescue Error => e
+        raise Error, "#{e.message}; the recording is in #{Output.printable(launcher.path)}"
       end
 
       def signal_of(status) = status.termsig&.then { Signal.signame(_1) || _1.to_s }
