@@ -39,6 +39,11 @@ RSpec.describe "pf2c top", :once, :tmpdir do
       )
     end
 
+    it "gives the length of a short one in milliseconds" do
+      short = SketchedProfile.new { _1.add("main:1", 40) }.write("short.msgpack")
+      expect(shown_by("top", short)).to include "finished, all 40 ms"
+    end
+
     it "sorts, filters and limits as the flags say" do
       names = ->(*flags) { shown_by("top", shop, *flags).scan(%r{GET /\w}) }
       expect([names["--sort", "rate"], names["--sort", "p99"], names["--filter", "get /A"], names["-n", "1"]])

@@ -32,7 +32,9 @@ module Pf2c
           ends.select { latest - _1 < LONGEST_LAG }.min || latest
         end
 
-        def self.seconds(time) = "#{format("%.1f", time / 1e6).delete_suffix(".0")} s"
+        def self.seconds(time)
+          time < 100_000 ? "#{(time / 1e3).round} ms" : "#{format("%.1f", time / 1e6).delete_suffix(".0")} s"
+        end
 
         def self.clock(time)
           moment = Time.at(time / 1_000_000)
