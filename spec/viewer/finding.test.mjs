@@ -122,6 +122,8 @@ test("the next match is the next heaviest, and one too narrow to see is zoomed t
   assert.deepEqual(await match("f"), ["2 of 2", "Deep#needle"]);
   assert.deepEqual(await match("f"), ["1 of 2", "String#gsub"]);
   assert.deepEqual(await match("Shift+F"), ["2 of 2", "Deep#needle"]);
+  // A range has other matches, which are counted afresh.
+  assert.deepEqual(await match("r"), ["", "Deep#needle"]);
 
   // Of the second request, this range holds 100 µs in Many#call1.
   for (const shape of ["", "&inverted=1"]) {

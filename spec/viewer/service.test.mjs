@@ -164,6 +164,29 @@ test("a wait that is selected in the flame graph names its holder", async (conte
   assert.ok(await page.locator("#holders").isHidden());
 });
 
+test("the table names the holders of a whole method, also after one of its boxes was selected", async (context) => {
+  const openAt = async (fragment) => {
+    const page = await openService(context);
+    await page.goto(SERVICE + fragment);
+    await page.locator("#units").waitFor({ state: "hidden" });
+    return page;
+  };
+  // It has a box under add_to_cart and one under upload, which share its waits.
+  for (const steps of [["f"], ["f", "f"]]) {
+    const page = await openAt("#view=flame&search=Mutex%23synchronize");
+    await press(page, ...steps, "2");
+    const holders = await text(page, "#holders");
+    assert.equal(holders, await text(await openAt(new URL(page.url()).hash), "#holders"));
+  }
+});
+
+test("the count of units is only a bound under a filter that may leave some out", async (context) => {
+  const page = await open(context, `${SERVICE}#view=flame&unitName=cart`, LAPTOP);
+  assert.match(await text(page, "#overview"), /In 60 units\./);
+  await press(page, "r");
+  assert.match(await text(page, "#overview"), /In at most 60 units\./);
+});
+
 test("the metrics of delay and of exceptions are a click from the units", async (context) => {
   const page = await openService(context);
   for (const metric of ["gvl-delay", "lock-delay", "exceptions"]) {

@@ -42,7 +42,7 @@ export class Details {
         natives.length > 0 && this.#list("natives", "Native code in its self", natives),
       ),
     );
-    this.#memo.get("holders", [method, weights, this.scene.waits, state.box, state.opened], () =>
+    this.#memo.get("holders", [method, weights, this.scene.waits, this.scene.hasFlame, state.box, state.opened], () =>
       fill(part("holders"), ...this.#holders(method)),
     );
     this.#memo.get("scroll", [method.id], () => part("neighbours").scrollTo(0, 0));

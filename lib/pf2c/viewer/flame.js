@@ -53,7 +53,7 @@ export class Flame {
   render(palette) {
     this.palette = palette;
     const { search, inverted, foldGems } = this.scene.state;
-    this.#memo.get("match", [search, inverted, foldGems, this.scene.view], () => {
+    this.#memo.get("match", [search, inverted, foldGems, this.scene.view, ...choicesOf(this.scene.state)], () => {
       this.#match = -1;
       part("match-place").textContent = "";
     });
@@ -205,4 +205,10 @@ export class Flame {
       Backspace: () => this.update({ zoom: zoomed.parent?.path ?? [] }),
     });
   }
+}
+
+/** What the user has chosen to weigh. Unlike the weights, it holds while a profile grows. @param {import("./state.js").State} state */
+function choicesOf(state) {
+  const { metric, threads, label, unitName, latency, unit, className, hidden, showIdle, range, hideNative } = state;
+  return [metric, threads, label, unitName, latency, unit, className, hidden, showIdle, range, hideNative];
 }

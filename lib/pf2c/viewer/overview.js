@@ -131,13 +131,16 @@ export class Overview {
 }
 
 /** @param {import("./scene.js").Scene} scene */
-function describeUnits({ cohorts, chosenUnit, profile }) {
+function describeUnits({ cohorts, chosenUnit, profile, state }) {
   if (!cohorts) return null;
   const queue = chosenUnit?.queued
     ? ` Before that it spent ${milliseconds(chosenUnit.queued)} in the server's queue.`
     : "";
   const unfinished = chosenUnit?.unfinished ? " It had not ended." : "";
-  return element("p", "muted", `In ${plural(profile.units.count(cohorts), "unit")}.${queue}${unfinished}`);
+  const count = profile.units.count(cohorts);
+  // The page cannot tell which units of a cohort these filters leave.
+  const isBound = count > 1 && (state.threads.length > 0 || Boolean(state.label || state.range));
+  return element("p", "muted", `In ${isBound ? "at most " : ""}${plural(count, "unit")}.${queue}${unfinished}`);
 }
 
 /** The report's words for the whole profile, and the same rule for a part. @param {import("./scene.js").Scene} scene */
