@@ -143,7 +143,10 @@ bool pf2c_spool_truncate(pf2c_spool *spool, pf2c_error *error) {
     if (spool->rotation.directory) return true;
     int descriptor = checked_descriptor(spool);
     bool is_alone = pf2c_os_lock_while_open(descriptor, IN_USE_BYTE, true);
-    bool is_ready = !is_alone || ftruncate(descriptor, 0) == 0 || fail(spool, error);
+    /* Once a file has been truncated, even an empty one, ext4 makes its close start the writes to the disk. */
+    struct stat status;
+    bool is_empty = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+    bool is_ready = !is_alone || is_empty || ftruncate(descriptor, 0) == 0 || fail(spool, error);
     share(descriptor);
     return is_ready;
 }
