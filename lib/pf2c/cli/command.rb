@@ -94,13 +94,17 @@ module Pf2c
         end
       end
 
-      def select_from(model) = filtered(model).on_progress { |share| progress.show(share) }
+      def select_from(model) = with_progress(filtered(model))
+
+      def selection_of(path) = with_progress(filtered_file(path))
+
+      def with_progress(selection) = selection.on_progress { |share| progress.show(share) }
 
       # For one of two profiles, so an error names its file.
-      def selection_of(path)
+      def filtered_file(path)
         model = load_model([path])
         begin
-          select_from(model)
+          filtered(model)
         rescue Error => e
           raise e.class, "#{Output.printable(path)}: #{e.message}"
         end

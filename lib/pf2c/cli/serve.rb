@@ -145,15 +145,7 @@ module Pf2c
 
       def signal_of(status) = status.termsig&.then { Signal.signame(_1) || _1.to_s }
 
-      def load_base
-        path = @base or return
-        model = load_model([path])
-        begin
-          filtered(model)
-        rescue Error => e
-          raise e.class, "#{Output.printable(path)}: #{e.message}"
-        end
-      end
+      def load_base = @base&.then { filtered_file(_1) }
 
       # If it cannot listen, it yields so that the caller can clean up, and raises.
       def listen(served)
