@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "engine/os/loader_lock.h"
 #include "support/native_fixtures.h"
 
 TestSuite(modules, .init = fixtures_begin, .fini = fixtures_end);
@@ -128,25 +129,40 @@ static bool finds_a_new_library(void) {
     return true;
 }
 
-static atomic_bool is_done;
+static atomic_bool is_forking;
 
-/* It pauses, or on a busy machine the fork might never win the lock. */
-static void *keep_refreshing(void *unused) {
-    while (!is_done) {
-        for (int burst = 0; burst < 20; burst++) pf2c_modules_refresh();
-        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
-    }
+static void note_fork(void) {
+    is_forking = true;
+}
+
+static int stay_until_fork(struct dl_phdr_info *module, size_t size, void *unused) {
+    sem_post(&is_inside);
+    do nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    while (!is_forking);
+    return 1;
+}
+
+/* It outlives the fork, since a thread that starts or ends holds locks of the sanitizer's that the child needs. */
+static void *refresh_slowly(void *unused) {
+    pf2c_loader_lock();
+    dl_iterate_phdr(stay_until_fork, NULL);
+    pf2c_loader_unlock();
+    sem_wait(&may_leave);
     return NULL;
 }
 
 Test(modules, a_fork_during_a_refresh_leaves_the_loader_usable) {
     fixture_build("library", "library.so", "");
     pf2c_modules_refresh();
+    sem_init(&is_inside, 0, 0);
+    sem_init(&may_leave, 0, 0);
+    /* The last to be added runs first, and so before the engine's. */
+    pthread_atfork(note_fork, NULL, NULL);
     pthread_t thread;
-    pthread_create(&thread, NULL, keep_refreshing, NULL);
-    int passes = 0;
-    while (passes < 20 && passes_in_child(finds_a_new_library)) passes++;
-    is_done = true;
+    pthread_create(&thread, NULL, refresh_slowly, NULL);
+    sem_wait(&is_inside);
+    bool has_passed = passes_in_child(finds_a_new_library);
+    sem_post(&may_leave);
     pthread_join(thread, NULL);
-    cr_assert_eq(passes, 20);
+    cr_assert(has_passed);
 }
