@@ -2,9 +2,9 @@
 
 RSpec.describe "another library's handler for faults", :any_jit, :programs, :rubygems, :tmpdir do
   # The source calls `install`. Returns how many faults the handler saw.
-  def faults_in(source, *flags)
+  def faults_in(source, *flags, env: {})
     NativePrograms.build("fault_counter", "counter.so")
-    answer_of(<<~RUBY, "-W0", *flags)
+    answer_of(<<~RUBY, "-W0", *flags, env:)
       require "fiddle"
       LIBRARY = Fiddle.dlopen("./counter.so")
       def counter(name) = Fiddle::Function.new(LIBRARY["fault_counter_\#{name}"], [], Fiddle::TYPE_INT).call
@@ -58,6 +58,20 @@ RSpec.describe "another library's handler for faults", :any_jit, :programs, :rub
       burn(400)
     RUBY
     expect(stacks.ms("Object#burn")).to be > 350
+    expect(stacks.frames.grep(/unnamed/)).to be_empty
+  end
+
+  it "sees none of that one either if it is installed before the profiler's thread gets a core", :linux, :yjit do
+    NativePrograms.build("late_threads", "late_threads.so")
+    env = { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), File.expand_path("late_threads.so")].join(" ") }
+    expect(faults_in(<<~RUBY, "--yjit", env:)).to eq 0
+      exit!(Process.wait2($child).last.success?) if ($child = fork)
+      Ractor.new {}.then { _1.respond_to?(:value) ? _1.value : _1.take }
+      Thread.pass until Ractor.count == 1
+      Pf2c.start(out: "profile.msgpack", interval_ms: 1)
+      install
+      burn(400)
+    RUBY
     expect(stacks.frames.grep(/unnamed/)).to be_empty
   end
 end

@@ -84,7 +84,11 @@ static void look_for_ractors(void) {
 }
 
 void pf2c_vm_prepare_names(void) {
-    if (!pf2c_vm.is_unknown && pf2c_fault_guard_is_first()) look_for_ractors();
+    static atomic_bool has_looked;
+    if (pf2c_vm.is_unknown || pf2c_vm.has_ractors) return;
+    /* Only the first look is worth overtaking another handler for, since a recording then watches for Ractors. */
+    if (atomic_exchange(&has_looked, true) ? pf2c_fault_guard_is_first() : pf2c_fault_guard_become_first())
+        look_for_ractors();
 }
 
 bool pf2c_vm_read_name(pf2c_object object, bool has_gvl, pf2c_vm_name *name) {

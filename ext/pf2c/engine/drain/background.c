@@ -253,6 +253,10 @@ static void *run(void *argument) {
                          .next_turn = now + earliest(TURN_PERIOD, flush_period),
                          .next_flush = now + flush_period,
                          .next_rename = now + RENAME_PERIOD};
+    /* Before anything that waits for a disk, since the program may be about to install a handler of its own. */
+    pf2c_lock(PF2C_LOCK_RECORDING);
+    if (pf2c_drain_is_attached(schedule.drain)) set_guard_once(&schedule);
+    pf2c_unlock(PF2C_LOCK_RECORDING);
     pf2c_writer_begin(schedule.writer);
     /* At once, so that the file is a profile however soon the process is killed. */
     flush(&schedule);
