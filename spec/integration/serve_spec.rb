@@ -118,7 +118,7 @@ RSpec.describe "pf2c serve", :any_ruby, :tmpdir do
       errors.each_line.find { _1.include?("has ended") }
       expect(status).to include("progress" => "ended", "signal" => "KILL")
       expect(header).to include("unfinished" => 1)
-      expect([0, 1].map { request("answers/#{status["version"] - _1}").code }).to eq(%w[200 409])
+      expect([0, 1].map { request("answers/#{status["version"] - _1}").code }).to eq(%w[200 204])
     end
   end
 

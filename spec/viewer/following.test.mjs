@@ -120,7 +120,7 @@ test("a server that is not there yet is waited for, but one that refuses the dat
 test("answers that are outdated are asked for again, and a failure to find them is told", async (context) => {
   const { faults, events, shown, done } = await follow(context, {
     progress: "saved",
-    faults: { answers: refuse(409) },
+    faults: { answers: (response) => response.writeHead(204).end() },
   });
   await once(events, "answers");
   faults.answers = refuse(500);

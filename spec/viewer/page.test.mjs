@@ -265,6 +265,7 @@ test("a served page fetches its data, its diff and its source", async (context) 
   const page = await open(context, `${url}#view=diff`);
   await page.locator("#overview .entry:has(.method)", { hasText: "Shop#price" }).click();
   assert.match(await text(page, HOT_LINE), /item\.cost/);
+  await page.close();
 });
 
 test("a stalled server and a killed program are told of in words", async (context) => {

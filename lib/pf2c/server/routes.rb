@@ -12,6 +12,7 @@ module Pf2c
     class Routes
       BINARY = "application/octet-stream"
       JSON_TYPE = "application/json"
+      NO_CONTENT = 204
 
       class << self
         def reply(response, type, body)
@@ -51,9 +52,10 @@ module Pf2c
         body ? Routes.reply(response, type, body) : Routes.refuse(response, 404, "There is nothing here.")
       end
 
+      # That the profile has grown meanwhile is no error, which a browser would log.
       def send_answers(response, version)
         answers = @served.answers(version)
-        answers ? Routes.reply(response, BINARY, answers) : Routes.refuse(response, 409, "The profile has changed.")
+        answers ? Routes.reply(response, BINARY, answers) : response.status = NO_CONTENT
       end
 
       # A file is asked for by the id of its path in the profile, so no request can name a path.

@@ -13,7 +13,6 @@
 
 const TIMEOUT_MS = 5000;
 const MOST_TIMEOUT_DOUBLINGS = 6;
-const OUTDATED = 409;
 
 /** The server has answered, with an error. */
 export class Refusal extends Error {
@@ -122,10 +121,11 @@ export class ServerFeed {
   /** Those of the last data. @returns {Promise<AnswersReply>} */
   async answers() {
     try {
-      return { bytes: await this.#get(`answers/${this.#version}`) };
+      const bytes = await this.#get(`answers/${this.#version}`);
+      return bytes.length > 0 ? { bytes } : {};
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      return error.response.status === OUTDATED ? {} : { error: error.message };
+      return { error: error.message };
     }
   }
 
