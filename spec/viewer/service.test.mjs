@@ -197,6 +197,19 @@ test("the metrics of delay and of exceptions are a click from the units", async 
   }
 });
 
+test("objects that were sampled in only some requests are not given for a choice by time", async (context) => {
+  const program = `
+    app = Pf2c::Middleware.new(->(_env) { [200, {}, Array.new(500) { +"" }] })
+    Pf2c.start(allocations: true, out: "some.msgpack")
+    3000.times { app.call({ "REQUEST_METHOD" => "GET", "PATH_INFO" => "/list" })[2].then { _1.close rescue nil } }`;
+  execFileSync(RUBY, ["-I", here("../../lib"), "-rpf2c", "-e", program]);
+  const page = await open(context, `${pageOf("some")}#view=flame&metric=objects&unitName=GET /list&latency=0`, LAPTOP);
+  assert.match(await text(page, "#empty:visible p"), /^Objects were sampled in only some/);
+  assert.equal(await page.locator("#total").count(), 0);
+  await page.getByRole("button", { name: "Show all of GET /list" }).click();
+  assert.ok((await total(page)) > 500_000);
+});
+
 test("a script opens on its flame graph, with the report's errors and idle threads", async (context) => {
   mkdirSync("gems/pipes-1.0/lib", { recursive: true });
   writeFileSync(

@@ -98,6 +98,18 @@ function describeThreads({ state, profile: { header } }) {
   return names.join(", ");
 }
 
+/** @param {Scene} scene */
+function unweighable({ chosenUnit, state }) {
+  const unitName = chosenUnit?.name.name ?? state.unitName;
+  return {
+    text:
+      "Objects were sampled in only some of the requests, so those of a choice by time are not known. " +
+      "Record with allocation_interval: 500 to sample all.",
+    action: unitName ? `Show all of ${unitName}` : "Show all",
+    undo: { ...NO_UNITS, unitName, window: null },
+  };
+}
+
 /** Null if the view has something to show. @param {Scene} scene @param {Filter[]} filters */
 function whyEmpty(scene, filters) {
   const { view, profile, metric } = scene;
@@ -122,6 +134,7 @@ function whyEmpty(scene, filters) {
     const isFiltered = causes.length > 0 && profile.markers.start.length > 0;
     return isFiltered ? filtered("markers", causes) : plain("This profile has no markers.");
   }
+  if (scene.isUnweighable) return unweighable(scene);
   if (scene.weights.sum > 0)
     return view === "table" && scene.listedMethods.length === 0 ? filtered("methods", filters) : null;
   const causes = orIdle(without("search"));

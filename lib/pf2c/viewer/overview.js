@@ -88,6 +88,7 @@ export class Overview {
   #sections() {
     const { scene, update } = this;
     const { weights, metric, cohorts } = scene;
+    if (scene.isUnweighable) return [noticeSection(scene), recordingSection(scene)];
     const methods = scene.methods.filter(({ self }) => self > 0).sort((a, b) => b.self - a.self);
     const methodEntries = methods
       .slice(0, MOST_METHODS)

@@ -1,9 +1,9 @@
 // Reads what ext/pf2c/reader/export/viewer.c writes: a line of JSON, then the parts that it lists.
 
 /**
- * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, byTimer: boolean, samples: number, order: number, counted: boolean, group: string, meaning: string }} Metric
+ * @typedef {{ id: number, name: string, unit: string, relative: boolean, live: boolean, byTimer: boolean, clustered: boolean, samples: number, order: number, counted: boolean, group: string, meaning: string }} Metric
  *   A counted metric counts events, such as allocations, rather than time. Only the samples of one that is `byTimer`
- *   come at the process's interval. The meaning is what follows a total.
+ *   come at the process's interval. A `clustered` one was sampled in only some units. The meaning is what follows a total.
  * @typedef {{ pid: number, interval: number, start: number, end: number, command: string, host: string, ruby: string }} Process
  * @typedef {{ process: number, serial: number, tid: number, start: number, end: number, selected: boolean, idle: boolean, name: string }} Thread
  * @typedef {"found" | "missing" | "changed" | "unrecorded" | "withheld" | "unreachable"} SourceStatus

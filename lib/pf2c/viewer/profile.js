@@ -39,6 +39,7 @@ const NO_METRIC = {
   relative: false,
   live: false,
   byTimer: true,
+  clustered: false,
   samples: 0,
   order: 0,
   counted: false,

@@ -99,6 +99,12 @@ export class Scene {
     });
   }
 
+  /** Where only some units were sampled, that slowed them, and each stands for many. So a choice by time is biased. */
+  get isUnweighable() {
+    const { latency, unit } = this.state;
+    return this.metric.clustered && !this.isWhole && (latency.length > 0 || unit.length > 0);
+  }
+
   /** The time that the timeline marks: the range, or else the chosen unit's. */
   get span() {
     const unit = this.chosenUnit;
@@ -157,7 +163,10 @@ export class Scene {
 
   /** All of it but the range. @returns {import("./weights.js").Filter} */
   get filter() {
-    const { chosenThreads: threads, labelSets, cohorts, chosenClass: className, hidesIdle: hideIdle } = this;
+    const { chosenThreads: threads, labelSets, chosenClass: className, hidesIdle: hideIdle, profile } = this;
+    const cohorts = this.isUnweighable
+      ? this.#memo.get("none", [profile], () => profile.units.chooseOne(undefined))
+      : this.cohorts;
     const [metric, hiddenActivities] = [this.metric.id, this.state.hidden];
     const filter = {
       metric,

@@ -240,6 +240,7 @@ static void write_metrics(const payload *data, pf2c_sink *sink) {
         pf2c_sink_format(sink, "{\"id\":%" PRIu32 ",\"relative\":%s", id, data->slices.relative[id] ? "true" : "false");
         pf2c_sink_format(sink, ",\"live\":%s", data->selection->live_metrics >> id & 1 ? "true" : "false");
         pf2c_sink_format(sink, ",\"samples\":%" PRIu64, data->slices.weighty_samples[id]);
+        pf2c_sink_format(sink, ",\"clustered\":%s", data->slices.clustered_metrics >> id & 1 ? "true" : "false");
         pf2c_selection by_metric = *data->selection;
         by_metric.metric = id;
         pf2c_sink_format(sink, ",\"byTimer\":%s", pf2c_select_is_by_timer(&by_metric) ? "true" : "false");

@@ -151,6 +151,7 @@ static bool add_sample(sample_batch *batch, const pf2c_sample *sample, uint32_t 
     if (end > slice->end) slice->end = end;
     if (freed > slice->freed) slice->freed = freed;
     if (!sample->metrics || sample->metrics & batch->time_metrics) pf2c_weight_add(&slice->busy, sample->duration);
+    if (sample->cluster) batch->out->clustered_metrics |= sample->metrics;
 
     for (uint32_t metric = 0; metric < batch->profile->metrics.count; metric++) {
         int64_t weight = pf2c_sample_weight(sample, metric);

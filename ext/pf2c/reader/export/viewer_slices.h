@@ -41,6 +41,7 @@ typedef struct {
     uint64_t entries;
     uint64_t samples;
     uint64_t weighty_samples[PF2C_MAX_METRICS]; /* by metric: those that weigh something in it */
+    uint32_t clustered_metrics;                 /* a bit for each that was sampled in only some of the units */
 } pf2c_viewer_slices;
 
 /* 0 for a selection that is small enough, else a round number of microseconds. */
