@@ -35,6 +35,17 @@ RSpec.describe "pf2c record", :any_ruby, :programs, :tmpdir do
     expect(Dir.children(".").to_h { [_1, File.read(_1)] }).to eq("profile.msgpack" => "the last run")
   end
 
+  it "then keeps the profile before the last too, and leaves no directory that it has made" do
+    earlier = { "profile.msgpack" => "the last run", "profile.msgpack.old" => "the one before" }
+    earlier.each { File.write(*_1) }
+    File.utime(0, 0, "profile.msgpack.old")
+    [%w[true], %w[no-such-command], %w[--pid 999999999]].product([[], %w[--rotate-s 1 -o a/b]]) do |words, flags|
+      pf2c("record", *flags, *words)
+      expect(Dir.children(".").to_h { [_1, File.read(_1)] }).to eq earlier
+    end
+    expect(File.mtime("profile.msgpack.old").to_i).to eq 0
+  end
+
   it "then keeps a link, too, and does not miss an earlier profile that the command has deleted", :once do
     File.write("real.msgpack", "the last run")
     File.symlink("real.msgpack", "profile.msgpack")

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../recording/destination"
+require_relative "previous"
 
 module Pf2c
   module CLI
@@ -46,12 +47,14 @@ module Pf2c
       # Leaves the directory as it was. The path may be a link of the user's.
       def abandon
         File.unlink(File.realpath(path)) if File.exist?(path)
-        previous = @previous
-        File.rename("#{previous}.old", previous) if previous && File.exist?("#{previous}.old")
+        @previous&.restore
         release
       end
 
-      def release = @spool.close
+      def release
+        @previous&.close
+        @spool.close
+      end
 
       private
 
@@ -59,10 +62,10 @@ module Pf2c
       def take
         @spool = destination.open_spool(destination.shared_spool_path, :leads)
         @path = @spool.path.to_s
-        return release unless @spool.claim
+        return @spool.close unless @spool.claim
 
         is_put_aside = put_aside(destination.path.to_s) if destination.regular_file?
-        return release || take if is_put_aside && destination.spool?
+        return @spool.close || take if is_put_aside && destination.spool?
 
         File.truncate(path, 0)
         path
@@ -73,13 +76,11 @@ module Pf2c
         FileUtils.mkdir_p(File.dirname(destination.path.to_s)) if destination.regular_file?
       end
 
-      def put_aside(file)
-        @previous = File.realpath(file).tap { File.rename(_1, "#{_1}.old") } if File.size?(file)
-      end
+      def put_aside(file) = (@previous = Previous.new(File.realpath(file)) if File.size?(file))
 
       # profile.msgpack gives profile-2.msgpack, and so on to the first name that no file has.
       def move_on
-        @previous = nil
+        @previous = @previous&.close
         begin
           @name = @wanted.b.sub(%r{(?<=[^/])(?=\.[^/]*\z)|\z}, "-#{@number += 1}").force_encoding(@wanted.encoding)
         end while File.exist?(@name) # rubocop:disable Lint/Loop

@@ -60,7 +60,7 @@ module Pf2c
       end
 
       # Leaves the directory as it was.
-      def abandon = @claim&.abandon
+      def abandon = (@claim || series)&.abandon
 
       # Lets another recording have the name.
       def release = @claim&.release

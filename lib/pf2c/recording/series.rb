@@ -67,6 +67,7 @@ module Pf2c
       @id = id
       @period_s = options.rotate_s || 1
       @most_bytes = (options.max_disk_mb * MEGABYTE).round
+      @made = []
     end
 
     def spool? = true
@@ -111,6 +112,13 @@ module Pf2c
       raise Error, Output.new(path).failure(e)
     end
 
+    # Removes the directories that #check has made, unless they hold something.
+    def abandon
+      @made.reverse_each { |name| Dir.rmdir(name) }
+    rescue SystemCallError
+      nil
+    end
+
     private
 
     def make_directory(name)
@@ -118,6 +126,7 @@ module Pf2c
 
       make_directory(File.dirname(name))
       Native::Paths.make_directory(name)
+      @made << name
     end
   end
   private_constant :Series
