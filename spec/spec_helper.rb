@@ -7,6 +7,9 @@ ENV.delete_if { |name, _value| name.start_with?("PF2C_") }
 # For spec/platforms/portable.
 ENV["PF2C_ENGINE"] = ENV.fetch("SPEC_ENGINE", nil)
 
+# Under nohup or in the background these are ignored, and so would be in every program that an example starts.
+%w[HUP QUIT].each { Signal.trap(_1, "DEFAULT") }
+
 require "pf2c"
 
 Dir[File.join(__dir__, "support", "**", "*.rb")].each { require _1 }

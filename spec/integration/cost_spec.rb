@@ -35,7 +35,7 @@ RSpec.describe "what keeps the cost low", :programs, :tmpdir do
     it "is as uncertain for a line of several classes as for the total that it makes up" do
       serve('3000.times { get("/mixed") }')
       text = report("--metric", "objects")
-      expect(Float(text[/±(\d+)%.*Object#mixed/, 1])).to be_within(2).of(Float(text[/good to ±(\d+)%/, 1]))
+      expect(Float(text[/±(\d+)%.*Object#mixed/, 1])).to be_within(20).percent_of(Float(text[/good to ±(\d+)%/, 1]))
     end
 
     it "is not given for the slowest requests, since sampling is what slowed them" do

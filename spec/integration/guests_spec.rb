@@ -74,9 +74,9 @@ RSpec.describe "a recording from outside", :programs, :tmpdir do
 
   it "counts the bytes of malloc", :linux do
     listening("def leak = ($kept = Array.new(20) { 'x' * 1_000_000 })\n#{evaluator}") do |pipe|
-      recorded(pipe, malloc: true) { ask(pipe, "sleep 0.001; leak; nil") }
+      recorded(pipe, malloc: true, malloc_interval: 16_384) { ask(pipe, "sleep 0.001; leak; nil") }
       rows = Programs::Stacks.parse(report("--metric", "malloc-bytes", "--format", "collapsed"))
-      expect(rows.ms("leak;") * 1000).to be_within(5_000_000).of(20_000_000)
+      expect(rows.ms("leak;") * 1000).to be_within(500_000).of(20_000_000)
     end
   end
 

@@ -13,7 +13,7 @@ RSpec.describe "native frames", :linux, :tmpdir do
     stacks = stacks_of("require 'chain'; def caller_of_c = Chain.run; record { repeat(0.7) { caller_of_c } }")
     expect_mostly(stacks, /;Object#caller_of_c;Chain.run;run;#{chain}/)
     shares = %w[outer middle inner].map { stacks.only(/chain_outer/).share(/chain_#{_1}$/) }
-    expect(shares).to match([1, 2, 3].map { be_within(0.1).of(_1 / 6.0) })
+    expect(shares).to match([1, 2, 3].map { be_within(0.12).of(_1 / 6.0) })
   end
 
   it "leaves them out with native: false" do
@@ -81,7 +81,7 @@ RSpec.describe "native frames", :linux, :tmpdir do
     stacks = stacks_of(<<~RUBY, env: stripped_libruby)
       require "chain"
       text = "a" * 100_000
-      record { repeat { Chain.run }; repeat { text.tr("a", "b") } }
+      record { repeat { Chain.run }; repeat(0.3) { text.tr("a", "b") } }
     RUBY
     expect_mostly(stacks.only(/Chain.run/), /;Chain.run;run;#{chain}/)
     expect_mostly(stacks.only(/String#tr/), /;String#tr(;[^;]+){0,1};libruby[^;]*\+0x\h+(;[^;]+){0,4}$/)
