@@ -9,6 +9,7 @@ enum {
     MOST_DELIVERY_TIME = 100 * 1000,
     BALANCE_SPREAD = 8, /* samples */
     LOOK_BALANCE_SPREAD = 64,
+    MEASURED_BALANCE_SPREAD = 256,
     COST_MEMORY = 16,      /* samples */
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
@@ -74,8 +75,8 @@ static pf2c_weight take_reading(pf2c_run_meter *meter, pf2c_weight clocks) {
 }
 
 /* With a little of what earlier samples have missed or overshot, so that their sum is the measured one. */
-static int64_t balanced(int64_t fair, int64_t unclaimed) {
-    return fair + clamp((unclaimed - fair) / BALANCE_SPREAD, -llabs(fair) / 2, INT64_MAX);
+static int64_t balanced(int64_t fair, int64_t unclaimed, int64_t spread) {
+    return fair + clamp((unclaimed - fair) / spread, -llabs(fair) / 2, INT64_MAX);
 }
 
 /* Keeps the total of young threads at what the kernel measured. Relaxed: a race only delays that. */
@@ -95,8 +96,11 @@ pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf
     if (!meter->last_ticked) fair = unclaimed;
     meter->last_ticked = ticked;
     if (!is_young(meter, cadence, clocks.cpu)) {
-        return claim(meter, (pf2c_weight){balanced(fair.cpu, unclaimed.cpu),
-                                          meter->held_since ? balanced(fair.wall, unclaimed.wall) : 0});
+        /* The balance is that of the bursts: on a busy machine, all of their time off the CPU. A measured sample has
+         * its own already. */
+        int64_t spread = is_measured ? MEASURED_BALANCE_SPREAD : BALANCE_SPREAD;
+        return claim(meter, (pf2c_weight){balanced(fair.cpu, unclaimed.cpu, spread),
+                                          meter->held_since ? balanced(fair.wall, unclaimed.wall, spread) : 0});
     }
     int64_t tick = cadence->kernel_tick;
     return with_young_share(cadence, claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0}));
@@ -147,7 +151,7 @@ pf2c_weight pf2c_meter_look(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_w
     /* The later in a burst a look is, the more is unclaimed. So that may count for very little in any one. */
     int64_t unclaimed = cpu_unclaimed(meter, clocks.cpu);
     int64_t cpu = period + clamp((unclaimed - period) / LOOK_BALANCE_SPREAD, -period / 2, INT64_MAX);
-    int64_t wall = balanced(cpu, cpu + meter->wall_unclaimed - unclaimed);
+    int64_t wall = balanced(cpu, cpu + meter->wall_unclaimed - unclaimed, BALANCE_SPREAD);
     pf2c_weight weight = claim(meter, (pf2c_weight){cpu, holds_gvl ? wall : 0});
     return is_new(meter, cadence, clocks.cpu) ? with_young_share(cadence, weight) : weight;
 }

@@ -2,6 +2,7 @@
 
 enum {
     BALANCE_SPREAD = 16, /* samples */
+    MEASURED_BALANCE_SPREAD = 256,
     YOUTH_TICKS = 2,
     MOST_DELIVERY_TIME = 100 * 1000,
     MOST_CARRIED_PERIODS = 4,
@@ -68,8 +69,8 @@ static pf2c_weight claim(pf2c_portable_meter *meter, pf2c_weight weight) {
 }
 
 /* With a little of what earlier samples have missed or overshot, so that their sum is the measured one. */
-static int64_t balanced(int64_t fair, int64_t balance) {
-    return fair + clamp(balance / BALANCE_SPREAD, -fair / 2, INT64_MAX);
+static int64_t balanced(int64_t fair, int64_t balance, int64_t spread) {
+    return fair + clamp(balance / spread, -fair / 2, INT64_MAX);
 }
 
 /* A short thread gets one tick or none, so what it misses or overshoots goes to the first tick of a later one.
@@ -104,11 +105,13 @@ pf2c_weight pf2c_portable_meter_tick(pf2c_portable_meter *meter, pf2c_cadence *c
     /* From before this reading, or a tick would weigh more the later in a hold it came. */
     pf2c_weight balance = {meter->unclaimed.cpu - meter->carried, meter->unclaimed.wall - meter->carried};
     pf2c_weight fair = fair_weight(meter, take_reading(meter, clocks), timing);
+    /* The balance is that of the bursts. A measured sample has its own time already. */
+    int64_t spread = meter->unbroken && !timing.clock_steps ? MEASURED_BALANCE_SPREAD : BALANCE_SPREAD;
     meter->unbroken = true;
     bool is_first = meter->ticks == 0;
     if (meter->ticks < YOUTH_TICKS) meter->ticks++;
     if (is_first) return with_young_share(cadence, claim(meter, fair));
-    pf2c_weight weight = {balanced(fair.cpu, balance.cpu), balanced(fair.wall, balance.wall)};
+    pf2c_weight weight = {balanced(fair.cpu, balance.cpu, spread), balanced(fair.wall, balance.wall, spread)};
     return claim(meter, carry_if_late(meter, weight, timing));
 }
 

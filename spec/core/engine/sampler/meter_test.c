@@ -47,8 +47,9 @@ Test(meter, leaves_a_stall_out_of_the_next_tick) {
     cr_assert_eq(pf2c_meter_cpu_tick(&meter, &cadence, (pf2c_weight){17 * MS, 1080 * MS}, 16 * MS).wall, 8 * MS);
 }
 
-/* A server's thread: ten short bursts, then a long one, with waits between. The timer counts kernel ticks. */
-static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int64_t percent) {
+/* A server's thread: ten short bursts, then a long one, with waits between. The timer counts kernel ticks. The
+ * thread is one of `crowd` that share its core, for a tick at a time. */
+static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int64_t crowd, int64_t percent) {
     uint64_t random = 3;
     pf2c_cadence own = {.period = cadence.period, .kernel_tick = kernel_tick};
     pf2c_run_meter meter = {.is_looked_at = true};
@@ -62,6 +63,7 @@ static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int
         pf2c_meter_gvl_taken(&meter, now);
         for (int64_t into = own.kernel_tick - now % own.kernel_tick; into <= burst; into += own.kernel_tick) {
             ticked += own.kernel_tick;
+            now += (crowd - 1) * own.kernel_tick;
             if (ticked % own.period >= own.kernel_tick) continue;
             pf2c_weight weight =
                 pf2c_meter_cpu_tick(&meter, &own, (pf2c_weight){truth[0] + truth[1] + into, now + into}, ticked);
@@ -74,20 +76,25 @@ static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int
     }
     for (size_t kind = 0; kind < 2; kind++) {
         assert_near(seen[kind].cpu, truth[kind], percent);
-        assert_near(seen[kind].wall, truth[kind], percent);
+        assert_near(seen[kind].wall, crowd * truth[kind], percent);
     }
 }
 
 Test(meter, is_fair_to_short_and_long_bursts_at_a_coarse_interval) {
-    assert_long_bursts_are_fair(4 * MS, cadence.kernel_tick, 3);
-    assert_long_bursts_are_fair(15 * MS, cadence.kernel_tick, 3);
+    assert_long_bursts_are_fair(4 * MS, cadence.kernel_tick, 1, 3);
+    assert_long_bursts_are_fair(15 * MS, cadence.kernel_tick, 1, 3);
+}
+
+Test(meter, is_fair_to_them_on_a_crowded_core) {
+    assert_long_bursts_are_fair(15 * MS, cadence.kernel_tick, 4, 4);
+    assert_long_bursts_are_fair(30 * MS, cadence.kernel_tick, 4, 8);
 }
 
 Test(meter, is_fair_to_them_under_kernels_that_tick_at_1000_or_100_hz) {
-    assert_long_bursts_are_fair(4 * MS, MS, 5);
-    assert_long_bursts_are_fair(15 * MS, MS, 5);
-    assert_long_bursts_are_fair(4 * MS, 10 * MS, 5);
-    assert_long_bursts_are_fair(15 * MS, 10 * MS, 5);
+    assert_long_bursts_are_fair(4 * MS, MS, 1, 5);
+    assert_long_bursts_are_fair(15 * MS, MS, 1, 5);
+    assert_long_bursts_are_fair(4 * MS, 10 * MS, 1, 5);
+    assert_long_bursts_are_fair(15 * MS, 10 * MS, 1, 5);
 }
 
 Test(meter, counts_threads_that_live_for_less_than_a_kernel_tick) {

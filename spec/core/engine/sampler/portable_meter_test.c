@@ -88,6 +88,16 @@ Test(portable_meter, leaves_what_ran_before_a_tick_that_waited_for_a_core_to_the
     cr_assert_eq(tick_late_by(0).cpu, 7 * MS);
 }
 
+Test(portable_meter, gives_a_long_run_little_of_what_ticks_have_missed_of_short_ones) {
+    begin_thread();
+    run(2 * PERIOD);
+    for (int round = 0; round < 100; round++) {
+        pass(1 * MS, 1 * MS);
+        sleep_for(3 * MS);
+    }
+    assert_near(run(10 * PERIOD), 10 * PERIOD, 15);
+}
+
 Test(portable_meter, counts_no_stall_twice) {
     begin_thread();
     pass(PERIOD, 3 * PERIOD);
