@@ -157,7 +157,7 @@ RSpec.describe "pf2c record", :any_ruby, :programs, :tmpdir do
     # USR1 goes through the relay after the signal under test, so a second copy of that would be there before it.
     let(:command) do
       [*Programs::COMMAND, "record", "-q", RbConfig.ruby, program_file(<<~RUBY)]
-        %w[INT TERM].each { |signal| trap(signal) { $stdout.syswrite("\#{signal}\\n") } }
+        %w[HUP INT TERM].each { |signal| trap(signal) { $stdout.syswrite("\#{signal}\\n") } }
         trap("USR1") { exit 9 }
         $stdout.syswrite("tty=\#{$stdin.tty?}\\n")
         sleep 60
@@ -179,6 +179,20 @@ RSpec.describe "pf2c record", :any_ruby, :programs, :tmpdir do
           Process.kill("TERM", sign * output.pid)
           expect_once(output, output.pid, "TERM")
         end
+      end
+    end
+
+    it "tells those of its group from its own when they come together" do
+      IO.popen(command, pgroup: true) do |output|
+        output.gets
+        Process.kill("STOP", output.pid)
+        Process.wait(output.pid, Process::WUNTRACED)
+        expect(%w[TERM INT].map { Process.kill(_1, -output.pid) && output.gets }).to eq %W[TERM\n INT\n]
+        Process.kill("HUP", output.pid)
+        Process.kill("CONT", output.pid)
+        expect(output.gets).to eq "HUP\n"
+        Process.kill("USR1", output.pid)
+        expect(output.read).to eq ""
       end
     end
 
