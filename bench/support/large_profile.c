@@ -235,7 +235,8 @@ int main(int count, char **arguments) {
         (void)fputs("usage: large_profile SAMPLES STACKS cpu|wall|service > FILE\n", stderr);
         return EXIT_FAILURE;
     }
-    generator state = {.encoder = pf2c_encoder_new(), .now = 86400000000, .resident = 1 << 28, .slots = 900000};
+    generator state = {
+        .encoder = pf2c_encoder_new(pf2c_random_id()), .now = 86400000000, .resident = 1 << 28, .slots = 900000};
     state.stacks = pf2c_memory_zeroed(stacks, sizeof *state.stacks);
     state.stacks_wanted = stacks;
     state.samples_wanted = samples;

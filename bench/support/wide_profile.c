@@ -49,7 +49,7 @@ static void start_tables(generator *state, bool is_new_process) {
     pf2c_profile_init(profile);
     if (is_new_process) {
         pf2c_encoder_free(state->encoder);
-        state->encoder = pf2c_encoder_new();
+        state->encoder = pf2c_encoder_new(pf2c_random_id());
         state->process = (pf2c_process){.key = pf2c_random_id(), .pid = state->process.pid + 1, .start = state->now};
     }
     pf2c_encoder_reset(state->encoder);

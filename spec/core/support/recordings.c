@@ -4,10 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/random.h"
 #include "reader/formats.h"
 
+pf2c_encoder *new_encoder(void) {
+    static uint64_t count;
+    return pf2c_encoder_new(pf2c_random_mix(++count));
+}
+
 void recorder_start(recorder *process, uint64_t seed, bool gzip) {
-    *process = (recorder){.random = seed, .encoder = pf2c_encoder_new(), .gzip = gzip};
+    *process = (recorder){.random = seed, .encoder = new_encoder(), .gzip = gzip};
     pf2c_profile_init(&process->live);
     pf2c_profile_init(&process->whole);
     random_profile_add_process(&process->live, &process->random);
@@ -37,7 +43,7 @@ void recorder_free(recorder *process) {
 }
 
 void append_recording(const pf2c_profile *profile, pf2c_buffer *file) {
-    pf2c_encoder *encoder = pf2c_encoder_new();
+    pf2c_encoder *encoder = new_encoder();
     append_chunks(encoder, profile, false, file);
     pf2c_encoder_free(encoder);
 }

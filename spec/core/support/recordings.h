@@ -16,6 +16,9 @@ typedef struct {
     bool gzip;
 } recorder;
 
+/* Each has another id, and the same in every run, so that a test always meets the same bytes. */
+pf2c_encoder *new_encoder(void);
+
 void recorder_start(recorder *process, uint64_t seed, bool gzip);
 /* Takes that many random samples, and appends them to the file. */
 void recorder_flush(recorder *process, size_t samples, pf2c_buffer *file);

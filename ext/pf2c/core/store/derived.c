@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/base/random.h"
 #include "core/profile/copier.h"
 #include "core/store/encoder.h"
 #include "core/timeline/units.h"
@@ -340,7 +341,7 @@ static void copy_run(derivation *state, size_t position) {
 
 static void write_process(derivation *state, uint32_t process, size_t first, size_t end, bool with_notices) {
     state->process = process;
-    state->encoder = pf2c_encoder_new();
+    state->encoder = pf2c_encoder_new(pf2c_random_id());
     start_tables(state, with_notices);
     copy_collections(state);
     for (size_t position = first; position < end; position++) copy_run(state, position);

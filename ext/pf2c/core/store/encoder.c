@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/base/gzip.h"
-#include "core/base/random.h"
 #include "core/store/chunk.h"
 #include "core/store/encoder_parts.h"
 
@@ -23,10 +22,10 @@ typedef struct {
     uint32_t flags;
 } draft_header;
 
-pf2c_encoder *pf2c_encoder_new(void) {
+pf2c_encoder *pf2c_encoder_new(uint64_t recording) {
     pf2c_encoder *encoder = pf2c_memory_zeroed(1, sizeof *encoder);
     if (!encoder) return NULL;
-    encoder->recording = pf2c_random_id();
+    encoder->recording = recording;
     pf2c_encoder_reset(encoder);
     return encoder;
 }

@@ -13,8 +13,8 @@ typedef struct {
     int64_t monotonic;
 } pf2c_clock_pair;
 
-/* A new recording, whose first chunk is a reset. NULL when memory runs out. */
-pf2c_encoder *pf2c_encoder_new(void);
+/* A new recording, whose first chunk is a reset. No other may have its id. NULL when memory runs out. */
+pf2c_encoder *pf2c_encoder_new(uint64_t recording);
 void pf2c_encoder_free(pf2c_encoder *encoder);
 /* The profile's tables have started afresh, or a chunk was dropped: the next chunk is a reset. */
 void pf2c_encoder_reset(pf2c_encoder *encoder);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/random.h"
 #include "core/profile/metrics.h"
 
 enum {
@@ -112,7 +113,7 @@ pf2c_recording *pf2c_recording_new(const pf2c_recording_settings *settings) {
     for (size_t at = 0; at < 2 * settings->label_count; at++) {
         pf2c_buffer_append(&recording->texts, settings->labels[at], strlen(settings->labels[at]) + 1);
     }
-    recording->encoder = recording->texts.failed ? NULL : pf2c_encoder_new();
+    recording->encoder = recording->texts.failed ? NULL : pf2c_encoder_new(pf2c_random_id());
     if (recording->encoder) begin_tables(recording);
     if (recording->encoder && !recording->profile.failed) return recording;
     pf2c_recording_free(recording);

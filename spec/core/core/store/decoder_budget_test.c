@@ -60,7 +60,7 @@ static void add_event(pf2c_profile *live, unsigned at, unsigned distinct) {
 }
 
 static void record(unsigned distinct) {
-    pf2c_encoder *encoder = pf2c_encoder_new();
+    pf2c_encoder *encoder = new_encoder();
     for (unsigned first = 0; first < COUNT; first += PER_CHUNK) {
         pf2c_profile live;
         pf2c_profile_init(&live);
@@ -278,7 +278,7 @@ Test(budget, without_a_temporary_file_the_limit_holds_and_names_the_cause) {
 
 /* One marker hangs throughout. Each of the others is unfinished in one chunk, and ends in the next. */
 static void record_versions(void) {
-    pf2c_encoder *encoder = pf2c_encoder_new();
+    pf2c_encoder *encoder = new_encoder();
     pf2c_profile live;
     pf2c_profile_init(&live);
     pf2c_profile_intern_process(&live,

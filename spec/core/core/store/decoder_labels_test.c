@@ -17,7 +17,7 @@ static char *description;
 
 static void start(void) {
     sketch_init(&profile, "cpu");
-    encoder = pf2c_encoder_new();
+    encoder = new_encoder();
 }
 
 static void finish(void) {
@@ -115,7 +115,7 @@ Test(decoder_labels, a_free_counts_from_a_later_file_and_only_in_its_process) {
     int64_t freed_at = pf2c_profile_process(&profile, 0)->end;
     for (int chunk = 1; chunk <= 2; chunk++) {
         pf2c_encoder_free(encoder);
-        encoder = pf2c_encoder_new();
+        encoder = new_encoder();
         pf2c_profile_process(&profile, 0)->key = (uint64_t)chunk;
         pf2c_profile_add_free(&profile, (pf2c_free){freed_at, allocation, 0});
         flush(chunk);

@@ -101,7 +101,7 @@ Test(encoder, recordings_of_one_process_join_in_either_order) {
     recorder_start(&process, 11, false);
     recorder_flush(&process, 200, &files[0]);
     pf2c_encoder_free(process.encoder);
-    process.encoder = pf2c_encoder_new();
+    process.encoder = new_encoder();
     pf2c_profile_process(&process.live, 0)->start = pf2c_profile_process(&process.live, 0)->end;
     recorder_flush(&process, 200, &files[1]);
 
@@ -135,7 +135,7 @@ Test(encoder, times_move_to_the_epoch_by_the_first_clock_pair) {
     pf2c_profile_init(&profile);
     pf2c_profile_intern_process(&profile, &(pf2c_process){.start = 100, .end = 300});
     pf2c_profile_intern_thread(&profile, &(pf2c_thread){.serial = 1, .start = 100});
-    pf2c_encoder *encoder = pf2c_encoder_new();
+    pf2c_encoder *encoder = new_encoder();
     pf2c_buffer encoded = {0};
     cr_assert(pf2c_encoder_encode(encoder, &profile, (pf2c_clock_pair){5200, 200}, &encoded));
     pf2c_profile_add_sample(&profile, &(pf2c_sample){.start = 250, .duration = 9});

@@ -73,13 +73,13 @@ Test(scanner, whole_chunks_after_a_cut_one_are_read) {
         for (size_t cut = made.ends[0] + 1; cut < made.ends[1]; cut++) {
             loaded result = load_without(&made.file, cut, made.ends[1], cut % 2 ? 7 : SIZE_MAX / 2);
             int64_t wall = total_weight(&result.profile, "wall");
-            /* The next chunk's first byte may happen to be the one that was cut off. */
             bool is_whole = wall == made.walls[CHUNKS - 1];
-            if (!is_whole || gzip || cut + 1 < made.ends[1]) {
-                cr_assert(result.ok, "%s", result.error.message);
-                cr_assert(is_whole ? may_be_whole(&made, gzip, 1, cut) : wall == wall_without(&made, 1), "at %zu", cut);
-                cr_assert(strstr(result.warnings, "a damaged part was skipped"), "at %zu", cut);
-            }
+            /* If the next chunk begins with the one byte that was cut off, it is the one that is lost. */
+            bool borrows = !gzip && cut + 1 == made.ends[1] && made.file.bytes[cut] == made.file.bytes[cut + 1];
+            cr_assert(result.ok, "%s", result.error.message);
+            cr_assert(is_whole ? may_be_whole(&made, gzip, 1, cut) : wall == wall_without(&made, borrows ? 2 : 1),
+                      "at %zu", cut);
+            cr_assert(strstr(result.warnings, "a damaged part was skipped"), "at %zu", cut);
             pf2c_profile_free(&result.profile);
         }
         pf2c_buffer_free(&made.file);
