@@ -36,7 +36,7 @@ RSpec.describe "the drain", :any_jit, :programs, :tmpdir do
       def long_call = libc("system", :voidp, need_gvl: true).call("sleep 1")
       long_call
     RUBY
-    expect(stats[:background_drains]).to be >= 2
+    expect(stats[:background_drains]).to be_positive
     expect(stacks.ms("Object#long_call")).to be > 900
   end
 

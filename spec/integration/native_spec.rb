@@ -35,7 +35,7 @@ RSpec.describe "native frames", :linux, :tmpdir do
   end
 
   it "follows the garbage collector" do
-    stacks = stacks_of("require 'chain'; $kept = Chain.slow_to_mark; record { repeat { GC.start } }")
+    stacks = stacks_of("require 'chain'; $kept = Chain.slow_to_mark; record { repeat(0.3) { GC.start } }")
     expect_mostly(stacks.only(/chain_outer/), /;GC.start;\[gc mark\];(.*;)?mark_slowly;#{chain}/)
   end
 
