@@ -87,6 +87,18 @@ RSpec.describe "pf2c perf", :linux, :tmpdir do
       end
     end
 
+    it "says when perf has fallen behind" do
+      run = pf2c_perf("-q", "-F", "2000", "--", RbConfig.ruby, "-r#{Programs::WORK}", "-e", <<~RUBY)
+        siblings = File.read("/proc/\#{Process.ppid}/task/\#{Process.ppid}/children").split.map(&:to_i)
+        perf = siblings.find { File.read("/proc/\#{_1}/comm").start_with?("perf") }
+        Process.kill(:STOP, perf) && burn(1200)
+        Process.kill(:CONT, perf) && sleep(0.3)
+        burn(20)
+      RUBY
+      skip_without_perf(run.err)
+      expect(run.err).to match(/\Apf2c: warning: perf fell behind.*\n\z/)
+    end
+
     it "wraps the methods of a library that -r names" do
       File.write("heavy.rb", "def slow_load = 1\n")
       run = pf2c_perf("--", RbConfig.ruby, "-r./heavy", "-e", "")

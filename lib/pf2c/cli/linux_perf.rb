@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "etc"
 require "open3"
 require "tmpdir"
 
@@ -12,6 +13,10 @@ module Pf2c
       PARANOID = "/proc/sys/kernel/perf_event_paranoid"
       # The most that the kernel copies for a sample.
       STACK_BYTES = 65_528
+      # Of the kernel's buffers, one for each CPU. perf's own holds seven such samples, and what overflows may be the
+      # record of a mapping, without which no later stack can be read.
+      BUFFER_KB = [32_768, 4096, 1024].freeze
+      ALL_BUFFERS_KB = 524_288
       REFUSED = /permission|not permitted|perf_event_paranoid|access to performance monitoring/i
 
       def initialize(frequency:)
@@ -32,6 +37,12 @@ module Pf2c
         end
       end
 
+      # Whether perf fell behind the kernel as it recorded that file.
+      def lost_events?(path)
+        counts, = Open3.capture2e("perf", "report", "--stats", "--input", path)
+        counts.scrub.match?(/^ *LOST\w* events: *[1-9]/)
+      end
+
       # perf would also copy a file for each method into ~/.debug, for good.
       def inject(from, to)
         output, status = Dir.mktmpdir("pf2c") do |cache|
@@ -44,16 +55,26 @@ module Pf2c
 
       private
 
-      # Gives perf's pid, once it has said that it is recording.
+      # Gives perf's pid, once it has said that it is recording. Only trying tells how much memory the user may lock.
       def attach(pid, path, log)
+        sizes = BUFFER_KB.select { |size| size * Etc.nprocessors <= ALL_BUFFERS_KB }
+        [*sizes.map { |size| "--mmap-pages=#{size}K" }, nil].each do |buffer|
+          perf = try([*record_flags(pid, path), buffer].compact, log)
+          return perf if perf
+          break unless File.read(log).scrub.include?("mapping pages")
+        end
+        raise Error, explain(File.read(log).scrub)
+      end
+
+      def try(flags, log)
         orders, @orders = IO.pipe
         @answers, answers = IO.pipe
         @orders.puts "enable"
-        perf = start(record_flags(pid, path), log, orders, answers)
+        perf = start(flags, log, orders, answers)
         return perf if @answers.gets
 
         stop(perf)
-        raise Error, explain(File.read(log).scrub)
+        nil
       end
 
       def start(flags, log, orders, answers)

@@ -25,6 +25,7 @@ module Pf2c
       TEXT
       PRELOAD = "pf2c_perf_preload.rb"
       FREQUENCIES = (1..10_000)
+      FELL_BEHIND = "warning: perf fell behind, so samples or their names are missing; try a lower --frequency"
       LIST = Pf2c::Perf.const_get(:Stats)::LIST
       # What an earlier run left in the directory beside the output.
       LEFTOVERS = /\A(?:jit-\d+\.dump|jitted-\d+-\d+\.so|raw\.data\.old|#{Regexp.escape(LIST)})\z/
@@ -101,6 +102,7 @@ module Pf2c
       def finish(perf, raw)
         raise Error, "perf recorded nothing" unless File.size?(raw)
 
+        say(FELL_BEHIND) if perf.lost_events?(raw)
         perf.inject(raw, File.absolute_path(@name))
         FileUtils.rm_f([raw, *Dir.glob("jit-*.dump", base: directory).map { File.join(directory, _1) }])
         summarize
