@@ -3,23 +3,24 @@
 RSpec.describe "a recording that the system lets down", :aggregate_failures, :programs, :tmpdir do
   [1, 9].product(%i[cpu wall]).each do |interval_ms, time_mode|
     it "counts #{time_mode} time as lost while timers run out, at #{interval_ms} ms", :any_jit, :timers do
-      value, spent = answer_of(<<~RUBY)
+      value, spent, total = answer_of(<<~RUBY)
         def untimed = (burn(100); "done")
         def timed = burn(150)
         limits = Process.getrlimit(:SIGPENDING)
         Pf2c.start(**#{{ out: "profile.msgpack", interval_ms:, time_mode: }})
+        began = cpu_ms
         Process.setrlimit(:SIGPENDING, 0, limits.last)
         value, spent = Thread.new { [untimed, cpu_ms] }.value
         Process.setrlimit(:SIGPENDING, *limits)
-        Thread.new { timed }.join
+        total = spent + Thread.new { timed; cpu_ms }.value + cpu_ms - began
         Pf2c.stop
-        answer [value, spent]
+        answer [value, spent, total]
       RUBY
       expect(value).to eq "done"
       expect(stats[:notices]).to include(/refused a timer/)
       expect(stats[:lost]).to match(no_stack: be > 0.9 * spent)
       expect(stacks.ms("[lost]")).to be_within(1).of(stats[:lost_ms])
-      expect(stats[:cpu_ms]).to be_within(10).percent_of(spent + 150)
+      expect(stats[:cpu_ms]).to be_within(10).percent_of(total)
       expect(stacks.ms("Object#timed")).to be > 100
     end
   end

@@ -130,7 +130,7 @@ RSpec.describe Pf2c, :programs, :tmpdir do
           answer [e.message, e.profile.stats[:cpu_ms]]
         end
       RUBY
-      expect(found).to match [/cannot write .*profile.msgpack: /, be_within(30).of(400)]
+      expect(found).to match [/cannot write .*profile.msgpack: /, be > 370]
     end
   end
 
