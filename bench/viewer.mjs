@@ -6,10 +6,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { drawn, launchBrowser, pf2c, pointInTime, serve } from "../spec/viewer/support.mjs";
+import { launchBrowser, pf2c, pointInTime, serve } from "../spec/viewer/support.mjs";
 
 const ROUNDS = 15;
 const [profile] = process.argv.slice(2);
+
+/** Waits for the next paint. */
+function drawn(page) {
+  return page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+}
 
 async function time(name, work, rounds = 1) {
   const times = [];

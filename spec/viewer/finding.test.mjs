@@ -2,10 +2,11 @@
 // TangleProfile and ShopProfile.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
-import { RUBY, drawn, serve } from "./support.mjs";
+import { HOT_LINE, drawn, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
+import { RUBY, serve } from "./support.mjs";
 
 const TANGLE_PAGE = pageOf("tangle");
 const TANGLE = `${TANGLE_PAGE}#view=flame`;
@@ -159,11 +160,12 @@ test("the keyboard resizes the panes, shows where it is, and is three tabs from 
   assert.match(await focused(page), /part0/);
 });
 
-test("a live update takes neither the focus nor the place in a list", async (context) => {
+test("a live update takes neither the focus, nor the place in a list, nor a click", async (context) => {
   const program = `
-    12.times { |n| eval("def part#{n} = 50_000.times { _1.to_s }") }
+    12.times { |n| eval("def part#{n} = 50_000.times { _1.to_s }", binding, __FILE__, __LINE__) }
     12.times { send("part#{_1}") } until $stdin.wait_readable(0)`;
-  const { url, stop } = await serve("--flush-s=0.1", "--interval-ms=1", "--", RUBY, "-e", program);
+  writeFileSync("parts.rb", program);
+  const { url, stop } = await serve("--flush-s=0.1", "--interval-ms=1", "--", RUBY, "parts.rb");
   context.after(stop);
   const page = await open(context, `${url}#view=table`, { width: 1024, height: 400 });
   const grown = async () => {
@@ -171,10 +173,19 @@ test("a live update takes neither the focus nor the place in a list", async (con
     await page.waitForFunction((sum) => Number.parseInt(document.getElementById("total").title) > sum, before);
   };
   await page.waitForFunction(() => document.getElementById("table").ariaRowCount > 14);
-  await page.locator("#overview .entry", { hasText: "Integer#to_s" }).evaluate((entry) => entry.focus());
+  // Found and focused in one step, or an update could replace it in between.
+  await page.waitForFunction(() => {
+    const entry = document.querySelector('#overview .entry[title^="Integer#to_s"]');
+    entry?.focus();
+    return entry;
+  });
   for (const id of ["#overview", "#table-body"]) await page.locator(id).evaluate((list) => (list.scrollTop = 60));
   await grown();
   assert.match(await focused(page), /^[\d.]+%Integer#to_s$/);
   assert.deepEqual([await scrollOf(page, "#overview"), await scrollOf(page, "#table-body")], [60, 60]);
+
+  // The button is down for as long as two updates take.
+  await page.locator("#overview .entry", { hasText: "Integer#to_s" }).click({ delay: 1200 });
+  assert.equal(await text(page, "#method h2"), "Integer#to_s");
   await page.close();
 });

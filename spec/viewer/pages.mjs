@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { IS_FIREFOX, drawn, launchBrowser, pf2c } from "./support.mjs";
+import { IS_FIREFOX, launchBrowser, pf2c } from "./support.mjs";
 
 export const HOT_LINE = '#source [aria-current="true"] code';
 
@@ -29,8 +29,23 @@ export async function open(context, url, size) {
     assert.deepEqual(problems, []);
   });
   await page.goto(url);
-  await page.locator("#app").waitFor();
+  // The answers come after the first paint, and replace the lists.
+  await page.locator('#app[aria-busy="false"]').waitFor();
   return page;
+}
+
+/** Waits for a frame that changes nothing. A scroll or a new size is drawn a frame after its cause. */
+export function drawn(page) {
+  return page.evaluate(async () => {
+    let hasChanged;
+    const observer = new MutationObserver(() => (hasChanged = true));
+    observer.observe(document, { subtree: true, childList: true, attributes: true });
+    do {
+      hasChanged = false;
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    } while (hasChanged);
+    observer.disconnect();
+  });
 }
 
 export async function press(page, ...keys) {

@@ -7,8 +7,8 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { Profile } from "../../lib/pf2c/viewer/profile.js";
-import { HOT_LINE, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
-import { RUBY, drawn, payloadIn, pf2c, pointInTime } from "./support.mjs";
+import { HOT_LINE, drawn, focused, isInSight, open, pageOf, press, text, texts, total } from "./pages.mjs";
+import { RUBY, payloadIn, pf2c, pointInTime } from "./support.mjs";
 
 const LAPTOP = { width: 1024, height: 600 };
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -22,10 +22,8 @@ function totalOf(...flags) {
   return stacks.match(/\d+$/gm).reduce((sum, weight) => sum + Number(weight), 0);
 }
 
-async function openService(context, fragment = "") {
-  const page = await open(context, SERVICE + fragment, LAPTOP);
-  await page.locator(".finding").first().waitFor();
-  return page;
+function openService(context, fragment = "") {
+  return open(context, SERVICE + fragment, LAPTOP);
 }
 
 async function assertAtUpload(page) {
@@ -221,6 +219,7 @@ test("a script opens on its flame graph, with the report's errors and idle threa
     `require_relative "gems/pipes-1.0/lib/pipes"
      input, output = IO.pipe
      reader = listen(input)
+     Thread.pass until reader.stop?
      300_000.times { _1.to_s }
      sleep 0.4
      output.close
@@ -234,7 +233,7 @@ test("a script opens on its flame graph, with the report's errors and idle threa
 
   assert.match(pf2c("report", "reader.msgpack"), /of idle threads/);
   await page.getByRole("button", { name: "Hide 1 idle thread" }).click();
-  const [[x], { y }] = [await pointInTime(page, 0.85), await page.locator("#lanes").boundingBox()];
+  const [[x], { y }] = [await pointInTime(page, 0.5), await page.locator("#lanes").boundingBox()];
   await page.mouse.move(x, y + 30);
   assert.match(await text(page, "#tooltip"), /^reader at [\d.]+ sBlocked100\.0%/);
 

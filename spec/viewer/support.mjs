@@ -64,11 +64,6 @@ export function launchBrowser() {
   return firefox.launch({ executablePath, channel: "moz-firefox", firefoxUserPrefs: { "ui.prefersReducedMotion": 1 } });
 }
 
-/** Waits until the page has drawn what it was last told. */
-export function drawn(page) {
-  return page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
-}
-
 /** The point at a share of the timeline's width. */
 export async function pointInTime(page, share) {
   const { x, y, width } = await page.locator("#range-clip").boundingBox();

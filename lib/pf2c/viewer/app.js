@@ -95,11 +95,15 @@ export class App {
   }
 
   /** The answers have come, or the profile has grown. @param {import("./following.js").Loaded} loaded */
-  show(loaded) {
+  async show(loaded) {
+    // A button that is replaced between its press and its release gets no click.
+    do await new Promise(requestAnimationFrame);
+    while (document.querySelector(":is(button, .table-row):active"));
     Object.assign(this.scene, loaded);
     // A server that has just started has no units yet. Once the page is in use, it keeps its view.
     if (this.#isUntouched) this.scene.firstView = firstViewOf(loaded.profile);
-    this.#redraw();
+    this.#focus.during(() => this.#render());
+    part("app").ariaBusy = String(!loaded.answers && !loaded.answersError);
   }
 
   /** @param {Partial<State>} changes @param {unknown} [gesture] */
