@@ -10,6 +10,8 @@ enum {
     BALANCE_SPREAD = 8, /* samples */
     LOOK_BALANCE_SPREAD = 64,
     MEASURED_BALANCE_SPREAD = 256,
+    BURST_EDGE = 300 * 1000,
+    EARLINESS_MEMORY = 32, /* samples */
     COST_MEMORY = 16,      /* samples */
     MOST_COST_SHARE = 5,   /* of a period: a fifth */
     LEAST_COST_SHARE = 15, /* far enough from that not to flap */
@@ -79,6 +81,23 @@ static int64_t balanced(int64_t fair, int64_t unclaimed, int64_t spread) {
     return fair + clamp((unclaimed - fair) / spread, -llabs(fair) / 2, INT64_MAX);
 }
 
+/* A part of a balance, for a sample that should get `due` times the usual part. */
+static int64_t share_of(int64_t balance, double due, int64_t weight) {
+    double part = due < BALANCE_SPREAD / 2.0 ? due / BALANCE_SPREAD : 0.5;
+    return clamp((int64_t)((double)balance * part), -weight / 2, INT64_MAX);
+}
+
+/* The first sample of a burst, `age` into it. Kernel ticks miss a little of every burst, however long it is, so the
+ * earliest samples make up for most of that. Time off the CPU goes by the CPU time. */
+static pf2c_weight with_burst_balance(pf2c_run_meter *meter, int64_t fair, pf2c_weight unclaimed, int64_t age) {
+    double lateness = (double)(clamp(age, 0, INT64_MAX) + BURST_EDGE);
+    double earliness = 1 / (lateness * lateness);
+    meter->mean_earliness += (earliness - meter->mean_earliness) / (meter->mean_earliness > 0 ? EARLINESS_MEMORY : 1);
+    int64_t cpu = fair + share_of(unclaimed.cpu - fair, earliness / meter->mean_earliness, fair);
+    double growth = fair > 0 ? (double)cpu / (double)fair : 1;
+    return (pf2c_weight){cpu, cpu + share_of(unclaimed.wall - unclaimed.cpu, growth, cpu)};
+}
+
 /* Keeps the total of young threads at what the kernel measured. Relaxed: a race only delays that. */
 static pf2c_weight with_young_share(pf2c_cadence *cadence, pf2c_weight weight) {
     int64_t balance = atomic_load_explicit(&cadence->young_balance, memory_order_relaxed);
@@ -89,21 +108,25 @@ static pf2c_weight with_young_share(pf2c_cadence *cadence, pf2c_weight weight) {
 
 pf2c_weight pf2c_meter_cpu_tick(pf2c_run_meter *meter, pf2c_cadence *cadence, pf2c_weight clocks, int64_t ticked) {
     bool is_measured = meter->unbroken;
+    int64_t age = clocks.wall - meter->held_since;
     pf2c_weight fair = take_reading(meter, clocks);
     count_wall_until(meter, clocks.wall);
     pf2c_weight unclaimed = {cpu_unclaimed(meter, clocks.cpu), meter->wall_unclaimed};
     if (!is_measured) fair.cpu = fair.wall = ticked - meter->last_ticked;
-    if (!meter->last_ticked) fair = unclaimed;
+    bool is_first = !meter->last_ticked;
+    if (is_first) fair = unclaimed;
     meter->last_ticked = ticked;
-    if (!is_young(meter, cadence, clocks.cpu)) {
-        /* The balance is that of the bursts: on a busy machine, all of their time off the CPU. A measured sample has
-         * its own already. */
-        int64_t spread = is_measured ? MEASURED_BALANCE_SPREAD : BALANCE_SPREAD;
-        return claim(meter, (pf2c_weight){balanced(fair.cpu, unclaimed.cpu, spread),
-                                          meter->held_since ? balanced(fair.wall, unclaimed.wall, spread) : 0});
+    if (is_young(meter, cadence, clocks.cpu)) {
+        int64_t tick = cadence->kernel_tick;
+        return with_young_share(cadence, claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0}));
     }
-    int64_t tick = cadence->kernel_tick;
-    return with_young_share(cadence, claim(meter, (pf2c_weight){tick, meter->held_since ? tick : 0}));
+    if (!is_measured && !is_first && meter->held_since)
+        return claim(meter, with_burst_balance(meter, fair.cpu, unclaimed, age));
+    /* The balance is that of the bursts: on a busy machine, all of their time off the CPU. A measured sample has its
+     * own already. */
+    int64_t spread = is_measured ? MEASURED_BALANCE_SPREAD : BALANCE_SPREAD;
+    return claim(meter, (pf2c_weight){balanced(fair.cpu, unclaimed.cpu, spread),
+                                      meter->held_since ? balanced(fair.wall, unclaimed.wall, spread) : 0});
 }
 
 void pf2c_meter_skip_tick(pf2c_run_meter *meter, int64_t ticked) {

@@ -35,6 +35,7 @@ typedef struct {
     int64_t held_since;     /* zero without the GVL, or when the time is not read */
     int64_t burst_balance;  /* time in which a fine timer could have begun a run of samples, less what those claimed */
     int64_t cpu_carried;    /* from ticks that came while the thread was off the CPU */
+    double mean_earliness;  /* of the first samples of its recent bursts */
     bool is_looked_at;      /* it has had a look, so its youth is no handicap */
     bool unbroken;          /* the GVL has neither come nor gone since the last sample */
     pf2c_weight last_reading;

@@ -48,8 +48,9 @@ Test(meter, leaves_a_stall_out_of_the_next_tick) {
 }
 
 /* A server's thread: ten short bursts, then a long one, with waits between. The timer counts kernel ticks. The
- * thread is one of `crowd` that share its core, for a tick at a time. */
-static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int64_t crowd, int64_t percent) {
+ * thread is one of `crowd` that share its core, for a tick at a time. No tick falls in the first `unseen` of a burst. */
+static void assert_bursts_share_fairly(int64_t length, int64_t kernel_tick, int64_t crowd, int64_t unseen,
+                                       int64_t percent) {
     uint64_t random = 3;
     pf2c_cadence own = {.period = cadence.period, .kernel_tick = kernel_tick};
     pf2c_run_meter meter = {.is_looked_at = true};
@@ -62,6 +63,7 @@ static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int
         int64_t burst = is_long ? length : 400 * US;
         pf2c_meter_gvl_taken(&meter, now);
         for (int64_t into = own.kernel_tick - now % own.kernel_tick; into <= burst; into += own.kernel_tick) {
+            if (into < unseen) continue;
             ticked += own.kernel_tick;
             now += (crowd - 1) * own.kernel_tick;
             if (ticked % own.period >= own.kernel_tick) continue;
@@ -78,6 +80,15 @@ static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int
         assert_near(seen[kind].cpu, truth[kind], percent);
         assert_near(seen[kind].wall, crowd * truth[kind], percent);
     }
+}
+
+static void assert_long_bursts_are_fair(int64_t length, int64_t kernel_tick, int64_t crowd, int64_t percent) {
+    assert_bursts_share_fairly(length, kernel_tick, crowd, 0, percent);
+}
+
+Test(meter, charges_short_bursts_with_what_ticks_miss_of_them) {
+    assert_bursts_share_fairly(4 * MS, cadence.kernel_tick, 1, 80 * US, 4);
+    assert_bursts_share_fairly(15 * MS, cadence.kernel_tick, 1, 80 * US, 4);
 }
 
 Test(meter, is_fair_to_short_and_long_bursts_at_a_coarse_interval) {
