@@ -48,7 +48,7 @@ Test(meter, leaves_a_stall_out_of_the_next_tick) {
 }
 
 /* A server's thread: ten short bursts, then a long one, with waits between. The timer counts kernel ticks. The
- * thread is one of `crowd` that share its core, for a tick at a time. No tick falls in the first `unseen` of a burst. */
+ * thread is one of `crowd` that share its core, for a tick at a time. Ticks miss the first `unseen` of a burst. */
 static void assert_bursts_share_fairly(int64_t length, int64_t kernel_tick, int64_t crowd, int64_t unseen,
                                        int64_t percent) {
     uint64_t random = 3;
