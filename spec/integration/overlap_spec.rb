@@ -14,7 +14,7 @@ RSpec.describe "recordings that overlap", :aggregate_failures, :any_ruby, :progr
   def together(names, &command)
     program
     runs = names.map { |name| Thread.new { run(*command.call(name)) } }
-    eventually { names.all? { File.exist?("#{_1}.ready") } }
+    eventually { names.all? { File.exist?("#{_1}.ready") } || !runs.all?(&:alive?) }
     File.write("go", "")
     names.zip(runs.map(&:value)).to_h
   ensure
@@ -46,6 +46,18 @@ RSpec.describe "recordings that overlap", :aggregate_failures, :any_ruby, :progr
       expect(runs.values).to all(have_attributes(errors: "", status: be_success))
       expect(workers_in(wanted)).to eq %w[a b]
     end
+  end
+
+  it "starts though another command puts the file aside just as it is checked" do
+    File.write("profile.msgpack", "the last run")
+    paths = Pf2c.const_get(:Native)::Paths
+    allow(paths).to receive(:writable?).and_wrap_original do |original, path|
+      File.rename(path, "#{path}.old") if File.file?(path)
+      original.call(path)
+    end
+    Pf2c.profile(out: "profile.msgpack") { nil }
+
+    expect([File.read("profile.msgpack.old"), tracks.size]).to match ["the last run", be_positive]
   end
 
   it "keeps a program's samples when it ends while another is still writing the file" do

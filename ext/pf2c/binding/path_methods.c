@@ -38,8 +38,10 @@ static bool is_writable(void *asked) {
     return faccessat(AT_FDCWD, ((const question *)asked)->path, W_OK, AT_EACCESS) == 0;
 }
 
+/* Nil if there is no such file. */
 static VALUE paths_is_writable(VALUE self, VALUE path) {
-    return ask(is_writable, path, &(question){0}) ? Qtrue : Qfalse;
+    if (ask(is_writable, path, &(question){0})) return Qtrue;
+    return errno == ENOENT ? Qnil : Qfalse;
 }
 
 static bool read_link(void *argument) {

@@ -138,7 +138,10 @@ module Pf2c
     def check_path(file)
       kind = Paths.kind(file)
       raise Errno::EISDIR if kind == :directory
-      return Paths.writable?(file) || raise(Errno::EACCES) if kind
+
+      # Another command may have put the file aside since.
+      is_writable = kind && Paths.writable?(file)
+      return is_writable || raise(Errno::EACCES) unless is_writable.nil?
 
       # Only trying tells for certain: permissions say nothing of a read-only disk, or of a name that is too long.
       # Not under the name itself, which another process may be about to record into.

@@ -89,6 +89,7 @@ bool pf2c_spool_open_beside(pf2c_spool *spool, const char *out, pf2c_error *erro
     (void)snprintf(path, sizeof path, "%s.%ld.msgpack", out, process ? process : (long)getpid());
     bool is_open = pf2c_spool_open(spool, path, true, error);
     if (is_open) pf2c_os_lock_while_open(spool->file.descriptor, IN_USE_BYTE, false);
+    spool->is_first = is_open && directory && !process;
     if (directory) {
         flock(dirfd(directory), LOCK_UN);
         closedir(directory);
@@ -134,7 +135,7 @@ static void share(int descriptor) {
 
 bool pf2c_spool_claim(pf2c_spool *spool) {
     int descriptor = checked_descriptor(spool);
-    if (!pf2c_os_lock_while_open(descriptor, IN_USE_BYTE, true)) return false;
+    if (!spool->is_first && !pf2c_os_lock_while_open(descriptor, IN_USE_BYTE, true)) return false;
     share(descriptor);
     return spool->path && pf2c_held_file_is_at(&spool->file, spool->path);
 }

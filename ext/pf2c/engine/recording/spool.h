@@ -17,6 +17,7 @@ typedef struct {
     pf2c_rotation rotation; /* what a rotating recording has in place of the file; series.h does the writing */
     pf2c_loss_listener listener;
     atomic_bool is_appending;
+    bool is_first; /* beside its `out`, so that it has the claim, whoever has opened it since */
 } pf2c_spool;
 
 /* `path` is absolute. What it holds is kept. */

@@ -90,6 +90,17 @@ Test(spool, is_neither_claimed_nor_emptied_while_another_opening_has_it) {
     assert_holds("");
 }
 
+Test(spool, goes_to_the_first_of_two_that_open_it_beside_one_file) {
+    pf2c_spool first;
+    pf2c_spool second;
+    cr_assert(pf2c_spool_open_beside(&first, path, &error) && pf2c_spool_open_beside(&second, path, &error));
+    cr_expect_not(pf2c_spool_claim(&second));
+    cr_expect(pf2c_spool_claim(&first));
+    unlink(first.path);
+    pf2c_spool_close(&first);
+    pf2c_spool_close(&second);
+}
+
 Test(spool, is_not_claimed_once_it_has_left_its_path) {
     unlink(path);
     cr_assert_not(pf2c_spool_claim(&spool));
