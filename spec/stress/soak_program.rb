@@ -45,6 +45,8 @@ class Soak
     @steps = STEPS + { "native" => %i[fork_child], "ractors" => %i[run_ractors] }.fetch(threading, [])
     # On Ruby 3 that scheduler can also fail to wake a thread that waits on a pipe, with no profiler too.
     @steps -= %i[pipe trace] if threading == "m:n" && RUBY_VERSION.start_with?("3.")
+    # In 3.3 it leaks each thread that ends by itself, and how much that takes depends on when the collections come.
+    @kills_all = threading == "m:n" && RUBY_VERSION.start_with?("3.3.")
     @out = out
     @round = 0
   end
@@ -86,7 +88,7 @@ class Soak
   end
 
   def churn_threads
-    Array.new(200) { |number| Thread.new { (spin(2000) || number.odd?) && sleep } }.each { _1.kill.join }
+    Array.new(200) { |number| Thread.new { (spin(2000) || @kills_all || number.odd?) && sleep } }.each { _1.kill.join }
     Array.new(4) { Thread.new { 50.times { spin(5000) || Thread.pass } } }.each(&:join)
   end
 
