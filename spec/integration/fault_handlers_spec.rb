@@ -20,7 +20,8 @@ RSpec.describe "another library's handler for faults", :any_jit, :programs, :rub
       def escape = [1].each { [2].each { [3].each { proc {} } } }
       Pf2c.start(out: "profile.msgpack", interval_ms: 0.1)
       install
-      (20_000.times { escape }) until Pf2c.snapshot.stats[:failed_walks] >= 3 || cpu_ms > 5000
+      least = cpu_ms + 200
+      (20_000.times { escape }) until (cpu_ms > least && Pf2c.snapshot.stats[:failed_walks] >= 3) || cpu_ms > 5000
     RUBY
     expect(stacks.ms("Object#escape")).to be > 0.5 * stats[:cpu_ms]
   end

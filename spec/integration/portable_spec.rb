@@ -79,8 +79,8 @@ RSpec.describe "the portable engine", :any_jit, :programs, :tmpdir do
       profile(<<~RUBY, time_mode: :wall, interval_ms: 1)
         require "json"
         USLEEP = libc("usleep", :int, need_gvl: true)
-        def first_wait = (1..200).find { USLEEP.call(100_000).zero? }
-        def second_wait = (1..200).find { USLEEP.call(100_000).zero? }
+        def first_wait = (1..200).find { USLEEP.call(200_000).zero? }
+        def second_wait = (1..200).find { USLEEP.call(200_000).zero? }
         Dir.chroot(".") if Process.euid.zero?
         # profiled
         answer [first_wait, second_wait]
