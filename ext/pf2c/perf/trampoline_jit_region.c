@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SMALLEST_REGION = 1 << 20 };
+
 typedef struct {
     uintptr_t start, end;
     bool is_code, is_reserve;
@@ -39,7 +41,7 @@ pf2c_machine_bytes pf2c_trampoline_jit_region_find(FILE *maps, size_t size) {
     while (getline(&line, &capacity, maps) > 0) {
         mapping next = parse(line);
         if (previous.is_code && next.is_reserve && previous.end == next.start) consider(&best, previous, size);
-        if (next.is_code && next.end - next.start == size) consider(&best, next, size);
+        if (next.is_code && next.end - next.start == size && size >= SMALLEST_REGION) consider(&best, next, size);
         previous = next;
     }
     free(line);

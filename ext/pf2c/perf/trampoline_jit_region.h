@@ -7,8 +7,8 @@
 #include "perf/trampoline_machine.h"
 
 /* A JIT reserves its region whole and makes it executable from the start on. So of the nameless executable mappings in
- * `maps` (as /proc/self/maps) that are followed by such a reserve or have the very size, this is the one nearest to
- * `size`. It is empty if there is none. */
+ * `maps` (as /proc/self/maps) that are followed by such a reserve, or are a full region of the very size, this is the
+ * one nearest to `size`. It is empty if there is none. */
 pf2c_machine_bytes pf2c_trampoline_jit_region_find(FILE *maps, size_t size);
 
 #endif

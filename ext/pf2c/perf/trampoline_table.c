@@ -104,18 +104,26 @@ static void make_files(void) {
     atomic_store(&table.has_files, true);
 }
 
-static uint8_t *make_arena(pf2c_error *error) {
+static bool fill_arena(uint8_t *arena) {
     pf2c_machine_bytes stub = pf2c_trampoline_machine_get()->stub;
-    uint8_t *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (arena == MAP_FAILED) {
+    if (mprotect(arena, ARENA_BYTES, PROT_READ | PROT_WRITE) != 0) return false;
+    for (size_t at = 0; at < ARENA_BYTES; at += SLOT_BYTES) memcpy(arena + at, stub.bytes, stub.size);
+    __builtin___clear_cache((char *)arena, (char *)arena + ARENA_BYTES);
+    return mprotect(arena, ARENA_BYTES, PROT_READ | PROT_EXEC) == 0;
+}
+
+/* It lies between two readable margins. The kernel would join it to a JIT's code beside it, which then could not be
+ * told apart, and with inaccessible margins it would pass for such code itself. */
+static uint8_t *make_arena(pf2c_error *error) {
+    const size_t size = 3 * (size_t)ARENA_BYTES;
+    uint8_t *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) {
         pf2c_error_no_memory(error);
         return NULL;
     }
-    for (size_t at = 0; at < ARENA_BYTES; at += SLOT_BYTES) memcpy(arena + at, stub.bytes, stub.size);
-    __builtin___clear_cache((char *)arena, (char *)arena + ARENA_BYTES);
-    if (mprotect(arena, ARENA_BYTES, PROT_READ | PROT_EXEC) == 0) return arena;
+    if (fill_arena(pages + ARENA_BYTES)) return pages + ARENA_BYTES;
     pf2c_error_from_errno(error, "cannot make memory executable");
-    munmap(arena, ARENA_BYTES);
+    munmap(pages, size);
     return NULL;
 }
 
@@ -197,13 +205,6 @@ void pf2c_trampoline_table_follow_fork(void) {
     leave();
 }
 
-static bool holds_stubs(pf2c_machine_bytes region) {
-    for (uint32_t id = 0; id < table.count; id += ARENA_SLOTS) {
-        if ((uintptr_t)code_of(id).bytes - (uintptr_t)region.bytes < region.size) return true;
-    }
-    return false;
-}
-
 void pf2c_trampoline_table_describe_jit(const char *name, size_t size) {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps) return;
@@ -211,8 +212,7 @@ void pf2c_trampoline_table_describe_jit(const char *name, size_t size) {
     fclose(maps);
     enter();
     make_files();
-    if (region.bytes && table.count > 0 && !holds_stubs(region))
-        write_dump(name, region, pf2c_trampoline_machine_get()->jit_rules(region));
+    if (region.bytes && table.count > 0) write_dump(name, region, pf2c_trampoline_machine_get()->jit_rules(region));
     leave();
 }
 

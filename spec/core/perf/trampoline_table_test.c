@@ -178,3 +178,14 @@ Test(trampoline_table, keeps_what_a_jit_wrote_to_the_map) {
     add("ours");
     cr_assert(holds(map_of(getpid()), "theirs\n") && holds(map_of(getpid()), "ruby::ours\n"));
 }
+
+Test(trampoline_table, leaves_no_room_beside_its_stubs_for_a_jits_code) {
+    uintptr_t stub = (uintptr_t)pf2c_trampoline_table_stub(add("first"));
+    const char *maps = read_text("/proc/self/maps");
+    char edge[64];
+    snprintf(edge, sizeof edge, "-%lx r--p", (unsigned long)stub);
+    cr_assert(strstr(maps, edge));
+    snprintf(edge, sizeof edge, "\n%lx-", (unsigned long)stub);
+    const char *next_line = strchr(strstr(maps, edge) + 1, '\n');
+    cr_assert_eq(strncmp(strchr(next_line, ' '), " r--p", strlen(" r--p")), 0);
+}
