@@ -28,7 +28,8 @@ RSpec.describe "Pf2c.trace", :programs, :tmpdir do
       answer [trace.value, trace.to_h, trace.to_s, Pf2c.trace {}.to_h.values_at(:objects, :malloc_calls, :io_calls)]
     RUBY
     expect(value).to eq("done")
-    expect(figures).to match(objects: 50, objects_by_class: { Point: 50 }, gc_count: 0, gc_ms: 0, io_calls: 50,
+    # Ruby 3.3 enters the collector for a moment whenever it needs a page, even while that is disabled.
+    expect(figures).to match(objects: 50, objects_by_class: { Point: 50 }, gc_count: 0, gc_ms: be < 1, io_calls: 50,
                              io_bytes: 150, malloc_calls: be_between(50, 60), malloc_bytes: be >= 5000,
                              io_ms: be_between(0.001, figures[:wall_ms]), cpu_ms: be > 0, wall_ms: be > 0)
     expect(line).to match(/\Awall_ms=[\d.]+ cpu_ms=[\d.]+ objects=50 gc_count=0 .* io_bytes=150 io_ms=[\d.]+\z/)
