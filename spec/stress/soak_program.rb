@@ -45,8 +45,6 @@ class Soak
     @steps = STEPS + { "native" => %i[fork_child], "ractors" => %i[run_ractors] }.fetch(threading, [])
     # On Ruby 3 that scheduler can also fail to wake a thread that waits on a pipe, with no profiler too.
     @steps -= %i[pipe trace] if threading == "m:n" && RUBY_VERSION.start_with?("3.")
-    # In 3.3 it leaks threads, more or fewer by how they are scheduled, which would hide all else about memory.
-    @brief_threads = threading == "m:n" && RUBY_VERSION.start_with?("3.3.") ? 10 : 200
     @out = out
     @round = 0
   end
@@ -88,7 +86,7 @@ class Soak
   end
 
   def churn_threads
-    Array.new(@brief_threads) { |at| Thread.new { (spin(2000) || at.odd?) && sleep } }.each { _1.kill.join }
+    Array.new(200) { |number| Thread.new { (spin(2000) || number.odd?) && sleep } }.each { _1.kill.join }
     Array.new(4) { Thread.new { 50.times { spin(5000) || Thread.pass } } }.each(&:join)
   end
 
